@@ -1,0 +1,1 @@
+"""The open evidence, and the operations on it that both front ends call."""

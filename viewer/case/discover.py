@@ -1,0 +1,201 @@
+"""Finds what there is to load below the paths a user gave: bundles, loose runs and single files."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from viewer.errors import TrajscopeError
+from viewer.files.archives import is_archive
+from viewer.files.location import Location
+from viewer.files.storage import Listing, Storage, is_clutter
+from viewer.model.problem import Problem
+from viewer.seal import layout
+from viewer.seal.bag import validate_bag
+from viewer.seal.bundle import Bundle, RunEntry, open_bundle
+
+_SEALED_RUN = re.compile(r"(?:(.*)/)?data/runs/[^/]+/(?:seal\.json|events\.leaves)", re.DOTALL)
+_TOOL_FOLDERS = frozenset({".git", "node_modules", "__pycache__"})
+_RUN_FILES = (layout.MANIFEST, layout.EVENTS)
+
+
+@dataclass
+class SealedRun:
+    bundle: Bundle
+    entry: RunEntry
+    size: int
+
+
+@dataclass
+class DetachedRun:
+    folder: Location
+    size: int
+
+
+@dataclass
+class LooseRun:
+    manifest: Location
+    events: Location
+    artifacts: list[Location]
+    size: int
+
+
+@dataclass
+class SingleFile:
+    location: Location
+    size: int
+    # The user named this very file, so failing to read it is an error rather than a skip.
+    named: bool
+
+
+Unit = SealedRun | DetachedRun | LooseRun | SingleFile
+
+
+@dataclass
+class Discovery:
+    units: list[Unit] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+
+def discover(paths: Sequence[str]) -> Discovery:
+    found = Discovery()
+    absolute = list(dict.fromkeys(map(os.path.abspath, paths)))
+    with Storage() as storage:
+        scanner = _Scanner(storage, found)
+        for path in _without_halves(absolute):
+            before = len(found.units), len(found.problems)
+            try:
+                scanner.scan_path(path)
+            except TrajscopeError as error:
+                found.problems.append(Problem.refusal(error, path))
+            if before == (len(found.units), len(found.problems)):
+                found.problems.append(Problem(path, None, "holds no files", unreadable=True))
+    return found
+
+
+def _without_halves(paths: list[str]) -> Iterator[str]:
+    """A manifest and its transcript, given together, stand for their folder."""
+    given = set(paths)
+    for path in paths:
+        folder, name = os.path.split(path)
+        if name not in _RUN_FILES or not all(os.path.join(folder, half) in given for half in _RUN_FILES):
+            yield path
+        elif name == layout.MANIFEST:
+            yield folder
+
+
+def bundle_roots(listing: Listing) -> list[str]:
+    roots = {match[1] or "" for name in listing.sizes if "data/runs/" in name and (match := _SEALED_RUN.fullmatch(name))}
+    for name in listing.sizes:
+        folder, _, base = name.rpartition("/")
+        if base == "bagit.txt" and _joined(folder, layout.BUNDLE_SEAL) in listing.sizes:
+            roots.add(folder)
+    outermost: list[str] = []
+    for root in sorted(roots):
+        if not is_clutter(root) and not any(_is_below(root, outer) for outer in outermost):
+            outermost.append(root)
+    return outermost
+
+
+def _joined(folder: str, name: str) -> str:
+    return f"{folder}/{name}" if folder else name
+
+
+def _is_below(name: str, folder: str) -> bool:
+    return not folder or name.startswith(folder + "/")
+
+
+def _at(root: Location, name: str) -> Location:
+    return root / name if name else root
+
+
+def _enclosing_bundle(path: str) -> tuple[str, str | None] | None:
+    """For a folder within a bundle's payload: the bundle, and the one run folder meant if it is that."""
+    parts: list[str] = []
+    for _ in range(3):
+        path, name = os.path.split(path)
+        parts.insert(0, name)
+        if parts[:2] in (["data"], ["data", "runs"]) and os.path.isfile(os.path.join(path, *layout.BUNDLE_SEAL.split("/"))):
+            is_bag = os.path.isfile(os.path.join(path, "bagit.txt"))
+            return (path, parts[2] if len(parts) == 3 else None) if is_bag else None
+    return None
+
+
+class _Scanner:
+    def __init__(self, storage: Storage, found: Discovery) -> None:
+        self._storage = storage
+        self._found = found
+
+    def scan_path(self, path: str) -> None:
+        if not os.path.isdir(path):
+            head = self._storage.read(Location(path), 8)
+            self._scan_file(Location(path), head, os.path.getsize(path), named=True)
+        elif enclosing := _enclosing_bundle(path):
+            root = Location(enclosing[0])
+            self._scan_bundle(root, self._storage.listing(root), enclosing[1])
+        else:
+            self._scan_folder(Location(path))
+
+    def _scan_file(self, location: Location, head: bytes, size: int, named: bool) -> None:
+        if is_archive(head):
+            self._scan_folder(location.entered())
+        else:
+            self._found.units.append(SingleFile(location, size, named))
+
+    def _scan_folder(self, root: Location) -> None:
+        listing = self._storage.listing(root)
+        roots = bundle_roots(listing)
+        for folder in roots:
+            inner = listing.below(folder)
+            # An entry that leaves the archive belongs to no folder, so it taints every bundle beside it.
+            inner.irregular |= {name: why for name, why in listing.irregular.items() if "leaves the archive" in why}
+            try:
+                self._scan_bundle(_at(root, folder), inner)
+            except TrajscopeError as error:
+                self._found.problems.append(Problem.refusal(error, _at(root, folder)))
+
+        def is_left(name: str) -> bool:
+            in_bundle = any(_is_below(name, folder) for folder in roots)
+            return not (in_bundle or is_clutter(name) or _TOOL_FOLDERS.intersection(name.split("/")))
+
+        for name in filter(is_left, sorted(listing.irregular)):
+            self._found.problems.append(Problem(str(root / name), None, f"{listing.irregular[name]}, so it was not read"))
+        sizes = {name: listing.sizes[name] for name in filter(is_left, sorted(listing.sizes))}
+        self._check_plain_bags(root, listing, sizes)
+        self._take_run_folders(root, sizes)
+        for name, size in sizes.items():
+            try:
+                self._scan_file(root / name, self._storage.read(root / name, 8), size, named=False)
+            except TrajscopeError as error:
+                self._found.problems.append(Problem.refusal(error, root / name))
+
+    def _scan_bundle(self, root: Location, listing: Listing, only: str | None = None) -> None:
+        bundle, entries = open_bundle(self._storage, root, listing)
+        if not entries:
+            self._found.problems.append(Problem(str(root), None, "the bundle holds no run", unreadable=True))
+        self._found.units += [
+            SealedRun(bundle, entry, sum(entry.sizes.values())) for entry in entries if only in (None, entry.folder)
+        ]
+
+    def _check_plain_bags(self, root: Location, listing: Listing, sizes: dict[str, int]) -> None:
+        for folder, _, base in (name.rpartition("/") for name in sizes):
+            if base == "bagit.txt":
+                bag = _at(root, folder)
+                for fault in validate_bag(self._storage, bag, listing.below(folder)):
+                    self._found.problems.append(Problem(str(bag / fault.file), None, f"the bag is invalid: {fault.message}"))
+
+    def _take_run_folders(self, root: Location, sizes: dict[str, int]) -> None:
+        """Moves each native run's files out of `sizes`, into a unit."""
+        folders: dict[str, dict[str, str]] = {}
+        for name in sizes:
+            folder, _, base = name.rpartition("/")
+            folders.setdefault(folder, {})[base.lower()] = name
+        for folder, files in folders.items():
+            artifacts = list(folders.get(_joined(folder, "artifacts"), {}).values())
+            if layout.SEAL in files and layout.LEAVES in files:
+                taken = [*files.values(), *artifacts]
+                self._found.units.append(DetachedRun(_at(root, folder), sum(sizes.pop(name, 0) for name in taken)))
+            elif all(half in files for half in _RUN_FILES):
+                manifest, events = (files[half] for half in _RUN_FILES)
+                size = sum(sizes.pop(name, 0) for name in (manifest, events, *artifacts))
+                self._found.units.append(LooseRun(root / manifest, root / events, [root / name for name in artifacts], size))

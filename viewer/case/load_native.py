@@ -1,0 +1,105 @@
+"""Loads runs that are stored in our own layout: sealed, or loose."""
+
+import codecs
+
+from viewer.case.assemble import assemble, derived_id, place_events, problems_in, read_manifest
+from viewer.case.discover import LooseRun, SingleFile
+from viewer.case.load_logs import draft_events, load_file
+from viewer.case.loaded import Loaded
+from viewer.errors import TooNew
+from viewer.files.location import Location
+from viewer.files.records import Damage, read_records
+from viewer.files.storage import Storage
+from viewer.formats.native import is_event, is_manifest, read_transcript
+from viewer.formats.source import Source
+from viewer.model.problem import Problem
+from viewer.model.run import EvidenceFile, Form, Integrity, Origin
+from viewer.seal import layout
+from viewer.seal.bundle import Bundle
+from viewer.seal.fault import hex_digest
+from viewer.seal.integrity import CheckedRun
+from viewer.store.index import index_events
+from viewer.store.spool import Spool
+
+
+def load_sealed(checked: CheckedRun, bundle: Bundle | None, spool: Spool, loaded: Loaded) -> None:
+    """A broken run still opens, with whatever is left of it, so that the damage can be examined."""
+    folder = checked.location
+    data = checked.contents.get(layout.EVENTS, b"")
+    try:
+        manifest = read_manifest(checked.contents.get(layout.MANIFEST, b""), checked.run_id, refuse_newer=not checked.faults)
+    except TooNew as error:
+        raise TooNew(error.message, str(folder / layout.MANIFEST)) from None
+    indexed = index_events(data, checked.artifacts)
+    place_events(indexed, data, folder / layout.EVENTS, spool, checked.digests.get(layout.EVENTS))
+    intake = checked.seal.predicate.intake if checked.seal else None
+    files = [EvidenceFile(folder / name, digest) for name, digest in checked.digests.items()]
+    if bundle and checked.seal:
+        sources = {name: digest for name, digest in checked.seal.digests().items() if name == layout.SOURCES + digest}
+        files += [EvidenceFile(bundle.root / f"data/{name}", digest) for name, digest in sources.items()]
+    origin = Origin(
+        Form.SEALED,
+        folder,
+        tuple(files),
+        checked.artifacts,
+        bundle and bundle.root,
+        bundle and bundle.fingerprint,
+        checked.fingerprint,
+        (intake.reader, intake.reader_version) if intake else None,
+    )
+    integrity = Integrity.BROKEN if checked.faults else Integrity.INTACT if bundle else Integrity.UNSEALED
+    label, kind = (intake.label, intake.reader) if intake else (checked.run_id, "trajscope")
+    loaded.runs.append(assemble(checked.run_id, label, kind, manifest, indexed, origin, integrity))
+    if checked.faults:
+        fault = checked.faults[0]
+        file = (bundle.root if bundle else folder) / fault.file
+        loaded.problems.append(Problem(str(file), fault.line, f"the seal is broken: {fault.message}"))
+    if not bundle:
+        loaded.problems.append(Problem(str(folder), None, "this run was taken out of its bundle; open the whole bundle"))
+    if layout.MANIFEST in checked.contents:
+        loaded.problems += problems_in(folder / layout.MANIFEST, manifest.damage)
+    loaded.problems += problems_in(folder / layout.EVENTS, indexed.damage)
+
+
+def load_loose(unit: LooseRun, storage: Storage, spool: Spool, loaded: Loaded) -> None:
+    stored_manifest, stored_events = storage.read(unit.manifest), storage.read(unit.events)
+    if not _is_ours(stored_manifest, stored_events):
+        for location in (unit.manifest, unit.events):
+            load_file(SingleFile(location, 0, named=False), storage, spool, loaded)
+        return
+    files = [EvidenceFile(unit.manifest, hex_digest(stored_manifest)), EvidenceFile(unit.events, hex_digest(stored_events))]
+    artifacts = [EvidenceFile(location, hex_digest(storage.read(location))) for location in unit.artifacts]
+    for location, digest in artifacts:
+        if location.name != digest:
+            loaded.problems.append(Problem(str(location), None, "an artifact's name should be its SHA-256, which is " + digest))
+    digests = frozenset(digest for _, digest in artifacts)
+    data, damage = _as_lines(unit.events, stored_events)
+    indexed = index_events(data, digests)
+    try:
+        manifest = read_manifest(stored_manifest, derived_id("run", indexed.content_sha256.encode()))
+    except TooNew as error:
+        raise TooNew(error.message, str(unit.manifest)) from None
+    as_stored = data is stored_events
+    place_events(indexed, data, unit.events if as_stored else None, spool, files[1].sha256 if as_stored else None)
+    origin = Origin(Form.LOOSE, unit.manifest.parent, (*files, *artifacts), digests)
+    run_id = manifest.typed.run_id
+    loaded.problems += problems_in(unit.manifest, manifest.damage) + problems_in(unit.events, damage + indexed.damage)
+    loaded.runs.append(assemble(run_id, run_id, "trajscope", manifest, indexed, origin, Integrity.UNSEALED))
+
+
+def _is_ours(manifest: bytes, events: bytes) -> bool:
+    """Other tools use these two file names as well."""
+    if any(is_manifest(value) for value, _ in read_records(manifest).intact):
+        return True
+    return any(is_event(entry.value) for entry in Source(Location(""), read_records(events)).entries())
+
+
+def _as_lines(location: Location, data: bytes) -> tuple[bytes, list[Damage]]:
+    """The bytes themselves if they hold one event a line; else the same events rewritten that way."""
+    first_line = data[:65536].removeprefix(codecs.BOM_UTF8).lstrip().partition(b"\n")[0].rstrip()
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if not is_utf16 and first_line != b"{" and not first_line.startswith(b"[") and b'}{"' not in first_line:
+        return data, []
+    source = Source(location, read_records(data))
+    draft = next(read_transcript(source))
+    return draft_events(draft), [*source.records.lost, *source.records.ambiguous, *source.faults]

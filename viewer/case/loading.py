@@ -1,0 +1,106 @@
+"""From paths to open runs, in batches, so that the first ones can be shown while the rest load."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+
+from viewer.case.discover import DetachedRun, LooseRun, SealedRun, Unit, discover
+from viewer.case.load_logs import load_file
+from viewer.case.load_native import load_loose, load_sealed
+from viewer.case.loaded import Loaded
+from viewer.case.workers import Workers
+from viewer.errors import TrajscopeError
+from viewer.files.location import Location
+from viewer.files.storage import Storage
+from viewer.model.problem import Problem
+from viewer.seal.integrity import check_detached_run, check_run
+from viewer.store.spool import Spool
+from viewer.text import count, listed
+
+# Below this, starting processes costs more than it saves.
+_WORTH_WORKERS_BYTES = 24 * 2**20
+_FIRST_BATCH_BYTES = 2**20
+_LARGEST_BATCH_BYTES = 24 * 2**20
+_COST_OF_A_FILE_BYTES = 4096
+
+
+def load(
+    paths: Sequence[str], spool_folder: str, workers: Workers | None = None, cancelled: Callable[[], bool] = bool
+) -> Iterator[tuple[Loaded, float]]:
+    """Each batch with the share of the work done so far. Without `workers`, small inputs load in this process."""
+    found = workers.call(discover, paths, cancelled=cancelled) if workers else discover(paths)
+    yield Loaded(problems=found.problems), 0.0
+    batches = list(_batches(found.units))
+    sizes = [sum(map(_cost, batch)) for batch in batches]
+    calls = [(batch, spool_folder) for batch in batches]
+    skipped: list[str] = []
+    done, total = 0, sum(sizes)
+    with Workers() as own_workers:
+        if workers or (total > _WORTH_WORKERS_BYTES and len(batches) > 1):
+            results = (workers or own_workers).each(load_units, calls, cancelled)
+        else:
+            results = enumerate(load_units(*call) for call in calls)
+        any_run = False
+        for position, loaded in results:
+            done += sizes[position]
+            skipped += loaded.skipped
+            any_run = any_run or bool(loaded.runs)
+            yield loaded, done / total
+    if skipped:
+        yield Loaded(problems=[_skipped_once(sorted(skipped), unreadable=not any_run)]), 1.0
+
+
+def _cost(unit: Unit) -> int:
+    return unit.size + _COST_OF_A_FILE_BYTES
+
+
+def _batches(units: list[Unit]) -> Iterator[list[Unit]]:
+    batch: list[Unit] = []
+    size, target = 0, _FIRST_BATCH_BYTES
+    for unit in units:
+        batch.append(unit)
+        size += _cost(unit)
+        if size >= target:
+            yield batch
+            batch, size, target = [], 0, min(target * 2, _LARGEST_BATCH_BYTES)
+    if batch:
+        yield batch
+
+
+def _skipped_once(files: list[str], unreadable: bool) -> Problem:
+    folder = os.path.dirname(os.path.commonprefix(files))
+    names = listed((file[len(folder) :].lstrip("/\\") for file in files), most=20)
+    return Problem(folder.rstrip("!"), None, f"skipped {count(len(files), 'file')} of unknown format: {names}", unreadable)
+
+
+def load_units(units: list[Unit], spool_folder: str) -> Loaded:
+    loaded, spool = Loaded(), Spool(spool_folder)
+    with Storage() as storage:
+        for unit in units:
+            try:
+                _load_unit(unit, storage, spool, loaded)
+            except TrajscopeError as error:
+                loaded.problems.append(Problem.refusal(error, _place(unit)))
+            # Evidence can be anything, and one file that trips a reader must not cost the user the others.
+            except Exception as error:
+                message = f"could not be read ({type(error).__name__}: {error}); please report this as a bug"
+                loaded.problems.append(Problem(str(_place(unit)), None, message, unreadable=True))
+    return loaded
+
+
+def _load_unit(unit: Unit, storage: Storage, spool: Spool, loaded: Loaded) -> None:
+    if isinstance(unit, SealedRun):
+        load_sealed(check_run(storage, unit.bundle, unit.entry, thorough=False), unit.bundle, spool, loaded)
+    elif isinstance(unit, DetachedRun):
+        load_sealed(check_detached_run(storage, unit.folder, thorough=False), None, spool, loaded)
+    elif isinstance(unit, LooseRun):
+        load_loose(unit, storage, spool, loaded)
+    else:
+        load_file(unit, storage, spool, loaded)
+
+
+def _place(unit: Unit) -> Location:
+    if isinstance(unit, SealedRun):
+        return unit.bundle.root
+    if isinstance(unit, DetachedRun):
+        return unit.folder
+    return unit.manifest.parent if isinstance(unit, LooseRun) else unit.location

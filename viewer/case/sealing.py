@@ -1,0 +1,75 @@
+"""Seals open runs into a bundle, and signs bundles. What is sealed is what was opened, byte for byte."""
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from viewer.case.discover import SealedRun, discover
+from viewer.errors import TrajscopeError
+from viewer.files.jsontext import dump_pretty
+from viewer.files.storage import Storage
+from viewer.model.run import EvidenceFile, Form, Integrity, Run
+from viewer.seal import layout
+from viewer.seal.fault import hex_digest
+from viewer.seal.integrity import check_detached_run
+from viewer.seal.keys import PrivateKey
+from viewer.seal.signing import sign_bundle
+from viewer.seal.statement import Intake
+from viewer.seal.writer import RunFiles, Sealed, write_bundle
+from viewer.store.events import CHANGED, read_all
+
+
+def seal_runs(runs: Sequence[Run], destination: Path, keys: Sequence[PrivateKey] = ()) -> Sealed:
+    refuse_writing_into_evidence(destination, runs)
+    with Storage() as storage:
+        for run in runs:
+            is_sealed = run.origin.form is Form.SEALED
+            if run.integrity is Integrity.BROKEN or (is_sealed and check_detached_run(storage, run.origin.location, True).faults):
+                message = f"the seal of run {run.id} is broken, and sealing it again would hide that; run `trajscope verify`"
+                raise TrajscopeError(message, str(run.origin.bundle or run.origin.location))
+        return write_bundle(destination, (_files_of(run, storage) for run in runs), keys)
+
+
+def refuse_writing_into_evidence(destination: Path, runs: Sequence[Run]) -> None:
+    target = Path(os.path.realpath(destination))
+    for place in {(run.origin.bundle or run.origin.location).path for run in runs}:
+        if target.is_relative_to(os.path.realpath(place)):
+            raise TrajscopeError("is part of the evidence, which is never written to; choose another place", str(destination))
+
+
+def _as_opened(storage: Storage, file: EvidenceFile) -> bytes:
+    data = storage.read(file.location)
+    if hex_digest(data) != file.sha256:
+        raise TrajscopeError(CHANGED, str(file.location))
+    return data
+
+
+def _files_of(run: Run, storage: Storage) -> RunFiles:
+    origin = run.origin
+    artifacts, sources = {}, {}
+    manifest = dump_pretty(run.raw_manifest())
+    for file in origin.files:
+        load = partial(_as_opened, storage, file)
+        name = file.location.name.lower()
+        if origin.form is Form.LOG:
+            sources[file.sha256] = load
+        elif file.sha256 in origin.artifacts and file.location.parent != origin.location:
+            artifacts[file.sha256] = load
+        elif name == layout.MANIFEST:
+            manifest = load()
+        # A source of a sealed run, or a transcript that had to be rewritten as lines.
+        elif name not in (layout.SEAL, layout.LEAVES) and file.sha256 != run.transcript.sha256:
+            sources[file.sha256] = load
+    intake = Intake(reader=origin.reader[0], reader_version=origin.reader[1], label=run.label) if origin.reader else None
+    return RunFiles(run.recorded_id, manifest, read_all(run.transcript), artifacts, sources, intake)
+
+
+def sign_path(path: str, key: PrivateKey) -> Sealed:
+    found = discover([path])
+    roots = {unit.bundle.root for unit in found.units if isinstance(unit, SealedRun)}
+    if not roots and found.problems:
+        raise TrajscopeError(found.problems[0].message, found.problems[0].file)
+    if len(roots) != 1:
+        raise TrajscopeError("holds several bundles; name one" if roots else "is not a bundle; seal it first", path)
+    return sign_bundle(roots.pop(), key)

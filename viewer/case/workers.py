@@ -1,0 +1,85 @@
+"""Runs heavy work in other processes: parsing holds the interpreter lock, so a thread would stall the window."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from multiprocessing.context import SpawnContext, SpawnProcess
+from typing import Any, Self, TypeVar
+
+from viewer.errors import Cancelled, TrajscopeError
+
+T = TypeVar("T")
+_POLL_SECONDS = 0.05
+
+
+class _TrackingContext(SpawnContext):
+    """Remembers its processes, because the executor offers no way to stop a busy one."""
+
+    def __init__(self) -> None:
+        self.started: list[SpawnProcess] = []
+
+    def Process(self, *args: Any, **kwargs: Any) -> SpawnProcess:  # type: ignore[override]
+        self.started.append(SpawnProcess(*args, **kwargs))
+        return self.started[-1]
+
+
+def _serve_parent() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def leave_with_parent() -> None:
+        parent = multiprocessing.parent_process()
+        if parent:
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=leave_with_parent, daemon=True).start()
+
+
+class Workers:
+    """Processes start on first use and stay warm. Cancelling kills them; the next job starts fresh ones."""
+
+    def __init__(self, count: int | None = None) -> None:
+        self.count = count or min(os.cpu_count() or 1, 8)
+        self._context = _TrackingContext()
+        self._pool: ProcessPoolExecutor | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def stop(self) -> None:
+        pool, self._pool = self._pool, None
+        for process in self._context.started:
+            if process.pid is not None:
+                process.kill()
+        self._context.started.clear()
+        if pool:
+            pool.shutdown(cancel_futures=True)
+
+    def call(self, function: Callable[..., T], *arguments: Any, cancelled: Callable[[], bool] = bool) -> T:
+        return next(self.each(function, [arguments], cancelled))[1]
+
+    def each(
+        self, function: Callable[..., T], calls: Iterable[tuple[Any, ...]], cancelled: Callable[[], bool] = bool
+    ) -> Iterator[tuple[int, T]]:
+        """(position, result) for each call, as they finish."""
+        if self._pool is None:
+            self._pool = ProcessPoolExecutor(self.count, self._context, _serve_parent)
+        try:
+            pending: dict[Future[T], int] = {self._pool.submit(function, *call): at for at, call in enumerate(calls)}
+            while pending:
+                done = wait(pending, _POLL_SECONDS, FIRST_COMPLETED).done
+                if cancelled():
+                    self.stop()
+                    raise Cancelled
+                for future in done:
+                    yield pending.pop(future), future.result()
+        except BrokenProcessPool:
+            self.stop()
+            raise TrajscopeError("a worker process was killed, perhaps for lack of memory; try again") from None

@@ -1,0 +1,1 @@
+"""What runs share and how they differ. Everything returned is plain data."""

@@ -1,0 +1,150 @@
+"""Compares two runs: what they share, where they part, and what drifted."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+from viewer.compare.alignment import Row, align, shared_prefix
+from viewer.compare.drift import Drift, EnvironmentMatch, drift_between, environment_match
+from viewer.graph.match import Cursor, Matching, MatchRule, end_key, masked_steps
+from viewer.model.run import Run
+from viewer.model.transcript import RESULT_UNKNOWN, StepFlag, Steps, digest_at
+
+
+class Shared(StrEnum):
+    NOTHING = "nothing"
+    START = "start"
+    PREFIX = "prefix"
+    ACTIONS = "actions"
+    TRANSCRIPT = "transcript"
+
+
+class ForkKind(StrEnum):
+    ACTION = "action"
+    RESULT = "result"
+    END = "end"
+    GAP = "gap"
+
+
+class Sameness(StrEnum):
+    SAME = "same"
+    DIFFERENT = "different"
+    UNDETERMINED = "undetermined"
+
+
+@dataclass(frozen=True)
+class Fork:
+    step: int
+    kind: ForkKind
+    # Each run's own step there, or None where it has ended.
+    a_step: int | None
+    b_step: int | None
+    # Set when action and result agree and it is a message that differs.
+    in_messages: bool = False
+
+
+@dataclass
+class Comparison:
+    a: Run
+    b: Run
+    matching: Matching
+    shared: Shared
+    prefix: int
+    fork: Fork | None
+    # The steps with equal actions, from the start, whatever the rule in force.
+    action_pairs: list[tuple[int, int]]
+    first_result_difference: int | None
+    messages_differ: bool
+    # Something is cut, lost or missing, so the runs cannot be shown to be the same.
+    lacks_evidence: bool
+    drift: list[Drift]
+    environment: EnvironmentMatch
+
+    @cached_property
+    def alignment(self) -> list[Row]:
+        masks = self.matching.masks
+        return align(masked_steps(self.a, masks), masked_steps(self.b, masks), self.matching.rule)
+
+    @property
+    def sameness(self) -> Sameness:
+        if self.drift or self.shared is Shared.NOTHING or self.first_result_difference:
+            return Sameness.DIFFERENT
+        if self.fork:
+            return Sameness.UNDETERMINED if self.fork.kind is ForkKind.GAP else Sameness.DIFFERENT
+        if len(self.action_pairs) < self.prefix:
+            return Sameness.DIFFERENT
+        return Sameness.SAME if self.shared is Shared.TRANSCRIPT else Sameness.UNDETERMINED
+
+
+def compare(a: Run, b: Run, matching: Matching) -> Comparison:
+    steps_a, steps_b = masked_steps(a, matching.masks), masked_steps(b, matching.masks)
+    in_a, in_b = Cursor(steps_a, matching.rule), Cursor(steps_b, matching.rule)
+    pairs = action_pairs = shared_prefix(in_a, in_b)
+    if matching.rule is not MatchRule.ACTION:
+        action_pairs = shared_prefix(Cursor(steps_a, MatchRule.ACTION), Cursor(steps_b, MatchRule.ACTION))
+    fork = _fork(a, b, steps_a, steps_b, in_a, in_b, matching.rule)
+    first_difference = min((min(x, y) for x, y in action_pairs if results_differ(steps_a, x, steps_b, y)), default=None)
+    lacks_evidence = _lacks_evidence(steps_a) or _lacks_evidence(steps_b)
+    every_action = len(steps_a) == len(steps_b) == len(action_pairs) > 0
+    if a.summary.task_key != b.summary.task_key:
+        shared = Shared.NOTHING
+    elif every_action:
+        shared = Shared.ACTIONS if first_difference or lacks_evidence else Shared.TRANSCRIPT
+    else:
+        shared = Shared.START if not pairs else Shared.PREFIX if fork else Shared.ACTIONS
+    drift = drift_between(a, b)
+    return Comparison(
+        a,
+        b,
+        matching,
+        shared,
+        len(pairs),
+        fork,
+        action_pairs,
+        first_difference,
+        _messages_differ(steps_a, steps_b, len(pairs) + (fork is None or every_action)),
+        lacks_evidence,
+        drift,
+        environment_match(a, b, drift),
+    )
+
+
+def results_differ(a: Steps, x: int, b: Steps, y: int) -> bool:
+    """False too where either result is cut or missing, since then it is not known."""
+    is_known = not (a.has(x, RESULT_UNKNOWN) or b.has(y, RESULT_UNKNOWN))
+    return is_known and digest_at(a.result_digests, x) != digest_at(b.result_digests, y)
+
+
+def _lacks_evidence(steps: Steps) -> bool:
+    doubtful = (RESULT_UNKNOWN | StepFlag.LOST).value
+    return not steps or any(flags & doubtful for flags in set(steps.flags))
+
+
+def _messages_differ(a: Steps, b: Steps, through: int) -> bool:
+    def said(steps: Steps) -> list[bytes]:
+        # Batching moves a message from one step to another without changing what was said.
+        return [digest for step in range(1, through + 1) if any(digest := digest_at(steps.message_digests, step))]
+
+    return said(a) != said(b)
+
+
+def _fork(a: Run, b: Run, steps_a: Steps, steps_b: Steps, in_a: Cursor, in_b: Cursor, rule: MatchRule) -> Fork | None:
+    step = len(in_a.taken) + 1
+    next_a, next_b = (sorted(step for steps in cursor.offers.values() for step in steps) for cursor in (in_a, in_b))
+    if not next_a and not next_b:
+        is_parted = end_key(steps_a, rule) != end_key(steps_b, rule)
+        return Fork(step, ForkKind.RESULT, None, None, in_messages=True) if is_parted else None
+    x, y = next(iter(next_a), None), next(iter(next_b), None)
+    is_lost = steps_a.has(x or step, StepFlag.LOST) or steps_b.has(y or step, StepFlag.LOST)
+    if x is None or y is None:
+        has_no_transcript = not (a if x is None else b).transcript
+        return Fork(step, ForkKind.GAP if is_lost or has_no_transcript else ForkKind.END, x, y)
+    actions_b = {digest_at(steps_b.action_digests, other): other for other in reversed(next_b)}
+    for x_same in next_a:
+        if y_same := actions_b.get(digest_at(steps_a.action_digests, x_same)):
+            if results_differ(steps_a, x_same, steps_b, y_same):
+                return Fork(step, ForkKind.RESULT, x_same, y_same)
+            if is_lost or steps_a.has(x_same, RESULT_UNKNOWN) or steps_b.has(y_same, RESULT_UNKNOWN):
+                return Fork(step, ForkKind.GAP, x_same, y_same)
+            return Fork(step, ForkKind.RESULT, x_same, y_same, in_messages=True)
+    return Fork(step, ForkKind.GAP if is_lost else ForkKind.ACTION, x, y)

@@ -1,0 +1,120 @@
+"""The plain sentences that lead each view. The window, the terminal and the report all use these."""
+
+from collections.abc import Sequence
+
+from viewer.compare.drift import EnvironmentMatch
+from viewer.compare.pair import Comparison, ForkKind, Shared
+from viewer.graph.match import MatchRule, masked_steps
+from viewer.graph.tree import Branch, Tree
+from viewer.model.identity import environment_anchors
+from viewer.model.run import Integrity, Run
+from viewer.model.sections import Category
+from viewer.model.transcript import DIGEST_BYTES
+from viewer.text import count, listed
+
+_UNITS = {MatchRule.TOOL: "tool name", MatchRule.ACTION: "action", MatchRule.RESULT: "step", MatchRule.MESSAGES: "step"}
+_ENVIRONMENTS = {
+    EnvironmentMatch.SAME: "Their recorded environments are the same.",
+    EnvironmentMatch.DRIFTED: "Their environments drifted.",
+    EnvironmentMatch.UNKNOWN: "Too little was recorded to say whether their environments were the same.",
+}
+
+
+def _steps(number: int, run: Run, rule: MatchRule) -> str:
+    return count(number, "reply", "replies") if run.transcript.steps.are_replies else count(number, _UNITS[rule])
+
+
+def _first(number: int, run: Run, rule: MatchRule) -> str:
+    return "the first " + _steps(number, run, rule).removeprefix("1 ")
+
+
+def _all(number: int, run: Run, rule: MatchRule) -> str:
+    return ("their only " if number == 1 else "all ") + _steps(number, run, rule).removeprefix("1 ")
+
+
+def comparison_sentence(comparison: Comparison) -> str:
+    """What the two runs share, in one sentence."""
+    fork, rule, run = comparison.fork, comparison.matching.rule, comparison.a
+    if comparison.shared is Shared.NOTHING:
+        return "These runs share nothing: they start from different tasks or task seeds."
+    if comparison.shared is Shared.TRANSCRIPT:
+        ending = ", but their messages differ" if comparison.messages_differ else ""
+        results = "" if run.transcript.steps.are_replies else " and every result"
+        return f"These runs share {_all(run.step_count, run, MatchRule.ACTION)}{results}{ending}."
+    if comparison.shared is Shared.ACTIONS:
+        if len(comparison.action_pairs) < run.step_count:
+            return f"These runs share {_all(run.step_count, run, rule)}, but their arguments differ."
+        whole = f"These runs share {_all(run.step_count, run, MatchRule.ACTION)}"
+        if comparison.first_result_difference:
+            return f"{whole}, but their results differ from step {comparison.first_result_difference}."
+        return f"{whole}; some evidence is cut or missing, so whether the results agree cannot be told."
+    start = "a start" if run.summary.task_id else "no recorded task"
+    if fork is None:
+        return f"These runs share {start}, and neither has a step."
+    opening = _first(comparison.prefix, run, rule) if comparison.prefix else f"{start} but no step,"
+    if fork.kind is ForkKind.END:
+        return f"These runs share {opening.rstrip(',')}; then one ends and the other goes on."
+    if fork.kind is ForkKind.GAP:
+        return f"These runs share {opening.rstrip(',')}; at step {fork.step} evidence is missing."
+    return f"These runs share {opening} and part at step {fork.step}."
+
+
+def comparison_details(comparison: Comparison) -> list[str]:
+    details = []
+    fork = comparison.fork
+    if fork and fork.kind is ForkKind.RESULT:
+        what = "a message differs" if fork.in_messages else "the same action gave a different result"
+        details.append(f"At step {fork.step} {what}." if fork.a_step else "Their closing messages differ.")
+    if fork and comparison.first_result_difference and comparison.first_result_difference < fork.step:
+        details.append(f"Their results already differ from step {comparison.first_result_difference}.")
+    elif fork and comparison.messages_differ and not fork.in_messages:
+        details.append("Their messages differed before the fork.")
+    details.append(_ENVIRONMENTS[comparison.environment])
+    if others := [c.value for c in Category if c is not Category.ENVIRONMENT and any(d.category is c for d in comparison.drift)]:
+        details.append(f"There is {listed(others)} drift.")
+    return details + _broken([comparison.a, comparison.b])
+
+
+def branch_sentence(tree: Tree, branch: Branch) -> str:
+    """What the runs through a branch share."""
+    runs, rule = branch.runs, tree.matching.rule
+    if len(runs) == 1:
+        return f"This run has {count(runs[0].step_count, 'step')}."
+    these = f"These {len(runs):,} runs"
+    if not tree.children(branch):
+        return f"{these} share {_all(branch.last, runs[0], rule)}." if branch.last else f"{these} have no steps."
+    if not branch.last:
+        return f"{these} share {'a start' if tree.task_id else 'no recorded task'} and part at step 1."
+    return f"{these} share {_first(branch.last, runs[0], rule)} and part at step {branch.last + 1}."
+
+
+def branch_details(tree: Tree, branch: Branch) -> list[str]:
+    runs = branch.runs
+    if len(runs) == 1:
+        return [f"Outcome: {runs[0].summary.outcome_text}.", *_broken(runs)]
+    details = [_environments(runs)]
+    drifted = [c.value for c in Category if len({run.summary.section_digests[c] for run in runs}) > 1]
+    if others := [name for name in drifted if name != Category.ENVIRONMENT]:
+        details.append(f"There is {listed(others)} drift.")
+    said = {masked_steps(run, tree.matching.masks).message_digests[: branch.last * DIGEST_BYTES] for run in runs}
+    if len(said) > 1:
+        details.append("Their messages differed" + (" before the fork." if tree.children(branch) else "."))
+    if known := [run.summary.succeeded for run in runs if run.summary.succeeded is not None]:
+        good = sum(known)
+        details.append(f"{'None' if not good else 'All' if good == len(runs) else good} of the {len(runs):,} succeeded.")
+    return details + _broken(runs)
+
+
+def _environments(runs: Sequence[Run]) -> str:
+    distinct = list({run.summary.section_digests[Category.ENVIRONMENT]: run for run in runs}.values())
+    anchors = [environment_anchors(run.manifest()) for run in distinct[:64]]
+    if len(distinct) == 1:
+        return _ENVIRONMENTS[EnvironmentMatch.SAME if anchors[0] else EnvironmentMatch.UNKNOWN]
+    if len({found["commit"] for found in anchors if "commit" in found}) == len(distinct):
+        return f"Their environments drifted: {len(distinct)} different commits."
+    return f"They record {len(distinct):,} different environments."
+
+
+def _broken(runs: Sequence[Run]) -> list[str]:
+    broken = sum(run.integrity is Integrity.BROKEN for run in set(runs))
+    return [f"{count(broken, 'run')} {'has' if broken == 1 else 'have'} a broken seal."] if broken else []

@@ -1,0 +1,1 @@
+"""Bytes in and out: limits, folders and archives, tolerant JSON, atomic writes."""

@@ -1,0 +1,44 @@
+"""Names a file or folder, on disk or inside archives."""
+
+import os
+import posixpath
+from typing import NamedTuple
+
+
+class Location(NamedTuple):
+    path: str
+    # One entry name for each archive entered. An empty last name is that archive's root.
+    inside: tuple[str, ...] = ()
+
+    def __truediv__(self, name: str) -> "Location":
+        if self.inside:
+            return Location(self.path, (*self.inside[:-1], posixpath.join(self.inside[-1], name)))
+        return Location(os.path.join(self.path, *name.split("/")))
+
+    def entered(self) -> "Location":
+        """The root of the archive that this location names."""
+        return Location(self.path, (*self.inside, ""))
+
+    @property
+    def archive(self) -> "Location":
+        """The archive this location lies in."""
+        return Location(self.path, self.inside[:-1])
+
+    @property
+    def parent(self) -> "Location":
+        if self.inside:
+            return Location(self.path, (*self.inside[:-1], posixpath.dirname(self.inside[-1])))
+        return Location(os.path.dirname(self.path))
+
+    @property
+    def name(self) -> str:
+        if not self.inside:
+            return os.path.basename(self.path)
+        return posixpath.basename(self.inside[-1]) or self.archive.name
+
+    @property
+    def stem(self) -> str:
+        return os.path.splitext(self.name)[0]
+
+    def __str__(self) -> str:
+        return "!/".join(filter(None, (self.path, *self.inside)))

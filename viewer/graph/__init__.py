@@ -1,0 +1,1 @@
+"""Match rules, the trees that runs merge into, and their layout."""

@@ -1,0 +1,103 @@
+"""When two steps count as the same, as one key for each step."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import lru_cache
+
+from viewer.graph.masks import Mask, MaskingDigester
+from viewer.model.run import Run
+from viewer.model.transcript import DIGEST_BYTES, Steps, digest_at
+from viewer.store.events import read_all
+from viewer.store.index import index_events
+
+
+class MatchRule(StrEnum):
+    TOOL = "tool"
+    ACTION = "action"
+    RESULT = "result"
+    MESSAGES = "messages"
+
+    @property
+    def meaning(self) -> str:
+        return _MEANINGS[self]
+
+
+_MEANINGS = {
+    MatchRule.TOOL: "the tool name",
+    MatchRule.ACTION: "the tool name and arguments",
+    MatchRule.RESULT: "the action and its result",
+    MatchRule.MESSAGES: "the action, its result and every message",
+}
+
+
+@dataclass(frozen=True)
+class Matching:
+    rule: MatchRule = MatchRule.ACTION
+    masks: tuple[Mask, ...] = ()
+
+    def __str__(self) -> str:
+        return f"match: {self.rule} · " + (f"masks: {', '.join(map(str, self.masks))}" if self.masks else "no masks")
+
+
+def masked_steps(run: Run, masks: tuple[Mask, ...]) -> Steps:
+    return _reindexed(run, masks) if masks else run.transcript.steps
+
+
+@lru_cache(maxsize=16384)
+def _reindexed(run: Run, masks: tuple[Mask, ...]) -> Steps:
+    return index_events(read_all(run.transcript), run.origin.artifacts, MaskingDigester(masks)).transcript.steps
+
+
+def _cells(column: bytes) -> list[bytes]:
+    return [column[start : start + DIGEST_BYTES] for start in range(0, len(column), DIGEST_BYTES)]
+
+
+def step_keys(steps: Steps, rule: MatchRule) -> list[bytes]:
+    if rule is MatchRule.TOOL and not steps.are_replies:
+        return [name.encode("utf-8", "surrogatepass") for name in steps.names]
+    keys = _cells(steps.action_digests)
+    if rule is MatchRule.ACTION or steps.are_replies:
+        return keys
+    keys = list(map(bytes.__add__, keys, _cells(steps.result_digests)))
+    return list(map(bytes.__add__, keys, _cells(steps.message_digests))) if rule is MatchRule.MESSAGES else keys
+
+
+def end_key(steps: Steps, rule: MatchRule) -> bytes:
+    """Under `messages`, what is said after the last result can still part two runs."""
+    is_compared = rule is MatchRule.MESSAGES and not steps.are_replies
+    return digest_at(steps.message_digests, len(steps) + 1) if is_compared else b""
+
+
+class Cursor:
+    """Walks a run's steps, offering all the calls of a batch at once, since they have no order."""
+
+    __slots__ = ("_batch", "_next", "keys", "offers", "taken")
+
+    def __init__(self, steps: Steps, rule: MatchRule) -> None:
+        self.keys = step_keys(steps, rule)
+        self._batch = steps.batch
+        self._next = 0
+        # The steps that can come next, by key.
+        self.offers: dict[bytes, list[int]] = {}
+        self.taken: list[int] = []
+        self._refill()
+
+    def _refill(self) -> None:
+        first = self._next + 1
+        while self._next < len(self.keys) and self._batch[self._next] == first:
+            self.offers.setdefault(self.keys[self._next], []).append(self._next + 1)
+            self._next += 1
+
+    def take(self, key: bytes) -> int:
+        steps = self.offers[key]
+        self.taken.append(steps.pop(0))
+        if not steps:
+            del self.offers[key]
+            if not self.offers:
+                self._refill()
+        return self.taken[-1]
+
+    def rest(self) -> list[int]:
+        """The steps not taken yet, in recorded order."""
+        waiting = sorted(step for steps in self.offers.values() for step in steps)
+        return [*waiting, *range(self._next + 1, len(self.keys) + 1)]

@@ -1,0 +1,103 @@
+"""Merges runs that share a start into trees. The result does not depend on the order of the runs given."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+
+import networkx as nx
+
+from viewer.graph.match import Cursor, Matching, end_key, masked_steps
+from viewer.graph.tree import Branch, Environment, Tree, natural_key, run_order
+from viewer.model.run import Run
+from viewer.model.sections import Category
+
+
+def _environment_of(run: Run) -> bytes:
+    return run.summary.section_digests[Category.ENVIRONMENT]
+
+
+def group_by_start(runs: Iterable[Run], split_by_environment: bool = False) -> list[list[Run]]:
+    groups: dict[Hashable, list[Run]] = defaultdict(list)
+    for run in sorted(runs, key=run_order):
+        groups[run.summary.task_key, split_by_environment and _environment_of(run)].append(run)
+
+    def task_order(group: list[Run]) -> list[list[tuple[int, str]]]:
+        summary = group[0].summary
+        return [natural_key(text or "") for text in (summary.task_name or summary.task_id, *summary.task_key)]
+
+    return sorted(groups.values(), key=task_order)
+
+
+def build_trees(runs: Iterable[Run], matching: Matching, split_by_environment: bool = False) -> list[Tree]:
+    return [build_tree(group, matching) for group in group_by_start(runs, split_by_environment)]
+
+
+def build_tree(runs: list[Run], matching: Matching) -> Tree:
+    """`runs` must be in `run_order`, which becomes the order of the lanes."""
+    tree = Tree(runs, matching, nx.DiGraph(), Branch(1, 0, runs))
+    environments: dict[bytes, list[Run]] = defaultdict(list)
+    for run in runs:
+        environments[_environment_of(run)].append(run)
+    tree.graph.add_edges_from((Environment(members), tree.trunk) for members in environments.values())
+    cursors = {run: Cursor(masked_steps(run, matching.masks), matching.rule) for run in runs}
+    rank = {run: at for at, run in enumerate(runs)}
+    pending = [tree.trunk]
+    while pending:
+        branch = pending.pop()
+        ways = _extend(branch, cursors, matching)
+        for key, members in sorted(ways, key=lambda way: rank[way[1][0]]):
+            child = Branch(branch.last + 1, branch.last, members)
+            tree.graph.add_edge(branch, child)
+            if key is not None:
+                _advance(child, key, cursors)
+                pending.append(child)
+    for run, cursor in cursors.items():
+        if run.transcript.steps.has_batches() and (order := cursor.taken + cursor.rest()) != sorted(order):
+            tree.reordered[run] = order
+    return tree
+
+
+def _advance(branch: Branch, key: bytes, cursors: dict[Run, Cursor]) -> None:
+    for run in branch.runs:
+        cursors[run].take(key)
+    branch.last += 1
+
+
+def _extend(branch: Branch, cursors: dict[Run, Cursor], matching: Matching) -> list[tuple[bytes | None, list[Run]]]:
+    """Lengthens the branch while its runs agree. Returns the ways they then go, where None is ending."""
+    if len(branch.runs) == 1:
+        branch.last = branch.runs[0].step_count
+        return []
+    while True:
+        ways = _ways(branch.runs, cursors, matching)
+        if len(ways) > 1:
+            return ways
+        if ways[0][0] is None:
+            return []
+        _advance(branch, ways[0][0], cursors)
+
+
+def _ways(runs: list[Run], cursors: dict[Run, Cursor], matching: Matching) -> list[tuple[bytes | None, list[Run]]]:
+    able: dict[bytes, list[Run]] = {}
+    ending: dict[bytes, list[Run]] = {}
+    has_choice = False
+    for run in runs:
+        offers = cursors[run].offers
+        has_choice = has_choice or len(offers) > 1
+        for key in offers:
+            able.setdefault(key, []).append(run)
+        if not offers:
+            ending.setdefault(end_key(masked_steps(run, matching.masks), matching.rule), []).append(run)
+    ways: list[tuple[bytes | None, list[Run]]] = [(None, members) for members in ending.values()]
+    if not has_choice:
+        return ways + list(able.items())
+    # Follow the call that most runs can make next. Ties go by key, except that a lone run keeps its own order.
+    while able:
+        key = min(able, key=lambda call: (-len(able[call]), len(able[call]) == 1 and cursors[able[call][0]].offers[call], call))
+        members = able.pop(key)
+        ways.append((key, members))
+        for run in members:
+            for other in cursors[run].offers.keys() - {key}:
+                able[other].remove(run)
+                if not able[other]:
+                    del able[other]
+    return ways

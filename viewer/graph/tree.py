@@ -1,0 +1,117 @@
+"""One task's runs as a path-compressed tree: a graph node for each unbroken stretch, not for each step.
+
+A *position* counts steps along the tree. It equals a run's own step number except inside a batch, whose calls
+the tree may take in another order.
+"""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import networkx as nx
+
+from viewer.graph.match import Matching
+from viewer.model.run import Run
+from viewer.model.sections import Category
+
+
+@dataclass(eq=False, slots=True)
+class Branch:
+    """Positions `first` to `last`, shared by `runs`. It is empty where runs part, or end, at once."""
+
+    first: int
+    last: int
+    runs: list[Run]
+
+    def __len__(self) -> int:
+        return self.last - self.first + 1
+
+    def __bool__(self) -> bool:
+        return True
+
+
+@dataclass(eq=False, slots=True)
+class Environment:
+    runs: list[Run]
+
+
+@dataclass(eq=False)
+class Tree:
+    runs: list[Run]
+    matching: Matching
+    graph: "nx.DiGraph[Branch | Environment]"
+    trunk: Branch
+    # For runs whose batches were taken out of recorded order: the step at each position.
+    reordered: dict[Run, list[int]] = field(default_factory=dict)
+
+    @property
+    def task_id(self) -> str | None:
+        return self.runs[0].summary.task_id
+
+    @property
+    def title(self) -> str:
+        summary = self.runs[0].summary
+        name = summary.task_name or summary.task_id or "task not recorded"
+        return name if summary.task_seed is None else f"{name} · seed {summary.task_seed}"
+
+    @property
+    def environments(self) -> list[Environment]:
+        return [node for node in self.graph.predecessors(self.trunk) if isinstance(node, Environment)]
+
+    def children(self, branch: Branch) -> list[Branch]:
+        return [node for node in self.graph.successors(branch) if isinstance(node, Branch)]
+
+    def parent(self, branch: Branch) -> Branch | None:
+        return next((node for node in self.graph.predecessors(branch) if isinstance(node, Branch)), None)
+
+    @cached_property
+    def branches(self) -> list[Branch]:
+        """Parents before children, top lane first."""
+        return [node for node in nx.dfs_preorder_nodes(self.graph, self.trunk) if isinstance(node, Branch)]
+
+    @cached_property
+    def forks(self) -> list[Branch]:
+        """The branches after whose last step the runs part, earliest first."""
+        return sorted((branch for branch in self.branches if self.graph.out_degree(branch)), key=lambda fork: fork.last)
+
+    @cached_property
+    def _leaves(self) -> dict[Run, Branch]:
+        return {run: branch for branch in self.branches if not self.graph.out_degree(branch) for run in branch.runs}
+
+    def path(self, run: Run) -> list[Branch]:
+        """From the trunk to where the run ends."""
+        path = [self._leaves[run]]
+        while parent := self.parent(path[-1]):
+            path.append(parent)
+        return path[::-1]
+
+    def parting(self, a: Run, b: Run) -> Branch | None:
+        """The fork at which two runs part, if they do."""
+        shared = [mine for mine, theirs in zip(self.path(a), self.path(b), strict=False) if mine is theirs]
+        return shared[-1] if self.graph.out_degree(shared[-1]) else None
+
+    def step_of(self, run: Run, position: int) -> int:
+        order = self.reordered.get(run)
+        return order[position - 1] if order and position else position
+
+    def step_reached(self, run: Run, position: int) -> int:
+        """The highest of the run's own steps that lies at or before a position."""
+        return max(self.reordered[run][:position], default=0) if run in self.reordered else position
+
+    def drift_at(self, fork: Branch) -> list[Category]:
+        """The categories in which the fork's branches differ from each other."""
+        return [
+            category
+            for category in Category
+            if len({frozenset(run.summary.section_digests[category] for run in child.runs) for child in self.children(fork)}) > 1
+        ]
+
+
+def natural_key(text: str) -> list[tuple[int, str]]:
+    """Orders 'task 9' before 'task 10'."""
+    parts = re.split(r"([0-9]+)", text)
+    return [(len(part.lstrip("0")), part) if at % 2 else (0, part.casefold()) for at, part in enumerate(parts)]
+
+
+def run_order(run: Run) -> tuple[list[tuple[int, str]], str]:
+    return natural_key(run.label), run.content_sha256

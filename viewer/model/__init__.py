@@ -1,0 +1,1 @@
+"""The nouns: manifest, event, transcript, run, problem."""

@@ -1,0 +1,115 @@
+"""A run as it is held while open: small, picklable, and pointing at its evidence."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from viewer.files.jsontext import parse
+from viewer.files.location import Location
+from viewer.model.manifest import Json, Manifest, validate_manifest
+from viewer.model.sections import Category
+from viewer.model.transcript import Transcript
+from viewer.text import show_value
+
+
+class Integrity(StrEnum):
+    INTACT = "intact"
+    BROKEN = "broken"
+    UNSEALED = "unsealed"
+
+
+class Signer(StrEnum):
+    TRUSTED = "trusted"
+    UNTRUSTED = "untrusted"
+    INVALID = "invalid"
+    UNSIGNED = "unsigned"
+
+
+class Form(StrEnum):
+    LOOSE = "loose"
+    SEALED = "sealed"
+    # Made by a reader from a file in another layout.
+    LOG = "log"
+
+
+class EvidenceFile(NamedTuple):
+    location: Location
+    sha256: str
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    form: Form
+    # The run's folder, or the log file.
+    location: Location
+    # What was read, with its hash at the time.
+    files: tuple[EvidenceFile, ...]
+    artifacts: frozenset[str] = frozenset()
+    bundle: Location | None = None
+    bundle_fingerprint: str | None = None
+    fingerprint: str | None = None
+    # Name and version of the reader that made the events, if one did.
+    reader: tuple[str, str] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """What lists and trees need of the manifest, so that they need not parse it."""
+
+    task_id: str | None
+    task_seed: str | None
+    task_name: str | None
+    model: str | None
+    status: str | None
+    score: Any
+    section_digests: dict[Category, bytes]
+
+    @property
+    def task_key(self) -> tuple[str | None, str | None]:
+        return self.task_id, self.task_seed
+
+    @property
+    def succeeded(self) -> bool | None:
+        return {"success": True, "failure": False, "error": False}.get(self.status or "")
+
+    @property
+    def outcome_mark(self) -> str:
+        return {True: "✓", False: "✕", None: "–"}[self.succeeded]
+
+    @property
+    def outcome_text(self) -> str:
+        score = None if self.score is None else show_value(self.score, 12)
+        return ", ".join(filter(None, (self.status, score))) or "not recorded"
+
+
+@dataclass(slots=True, eq=False)
+class Run:
+    recorded_id: str
+    # The recorded id, with "@<content hash>" added while another open run claims the same one.
+    id: str
+    label: str
+    format: str
+    content_sha256: str
+    # The manifest in today's shape, as JSON: a tenth of the memory of the parsed object.
+    manifest_json: bytes
+    summary: Summary
+    transcript: Transcript
+    origin: Origin
+    # As found on opening. The verifier does not rely on it.
+    integrity: Integrity
+
+    @property
+    def step_count(self) -> int:
+        return len(self.transcript.steps)
+
+    @property
+    def tools(self) -> list[str]:
+        steps = self.transcript.steps
+        return [] if steps.are_replies else steps.names
+
+    def raw_manifest(self) -> Json:
+        manifest: Json = parse(self.manifest_json)
+        return manifest
+
+    def manifest(self) -> Manifest:
+        return validate_manifest(self.raw_manifest(), self.recorded_id)[0]

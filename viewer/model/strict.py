@@ -1,0 +1,67 @@
+"""The pydantic base for evidence: no coercion, and unknown fields kept."""
+
+import re
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from viewer.errors import TooNew
+from viewer.text import show_value
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(strict=True, extra="allow", frozen=True, defer_build=True)
+
+
+_WANTED = {
+    "string_type": "text",
+    "int_type": "a whole number",
+    "float_type": "a number",
+    "bool_type": "true or false",
+    "list_type": "a list",
+    "dict_type": "an object",
+    "model_type": "an object",
+}
+
+Path = tuple[str | int, ...]
+
+
+def type_faults(error: ValidationError, data: Any) -> dict[Path, str]:
+    """One sentence for each wrong field, by its path in `data`."""
+    wanted: dict[Path, list[str]] = {}
+    found: dict[Path, Any] = {}
+    faults: dict[Path, str] = {}
+    for detail in error.errors(include_url=False):
+        path, value = _follow(data, detail["loc"])
+        if detail["type"] == "missing":
+            missing = (*path, detail["loc"][-1])
+            faults[missing] = f"{_dotted(missing)} is missing"
+        else:
+            wanted.setdefault(path, []).append(_WANTED.get(detail["type"], "another value"))
+            found[path] = value
+    for path, kinds in wanted.items():
+        expected = " or ".join(dict.fromkeys(kinds))
+        faults[path] = f"{_dotted(path)} should be {expected}, not {show_value(found[path], 40)}"
+    return faults
+
+
+def _follow(data: Any, location: Path) -> tuple[Path, Any]:
+    # pydantic puts the names of union members into locations; only real keys are followed.
+    path: list[str | int] = []
+    for part in location:
+        in_list = isinstance(data, list) and isinstance(part, int)
+        if in_list or (isinstance(data, dict) and part in data):
+            path.append(part)
+            data = data[part]
+    return tuple(path), data
+
+
+def _dotted(path: Path) -> str:
+    return ".".join(map(str, path)) or "the value"
+
+
+def check_version(stated: Any, family: str, newest: int) -> None:
+    """Refuses `<family><N>` when N is past the newest version this release reads."""
+    match = re.fullmatch(re.escape(family) + r"(\d{1,9})(\..*)?", stated) if isinstance(stated, str) else None
+    if match and int(match[1]) > newest:
+        raise TooNew(f"the format {stated} is newer than this trajscope reads ({family}{newest}); upgrade trajscope")

@@ -1,0 +1,1 @@
+"""Bundles: writing them, checking their integrity, and their signatures."""

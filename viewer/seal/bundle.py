@@ -1,0 +1,117 @@
+"""Opens a bundle and checks what its runs have in common, leaving each run's own files to `integrity`.
+
+A fault inside a run's folder, or in a source it names, belongs to that run alone. Any other belongs to all.
+"""
+
+from dataclasses import dataclass, field
+
+from viewer.errors import TooNew, TrajscopeError
+from viewer.files.location import Location
+from viewer.files.storage import Listing, Storage, is_clutter
+from viewer.seal import layout
+from viewer.seal.bag import Bag, oxum_fault, payload_fault, payload_sizes, read_bag
+from viewer.seal.fault import Fault, Part, hex_digest
+from viewer.seal.statement import BundleSeal
+
+BagDigests = dict[str, str | None]
+
+
+@dataclass
+class RunEntry:
+    """One run folder, as the bundle lists it and as it is on disk. Names are relative to the folder."""
+
+    folder: str
+    run_id: str | None = None
+    seal_sha256: str | None = None
+    sizes: dict[str, int] = field(default_factory=dict)
+    irregular: dict[str, str] = field(default_factory=dict)
+    bag_digests: dict[str, BagDigests] = field(default_factory=dict)
+
+
+@dataclass
+class Bundle:
+    root: Location
+    fingerprint: str | None = None
+    has_statement: bool = False
+    faults: list[Fault] = field(default_factory=list)
+    # What is wrong with each source, or None, by its sealed digest.
+    sources: dict[str, Fault | None] = field(default_factory=dict)
+    # Present but covered by no seal, which BagIt allows outside data/.
+    uncovered: list[str] = field(default_factory=list)
+    removed_runs: list[str] = field(default_factory=list)
+
+
+def open_bundle(storage: Storage, root: Location, listing: Listing) -> tuple[Bundle, list[RunEntry]]:
+    bag = read_bag(storage, root, listing)
+    bundle = Bundle(root, faults=list(bag.faults))
+    entries: dict[str, RunEntry] = {}
+    sizes = payload_sizes(listing)
+    statement = _read_statement(storage, bundle, bag, sizes)
+    if statement:
+        bundle.has_statement = True
+        digests = statement.digests()
+        for folder, run_id in statement.predicate.runs.items():
+            entries[folder] = RunEntry(folder, run_id, digests.pop(layout.seal_subject(folder), None))
+        for name in digests:
+            bundle.faults.append(Fault(Part.BUNDLE, layout.BUNDLE_SEAL, f"bundle.json seals {name}, which is no run's"))
+        bundle.sources = {digest: _source_fault(storage, root, digest, bag, sizes) for digest in statement.predicate.sources}
+    expected = {layout.BUNDLE_SEAL, *(f"data/{layout.SOURCES}{digest}" for digest in bundle.sources)}
+    for path in sorted(sizes.keys() | bag.listed() | listing.irregular.keys()):
+        folder, _, name = path.removeprefix(layout.RUNS).partition("/")
+        if is_clutter(path):
+            continue
+        if path.startswith(layout.RUNS) and name:
+            entry = entries.setdefault(folder, RunEntry(folder))
+            entry.bag_digests[name] = bag.digests_of(path)
+            if path in sizes:
+                entry.sizes[name] = sizes[path]
+            if path in listing.irregular:
+                entry.irregular[name] = listing.irregular[path]
+        elif path in listing.irregular:
+            bundle.faults.append(Fault(Part.BUNDLE, path, f"{path} {listing.irregular[path]}"))
+        elif path not in expected and (statement or not path.startswith(f"data/{layout.SOURCES}")):
+            what = "was added: no seal covers it" if path in sizes else "is listed in the bag but missing"
+            bundle.faults.append(Fault(Part.BUNDLE, path, f"{path} {what}"))
+    bundle.removed_runs = [entry.run_id or entry.folder for entry in entries.values() if not entry.sizes]
+    bundle.uncovered = sorted(name for name in listing.sizes if _is_uncovered(name))
+    # A wrong total says only that some file changed size, which that file's own digest says better.
+    if oxum_fault(bag, sizes):
+        bundle.uncovered.append("bag-info.txt (its Payload-Oxum is out of date)")
+    return bundle, list(entries.values())
+
+
+def _is_uncovered(name: str) -> bool:
+    is_tag_file = name in ("bagit.txt", "bag-info.txt") or name.startswith(("manifest-", "tagmanifest-"))
+    return is_clutter(name) or not (is_tag_file or name.startswith(("data/", layout.SIGNATURES)))
+
+
+def _read_statement(storage: Storage, bundle: Bundle, bag: Bag, sizes: dict[str, int]) -> BundleSeal | None:
+    path = layout.BUNDLE_SEAL
+    if path not in sizes:
+        bundle.faults.append(Fault(Part.BUNDLE, path, "bundle.json is missing"))
+        return None
+    edited = None
+    try:
+        data = storage.read(bundle.root / path)
+        bundle.fingerprint = hex_digest(data)
+        if edited := payload_fault(Part.BUNDLE, path, data, bag.digests_of(path)):
+            bundle.faults.append(edited)
+        return BundleSeal.decode(data)
+    except TrajscopeError as error:
+        if isinstance(error, TooNew) and not edited:
+            raise TooNew(error.message, str(bundle.root / path)) from None
+        bundle.faults.append(Fault(Part.BUNDLE, path, f"bundle.json cannot be used: {error.message}"))
+        return None
+
+
+def _source_fault(storage: Storage, root: Location, digest: str, bag: Bag, sizes: dict[str, int]) -> Fault | None:
+    path = f"data/{layout.SOURCES}{digest}"
+    if path not in sizes:
+        return Fault(Part.FILES, path, f"the original log {path} is missing", digest)
+    try:
+        data = storage.read(root / path)
+    except TrajscopeError as error:
+        return Fault(Part.FILES, path, f"the original log {path} {error.message}", digest)
+    if (found := hex_digest(data)) != digest:
+        return Fault(Part.FILES, path, f"the original log {path} was edited: it does not match the seal", digest, found)
+    return payload_fault(Part.FILES, path, data, bag.digests_of(path))

@@ -1,0 +1,1 @@
+"""The event index, the spool behind it, and reading events back."""

@@ -1,0 +1,79 @@
+"""What counts when two steps are compared, reduced to digests.
+
+Digests are 128 bits of SHA-256, so that evidence cannot be crafted to make different steps look the same.
+"""
+
+from hashlib import sha256
+from typing import Any
+
+from viewer.files.jsontext import canonical, parse_embedded
+from viewer.model.event import AGENT_ROLES, referenced_artifact
+from viewer.model.manifest import Json
+from viewer.model.transcript import DIGEST_BYTES
+
+# These differ between two recordings of the same behaviour.
+BOOKKEEPING = frozenset({"seq", "type", "time", "id", "parent", "batch", "origin", "duration", "usage", "cost", "salt"})
+_COMMAND_KEYS = ("command", "cmd")
+
+
+def digest(data: bytes) -> bytes:
+    return sha256(data).digest()[:DIGEST_BYTES]
+
+
+def normal_arguments(arguments: Any) -> Any:
+    """JSON text parsed, command lines trimmed, and no arguments the same as empty ones."""
+    if type(arguments) is not dict:
+        arguments = parse_embedded(arguments)
+        if isinstance(arguments, str):
+            return arguments.strip() or {}
+        if not isinstance(arguments, dict):
+            return {} if arguments is None else arguments
+    for key in _COMMAND_KEYS:
+        if isinstance(arguments.get(key), str):
+            arguments = arguments | {key: arguments[key].strip()}
+    return arguments
+
+
+def payload(event: Json) -> Json:
+    """The fields that say what happened. A null, or a flag that is off, says the same as leaving it out."""
+    return {
+        key: value
+        for key, value in event.items()
+        if key not in BOOKKEEPING and value is not None and not (value is False and key in ("error", "truncated"))
+    }
+
+
+class Digester:
+    """Masks subclass this to hide noise."""
+
+    def arguments(self, arguments: Any) -> Any:
+        return arguments
+
+    def content(self, value: Any) -> Any:
+        return value
+
+    def action(self, event: Json) -> bytes:
+        return digest(canonical([event["name"], self.arguments(normal_arguments(event.get("arguments")))]))
+
+    def result(self, event: Json) -> bytes:
+        fields = self.content(payload(event))
+        return digest(_by_content(fields.pop("output", None)) + (canonical(fields) if fields else b""))
+
+    def reply(self, event: Json) -> bytes:
+        text = self.content(event.get("text"))
+        return digest(_by_content(text.strip() if isinstance(text, str) else text))
+
+    def message(self, event: Json) -> bytes:
+        fields = self.content(payload(event))
+        if fields.get("role") in AGENT_ROLES:
+            fields["role"] = AGENT_ROLES[0]
+        return digest(_by_content(fields.pop("text", None)) + canonical([event["type"], fields]))
+
+
+def _by_content(value: Any) -> bytes:
+    # Text hashes as an artifact holding it would, so a payload equals a reference to the same bytes.
+    if isinstance(value, str):
+        return b"text" + sha256(value.encode("utf-8", "surrogatepass")).hexdigest().encode()
+    if reference := referenced_artifact(value):
+        return b"text" + reference.encode("utf-8", "surrogatepass")
+    return b"json" + canonical(value)

@@ -1,0 +1,165 @@
+"""Groups events into steps, in one pass.
+
+A step is one top-level action with its result. Any other event belongs to the step whose result comes next; an
+action that never gets a result stands in for its own. A sub-agent's events belong to the step that started it.
+"""
+
+from array import array
+from collections.abc import Collection
+from typing import Any
+
+from viewer.model.event import AGENT_ROLES, EVENT_MODELS, referenced_artifact
+from viewer.model.manifest import Json
+from viewer.model.transcript import DIGEST_BYTES, StepFlag, Steps
+from viewer.store.digests import Digester, digest
+
+_NOTHING = bytes(DIGEST_BYTES)
+_UNPLACED = 0
+# A gap that names one of these cannot hide an action or a result.
+_SIDE_EVENTS = frozenset(EVENT_MODELS) - {"action", "observation", "gap"} | {"model", "external", "entropy"}
+
+
+def _call_key(value: Any) -> str | int | None:
+    return value if type(value) in (str, int) else None
+
+
+class StepBuilder:
+    def __init__(self, artifacts: Collection[str], digester: Digester) -> None:
+        self._artifacts = artifacts
+        self._digester = digester
+        self._steps = Steps()
+        self._event_steps = array("i")
+        self._actions: list[bytes] = []
+        self._results: list[bytes] = []
+        self._nested: dict[int, list[bytes]] = {}
+        self._unanswered: dict[str | int | None, list[tuple[int, bool]]] = {}
+        self._step_of_call: dict[str | int | None, int] = {}
+        self._last_batch: str | int | None = None
+        # By event position, because the step is known only once the next result is.
+        self._replies: list[tuple[int, bytes]] = []
+        self._messages: list[tuple[int, bytes]] = []
+        self._marks: list[tuple[int, int]] = []
+
+    def add(self, event: Json) -> None:
+        kind = event["type"]
+        position = len(self._event_steps)
+        parent = _call_key(event["parent"]) if "parent" in event else None
+        step = _UNPLACED if parent is None else self._step_of_call.get(parent, _UNPLACED)
+        if kind == "action":
+            step = self._action(event, position, step, nested=parent is not None)
+        elif kind == "observation":
+            step = self._observation(event, position, nested=parent is not None) or step
+        elif kind == "message" or kind not in EVENT_MODELS:
+            self._messages.append((position, self._digester.message(event)))
+            if kind == "message" and parent is None and not self._actions and event.get("role") in AGENT_ROLES:
+                self._replies.append((position, self._digester.reply(event)))
+                self._marks.append((position, StepFlag.CUT if event.get("truncated") else 0))
+        elif mark := _mark(event):
+            self._marks.append((position, mark))
+        self._event_steps.append(step)
+
+    def _action(self, event: Json, position: int, step: int, nested: bool) -> int:
+        steps = self._steps
+        if nested:
+            self._nested.setdefault(step, []).append(self._digester.action(event))
+        else:
+            step = len(steps.names) + 1
+            batch = _call_key(event.get("batch"))
+            steps.batch.append(steps.batch[-1] if batch is not None and batch == self._last_batch else step)
+            self._last_batch = batch
+            steps.names.append(event["name"])
+            steps.action_event.append(position)
+            steps.result_event.append(-1)
+            flags = StepFlag.REFUSED.value if event.get("accepted") is False else 0
+            steps.flags.append(flags | StepFlag.CUT.value if event.get("truncated") else flags)
+            self._actions.append(self._digester.action(event))
+            self._results.append(_NOTHING)
+        call = _call_key(event.get("id"))
+        self._unanswered.setdefault(call, []).append((step, nested))
+        self._step_of_call[call] = step
+        return step
+
+    def _observation(self, event: Json, position: int, nested: bool) -> int:
+        call = _call_key(event.get("id"))
+        waiting = self._unanswered.get(call, ())
+        # Ids repeat inside one run, so a result answers the latest unanswered call of its id.
+        latest = len(waiting) - 1
+        if nested:
+            latest = next((index for index in range(latest, -1, -1) if waiting[index][1]), -1)
+        if latest < 0:
+            self._messages.append((position, self._digester.result(event)))
+            return _UNPLACED
+        step, nested = self._unanswered[call].pop(latest)
+        if not waiting:
+            del self._unanswered[call]
+        reference = referenced_artifact(event.get("output"))
+        if event.get("truncated") or (reference and reference not in self._artifacts):
+            self._marks.append((position, StepFlag.CUT))
+        if nested:
+            self._nested.setdefault(step, []).append(self._digester.result(event))
+        else:
+            self._steps.result_event[step - 1] = position
+            self._results[step - 1] = self._digester.result(event)
+            if event.get("error"):
+                self._marks.append((position, StepFlag.ERROR))
+        return step
+
+    def finish(self) -> tuple[Steps, "array[int]"]:
+        """The steps, and the step of each event."""
+        steps = self._steps
+        if self._actions:
+            replies = {position for position, _ in self._replies}
+            self._marks = [mark for mark in self._marks if mark[0] not in replies]
+        elif self._replies:
+            self._use_replies()
+        steps.flags.append(0)
+        self._place_other_events()
+        for position, mark in self._marks:
+            steps.flags[self._event_steps[position] - 1] |= mark
+        for row, result in enumerate(steps.result_event):
+            if result < 0:
+                steps.flags[row] |= StepFlag.NO_RESULT
+        self._nested.pop(_UNPLACED, None)
+        for step, inner in self._nested.items():
+            steps.flags[step - 1] |= StepFlag.NESTED
+            self._results[step - 1] = digest(self._results[step - 1] + b"".join(inner))
+        messages = [_NOTHING] * len(steps.flags)
+        for position, message in self._messages:
+            row = self._event_steps[position] - 1
+            messages[row] = digest(messages[row] + message)
+        steps.action_digests = b"".join(self._actions)
+        steps.result_digests = b"".join(self._results)
+        steps.message_digests = b"".join(messages)
+        return steps, self._event_steps
+
+    def _use_replies(self) -> None:
+        steps = self._steps
+        steps.are_replies = True
+        for step, (position, text) in enumerate(self._replies, 1):
+            steps.names.append("reply")
+            steps.action_event.append(position)
+            steps.result_event.append(position)
+            steps.batch.append(step)
+            steps.flags.append(0)
+            self._actions.append(text)
+            self._results.append(text)
+            self._event_steps[position] = step
+
+    def _place_other_events(self) -> None:
+        steps, event_steps = self._steps, self._event_steps
+        closing = set(map(max, steps.action_event, steps.result_event))
+        upcoming = len(steps) + 1
+        for position in range(len(event_steps) - 1, -1, -1):
+            if position in closing:
+                upcoming = event_steps[position]
+            elif event_steps[position] == _UNPLACED:
+                event_steps[position] = upcoming
+
+
+def _mark(event: Json) -> int:
+    kind = event["type"]
+    if kind == "gap":
+        return StepFlag.GAP if _call_key(event.get("what")) in _SIDE_EVENTS else StepFlag.GAP | StepFlag.LOST
+    if kind == "entropy_bypass":
+        return 0 if event.get("critical") is False else StepFlag.BYPASS
+    return StepFlag.TRANSITION if kind == "transition" else 0
