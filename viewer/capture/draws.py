@@ -32,16 +32,49 @@ _GENERATOR = _NUMPY_COMMON | {"integers": ("size", 2), "random_raw": ("size", 0)
 _SHAPED = ("rand", "randn")
 METHODS: dict[Family, dict[str, _SizeArgument]] = {
     Family.CPYTHON: _CPYTHON,
-    Family.RANDOM_STATE: _NUMPY_COMMON | {"random_sample": ("size", 0), "randint": ("size", 2)} | dict.fromkeys(_SHAPED),
+    Family.RANDOM_STATE: _NUMPY_COMMON
+    | {"random_sample": ("size", 0), "randint": ("size", 2)}
+    | dict.fromkeys(_SHAPED),
     Family.NUMPY: _GENERATOR,
     Family.RANDOMGEN: _GENERATOR,
     Family.LCG: dict.fromkeys(("random", "next")),
 }
 _KEYWORDS = frozenset(
-    "a b k n p x mu sigma lambd start stop step population weights cum_weights seq low high mode size loc scale lam "
-    "replace endpoint length dtype axis shuffle".split()
+    [
+        "a",
+        "b",
+        "k",
+        "n",
+        "p",
+        "x",
+        "mu",
+        "sigma",
+        "lambd",
+        "start",
+        "stop",
+        "step",
+        "population",
+        "weights",
+        "cum_weights",
+        "seq",
+        "low",
+        "high",
+        "mode",
+        "size",
+        "loc",
+        "scale",
+        "lam",
+        "replace",
+        "endpoint",
+        "length",
+        "dtype",
+        "axis",
+        "shuffle",
+    ]
 )
-_DTYPES = frozenset({"float32", "float64", "bool", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))})
+_DTYPES = frozenset(
+    {"float32", "float64", "bool", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))}
+)
 
 
 def can_draw(family: Family, method: str | None, keywords: dict[str, Any]) -> bool:
@@ -57,7 +90,9 @@ def draw_cost(family: Family, method: str, arguments: list[Any], keywords: dict[
         asked = keywords.get(name, arguments[position] if position < len(arguments) else None)
     if method == "permutation" and isinstance(asked, list):
         asked = None
-    cost = math.prod(max(abs(side), 1) for side in (asked if isinstance(asked, list) else [asked]) if isinstance(side, int))
+    cost = math.prod(
+        max(abs(side), 1) for side in (asked if isinstance(asked, list) else [asked]) if isinstance(side, int)
+    )
     given = [*arguments, *keywords.values()]
     if family is Family.CPYTHON:
         return cost + sum(len(value) for value in given if isinstance(value, list))
@@ -66,7 +101,11 @@ def draw_cost(family: Family, method: str, arguments: list[Any], keywords: dict[
     if method == "choice":
         is_shuffled = not keywords.get("replace", arguments[2] if len(arguments) > 2 else True)
         rows = _leaves(population[:1]) if isinstance(population, list) else 1
-        return cost * rows + sum(map(_leaves, given)) + (abs(population) if is_shuffled and isinstance(population, int) else 0)
+        return (
+            cost * rows
+            + sum(map(_leaves, given))
+            + (abs(population) if is_shuffled and isinstance(population, int) else 0)
+        )
     return max(cost, math.prod(max(_leaves(value), 1) for value in given))
 
 

@@ -43,7 +43,9 @@ def describe_repository(folder: Path) -> Json | None:
         if (patch := git(root, *_DIFF, *_DIFF_STYLE, *staged)) is not None:
             described[field] = sha256(patch).hexdigest()
     if (untracked := git(root, "ls-files", "--others", "--exclude-standard", "-z")) is not None:
-        described["untracked"] = {name: _file_sha256(root / name) for name in os.fsdecode(untracked).split("\0") if name}
+        described["untracked"] = {
+            name: _file_sha256(root / name) for name in os.fsdecode(untracked).split("\0") if name
+        }
     if (submodules := git(root, "submodule", "status", "--recursive")) is not None:
         found = re.findall(r"^.([0-9a-f]+) (.+?)(?: \(.*\))?$", os.fsdecode(submodules), re.MULTILINE)
         described["submodules"] = {path: pinned for pinned, path in found}

@@ -19,7 +19,13 @@ from typing import Any
 from viewer.capture.twister import mt19937_64, seed_seq_state
 
 DERIVATION_SCHEME = "sha256-32"
-_NUMPY_BIT_GENERATORS = {"MT19937": "MT19937", "PCG64": "PCG64", "PCG64DXSM": "PCG64DXSM", "PHILOX_4X64": "Philox", "SFC64": "SFC64"}
+_NUMPY_BIT_GENERATORS = {
+    "MT19937": "MT19937",
+    "PCG64": "PCG64",
+    "PCG64DXSM": "PCG64DXSM",
+    "PHILOX_4X64": "Philox",
+    "SFC64": "SFC64",
+}
 
 
 class Family(StrEnum):
@@ -67,7 +73,12 @@ def families_offering(algorithm: str) -> tuple[Family, ...]:
 def installed_version(family: Family) -> str | None:
     if family is Family.CPYTHON:
         return platform.python_version()
-    package = {Family.RANDOM_STATE: "numpy", Family.NUMPY: "numpy", Family.RANDOMGEN: "randomgen", Family.TORCH: "torch"}
+    package = {
+        Family.RANDOM_STATE: "numpy",
+        Family.NUMPY: "numpy",
+        Family.RANDOMGEN: "randomgen",
+        Family.TORCH: "torch",
+    }
     try:
         return metadata.version(package[family]) if family in package else None
     except metadata.PackageNotFoundError:
@@ -139,7 +150,9 @@ def open_stream(family: Family, algorithm: str, seed: str, seed_type: str) -> St
     if family is Family.CPYTHON:
         python = random.Random(value)
         return Stream(partial(python.getrandbits, 32), python)
-    if not isinstance(value, int | list) or (isinstance(value, list) and family in (Family.LCG, Family.CPP, Family.TORCH)):
+    if not isinstance(value, int | list) or (
+        isinstance(value, list) and family in (Family.LCG, Family.CPP, Family.TORCH)
+    ):
         raise TypeError(f"{family} takes no seed of type {seed_type}")
     if family is Family.LCG:
         lcg = Lcg32(whole_number(seed))
@@ -173,4 +186,6 @@ def _legacy_stream(family: Family, value: Any, seed_type: str) -> Stream:
     if seed_type == "seed_seq":
         state.set_state(("MT19937", np.array(seed_seq_state(value), np.uint32), 624, 0, 0.0))
     # C++ and torch share the words, but turn them into other draws.
-    return Stream(lambda: int(state.randint(0, 2**32, dtype=np.uint32)), state if family is Family.RANDOM_STATE else None)
+    return Stream(
+        lambda: int(state.randint(0, 2**32, dtype=np.uint32)), state if family is Family.RANDOM_STATE else None
+    )

@@ -49,7 +49,9 @@ def derived_id(prefix: str, *content: bytes) -> str:
     return f"{prefix}-{sha256(b'/'.join(content)).hexdigest()[:12]}"
 
 
-def place_events(indexed: Indexed, data: bytes, location: Location | None, spool: Spool, known_sha256: str | None = None) -> None:
+def place_events(
+    indexed: Indexed, data: bytes, location: Location | None, spool: Spool, known_sha256: str | None = None
+) -> None:
     """Points the index at a plain file holding `data`: the evidence itself if it is one, else the spool."""
     transcript = indexed.transcript
     transcript.sha256 = known_sha256 or sha256(data).hexdigest()
@@ -85,7 +87,9 @@ def assemble(
 def problems_in(location: Location, damage: list[Damage], most: int = 20) -> list[Problem]:
     problems = [Problem(str(location), line, message) for line, message in damage[:most]]
     if len(damage) > most:
-        problems.append(Problem(str(location), damage[most].line, f"and {len(damage) - most:,} more problems from here on"))
+        problems.append(
+            Problem(str(location), damage[most].line, f"and {len(damage) - most:,} more problems from here on")
+        )
     return problems
 
 
@@ -103,5 +107,7 @@ def _summary(manifest: ReadManifest) -> Summary:
         model=(model.requested or model.served) if model else None,
         status=outcome.status if outcome else None,
         score=outcome.score if outcome else None,
-        section_digests={category: digest(canonical(fields)) for category, fields in drift_sections(manifest.raw).items()},
+        section_digests={
+            category: digest(canonical(fields)) for category, fields in drift_sections(manifest.raw).items()
+        },
     )

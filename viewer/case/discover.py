@@ -85,7 +85,9 @@ def _without_halves(paths: list[str]) -> Iterator[str]:
 
 
 def bundle_roots(listing: Listing) -> list[str]:
-    roots = {match[1] or "" for name in listing.sizes if "data/runs/" in name and (match := _SEALED_RUN.fullmatch(name))}
+    roots = {
+        match[1] or "" for name in listing.sizes if "data/runs/" in name and (match := _SEALED_RUN.fullmatch(name))
+    }
     for name in listing.sizes:
         folder, _, base = name.rpartition("/")
         if base == "bagit.txt" and _joined(folder, layout.BUNDLE_SEAL) in listing.sizes:
@@ -115,7 +117,9 @@ def _enclosing_bundle(path: str) -> tuple[str, str | None] | None:
     for _ in range(3):
         path, name = os.path.split(path)
         parts.insert(0, name)
-        if parts[:2] in (["data"], ["data", "runs"]) and os.path.isfile(os.path.join(path, *layout.BUNDLE_SEAL.split("/"))):
+        if parts[:2] in (["data"], ["data", "runs"]) and os.path.isfile(
+            os.path.join(path, *layout.BUNDLE_SEAL.split("/"))
+        ):
             is_bag = os.path.isfile(os.path.join(path, "bagit.txt"))
             return (path, parts[2] if len(parts) == 3 else None) if is_bag else None
     return None
@@ -159,7 +163,9 @@ class _Scanner:
             return not (in_bundle or is_clutter(name) or _TOOL_FOLDERS.intersection(name.split("/")))
 
         for name in filter(is_left, sorted(listing.irregular)):
-            self._found.problems.append(Problem(str(root / name), None, f"{listing.irregular[name]}, so it was not read"))
+            self._found.problems.append(
+                Problem(str(root / name), None, f"{listing.irregular[name]}, so it was not read")
+            )
         sizes = {name: listing.sizes[name] for name in filter(is_left, sorted(listing.sizes))}
         self._check_plain_bags(root, listing, sizes)
         self._take_run_folders(root, sizes)
@@ -182,7 +188,9 @@ class _Scanner:
             if base == "bagit.txt":
                 bag = _at(root, folder)
                 for fault in validate_bag(self._storage, bag, listing.below(folder)):
-                    self._found.problems.append(Problem(str(bag / fault.file), None, f"the bag is invalid: {fault.message}"))
+                    self._found.problems.append(
+                        Problem(str(bag / fault.file), None, f"the bag is invalid: {fault.message}")
+                    )
 
     def _take_run_folders(self, root: Location, sizes: dict[str, int]) -> None:
         """Moves each native run's files out of `sizes`, into a unit."""
@@ -198,4 +206,6 @@ class _Scanner:
             elif all(half in files for half in _RUN_FILES):
                 manifest, events = (files[half] for half in _RUN_FILES)
                 size = sum(sizes.pop(name, 0) for name in (manifest, events, *artifacts))
-                self._found.units.append(LooseRun(root / manifest, root / events, [root / name for name in artifacts], size))
+                self._found.units.append(
+                    LooseRun(root / manifest, root / events, [root / name for name in artifacts], size)
+                )

@@ -73,7 +73,9 @@ class Evidence:
     def add(self, loaded: Loaded) -> None:
         self._problems.update(dict.fromkeys(loaded.problems))
         for run in loaded.runs:
-            copies = [copy for copy in self._copies.get(run.content_sha256, ()) if copy.origin.location != run.origin.location]
+            copies = [
+                copy for copy in self._copies.get(run.content_sha256, ()) if copy.origin.location != run.origin.location
+            ]
             self._copies[run.content_sha256] = sorted([*copies, run], key=_copy_order)
             self._contents_by_id.setdefault(run.recorded_id, set()).add(run.content_sha256)
         self._name_clashes({run.recorded_id for run in loaded.runs})

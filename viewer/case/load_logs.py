@@ -36,13 +36,17 @@ def load_file(unit: SingleFile, storage: Storage, spool: Spool, loaded: Loaded) 
             raise _unrecognised(source)
         loaded.skipped.append(str(location))
         return
-    origin = Origin(Form.LOG, location, (EvidenceFile(location, hex_digest(data)),), reader=(reader.name, reader.version))
+    origin = Origin(
+        Form.LOG, location, (EvidenceFile(location, hex_digest(data)),), reader=(reader.name, reader.version)
+    )
     before = len(loaded.runs)
     for draft in reader.read(source):
         _add_run(draft, reader, source, origin, spool, loaded)
     loaded.problems += problems_in(location, [*source.records.lost, *source.records.ambiguous, *source.faults])
     if len(loaded.runs) == before:
-        loaded.problems.append(Problem(str(location), None, f"is a {reader.title} file, but holds no run", unreadable=True))
+        loaded.problems.append(
+            Problem(str(location), None, f"is a {reader.title} file, but holds no run", unreadable=True)
+        )
 
 
 def _unrecognised(source: Source) -> TrajscopeError:

@@ -27,7 +27,9 @@ def load_sealed(checked: CheckedRun, bundle: Bundle | None, spool: Spool, loaded
     folder = checked.location
     data = checked.contents.get(layout.EVENTS, b"")
     try:
-        manifest = read_manifest(checked.contents.get(layout.MANIFEST, b""), checked.run_id, refuse_newer=not checked.faults)
+        manifest = read_manifest(
+            checked.contents.get(layout.MANIFEST, b""), checked.run_id, refuse_newer=not checked.faults
+        )
     except TooNew as error:
         raise TooNew(error.message, str(folder / layout.MANIFEST)) from None
     indexed = index_events(data, checked.artifacts)
@@ -42,8 +44,8 @@ def load_sealed(checked: CheckedRun, bundle: Bundle | None, spool: Spool, loaded
         folder,
         tuple(files),
         checked.artifacts,
-        bundle and bundle.root,
-        bundle and bundle.fingerprint,
+        bundle.root if bundle else None,
+        bundle.fingerprint if bundle else None,
         checked.fingerprint,
         (intake.reader, intake.reader_version) if intake else None,
     )
@@ -55,7 +57,9 @@ def load_sealed(checked: CheckedRun, bundle: Bundle | None, spool: Spool, loaded
         file = (bundle.root if bundle else folder) / fault.file
         loaded.problems.append(Problem(str(file), fault.line, f"the seal is broken: {fault.message}"))
     if not bundle:
-        loaded.problems.append(Problem(str(folder), None, "this run was taken out of its bundle; open the whole bundle"))
+        loaded.problems.append(
+            Problem(str(folder), None, "this run was taken out of its bundle; open the whole bundle")
+        )
     if layout.MANIFEST in checked.contents:
         loaded.problems += problems_in(folder / layout.MANIFEST, manifest.damage)
     loaded.problems += problems_in(folder / layout.EVENTS, indexed.damage)
@@ -67,11 +71,16 @@ def load_loose(unit: LooseRun, storage: Storage, spool: Spool, loaded: Loaded) -
         for location in (unit.manifest, unit.events):
             load_file(SingleFile(location, 0, named=False), storage, spool, loaded)
         return
-    files = [EvidenceFile(unit.manifest, hex_digest(stored_manifest)), EvidenceFile(unit.events, hex_digest(stored_events))]
+    files = [
+        EvidenceFile(unit.manifest, hex_digest(stored_manifest)),
+        EvidenceFile(unit.events, hex_digest(stored_events)),
+    ]
     artifacts = [EvidenceFile(location, hex_digest(storage.read(location))) for location in unit.artifacts]
     for location, digest in artifacts:
         if location.name != digest:
-            loaded.problems.append(Problem(str(location), None, "an artifact's name should be its SHA-256, which is " + digest))
+            loaded.problems.append(
+                Problem(str(location), None, "an artifact's name should be its SHA-256, which is " + digest)
+            )
     digests = frozenset(digest for _, digest in artifacts)
     data, damage = _as_lines(unit.events, stored_events)
     indexed = index_events(data, digests)

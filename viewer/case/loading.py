@@ -38,10 +38,10 @@ def load(
         if workers or (total > _WORTH_WORKERS_BYTES and len(batches) > 1):
             results = (workers or own_workers).each(load_units, calls, cancelled)
         else:
-            results = enumerate(load_units(*call) for call in calls)
+            results = (load_units(*call) for call in calls)
         any_run = False
-        for position, loaded in results:
-            done += sizes[position]
+        for size, loaded in zip(sizes, results, strict=True):
+            done += size
             skipped += loaded.skipped
             any_run = any_run or bool(loaded.runs)
             yield loaded, done / total
@@ -69,7 +69,9 @@ def _batches(units: list[Unit]) -> Iterator[list[Unit]]:
 def _skipped_once(files: list[str], unreadable: bool) -> Problem:
     folder = os.path.dirname(os.path.commonprefix(files))
     names = listed((file[len(folder) :].lstrip("/\\") for file in files), most=20)
-    return Problem(folder.rstrip("!"), None, f"skipped {count(len(files), 'file')} of unknown format: {names}", unreadable)
+    return Problem(
+        folder.rstrip("!"), None, f"skipped {count(len(files), 'file')} of unknown format: {names}", unreadable
+    )
 
 
 def load_units(units: list[Unit], spool_folder: str) -> Loaded:

@@ -16,7 +16,7 @@ from viewer.seal.integrity import check_detached_run
 from viewer.seal.keys import PrivateKey
 from viewer.seal.signing import sign_bundle
 from viewer.seal.statement import Intake
-from viewer.seal.writer import RunFiles, Sealed, write_bundle
+from viewer.seal.writer import Blobs, RunFiles, Sealed, write_bundle
 from viewer.store.events import CHANGED, read_all
 
 
@@ -25,8 +25,12 @@ def seal_runs(runs: Sequence[Run], destination: Path, keys: Sequence[PrivateKey]
     with Storage() as storage:
         for run in runs:
             is_sealed = run.origin.form is Form.SEALED
-            if run.integrity is Integrity.BROKEN or (is_sealed and check_detached_run(storage, run.origin.location, True).faults):
-                message = f"the seal of run {run.id} is broken, and sealing it again would hide that; run `trajscope verify`"
+            if run.integrity is Integrity.BROKEN or (
+                is_sealed and check_detached_run(storage, run.origin.location, True).faults
+            ):
+                message = (
+                    f"the seal of run {run.id} is broken, and sealing it again would hide that; run `trajscope verify`"
+                )
                 raise TrajscopeError(message, str(run.origin.bundle or run.origin.location))
         return write_bundle(destination, (_files_of(run, storage) for run in runs), keys)
 
@@ -35,7 +39,9 @@ def refuse_writing_into_evidence(destination: Path, runs: Sequence[Run]) -> None
     target = Path(os.path.realpath(destination))
     for place in {(run.origin.bundle or run.origin.location).path for run in runs}:
         if target.is_relative_to(os.path.realpath(place)):
-            raise TrajscopeError("is part of the evidence, which is never written to; choose another place", str(destination))
+            raise TrajscopeError(
+                "is part of the evidence, which is never written to; choose another place", str(destination)
+            )
 
 
 def _as_opened(storage: Storage, file: EvidenceFile) -> bytes:
@@ -47,7 +53,8 @@ def _as_opened(storage: Storage, file: EvidenceFile) -> bytes:
 
 def _files_of(run: Run, storage: Storage) -> RunFiles:
     origin = run.origin
-    artifacts, sources = {}, {}
+    artifacts: Blobs = {}
+    sources: Blobs = {}
     manifest = dump_pretty(run.raw_manifest())
     for file in origin.files:
         load = partial(_as_opened, storage, file)
@@ -61,7 +68,9 @@ def _files_of(run: Run, storage: Storage) -> RunFiles:
         # A source of a sealed run, or a transcript that had to be rewritten as lines.
         elif name not in (layout.SEAL, layout.LEAVES) and file.sha256 != run.transcript.sha256:
             sources[file.sha256] = load
-    intake = Intake(reader=origin.reader[0], reader_version=origin.reader[1], label=run.label) if origin.reader else None
+    intake = (
+        Intake(reader=origin.reader[0], reader_version=origin.reader[1], label=run.label) if origin.reader else None
+    )
     return RunFiles(run.recorded_id, manifest, read_all(run.transcript), artifacts, sources, intake)
 
 

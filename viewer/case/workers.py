@@ -4,8 +4,9 @@ import multiprocessing
 import os
 import signal
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures import ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.context import SpawnContext, SpawnProcess
 from typing import Any, Self, TypeVar
@@ -63,23 +64,23 @@ class Workers:
             pool.shutdown(cancel_futures=True)
 
     def call(self, function: Callable[..., T], *arguments: Any, cancelled: Callable[[], bool] = bool) -> T:
-        return next(self.each(function, [arguments], cancelled))[1]
+        return next(self.each(function, [arguments], cancelled))
 
     def each(
         self, function: Callable[..., T], calls: Iterable[tuple[Any, ...]], cancelled: Callable[[], bool] = bool
-    ) -> Iterator[tuple[int, T]]:
-        """(position, result) for each call, as they finish."""
+    ) -> Iterator[T]:
+        """The results, in the order of the calls."""
         if self._pool is None:
             self._pool = ProcessPoolExecutor(self.count, self._context, _serve_parent)
         try:
-            pending: dict[Future[T], int] = {self._pool.submit(function, *call): at for at, call in enumerate(calls)}
+            pending = deque(self._pool.submit(function, *call) for call in calls)
             while pending:
-                done = wait(pending, _POLL_SECONDS, FIRST_COMPLETED).done
+                is_done = wait([pending[0]], _POLL_SECONDS).done
                 if cancelled():
                     self.stop()
                     raise Cancelled
-                for future in done:
-                    yield pending.pop(future), future.result()
+                if is_done:
+                    yield pending.popleft().result()
         except BrokenProcessPool:
             self.stop()
             raise TrajscopeError("a worker process was killed, perhaps for lack of memory; try again") from None

@@ -57,7 +57,9 @@ def _batches_ordered_like(numbers: list[int], steps: Steps, keys: list[bytes], o
         return numbers
     first_seen = {key: at for at, key in reversed(list(enumerate(other)))}
     batches = groupby(numbers, key=lambda step: steps.batch[step - 1])
-    return [step for _, batch in batches for step in sorted(batch, key=lambda n: first_seen.get(keys[n - 1], len(other)))]
+    return [
+        step for _, batch in batches for step in sorted(batch, key=lambda n: first_seen.get(keys[n - 1], len(other)))
+    ]
 
 
 def _stretches(

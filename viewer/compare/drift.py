@@ -14,7 +14,18 @@ from viewer.model.sections import Category, drift_sections
 
 # Lists of things by name. Missing whole, one is a single difference; missing one entry, it has really changed.
 _COLLECTIONS = frozenset(
-    {"packages", "tools", "templates", "untracked", "generated", "submodules", "flags", "services", "indexes", "configuration"}
+    {
+        "packages",
+        "tools",
+        "templates",
+        "untracked",
+        "generated",
+        "submodules",
+        "flags",
+        "services",
+        "indexes",
+        "configuration",
+    }
 )
 _MOST_CACHED = 4096
 
@@ -44,7 +55,9 @@ def drift_between(a: Run, b: Run) -> list[Drift]:
             if len(_by_sections) > _MOST_CACHED:
                 _by_sections.clear()
             sections = [drift_sections(run.raw_manifest())[category] for run in (a, b)]
-            found = _by_sections[key] = [leaf for whole in differences(*sections) for leaf in _by_field(whole, category)]
+            found = _by_sections[key] = [
+                leaf for whole in differences(*sections) for leaf in _by_field(whole, category)
+            ]
         drift += found
     return drift
 
@@ -64,7 +77,8 @@ def _by_field(difference: Difference, category: Category) -> Iterator[Drift]:
         yield Drift(difference.parts, change, difference.a, difference.b, category)
         return
     for parts, value in fields_of(difference.a if change is Change.ONLY_A else difference.b, difference.parts):
-        yield Drift(parts, change, *((value, None) if change is Change.ONLY_A else (None, value)), category)
+        a, b = (value, None) if change is Change.ONLY_A else (None, value)
+        yield Drift(parts, change, a, b, category)
 
 
 def environment_match(a: Run, b: Run, drift: Sequence[Drift]) -> EnvironmentMatch:

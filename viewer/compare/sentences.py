@@ -70,7 +70,9 @@ def comparison_details(comparison: Comparison) -> list[str]:
     elif fork and comparison.messages_differ and not fork.in_messages:
         details.append("Their messages differed before the fork.")
     details.append(_ENVIRONMENTS[comparison.environment])
-    if others := [c.value for c in Category if c is not Category.ENVIRONMENT and any(d.category is c for d in comparison.drift)]:
+    if others := [
+        c.value for c in Category if c is not Category.ENVIRONMENT and any(d.category is c for d in comparison.drift)
+    ]:
         details.append(f"There is {listed(others)} drift.")
     return details + _broken([comparison.a, comparison.b])
 
@@ -101,7 +103,9 @@ def branch_details(tree: Tree, branch: Branch) -> list[str]:
         details.append("Their messages differed" + (" before the fork." if tree.children(branch) else "."))
     if known := [run.summary.succeeded for run in runs if run.summary.succeeded is not None]:
         good = sum(known)
-        details.append(f"{'None' if not good else 'All' if good == len(runs) else good} of the {len(runs):,} succeeded.")
+        details.append(
+            f"{'None' if not good else 'All' if good == len(runs) else good} of the {len(runs):,} succeeded."
+        )
     return details + _broken(runs)
 
 

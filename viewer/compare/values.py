@@ -1,5 +1,6 @@
 """Field-level differences between two JSON values, found with deepdiff."""
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,8 +9,10 @@ from hashlib import sha256
 from typing import Any
 
 from viewer.files.jsontext import normal_numbers
+from viewer.text import one_line, show_value
 
 Path = tuple[str | int, ...]
+ABSENT = "(not recorded)"
 
 
 class Change(StrEnum):
@@ -63,7 +66,9 @@ def differences(a: Any, b: Any) -> list[Difference]:
         ignore_nan_inequality=True,
         zip_ordered_iterables=True,
     )
-    return sorted(_plain(found, a, b), key=lambda difference: [(isinstance(part, str), part) for part in difference.parts])
+    return sorted(
+        _plain(found, a, b), key=lambda difference: [(isinstance(part, str), part) for part in difference.parts]
+    )
 
 
 def _plain(found: Any, a: Any, b: Any) -> Iterator[Difference]:
@@ -76,3 +81,16 @@ def _plain(found: Any, a: Any, b: Any) -> Iterator[Difference]:
                 yield Difference(parts, Change.ONLY_B, None, value_at(b, parts))
             else:
                 yield Difference(parts, Change.CHANGED, value_at(a, parts), value_at(b, parts))
+
+
+def shown_sides(difference: Difference, limit: int) -> tuple[str, str]:
+    """Both values on one line each. Long texts that begin alike are shown from shortly before where they differ."""
+    a, b = difference.a, difference.b
+    if isinstance(a, str) and isinstance(b, str) and max(len(a), len(b)) > limit:
+        start = len(os.path.commonprefix([a, b])) - limit // 4
+        if start > limit // 4:
+            return one_line("…" + a[start:], limit), one_line("…" + b[start:], limit)
+    return (
+        ABSENT if difference.change is Change.ONLY_B else show_value(a, limit),
+        ABSENT if difference.change is Change.ONLY_A else show_value(b, limit),
+    )

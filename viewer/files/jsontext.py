@@ -52,7 +52,9 @@ def parse_from(text: str, start: int, duplicates: list[str] | None = None) -> tu
         value, end = json.JSONDecoder(object_pairs_hook=build).raw_decode(text, start)
     except json.JSONDecodeError as error:
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
-        raise NotJson(f"not valid JSON: {cause[0].lower()}{cause[1:]} (column {error.colno})", line=error.lineno) from None
+        raise NotJson(
+            f"not valid JSON: {cause[0].lower()}{cause[1:]} (column {error.colno})", line=error.lineno
+        ) from None
     except RecursionError:
         raise NotJson(over_limit("json_depth", "the nesting")) from None
     except ValueError:

@@ -34,7 +34,9 @@ def read(source: Source) -> Iterator[Draft]:
             draft.add("entropy_bypass", bypass, source="not named", critical=True)
         draft.manifest = {
             "generators": {"main": generator or {}},
-            "capture": {"seed_state": stated({"context": context.value, "replay_digest": entry["replay_digest"].value})},
+            "capture": {
+                "seed_state": stated({"context": context.value, "replay_digest": entry["replay_digest"].value})
+            },
         }
         yield draft
 

@@ -67,7 +67,9 @@ def _manifest(document: Node, prompt: Any, file_stem: str) -> Json:
     info, config = document["info"], document["replay_config"].parsed()
     agent, model, statement = config["agent"], config["agent"]["model"], config["problem_statement"]
     status = info["exit_status"].name()
-    sampling = {key: model[key].value for key in ("temperature", "top_p")} | model["completion_kwargs"].without("api_key")
+    sampling = {key: model[key].value for key in ("temperature", "top_p")} | model["completion_kwargs"].without(
+        "api_key"
+    )
     return stated(
         {
             "task": section(
@@ -76,7 +78,8 @@ def _manifest(document: Node, prompt: Any, file_stem: str) -> Json:
             ),
             "environment": section(
                 repository=section(
-                    commit=config["env"]["repo"]["base_commit"].text(), remote=config["env"]["repo"]["github_url"].text()
+                    commit=config["env"]["repo"]["base_commit"].text(),
+                    remote=config["env"]["repo"]["github_url"].text(),
                 ),
                 runtime=section(os_image=config["env"]["deployment"]["image"].text()),
             ),

@@ -35,7 +35,9 @@ def read(source: Source) -> Iterator[Draft]:
             for message in simulation["messages"]:
                 _add_message(draft, message, first_replies)
             if simulation["ticks"] and not draft.events:
-                draft.add("gap", simulation["ticks"], what="events", why="unsupported", note="Voice ticks are not read.")
+                draft.add(
+                    "gap", simulation["ticks"], what="events", why="unsupported", note="Voice ticks are not read."
+                )
             draft.manifest = _manifest(document["info"], tasks.get(task_id), simulation, first_replies)
             yield draft
 
@@ -87,7 +89,9 @@ def _manifest(info: Node, task: Node | None, simulation: Node, first_replies: di
     domain, task_id = environment["domain_name"].text(), simulation["task_id"].name()
     reward = simulation["reward_info"]
     outcome = reward_outcome(
-        reward["reward"].number(), message=simulation["termination_reason"].text(), details=reward.without("reward") or None
+        reward["reward"].number(),
+        message=simulation["termination_reason"].text(),
+        details=reward.without("reward") or None,
     )
     return stated(
         {

@@ -56,7 +56,10 @@ def _run(source: Source, entry: Node, identity: str | None, among_others: bool) 
                 configuration=info["task"].without("actions", "outputs") or None,
                 rules_sha256=optional_digest(policy),
             ),
-            "capture": {"boundaries": ["tool"], "source": stated({"trial": trial, "user_cost": info["user_cost"].value})},
+            "capture": {
+                "boundaries": ["tool"],
+                "source": stated({"trial": trial, "user_cost": info["user_cost"].value}),
+            },
             "outcome": (outcome | {"status": "error", "message": str(error)} if error else outcome) or None,
         }
     )

@@ -12,7 +12,8 @@ from viewer.store.digests import Digester
 PRESETS = {
     "uuids": r"(?i)\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b",
     "times": r"\b(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[-+]\d\d:?\d\d)?",
-    "temp-paths": r"(?:/private)?(?:/tmp|/var/tmp|/var/folders/[^/\s]+/[^/\s]+/T|[A-Za-z]:\\[^\s\"']*?\\Temp)[/\\][^/\\\s\"']+",
+    "temp-paths": r"(?:/private)?(?:/tmp|/var/tmp|/var/folders/[^/\s]+/[^/\s]+/T"
+    r"|[A-Za-z]:\\[^\s\"']*?\\Temp)[/\\][^/\\\s\"']+",
 }
 _HIDDEN = "\ufffc"
 _MOST_SECONDS = 2.0
@@ -84,7 +85,11 @@ def _without(value: Any, path: list[str]) -> Any:
         return _HIDDEN
     head, *rest = path
     if isinstance(value, dict):
-        return {key: _without(item, rest) if head in (key, "*") else item for key, item in value.items() if rest or head not in (key, "*")}
+        return {
+            key: _without(item, rest) if head in (key, "*") else item
+            for key, item in value.items()
+            if rest or head not in (key, "*")
+        }
     if isinstance(value, list):
         return [_without(item, rest) if head in (str(at), "*") else item for at, item in enumerate(value)]
     return value

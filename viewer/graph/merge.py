@@ -92,7 +92,10 @@ def _ways(runs: list[Run], cursors: dict[Run, Cursor], matching: Matching) -> li
         return ways + list(able.items())
     # Follow the call that most runs can make next. Ties go by key, except that a lone run keeps its own order.
     while able:
-        key = min(able, key=lambda call: (-len(able[call]), len(able[call]) == 1 and cursors[able[call][0]].offers[call], call))
+        key = min(
+            able,
+            key=lambda call: (-len(able[call]), len(able[call]) == 1 and cursors[able[call][0]].offers[call], call),
+        )
         members = able.pop(key)
         ways.append((key, members))
         for run in members:

@@ -103,7 +103,13 @@ class Tree:
         return [
             category
             for category in Category
-            if len({frozenset(run.summary.section_digests[category] for run in child.runs) for child in self.children(fork)}) > 1
+            if len(
+                {
+                    frozenset(run.summary.section_digests[category] for run in child.runs)
+                    for child in self.children(fork)
+                }
+            )
+            > 1
         ]
 
 

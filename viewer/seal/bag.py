@@ -137,5 +137,7 @@ def validate_bag(storage: Storage, root: Location, listing: Listing) -> list[Fau
     faults: list[Fault | None] = [*bag.faults]
     faults += [Fault(Part.FILES, path, f"{path} {why}") for path, why in listing.irregular.items()]
     faults += [Fault(Part.FILES, path, f"{path} is missing") for path in sorted(listed - sizes.keys())]
-    faults += [payload_fault(Part.FILES, path, storage.read(root / path), bag.digests_of(path)) for path in sorted(sizes)]
+    faults += [
+        payload_fault(Part.FILES, path, storage.read(root / path), bag.digests_of(path)) for path in sorted(sizes)
+    ]
     return list(filter(None, faults)) or list(filter(None, [oxum_fault(bag, sizes)]))

@@ -54,7 +54,9 @@ def open_bundle(storage: Storage, root: Location, listing: Listing) -> tuple[Bun
             entries[folder] = RunEntry(folder, run_id, digests.pop(layout.seal_subject(folder), None))
         for name in digests:
             bundle.faults.append(Fault(Part.BUNDLE, layout.BUNDLE_SEAL, f"bundle.json seals {name}, which is no run's"))
-        bundle.sources = {digest: _source_fault(storage, root, digest, bag, sizes) for digest in statement.predicate.sources}
+        bundle.sources = {
+            digest: _source_fault(storage, root, digest, bag, sizes) for digest in statement.predicate.sources
+        }
     expected = {layout.BUNDLE_SEAL, *(f"data/{layout.SOURCES}{digest}" for digest in bundle.sources)}
     for path in sorted(sizes.keys() | bag.listed() | listing.irregular.keys()):
         folder, _, name = path.removeprefix(layout.RUNS).partition("/")

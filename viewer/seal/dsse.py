@@ -2,6 +2,7 @@
 
 import base64
 from dataclasses import dataclass
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -43,7 +44,9 @@ def pre_authentication_encoding(payload_type: str, payload: bytes) -> bytes:
 
 def _from_base64(text: str) -> bytes:
     try:
-        return base64.b64decode(text.replace("-", "+").replace("_", "/").rstrip("=") + "=" * (-len(text.rstrip("=")) % 4), validate=True)
+        return base64.b64decode(
+            text.replace("-", "+").replace("_", "/").rstrip("=") + "=" * (-len(text.rstrip("=")) % 4), validate=True
+        )
     except ValueError:
         raise TrajscopeError("it holds text that is not base64") from None
 
@@ -60,7 +63,9 @@ def read_envelope(data: bytes) -> Envelope:
 
 def add_signature(existing: bytes | None, statement: bytes, key: PrivateKey) -> bytes:
     """The envelope for `statement`, with other keys' signatures kept."""
-    envelope = parse(existing) if existing else {"payload": base64.b64encode(statement).decode(), "payloadType": IN_TOTO}
+    envelope: dict[str, Any] = (
+        parse(existing) if existing else {"payload": base64.b64encode(statement).decode(), "payloadType": IN_TOTO}
+    )
     own_id = key_id(key.public_key())
     others = [signature for signature in envelope.get("signatures", ()) if signature.get("keyid") != own_id]
     signature = base64.b64encode(sign_bytes(key, pre_authentication_encoding(IN_TOTO, statement))).decode()

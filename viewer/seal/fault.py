@@ -34,7 +34,9 @@ def only_line_ends_differ(data: bytes, expected: str, algorithm: str = "sha256")
     return expected in (hex_digest(unix, algorithm), hex_digest(unix.replace(b"\n", b"\r\n"), algorithm))
 
 
-def mismatch(part: Part, file: str, data: bytes, expected: str, witness: str, algorithm: str = "sha256") -> Fault | None:
+def mismatch(
+    part: Part, file: str, data: bytes, expected: str, witness: str, algorithm: str = "sha256"
+) -> Fault | None:
     """The fault, if `data` does not have the digest that `witness` gives it."""
     found = hex_digest(data, algorithm)
     if found == expected:

@@ -104,7 +104,9 @@ def _check_seal(bundle: Bundle, entry: RunEntry, prefix: str, checked: CheckedRu
         fault = mismatch(Part.SEAL, path, data, entry.seal_sha256, "bundle.json")
     _decode_seal(checked, prefix, vouched=fault is None and bundle.has_statement)
     if entry.run_id and entry.run_id != checked.run_id:
-        message = f"the run was swapped: bundle.json lists {entry.run_id} here, but the seal is that of {checked.run_id}"
+        message = (
+            f"the run was swapped: bundle.json lists {entry.run_id} here, but the seal is that of {checked.run_id}"
+        )
         fault = Fault(Part.SEAL, path, message, entry.seal_sha256, checked.fingerprint)
         checked.run_id = entry.run_id
     if fault:
@@ -150,7 +152,9 @@ def _check_files(checked: CheckedRun, prefix: str, bundle: Bundle | None, thorou
     if thorough and not checked.faults:
         leaves = list(map(leaf_hash, split_lines(checked.contents[layout.EVENTS])))
         if leaves_file(leaves) != checked.contents[layout.LEAVES] or not _is_sealed_tree(leaves, checked.seal):
-            message = "the seal contradicts itself: its event count, leaves or Merkle root are not those of events.jsonl"
+            message = (
+                "the seal contradicts itself: its event count, leaves or Merkle root are not those of events.jsonl"
+            )
             root = checked.seal.predicate.merkle_root
             checked.faults.append(Fault(Part.SEAL, prefix + layout.SEAL, message, root, merkle_root(leaves).hex()))
 

@@ -30,8 +30,12 @@ def generate_key(path: Path, key_type: str, passphrase: str | None) -> PublicKey
         if os.path.lexists(existing):
             raise TrajscopeError("already exists, and a key is never replaced; choose another name", str(existing))
     key = ed25519.Ed25519PrivateKey.generate() if key_type == "ed25519" else ec.generate_private_key(ec.SECP256R1())
-    protection = serialization.BestAvailableEncryption(passphrase.encode()) if passphrase else serialization.NoEncryption()
-    write_atomically(path, key.private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, protection), 0o600)
+    protection = (
+        serialization.BestAvailableEncryption(passphrase.encode()) if passphrase else serialization.NoEncryption()
+    )
+    write_atomically(
+        path, key.private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, protection), 0o600
+    )
     write_atomically(public_path, public_pem(key.public_key()))
     return key.public_key()
 
@@ -80,7 +84,11 @@ def parse_public_key(data: bytes) -> PublicKey:
     if b"PRIVATE KEY" in data:
         raise TrajscopeError("this is a private key; give the public one (the .pub file)")
     try:
-        key = serialization.load_pem_public_key(data) if b"-----BEGIN" in data else serialization.load_ssh_public_key(data.strip())
+        key = (
+            serialization.load_pem_public_key(data)
+            if b"-----BEGIN" in data
+            else serialization.load_ssh_public_key(data.strip())
+        )
     except (ValueError, UnsupportedAlgorithm):
         raise TrajscopeError("not a public key in PEM or OpenSSH form") from None
     if not isinstance(key, PublicKey) or not _is_supported(key):
@@ -106,12 +114,16 @@ def key_id(key: PublicKey) -> str:
         key_type, scheme, public = "ed25519", "ed25519", key.public_bytes_raw().hex()
     else:
         key_type, scheme, public = "ecdsa", "ecdsa-sha2-nistp256", public_pem(key).decode()
-    return sha256(f'{{"keytype":"{key_type}","keyval":{{"public":"{public}"}},"scheme":"{scheme}"}}'.encode()).hexdigest()
+    return sha256(
+        f'{{"keytype":"{key_type}","keyval":{{"public":"{public}"}},"scheme":"{scheme}"}}'.encode()
+    ).hexdigest()
 
 
 def key_fingerprint(key: PublicKey) -> str:
     """As `ssh-keygen -l` shows it."""
-    blob = base64.b64decode(key.public_bytes(serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH).split()[1])
+    blob = base64.b64decode(
+        key.public_bytes(serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH).split()[1]
+    )
     return "SHA256:" + base64.b64encode(sha256(blob).digest()).decode().rstrip("=")
 
 

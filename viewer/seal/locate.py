@@ -58,7 +58,9 @@ def locate_changes(lines: list[bytes], sealed: list[bytes]) -> Located:
         elif row < len(lines):
             shift = _seq(lines[row], place + shift) - place
         last_row, last_place = row, place
-    head = next((row for row, (a, b) in enumerate(zip(leaves, sealed, strict=False)) if a != b), min(len(leaves), len(sealed)))
+    head = next(
+        (row for row, (a, b) in enumerate(zip(leaves, sealed, strict=False)) if a != b), min(len(leaves), len(sealed))
+    )
     return Located(_merged(found), len(kept) - len(renumbered & {row for row, _ in kept}), head)
 
 
@@ -116,7 +118,9 @@ def _longest_rising(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
     return chain[::-1]
 
 
-def _explain(gone: list[int], new: list[int], lines: list[bytes], row: int, at_tail: bool) -> list[tuple[str, int, int]]:
+def _explain(
+    gone: list[int], new: list[int], lines: list[bytes], row: int, at_tail: bool
+) -> list[tuple[str, int, int]]:
     """Between two unchanged events: which of the sealed seqs that are gone were edited into which new rows."""
     if len(gone) == len(new):
         edited = dict(zip(gone, new, strict=True))

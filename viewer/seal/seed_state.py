@@ -48,7 +48,11 @@ def seed_state_faults(manifest: Json, file: str) -> list[Fault] | None:
     try:
         computed = replay_digest(state["context"])
     except TrajscopeError as error:
-        return [Fault(Part.MANIFEST, file, f"this seed state could never have been sealed. {error.message[:-1]}", stored)]
+        return [
+            Fault(Part.MANIFEST, file, f"this seed state could never have been sealed. {error.message[:-1]}", stored)
+        ]
     if computed == stored.lower():
         return []
-    return [Fault(Part.MANIFEST, file, "the seed state was edited: it does not match its replay_digest", stored, computed)]
+    return [
+        Fault(Part.MANIFEST, file, "the seed state was edited: it does not match its replay_digest", stored, computed)
+    ]

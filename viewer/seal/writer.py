@@ -43,7 +43,9 @@ class Sealed:
 
 def write_bundle(destination: Path, runs: Iterable[RunFiles], keys: Sequence[PrivateKey] = ()) -> Sealed:
     if destination.exists() and (not destination.is_dir() or any(destination.iterdir()) or is_zip_name(destination)):
-        raise TrajscopeError("already exists, and a bundle never replaces anything; choose another name", str(destination))
+        raise TrajscopeError(
+            "already exists, and a bundle never replaces anything; choose another name", str(destination)
+        )
     payload: dict[str, str] = {}
     run_ids: dict[str, str] = {}
     with staged(destination) as draft, _container(draft, destination) as write:
@@ -67,7 +69,10 @@ def write_bundle(destination: Path, runs: Iterable[RunFiles], keys: Sequence[Pri
             run_ids[folder] = run.run_id
             for name, data in (*files.items(), (layout.SEAL, seal)):
                 add(f"{layout.RUNS}{folder}/{name}", data)
-            for prefix, blobs in ((f"{layout.RUNS}{folder}/{layout.ARTIFACTS}", run.artifacts), ("data/sources/", run.sources)):
+            for prefix, blobs in (
+                (f"{layout.RUNS}{folder}/{layout.ARTIFACTS}", run.artifacts),
+                ("data/sources/", run.sources),
+            ):
                 for digest, load in sorted(blobs.items()):
                     if prefix + digest not in payload:
                         add(prefix + digest, load())

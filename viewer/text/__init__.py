@@ -1,6 +1,6 @@
 """Text for people: escaping evidence, and phrasing."""
 
 from viewer.text.escape import one_line, show_value, visible
-from viewer.text.phrase import count, listed, short_digest
+from viewer.text.phrase import as_sentence, count, listed, short_digest
 
-__all__ = ["count", "listed", "one_line", "short_digest", "show_value", "visible"]
+__all__ = ["as_sentence", "count", "listed", "one_line", "short_digest", "show_value", "visible"]

@@ -22,3 +22,9 @@ def short_digest(text: str, length: int = 7) -> str:
     """A hash cut the way git shows one; other text is unchanged."""
     match = _DIGEST.fullmatch(text)
     return match[2][:length] if match else text
+
+
+def as_sentence(clause: str) -> str:
+    """With a full stop, and a capital unless it opens with a file or field name."""
+    is_word = clause.partition(" ")[0].isalpha()
+    return (clause[0].upper() + clause[1:] if is_word else clause).removesuffix(".") + "."

@@ -1,0 +1,83 @@
+"""The `trajscope` command group: dispatch, and the one place where errors become messages and exit codes."""
+
+import io
+import os
+import signal
+import sys
+from typing import Any
+
+import click
+
+from viewer import __version__
+from viewer.cli import demo, diff, keys, report, rules, runs, seal, tree, verify, window
+from viewer.cli.exits import Exit
+from viewer.errors import TrajscopeError
+from viewer.text import visible
+
+
+class _Group(click.Group):
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        """Anything that is not a command is a path for the window."""
+        if args[0] in self.commands or args[0].startswith("-"):
+            return super().resolve_command(ctx, args)
+        return "open", window.command, args
+
+    def invoke(self, ctx: click.Context) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
+        # Unwinding on a request to stop lets the spool be removed.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            return super().invoke(ctx)
+        except TrajscopeError as error:
+            click.echo(f"trajscope: {visible(str(error))}", err=True)
+            ctx.exit(Exit.COULD_NOT_RUN)
+        except (KeyboardInterrupt, click.Abort):
+            ctx.exit(Exit.INTERRUPTED)
+        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+            raise
+        # Python would exit with 1, which scripts read as "rejected".
+        except Exception as error:
+            if os.environ.get("TRAJSCOPE_DEBUG"):
+                raise
+            cause = visible(f"{type(error).__name__}: {error}")
+            click.echo(f"trajscope: unexpected error ({cause}); set TRAJSCOPE_DEBUG=1 for details", err=True)
+            ctx.exit(Exit.COULD_NOT_RUN)
+
+
+@click.group(
+    cls=_Group,
+    invoke_without_command=True,
+    subcommand_metavar="[PATH]... | COMMAND [ARGS]...",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(__version__, prog_name="trajscope")
+@click.pass_context
+def trajscope(context: click.Context) -> None:
+    """A forensic viewer for AI-agent runs. With paths and no command, it opens them in the window.
+
+    RUN is PATH, or PATH#RUN_ID where the path holds several runs.
+
+    Exit codes: 0 same, admissible or done; 1 different or rejected; 2 could not run; 3 undetermined.
+    """
+    if context.invoked_subcommand is None:
+        context.invoke(window.command, paths=())
+
+
+for _command in (
+    demo.command,
+    diff.command,
+    keys.keygen,
+    keys.sign,
+    keys.trust,
+    report.command,
+    rules.command,
+    runs.command,
+    seal.command,
+    tree.command,
+    verify.command,
+):
+    trajscope.add_command(_command)

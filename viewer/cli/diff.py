@@ -1,0 +1,35 @@
+from typing import TYPE_CHECKING
+
+import click
+
+from viewer.cli.exits import Exit
+from viewer.cli.options import json_option, matching_options
+
+if TYPE_CHECKING:
+    from viewer.graph.match import Matching
+
+
+@click.command("diff")
+@click.argument("first", metavar="RUN")
+@click.argument("second", metavar="RUN")
+@matching_options
+@json_option
+def command(first: str, second: str, matching: "Matching", as_json: bool) -> None:
+    """Compare two runs: what they share, where they part, and what drifted.
+
+    Exits with 0 only if every action and result is the same and nothing drifted, and with 3 if only missing
+    evidence prevents that.
+    """
+    from viewer.cli.opening import finish, opened
+    from viewer.cli.show_comparison import show_comparison
+    from viewer.compare.pair import Sameness, compare
+    from viewer.report.json import comparison_json
+
+    with opened(as_json) as session:
+        comparison = compare(session.evidence.open_one(first), session.evidence.open_one(second), matching)
+        if as_json:
+            session.print_json(comparison_json(comparison))
+        else:
+            show_comparison(comparison)
+    codes = {Sameness.SAME: Exit.OK, Sameness.DIFFERENT: Exit.NO, Sameness.UNDETERMINED: Exit.UNDETERMINED}
+    finish(codes[comparison.sameness])

@@ -1,0 +1,59 @@
+"""Opens the evidence for a command, and reports its problems however the command ends."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import click
+
+from viewer.case.evidence import Evidence
+from viewer.cli.exits import Exit
+from viewer.errors import TrajscopeError
+from viewer.files.jsontext import dump_strict
+from viewer.model.manifest import Json
+from viewer.model.problem import Problem
+from viewer.model.run import Run
+from viewer.report.json import problems_json
+from viewer.text import one_line
+
+
+@dataclass
+class Opened:
+    evidence: Evidence
+    # The JSON to print if nothing can be read; None without --json.
+    empty_json: Json | None
+
+    def runs(self, references: Sequence[str]) -> list[Run]:
+        """In the order they are stored. Nothing readable at all ends the command."""
+        runs = self.evidence.open(references)
+        if not runs:
+            raise TrajscopeError("no run could be read")
+        return runs
+
+    @property
+    def missed_input(self) -> bool:
+        return any(problem.unreadable for problem in self.evidence.problems)
+
+    def print_json(self, content: Json, *more: Problem) -> None:
+        click.echo(dump_strict(content | problems_json([*self.evidence.problems, *more])))
+
+
+@contextmanager
+def opened(as_json: bool = False, **empty_json: object) -> Iterator[Opened]:
+    with Evidence() as evidence:
+        result = Opened(evidence, empty_json if as_json else None)
+        try:
+            yield result
+        except TrajscopeError as error:
+            if result.empty_json is not None:
+                result.print_json(
+                    result.empty_json, *([Problem.refusal(error, "")] if error.file or not evidence.problems else [])
+                )
+            raise
+        finally:
+            for problem in evidence.problems:
+                click.echo(f"problem: {one_line(str(problem))}", err=True)
+
+
+def finish(code: Exit) -> None:
+    click.get_current_context().exit(code)

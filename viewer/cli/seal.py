@@ -1,0 +1,51 @@
+from pathlib import Path
+
+import click
+
+from viewer.cli.exits import Exit
+from viewer.cli.keys import sealed_json, show_sealed, unlocked
+from viewer.cli.options import json_option, key_path, paths_argument
+
+
+@click.command("seal")
+@paths_argument
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    metavar="OUT",
+    type=click.Path(path_type=Path),
+    help="A zip if it ends in .trajbundle or .zip, else a folder.",
+)
+@click.option("--key", "keys", multiple=True, metavar="KEY", type=key_path, help="Sign with this private key.")
+@json_option
+def command(paths: tuple[str, ...], output: Path, keys: tuple[Path, ...], as_json: bool) -> None:
+    """Seal runs into a bundle, and print its fingerprint.
+
+    Exits with 3 if the bundle was written without an input that could not be read.
+    """
+    from viewer.case.sealing import seal_runs
+    from viewer.cli.opening import finish, opened
+    from viewer.cli.terminal import say
+    from viewer.model.run import Form
+
+    with opened(as_json) as session:
+        runs = session.runs(paths)
+        sealed = seal_runs(runs, output, list(map(unlocked, keys)))
+        if as_json:
+            session.print_json(sealed_json(sealed))
+        else:
+            show_sealed("Sealed and signed" if keys else "Sealed", sealed)
+            if not keys:
+                say(
+                    "Unsigned, the seal shows only self-consistency. Keep the fingerprint elsewhere, for `verify --expect`."
+                )
+            if any(run.origin.reader for run in runs):
+                say(
+                    "Runs taken in from a log are shown only to be unchanged since intake. The log is kept in the bundle."
+                )
+            if any(run.origin.form is Form.SEALED for run in runs):
+                say("Signatures on the input bundles are not carried over.")
+            if session.missed_input:
+                say("Some input could not be read, and is not in the bundle.")
+        finish(Exit.UNDETERMINED if session.missed_input else Exit.OK)

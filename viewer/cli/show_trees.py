@@ -1,0 +1,60 @@
+"""Trees as indented text."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from viewer.cli.terminal import badge, say
+from viewer.compare.sentences import branch_details, branch_sentence
+from viewer.graph.labels import environment_names, step_name, way_details
+from viewer.graph.match import Matching
+from viewer.graph.tree import Branch, Tree
+from viewer.model.run import Integrity
+from viewer.text import count, listed, one_line
+
+
+def show_trees(trees: Sequence[Tree], matching: Matching) -> None:
+    for tree in trees:
+        say((tree.title, "bold"), f"  {count(len(tree.runs), 'run')}")
+        say(" ".join([branch_sentence(tree, tree.trunk), *branch_details(tree, tree.trunk)]))
+        say((f"{count(len(tree.environments), 'environment')}: {listed(environment_names(tree))}", "dim"))
+        _show_branches(tree)
+        say()
+    say((f"{count(len(trees), 'tree')} · {matching}", "dim"))
+
+
+def _steps(tree: Tree, branch: Branch, detail: str) -> str:
+    names = groupby(step_name(tree, branch, position) for position in range(branch.first, branch.last + 1))
+    parts = [
+        one_line(name, 40) + (f" ×{repeats}" if (repeats := len(list(group))) > 1 else "") for name, group in names
+    ]
+    parts[0] += f" ({detail})" if detail else ""
+    span = f"step {branch.first}" if len(branch) == 1 else f"steps {branch.first}–{branch.last}"
+    return f"{span}: " + ", ".join(parts if len(parts) <= 6 else [*parts[:4], "…", parts[-1]])
+
+
+def _show_branches(tree: Tree) -> None:
+    pending = [(tree.trunk, "  ", "  ", "")]
+    while pending:
+        branch, first_indent, indent, detail = pending.pop()
+        if len(branch) or branch is not tree.trunk:
+            say(first_indent, _steps(tree, branch, detail) if len(branch) else "ends")
+        children = tree.children(branch)
+        if not children:
+            for run in branch.runs:
+                summary, is_broken = run.summary, run.integrity is Integrity.BROKEN
+                outcome = (
+                    f"{summary.outcome_mark} {run.label}",
+                    {True: "green", False: "red", None: ""}[summary.succeeded],
+                )
+                say(
+                    indent,
+                    outcome,
+                    f" · outcome {summary.outcome_text}",
+                    (" · seal broken" if is_broken else "", "bold red"),
+                )
+            continue
+        say(indent, (f"◇ fork after step {branch.last} ", "bold"), *map(badge, tree.drift_at(branch)))
+        details = way_details(tree, branch)
+        for child in reversed(children):
+            corner, rail = ("└─ ", "   ") if child is children[-1] else ("├─ ", "│  ")
+            pending.append((child, indent + corner, indent + rail, details.get(child, "")))

@@ -1,0 +1,28 @@
+from typing import TYPE_CHECKING
+
+import click
+
+from viewer.cli.options import json_option, matching_options, paths_argument
+
+if TYPE_CHECKING:
+    from viewer.graph.match import Matching
+
+
+@click.command("tree")
+@paths_argument
+@matching_options
+@click.option("--split-by-environment", is_flag=True, help="Give each recorded environment a tree of its own.")
+@json_option
+def command(paths: tuple[str, ...], matching: "Matching", split_by_environment: bool, as_json: bool) -> None:
+    """Show where runs of the same task part."""
+    from viewer.cli.opening import opened
+    from viewer.cli.show_trees import show_trees
+    from viewer.graph.merge import build_trees
+    from viewer.report.json import matching_json, tree_json
+
+    with opened(as_json, trees=[]) as session:
+        trees = build_trees(session.runs(paths), matching, split_by_environment)
+        if as_json:
+            session.print_json(matching_json(matching) | {"trees": list(map(tree_json, trees))})
+        else:
+            show_trees(trees, matching)

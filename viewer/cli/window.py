@@ -1,0 +1,36 @@
+"""Opens the window, the one thing that needs Qt and a display."""
+
+import os
+import sys
+
+import click
+
+from viewer.errors import TrajscopeError
+
+
+def has_display(visible_only: bool = False) -> bool:
+    if visible_only and os.environ.get("QT_QPA_PLATFORM", "").startswith(("offscreen", "minimal")):
+        return False
+    if sys.platform in ("win32", "darwin"):
+        return True
+    return any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))
+
+
+def open_window(paths: tuple[str, ...], demo: bool = False) -> None:
+    if not has_display():
+        missing = next((path for path in paths if not os.path.lexists(path.partition("#")[0])), None)
+        if missing:
+            raise TrajscopeError("no such file or command; `trajscope --help` lists the commands", missing)
+        raise TrajscopeError("there is no display for the window; `trajscope --help` lists what works without one")
+    try:
+        from viewer.gui.app import run_window
+    except ImportError as error:
+        raise TrajscopeError(f"the window cannot start ({error}); the README lists the libraries Qt needs") from None
+    click.get_current_context().exit(run_window(paths, demo))
+
+
+@click.command("open")
+@click.argument("paths", nargs=-1, metavar="[PATH]...", type=click.Path(readable=False))
+def command(paths: tuple[str, ...]) -> None:
+    """Open files, folders or bundles in the window."""
+    open_window(paths)

@@ -1,0 +1,139 @@
+"""Short names for runs, environments and steps, as a drawing has room for."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from viewer.errors import TrajscopeError
+from viewer.files.jsontext import canonical
+from viewer.graph.tree import Branch, Tree
+from viewer.model.run import Run
+from viewer.model.sections import Category, drift_sections
+from viewer.store.digests import normal_arguments
+from viewer.store.events import read_events
+from viewer.text import one_line, short_digest, show_value
+
+_BREAK = re.compile(r"[-_/ ·]+")
+_MOST_COMPARED = 12
+Fields = dict[tuple[str | int, ...], Any]
+
+
+def short_names(runs: Sequence[Run]) -> dict[Run, str]:
+    """The labels without the beginning and end that they all share, told apart by id where they are equal."""
+    labels = [run.label for run in runs]
+    if len(set(labels)) > 1:
+        head = os.path.commonprefix(labels)
+        # "trial 3" must not shrink to "3".
+        breaks = [found.end() for found in _BREAK.finditer(head)]
+        start = next((end for end in reversed(breaks) if not any(label[end:].isdigit() for label in labels)), 0)
+        tail = os.path.commonprefix([label[start:][::-1] for label in labels])[::-1]
+        cut = len(tail) - found.start() if (found := _BREAK.search(tail)) else 0
+        shortened = [label[start : len(label) - cut] for label in labels]
+        labels = shortened if all(shortened) else labels
+    repeated = {label for label in labels if labels.count(label) > 1} if len(set(labels)) < len(labels) else set()
+    return {
+        run: one_line(label, 28) + (f"@{run.content_sha256[:6]}" if label in repeated else "")
+        for run, label in zip(runs, labels, strict=True)
+    }
+
+
+def _fields(value: Any, path: tuple[str | int, ...] = ()) -> Iterator[tuple[tuple[str | int, ...], Any]]:
+    if isinstance(value, dict | list) and value:
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _fields(item, (*path, key))
+    else:
+        yield path, value
+
+
+def _telling_path(alternatives: Sequence[Fields]) -> tuple[str | int, ...] | None:
+    """The field that best tells the alternatives apart."""
+    paths = dict.fromkeys(path for fields in alternatives for path in fields)
+
+    def score(path: tuple[str | int, ...]) -> tuple[int, int]:
+        present = [canonical(fields[path]) for fields in alternatives if path in fields]
+        return len(set(present)) + (len(present) < len(alternatives)), len(present)
+
+    best = max(paths, key=score, default=None)
+    return best if best is not None and score(best)[0] > 1 else None
+
+
+def _field_name(path: tuple[str | int, ...]) -> str:
+    return next((part for part in reversed(path) if isinstance(part, str)), "")
+
+
+def environment_names(tree: Tree) -> list[str]:
+    """For each environment node: the commit, or else the field in which it differs from the others."""
+    sections = [
+        dict(_fields(drift_sections(node.runs[0].raw_manifest())[Category.ENVIRONMENT])) for node in tree.environments
+    ]
+    anchors = [
+        ("environment", "repository", "commit"),
+        ("environment", "runtime", "os_image"),
+        ("task", "rules_sha256"),
+    ]
+    for path in anchors:
+        names = [short_digest(str(fields.get(path, "not recorded"))) for fields in sections]
+        if len(set(names)) == len(names) and any(path in fields for fields in sections):
+            return [
+                one_line(("rules " if path[0] == "task" and name != "not recorded" else "") + name, 24)
+                for name in names
+            ]
+    telling = _telling_path(sections[:_MOST_COMPARED])
+    if telling is None:
+        return ["not recorded"] * len(sections)
+    values = (
+        short_digest(show_value(fields[telling], 80)) if telling in fields else "not recorded" for fields in sections
+    )
+    return [f"{one_line(_field_name(telling), 18)} {one_line(value, 14)}" for value in values]
+
+
+def _first_action(tree: Tree, branch: Branch) -> Fields:
+    run = branch.runs[0]
+    steps = run.transcript.steps
+    try:
+        [event] = read_events(run.transcript, [steps.action_event[tree.step_of(run, branch.first) - 1]])
+    except TrajscopeError:
+        return {(): "(changed on disk)"}
+    value = event.get("text") if steps.are_replies else normal_arguments(event.get("arguments"))
+    if isinstance(value, str) and not steps.are_replies:
+        value = value.removeprefix(event["name"]).strip() or {}
+    return dict(_fields(value)) if value != {} else {}
+
+
+def step_name(tree: Tree, branch: Branch, position: int) -> str:
+    run = branch.runs[0]
+    return run.transcript.steps.names[tree.step_of(run, position) - 1]
+
+
+def way_details(tree: Tree, fork: Branch, limit: int = 30) -> dict[Branch, str]:
+    """For each way out of a fork: the argument that sets its first step apart from the other ways."""
+    by_tool: dict[str, dict[Branch, Fields]] = {}
+    for child in tree.children(fork):
+        if len(child):
+            by_tool.setdefault(step_name(tree, child, child.first), {})[child] = _first_action(tree, child)
+    details = {}
+    for ways in by_tool.values():
+        telling = _telling_path(list(ways.values())[:_MOST_COMPARED])
+        for child, fields in ways.items():
+            if telling is None and len(ways) > 1:
+                details[child] = "same call, other " + (
+                    "result" if tree.matching.rule == "result" else "result or words"
+                )
+            elif telling is None:
+                details[child] = one_line(
+                    " ".join(show_value(value, limit) for value in list(fields.values())[:4]), limit
+                )
+            else:
+                texts = [other[telling] for other in ways.values() if isinstance(other.get(telling), str)]
+                shown = _from_difference(fields[telling], texts, limit) if telling in fields else "absent"
+                details[child] = one_line(f"{one_line(_field_name(telling), 14)} {shown}".strip(), limit)
+    return details
+
+
+def _from_difference(value: Any, others: list[str], limit: int) -> str:
+    """Long texts that begin alike are shown from shortly before where they differ."""
+    if not isinstance(value, str):
+        return show_value(value, limit)
+    shared = len(os.path.commonprefix(others)) if len(others) > 1 else 0
+    return one_line("…" + value[shared - 6 :] if shared > limit // 2 and len(value) > limit // 2 else value, limit)

@@ -1,0 +1,1 @@
+"""Results as documents: JSON for scripts, and PDF for people."""

@@ -1,0 +1,104 @@
+"""The `--json` shapes. Scripts depend on them: keys may be added, but never renamed, removed or given a new meaning."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+
+from viewer.compare.pair import Comparison
+from viewer.compare.sentences import branch_sentence, comparison_sentence
+from viewer.graph.match import Matching
+from viewer.graph.tree import Tree
+from viewer.model.manifest import Json
+from viewer.model.problem import Problem
+from viewer.model.run import Run
+from viewer.verify.engine import Verification
+from viewer.verify.reviewability import reviewability
+from viewer.verify.rule import Request
+
+
+def problems_json(problems: Iterable[Problem]) -> Json:
+    return {
+        "problems": [{"file": problem.file, "line": problem.line, "message": problem.message} for problem in problems]
+    }
+
+
+def matching_json(matching: Matching) -> Json:
+    return {"match": matching.rule, "masks": [{"kind": mask.kind, "text": mask.text} for mask in matching.masks]}
+
+
+def run_json(run: Run) -> Json:
+    summary = run.summary
+    return {
+        "id": run.id,
+        "label": run.label,
+        "task": summary.task_id,
+        "model": summary.model,
+        "format": run.format,
+        "steps": run.step_count,
+        "tools": run.tools,
+        "outcome": {"status": summary.status, "score": summary.score},
+        "integrity": run.integrity,
+    }
+
+
+def tree_json(tree: Tree) -> Json:
+    return {
+        "task": tree.task_id,
+        "task_seed": tree.runs[0].summary.task_seed,
+        "summary": branch_sentence(tree, tree.trunk),
+        "runs": sorted(run.id for run in tree.runs),
+        "environments": len(tree.environments),
+        # Ordered by id rather than by lane, so that renaming files changes nothing here.
+        "forks": sorted(
+            (
+                {
+                    "after_step": fork.last,
+                    "branches": sorted(sorted(run.id for run in child.runs) for child in tree.children(fork)),
+                    "drift": tree.drift_at(fork),
+                }
+                for fork in tree.forks
+            ),
+            key=lambda fork: (fork["after_step"], fork["branches"]),
+        ),
+    }
+
+
+def comparison_json(comparison: Comparison) -> Json:
+    fork = comparison.fork
+    return {
+        "a": comparison.a.id,
+        "b": comparison.b.id,
+        **matching_json(comparison.matching),
+        "summary": comparison_sentence(comparison),
+        "shared": comparison.shared,
+        "environment": comparison.environment,
+        "prefix": comparison.prefix,
+        "fork": fork and {"step": fork.step, "kind": fork.kind},
+        "first_result_difference": comparison.first_result_difference,
+        "messages_differ": comparison.messages_differ,
+        "alignment": [row._asdict() for row in comparison.alignment],
+        "drift": [
+            {"category": item.category, "path": item.path, "change": item.change, "a": item.a, "b": item.b}
+            for item in comparison.drift
+        ],
+    }
+
+
+def request_json(request: Request) -> Json:
+    return {"mode": request.mode, "target": request.target.name, "profile": request.profile}
+
+
+def verification_json(run: Run, result: Verification) -> Json:
+    return {
+        "id": run.id,
+        "label": run.label,
+        "integrity": result.integrity,
+        "signer": result.signer,
+        "verdict": result.verdict,
+        "step": result.step,
+        "marks": result.marks,
+        "fingerprint": result.fingerprint,
+        "bundle_fingerprint": result.bundle_fingerprint,
+        "modes": {mode: asdict(replay) for mode, replay in result.modes.items()},
+        "findings": [dict(finding) for finding in result.findings],
+        "reviewability": [asdict(answer) for answer in reviewability(result.findings)],
+    }

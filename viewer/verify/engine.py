@@ -1,0 +1,158 @@
+"""Runs every rule over a record, up to a step, and derives the answers from the findings."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from viewer.model.manifest import validate_manifest
+from viewer.model.run import Integrity, Signer
+from viewer.model.transcript import Steps
+from viewer.text import count
+from viewer.verify.finding import Finding, Mode, Result, Verdict
+from viewer.verify.record import Record
+from viewer.verify.rule import Context, Request
+from viewer.verify.rules import RULES
+from viewer.verify.rules.entropy import PARTIALLY_NON_DETERMINISTIC
+
+
+@dataclass(frozen=True)
+class Replay:
+    verdict: Verdict
+    # The last admissible step, or None if not even the start is.
+    through_step: int | None
+
+
+@dataclass
+class Verification:
+    mode: Mode
+    integrity: Integrity
+    signer: Signer
+    verdict: Verdict
+    modes: dict[Mode, Replay]
+    findings: list[Finding]
+    # How far events were counted, and how many steps the run has.
+    step: int
+    step_count: int
+    fingerprint: str | None
+    bundle_fingerprint: str | None
+
+    @property
+    def marks(self) -> list[str]:
+        return (
+            [PARTIALLY_NON_DETERMINISTIC]
+            if any(PARTIALLY_NON_DETERMINISTIC in f.message and f.rule == "entropy.bypass" for f in self.findings)
+            else []
+        )
+
+    @property
+    def signer_text(self) -> str:
+        if self.signer is not Signer.UNSIGNED:
+            return {
+                "trusted": "trusted signature",
+                "untrusted": "signed by an untrusted key",
+                "invalid": "invalid signature",
+            }[self.signer]
+        if self.integrity is not Integrity.INTACT:
+            return "unsigned"
+        is_anchored = any(f.rule == "integrity.fingerprint" and f.result is Result.PASS for f in self.findings)
+        return "unsigned, fingerprint as expected" if is_anchored else "unsigned, self-consistent only"
+
+    @property
+    def headline(self) -> str:
+        """The verdict is never shown without the signer."""
+        return f"{self.verdict.capitalize()} · {self.signer_text}"
+
+    def bearing(self, mode: Mode | None = None) -> list[Finding]:
+        """The findings about the seal and one mode, worst first."""
+        relevant = (f for f in self.findings if not f.modes or (mode or self.mode) in f.modes)
+        return sorted(relevant, key=lambda finding: list(Result).index(finding.result))
+
+    @property
+    def reason(self) -> str:
+        """Why, in a sentence or two."""
+        blocking = [finding for finding in self.bearing() if finding.result.blocks]
+        if not blocking:
+            return f"Fit for {self.mode} replay {self.replay_extent(self.mode)}."
+        worst = [finding for finding in blocking if finding.result is blocking[0].result]
+        return " ".join(list(dict.fromkeys(finding.message for finding in worst))[:2])
+
+    def replay_extent(self, mode: Mode) -> str:
+        through = self.modes[mode].through_step
+        if through is None:
+            return "from the start"
+        if self.modes[mode].verdict is not Verdict.ADMISSIBLE:
+            return f"after step {through}" if through else "from step 1"
+        if through == self.step_count:
+            return f"through all {count(through, 'step')}" if through > 1 else "to the end"
+        return f"through step {through} of {self.step_count}" if through else "at the start"
+
+    def replay_text(self, mode: Mode) -> str:
+        replay = self.modes[mode]
+        if replay.verdict is not Verdict.ADMISSIBLE and replay.through_step:
+            return f"admissible through step {replay.through_step}, then {replay.verdict}"
+        return f"{replay.verdict} {self.replay_extent(mode)}"
+
+
+def worst_verdict(verdicts: Iterable[Verdict]) -> Verdict:
+    """No verdict at all is undetermined: checking nothing is not passing."""
+    return min(verdicts, key=list(Verdict).index, default=Verdict.UNDETERMINED)
+
+
+def _block_ends(steps: Steps) -> list[int]:
+    """The steps at which a replay can stop: not inside a batch, nor while a later action is already under way."""
+    ends, latest = [0], -1
+    for row in range(len(steps)):
+        latest = max(latest, steps.action_event[row], steps.result_event[row])
+        is_last = row + 1 == len(steps)
+        if is_last or (steps.batch[row + 1] != steps.batch[row] and steps.action_event[row + 1] > latest):
+            ends.append(row + 1)
+    return ends
+
+
+def _verdict(findings: list[Finding]) -> Verdict:
+    results = {finding.result for finding in findings}
+    if Result.FAIL in results:
+        return Verdict.REJECTED
+    return Verdict.UNDETERMINED if Result.UNKNOWN in results or Result.PASS not in results else Verdict.ADMISSIBLE
+
+
+def _replay(findings: list[Finding], ends: list[int], counted: int) -> Replay:
+    verdict = _verdict(findings)
+    if verdict is Verdict.ADMISSIBLE:
+        return Replay(verdict, counted)
+    first = min((finding.step or 0 for finding in findings if finding.result.blocks), default=0)
+    return Replay(verdict, max((end for end in ends if end < first), default=None))
+
+
+def verify(record: Record, request: Request, step: int | None = None) -> Verification:
+    """Counts events up to `step`, or all of them. Step 0 is the start."""
+    ends = _block_ends(record.steps)
+    counted = ends[-1] if step is None else next((end for end in ends if end >= step), ends[-1])
+    events = [placed for placed in record.events if placed.step <= counted]
+    target_raw = request.target.manifest_for(record.raw)
+    target = record.manifest if request.target.is_record else validate_manifest(target_raw, "target")[0]
+    findings = [
+        found for rule in RULES for found in rule.run(Context(record, request, events, target_raw, target, rule))
+    ]
+    modes = {mode: _replay([f for f in findings if mode in f.modes], ends, counted) for mode in Mode}
+    integrity = record.seal.integrity
+    if integrity is Integrity.INTACT and any(f.rule == "integrity.fingerprint" and f.result.blocks for f in findings):
+        integrity = Integrity.BROKEN
+    # The seal's answer is taken both from its state and from its findings, so that neither alone can let a run through.
+    by_seal = {Integrity.BROKEN: Verdict.REJECTED, Integrity.UNSEALED: Verdict.UNDETERMINED}.get(
+        integrity, Verdict.ADMISSIBLE
+    )
+    is_refused = any(not finding.modes and finding.result is Result.FAIL for finding in findings)
+    verdict = Verdict.REJECTED if is_refused else worst_verdict((by_seal, modes[request.mode].verdict))
+    seal = record.seal
+    return Verification(
+        request.mode,
+        integrity,
+        seal.signatures.signer,
+        verdict,
+        modes,
+        findings,
+        counted,
+        len(record.steps),
+        seal.fingerprint,
+        seal.bundle_fingerprint,
+    )

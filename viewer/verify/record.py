@@ -1,0 +1,87 @@
+"""Everything the verifier is told about one run, freshly parsed from the bytes that were checked."""
+
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from viewer.files.records import Damage
+from viewer.model.event import Event, validate_event
+from viewer.model.manifest import Json, Manifest
+from viewer.model.run import Integrity
+from viewer.model.transcript import Steps
+from viewer.seal.fault import Fault
+from viewer.seal.signatures import Signatures
+from viewer.store.digests import Digester
+from viewer.store.lines import event_lines, parse_event
+from viewer.store.steps import StepBuilder
+
+E_co = TypeVar("E_co", bound=Event, covariant=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Placed(Generic[E_co]):
+    event: E_co
+    # Events after the last result count with the last step, whose node includes the run's end.
+    step: int
+    line: int | None
+    # Wrong types and repeated keys.
+    flaws: tuple[str, ...] = ()
+    # It stands in for a line that could not be read.
+    is_lost: bool = False
+
+
+@dataclass
+class SealState:
+    is_sealed: bool = False
+    faults: list[Fault] = field(default_factory=list)
+    signatures: Signatures = field(default_factory=Signatures)
+    # Where the faults' relative file names start.
+    root: str = ""
+    fingerprint: str | None = None
+    bundle_fingerprint: str | None = None
+    intake_reader: str | None = None
+    uncovered: list[str] = field(default_factory=list)
+    removed_runs: list[str] = field(default_factory=list)
+
+    @property
+    def integrity(self) -> Integrity:
+        return Integrity.BROKEN if self.faults else Integrity.INTACT if self.is_sealed else Integrity.UNSEALED
+
+
+@dataclass
+class Record:
+    raw: Json
+    manifest: Manifest
+    manifest_flaws: list[Damage]
+    events: list[Placed[Event]]
+    steps: Steps
+    artifacts: frozenset[str]
+    seal: SealState
+    manifest_file: str
+    events_file: str
+    # Files that are no longer what was opened, and so not what is on screen.
+    changed_files: list[str] = field(default_factory=list)
+
+    @property
+    def is_seed_state(self) -> bool:
+        return bool(self.manifest.capture and "seed_state" in (self.manifest.capture.model_extra or {}))
+
+
+def place_events(data: bytes, artifacts: frozenset[str], lines_are_evidence: bool) -> tuple[list[Placed[Event]], Steps]:
+    """Where the lines are a reader's spool, events take the line that the reader noted instead."""
+    builder = StepBuilder(artifacts, Digester())
+    opened = []
+    for number, _, text in event_lines(data):
+        damage: list[Damage] = []
+        raw = parse_event(text, number, damage)
+        builder.add(raw)
+        event, flaws = validate_event(raw)
+        is_lost = raw["type"] == "gap" and raw.get("why") == "damaged"
+        noted = event.origin.get("line") if isinstance(event.origin, dict) else None
+        line = number if lines_are_evidence else noted if type(noted) is int else None
+        opened.append((event, line, () if is_lost else (*(item.message for item in damage), *flaws), is_lost))
+    steps, event_steps = builder.finish()
+    placed = [
+        Placed(event, min(step, len(steps)), line, flaws, is_lost)
+        for (event, line, flaws, is_lost), step in zip(opened, event_steps, strict=True)
+    ]
+    return placed, steps

@@ -1,0 +1,15 @@
+"""Every rule, in the order findings are listed. Ids are stable: scripts depend on them."""
+
+from viewer.verify.rules import boundaries, entropy, generators, identity, models, record, seal, streams, task
+
+RULES = (
+    *seal.RULES,
+    *record.RULES,
+    *task.RULES,
+    *generators.RULES,
+    *streams.RULES,
+    *entropy.RULES,
+    *models.RULES,
+    *identity.RULES,
+    *boundaries.RULES,
+)

@@ -1,0 +1,269 @@
+"""Each generator's identity, in the record and against the target."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from viewer.capture.generators import (
+    DERIVATION_SCHEME,
+    Family,
+    derive_seed,
+    families_named,
+    seed_type_name,
+    whole_number,
+)
+from viewer.model.event import Random
+from viewer.model.manifest import Generator, Json
+from viewer.model.sections import algorithm_name
+from viewer.text import count, listed
+from viewer.verify.finding import Finding
+from viewer.verify.rule import SEEDED, Context, equal, first_few, rule
+
+_FROZEN_FAMILIES = (Family.RANDOM_STATE, Family.LCG)
+# Draws whose values the maintainers promise across versions.
+_GUARANTEED_METHODS = {Family.CPYTHON: {"random"}, Family.NUMPY: {"random_raw"}}
+
+
+def _pairs(c: Context) -> Iterator[tuple[str, Generator, Generator]]:
+    """Each recorded generator with the target's, which is empty where the target does not state it."""
+    recorded, stated = c.manifest.generators or {}, c.target.generators or {}
+    # A seed state has no name for its generator, so one generator answers to one.
+    only = next(iter(stated.values())) if len(recorded) == len(stated) == 1 else Generator()
+    return ((name, generator, stated.get(name, only)) for name, generator in recorded.items())
+
+
+def algorithm_of(generator: Generator) -> str | None:
+    return None if generator.algorithm is None else algorithm_name(generator.algorithm) or None
+
+
+def seed_type_of(generator: Generator) -> str | None:
+    return (
+        seed_type_name(generator.seed_type)
+        if generator.seed_type
+        else "int"
+        if isinstance(generator.seed, int)
+        else None
+    )
+
+
+def _seed_of(generator: Generator) -> str | None:
+    """Spellings of one number are one seed, but only where the seed is known to be a number."""
+    if generator.seed is None:
+        return None
+    try:
+        return str(whole_number(str(generator.seed)) if seed_type_of(generator) == "int" else generator.seed)
+    except ValueError:
+        return str(generator.seed)
+
+
+@rule(
+    "generator.recorded",
+    SEEDED,
+    "The manifest lists its generators, and every draw comes from one of them.",
+    "Record each generator in `generators`, or an empty section with entropy watched if there is none.",
+)
+def recorded(c: Context) -> list[Finding]:
+    generators, capture = c.manifest.generators, c.manifest.capture
+    if generators is None:
+        return [c.unknown("No random generator was recorded.")]
+    if not generators and not (capture and capture.watched):
+        return [c.unknown("The run lists no generator, but entropy was not watched, so it may have had one.")]
+    strays = (
+        c.unknown(
+            "A draw comes from a generator that the manifest does not list.", found=placed.event.generator, at=placed
+        )
+        for placed in c.events_of(Random)
+        if placed.event.generator not in generators and not (placed.event.generator is None and len(generators) == 1)
+    )
+    clean = (
+        f"{count(len(generators), 'generator')} recorded."
+        if generators
+        else "The run used no generator, and needs no seed."
+    )
+    return c.or_passes(first_few(strays), clean)
+
+
+@rule(
+    "generator.algorithm",
+    SEEDED,
+    "Each generator names a seedable algorithm, the same in the target.",
+    "Record the algorithm, never use OS entropy as a generator, and replay with the recorded algorithm.",
+)
+def algorithm(c: Context) -> Iterator[Finding]:
+    for name, generator, target in _pairs(c):
+        own = algorithm_of(generator)
+        if own is None:
+            yield c.fails(f"Generator {name} has no algorithm, and a seed alone does not identify a stream.")
+        elif own == "OS_URANDOM":
+            yield c.fails(f"Generator {name} is OS_URANDOM, which no seed can replay.", found=own)
+        else:
+            findings = c.in_target(f"the algorithm of generator {name}", own, algorithm_of(target))
+            yield from c.or_passes(findings, f"Generator {name} uses {own}.", found=own)
+
+
+@rule(
+    "generator.seed",
+    SEEDED,
+    "Each generator has a seed and a seed type, the same in the target.",
+    'Record the seed as text with its `seed_type`: 42 and "42" give different streams.',
+)
+def seed(c: Context) -> Iterator[Finding]:
+    for name, generator, target in _pairs(c):
+        own, own_type = _seed_of(generator), seed_type_of(generator)
+        if own is None or not own.strip():
+            yield c.fails(f"Generator {name} has a blank seed.", found=generator.seed)
+            continue
+        findings = [
+            *c.in_target(f"the seed of generator {name}", own, _seed_of(target)),
+            *c.in_target(f"the seed type of generator {name}", own_type, seed_type_of(target)),
+        ]
+        if own_type is None:
+            findings.append(c.warns(f"The seed type of generator {name} was not recorded."))
+        yield from c.or_passes(findings, f"Generator {name} has its seed and seed type.", found=own)
+
+
+def _implementation_of(generator: Generator) -> Any:
+    if not generator.implementation:
+        return None
+    families = families_named(generator.implementation)
+    is_plain = len(families) == 1 and families[0] in (Family.CPYTHON, Family.RANDOM_STATE, Family.NUMPY)
+    return families[0].value if is_plain else generator.implementation.strip().lower()
+
+
+def _is_guaranteed(c: Context, name: str, generator: Generator, other_version: str) -> bool:
+    family = next(iter(families_named(generator.implementation or "")), None)
+    if family in _FROZEN_FAMILIES:
+        return True
+    if family is Family.CPYTHON and not all(
+        version.startswith("3.") for version in (generator.version or "", other_version)
+    ):
+        return False
+    draws = [placed.event for placed in c.record.events if isinstance(placed.event, Random)]
+    methods = {draw.method for draw in draws if draw.generator in (name, None)}
+    return (
+        "random" in c.boundaries and bool(methods) and methods <= _GUARANTEED_METHODS.get(family or Family.CPP, set())
+    )
+
+
+@rule(
+    "generator.implementation",
+    SEEDED,
+    "Each generator's implementation is the same in the target, in a version that gives the same stream.",
+    "Record implementation and version, and replay with that version.",
+)
+def implementation(c: Context) -> Iterator[Finding]:
+    for name, generator, target in _pairs(c):
+        own, what = _implementation_of(generator), f"the implementation of generator {name}"
+        if own is None:
+            yield c.warns(f"The implementation of generator {name} was not recorded, and each gives its own stream.")
+            continue
+        findings = list(c.in_target(what, own, _implementation_of(target)))
+        versions = {"expected": generator.version, "found": target.version}
+        if generator.version is None:
+            findings.append(c.warns(f"The version of {what} was not recorded."))
+        elif not findings and target.version != generator.version:
+            differs = "another version" if target.version else "an unstated version"
+            if _is_guaranteed(c, name, generator, target.version or ""):
+                findings.append(
+                    c.passes(
+                        f"The target has {differs} of {own}, but the stream this run uses is guaranteed.", **versions
+                    )
+                )
+            else:
+                findings.append(
+                    c.unknown(f"The target has {differs} of {own}, whose stream is not guaranteed.", **versions)
+                )
+        yield from c.or_passes(findings, f"Generator {name} is {generator.implementation} {generator.version}.")
+
+
+def _parameters_of(generator: Generator) -> tuple[Json | None, list[str]]:
+    """The parameters by name, and the names that are given two values."""
+    if not isinstance(generator.parameters, list):
+        return generator.parameters, []
+    pairs = [(str(pair[0]) if pair else "", pair[1] if len(pair) == 2 else pair[1:]) for pair in generator.parameters]
+    by_name = dict(pairs)
+    return by_name, sorted({name for name, value in pairs if not equal(by_name[name], value)})
+
+
+@rule(
+    "generator.parameters",
+    SEEDED,
+    "The parameters that turn each generator's words into choices are recorded once each, the same in the target.",
+    "Record every bound, weight and threshold that a draw is held against, and replay with the same ones.",
+)
+def parameters(c: Context) -> Iterator[Finding]:
+    for name, generator, target in _pairs(c):
+        (own, contradictory), (stated, contradictory_there) = _parameters_of(generator), _parameters_of(target)
+        if own is None:
+            yield c.fails(
+                f"Generator {name} has no consumption parameters: the same words could have led to other choices."
+            )
+        elif contradictory or contradictory_there:
+            where = "" if contradictory else " in the target"
+            message = (
+                f"Generator {name} has contradictory values{where} for {listed(contradictory or contradictory_there)}."
+            )
+            yield c.unknown(message, found=(generator if contradictory else target).parameters)
+        else:
+            findings = list(c.settings_in_target(f"generators.{name}.parameters", own, stated))
+            if not own:
+                findings.append(c.warns(f"Generator {name} states that it has no consumption parameters."))
+            yield from c.or_passes(findings, f"Generator {name} has its consumption parameters.", found=own)
+
+
+@rule(
+    "generator.derivation",
+    SEEDED,
+    "A derived seed is the one that its root and identifier give, and no two generators share a stream.",
+    "Derive each child seed from the root with `sha256-32`, under an identifier of its own.",
+)
+def derivation(c: Context) -> Iterator[Finding]:
+    children: dict[int, str] = {}
+    for name, generator, _ in _pairs(c):
+        origin = generator.derived_from
+        if origin is None:
+            continue
+        try:
+            if origin.scheme != DERIVATION_SCHEME or origin.identifier is None:
+                raise ValueError
+            child = derive_seed(whole_number(str(origin.root)), origin.identifier)
+        except ValueError:
+            yield c.warns(
+                f"The derivation of generator {name} cannot be checked.",
+                expected=DERIVATION_SCHEME,
+                found=origin.model_dump(),
+            )
+            continue
+        details = {"expected": str(child), "found": generator.seed}
+        if _seed_of(generator) != str(child):
+            yield c.fails(f"The seed of generator {name} is not the one that its root gives.", **details)
+        elif children.setdefault(child, name) != name:
+            yield c.warns(f"Generators {children[child]} and {name} were derived to the same seed.", **details)
+        else:
+            yield c.passes(f"The seed of generator {name} follows from its root.", **details)
+
+
+@rule(
+    "generator.shared",
+    SEEDED,
+    "No generator is shared by concurrent tasks, whose order would decide who gets which draw.",
+    "Give each task its own generator, derived from the root seed.",
+)
+def shared(c: Context) -> Iterator[Finding]:
+    draws = c.events_of(Random)
+    for name, generator, _ in _pairs(c):
+        own = [placed for placed in draws if placed.event.generator in (name, None)]
+        drawers = [(placed.event.task, placed.event.parent) for placed in own]
+        second = next((placed for placed, drawer in zip(own, drawers, strict=True) if drawer != drawers[0]), None)
+        if second:
+            yield c.warns(
+                f"Generator {name} is shared by {len(set(drawers))} tasks, so their order decides the draws.", at=second
+            )
+        elif generator.scope == "global":
+            yield c.warns(
+                f"Generator {name} is the process's global one, which any concurrent task or library can advance."
+            )
+        elif own:
+            yield c.passes(f"No second task is recorded as drawing from generator {name}.")
+
+
+RULES = (recorded, algorithm, seed, implementation, parameters, derivation, shared)

@@ -1,0 +1,254 @@
+"""Identity, not names: which code ran, on what, and with what permissions."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from viewer.model.event import Transition
+from viewer.model.identity import is_commit, is_digest, is_full_commit
+from viewer.model.manifest import Environment, Json, Manifest, Repository, Runtime
+from viewer.text import listed
+from viewer.verify.finding import Finding
+from viewer.verify.rule import ALL_MODES, EXACT, LIVE, SEEDED, Context, equal, first_few, lookup, rule
+
+_NO_CHANGE = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
+_FULL_VERSION = re.compile(r"\d+\.\d+\.\d+")
+_TREE_FIELDS = ("staged_patch_sha256", "unstaged_patch_sha256", "untracked", "generated", "submodules")
+
+
+def _repository(manifest: Manifest) -> Repository:
+    return (manifest.environment or Environment()).repository or Repository()
+
+
+def _runtime(manifest: Manifest) -> Runtime:
+    return (manifest.environment or Environment()).runtime or Runtime()
+
+
+def _unresolved(c: Context, message: str, **details: Any) -> Iterator[Finding]:
+    """`seeded` does not need the code's identity, so there it only warns, and only of a name that stands for one."""
+    yield c.unknown(message, modes=EXACT + LIVE, **details)
+    if details.get("found") is not None:
+        yield c.warns(message, modes=SEEDED, **details)
+
+
+@rule(
+    "code.commit",
+    ALL_MODES,
+    "The code is named by a commit, not a branch or tag.",
+    "Record the full commit hash.",
+    optional_when_light=True,
+)
+def commit(c: Context) -> Iterator[Finding]:
+    repository = _repository(c.manifest)
+    found = repository.commit
+    if not is_commit(found):
+        message = "The commit was not recorded." if found is None else "The commit is a name that can move, not a hash."
+        yield from _unresolved(c, message, expected="a commit hash", found=found)
+    elif is_full_commit(found):
+        yield c.passes(f"The code is commit {found}.", found=found)
+    else:
+        yield c.warns(f"The commit {found} is abbreviated.", expected="a full commit hash", found=found)
+    for path, pinned in repository.submodules.items() if isinstance(repository.submodules, dict) else ():
+        if isinstance(pinned, str) and not is_commit(pinned):
+            yield from _unresolved(
+                c, f"Submodule {path} is at a name that can move.", expected="a commit hash", found=pinned
+            )
+
+
+@rule(
+    "code.worktree",
+    ALL_MODES,
+    "The working tree is known to be clean, or its changes are hashed.",
+    "Record `staged_patch_sha256`, `unstaged_patch_sha256` and the untracked files.",
+    optional_when_light=True,
+)
+def worktree(c: Context) -> Iterator[Finding]:
+    repository = _repository(c.manifest)
+    patches = (repository.staged_patch_sha256, repository.unstaged_patch_sha256)
+    untracked = repository.untracked or {}
+    unhashed = [name for name, digest in untracked.items() if not digest] if isinstance(untracked, dict) else untracked
+    if any(isinstance(name, str) for name in unhashed):
+        yield from _unresolved(c, "Untracked files are named but not hashed.", found=unhashed)
+    elif all(map(is_digest, patches)):
+        is_clean = set(patches) == {_NO_CHANGE} and not untracked
+        yield c.passes("The working tree was clean." if is_clean else "The working tree had changes, which are hashed.")
+    elif repository.dirty is False:
+        yield c.passes("The working tree was clean.")
+    elif repository.dirty or (repository.commit or "").endswith("-dirty"):
+        yield from _unresolved(
+            c, "The working tree was dirty, and its changes were not hashed.", expected="patch hashes", found="dirty"
+        )
+    else:
+        yield from _unresolved(c, "The state of the working tree was not recorded.")
+
+
+@rule(
+    "code.runtime",
+    ALL_MODES,
+    "The image is named by digest, and the interpreter by its full version.",
+    "Record the image as `name@sha256:…`, and the interpreter as in `3.11.7`.",
+    optional_when_light=True,
+)
+def runtime(c: Context) -> list[Finding]:
+    image, python = _runtime(c.manifest).os_image, _runtime(c.manifest).python
+    findings: list[Finding] = []
+    if image is not None and not is_digest(image):
+        findings += _unresolved(
+            c, "The image is a tag that can move, not a digest.", expected="an image digest", found=image
+        )
+    if python is not None and not _FULL_VERSION.search(python):
+        findings += _unresolved(
+            c, "The interpreter is a bare name, not a full version.", expected="a full version", found=python
+        )
+    if image is None and python is None:
+        findings += _unresolved(c, "Neither an image nor an interpreter was recorded.")
+    parts = filter(None, (image and f"image {image}", python and f"Python {python}"))
+    return c.or_passes(findings, f"The runtime is {listed(parts)}.")
+
+
+@rule(
+    "code.lockfile",
+    EXACT + LIVE,
+    "The dependencies are fixed by a lockfile hash.",
+    "Record `runtime.lockfile_sha256`.",
+    optional_when_light=True,
+)
+def lockfile(c: Context) -> Iterator[Finding]:
+    found = _runtime(c.manifest).lockfile_sha256
+    if is_digest(found):
+        yield c.passes("The lockfile is hashed.", found=found)
+    else:
+        yield c.unknown("No lockfile hash was recorded.", expected="a SHA-256", found=found)
+
+
+@rule(
+    "code.target",
+    EXACT + LIVE,
+    "The target has the same commit, working tree and lockfile.",
+    "Check out the recorded commit, apply the recorded changes, and install from the recorded lockfile.",
+)
+def code_in_target(c: Context) -> list[Finding]:
+    if not c.has_target:
+        return []
+    own, stated = _repository(c.manifest).commit, _repository(c.target).commit
+    findings: list[Finding] = []
+    if own and stated and is_commit(own) and not is_commit(stated):
+        findings.append(c.unknown("The target's commit is a name that can move.", expected=own, found=stated))
+    elif (
+        own
+        and is_commit(own)
+        and not (stated and (own.lower().startswith(stated.lower()) or stated.lower().startswith(own.lower())))
+    ):
+        findings += c.in_target("environment.repository.commit", own, stated)
+    findings += c.paths_in_target(f"environment.repository.{name}" for name in _TREE_FIELDS)
+    findings += c.paths_in_target(["environment.runtime.lockfile_sha256"])
+    if _repository(c.manifest).dirty is False and _has_changes(_repository(c.target)):
+        findings.append(c.fails("The target's working tree has changes, and the record's had none."))
+    return c.or_passes(findings, "The target has the recorded code.") if own else findings
+
+
+def _has_changes(repository: Repository) -> bool:
+    patches = {repository.staged_patch_sha256, repository.unstaged_patch_sha256}
+    return bool(repository.dirty or patches - {None, _NO_CHANGE})
+
+
+def _effective_policy(manifest: Manifest) -> Json | None:
+    policy = (manifest.environment or Environment()).policy
+    # A flat environment manifest states one policy, which is the one that was in force.
+    return None if policy is None else policy.effective if policy.effective is not None else policy.model_extra or None
+
+
+@rule(
+    "environment.target",
+    EXACT + LIVE,
+    "The target has the same runtime, effective policy, indexes, flags and services.",
+    "Replay in the recorded environment.",
+)
+def environment_in_target(c: Context) -> list[Finding]:
+    if not c.has_target:
+        return []
+    findings = list(c.paths_in_target(f"environment.runtime.{name}" for name in ("os_image", "python")))
+    for name in ("runtime.packages", "indexes", "flags", "services"):
+        own, stated = (lookup(manifest, f"environment.{name}") for manifest in (c.record.raw, c.target_raw))
+        # Packages are code. The rest only matters once the replay reaches the outside world.
+        modes = None if name == "runtime.packages" else LIVE
+        if isinstance(own, dict) and isinstance(stated, dict | None):
+            findings += c.settings_in_target(f"environment.{name}", own, stated, modes=modes)
+        else:
+            findings += c.in_target(f"environment.{name}", own, stated, modes=modes)
+    if (policy := _effective_policy(c.manifest)) is not None:
+        findings += c.settings_in_target(
+            "environment.policy.effective", policy, _effective_policy(c.target), modes=LIVE
+        )
+    return (
+        c.or_passes(first_few(findings), "The target has the recorded environment.") if c.manifest.environment else []
+    )
+
+
+@rule(
+    "environment.assumed",
+    ALL_MODES,
+    "Says what the target `here` takes from the record unchecked.",
+    "To check these too, record a run on this machine and use it as the target.",
+)
+def assumed(c: Context) -> Iterator[Finding]:
+    if c.request.target.machine is not None:
+        yield c.warns(
+            "This machine's repository, runtime and generator versions were checked. "
+            "The task, seeds, parameters, models, image, policy, indexes, flags and services "
+            "are assumed to be as recorded."
+        )
+    elif not c.has_target:
+        yield c.passes("The target is the record itself: no other environment was checked.")
+
+
+def _is_narrower(effective: Any, intended: Any) -> bool:
+    if isinstance(effective, list) and isinstance(intended, list):
+        return all(any(equal(item, allowed) for allowed in intended) for item in effective)
+    return effective is False and intended is True
+
+
+@rule(
+    "policy.effective",
+    LIVE,
+    "The policy in force was recorded, and was no wider than intended.",
+    "Record `policy.intended` and `policy.effective`, and find out what widened it.",
+    optional_when_light=True,
+)
+def effective(c: Context) -> list[Finding]:
+    policy, in_force = (c.manifest.environment or Environment()).policy, _effective_policy(c.manifest)
+    if policy is None or in_force is None:
+        return [c.unknown("The effective policy was not recorded.")]
+    if policy.intended is None:
+        return [c.warns("The intended policy was not recorded, so the effective one cannot be held against it.")]
+    findings = []
+    for name in sorted(policy.intended.keys() | in_force.keys()):
+        wanted, found = policy.intended.get(name), in_force.get(name)
+        if not equal(wanted, found) and not _is_narrower(found, wanted):
+            # Names such as "admin" have no order, so only lists and switches can be called wider outright.
+            how = "is wider than intended" if isinstance(found, list | bool) else "is not as intended, and may be wider"
+            message = f"The effective {name} {how}."
+            findings.append(c.warns(message, expected=wanted, found=found, modes=ALL_MODES))
+    return c.or_passes(findings, "The effective policy is no wider than intended.")
+
+
+@rule(
+    "policy.transition",
+    ALL_MODES,
+    "Tools, policy and environment did not change mid-run.",
+    "Make the same change at the same step of the replay; the manifest describes only the start.",
+)
+def transition(c: Context) -> list[Finding]:
+    changes = (
+        c.warns(
+            f"{placed.event.path or 'The environment'} changed mid-run.",
+            expected=placed.event.before,
+            found=placed.event.after,
+            at=placed,
+        )
+        for placed in c.events_of(Transition)
+    )
+    return c.or_passes(first_few(changes), "No mid-run change was recorded.") if c.events else []
+
+
+RULES = (commit, worktree, runtime, lockfile, code_in_target, environment_in_target, assumed, effective, transition)

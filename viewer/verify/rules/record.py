@@ -1,0 +1,86 @@
+"""Whether the record can be taken at its word at all: readable, unambiguous and without holes."""
+
+from collections.abc import Iterator
+
+from viewer.text import count
+from viewer.verify.finding import Finding
+from viewer.verify.rule import ALL_MODES, EXACT, LIVE, SEEDED, Context, first_few, rule
+
+
+@rule("record.current", ALL_MODES, "The files on disk are still the ones that were opened.", "Open the evidence again.")
+def current(c: Context) -> list[Finding]:
+    message = "This file changed or went away after it was opened, so what is shown is not what is on disk."
+    return c.or_passes(
+        (c.unknown(message, file=file) for file in c.record.changed_files), "The files are as they were opened."
+    )
+
+
+@rule(
+    "record.readable",
+    ALL_MODES,
+    "Every line and field can be read, has the right type, and gives no key twice.",
+    "Fix the program that wrote the record, and record again.",
+)
+def readable(c: Context) -> list[Finding]:
+    def flaws() -> Iterator[Finding]:
+        for line, message in c.record.manifest_flaws:
+            yield c.unknown(f"In the manifest, {message}.", line=line)
+        for gap in c.manifest.gaps or ():
+            if gap.why == "ambiguous":
+                yield c.unknown(f"In the original log, {gap.note}.")
+        for placed in c.events:
+            if placed.is_lost:
+                yield c.unknown("Part of the transcript could not be read, and could have held anything.", at=placed)
+            yield from (c.unknown(f"In this event, {flaw}.", at=placed) for flaw in placed.flaws)
+
+    return c.or_passes(first_few(flaws()), "The manifest and events could all be read.")
+
+
+@rule("record.transcript", ALL_MODES, "There is a transcript to check.", "Open the manifest together with its events.")
+def transcript(c: Context) -> Iterator[Finding]:
+    if c.record.events:
+        yield c.passes(f"The transcript has {count(len(c.record.events), 'event')}.", file=c.record.events_file)
+    else:
+        # A seed state carries its own bypass flag, which is all that `seeded` needs of a transcript.
+        modes = EXACT + LIVE if c.record.is_seed_state else ALL_MODES
+        yield c.unknown("There are no events, so nothing that happened in the run was checked.", modes=modes)
+
+
+@rule(
+    "record.sequence",
+    ALL_MODES,
+    "`seq` counts from 0 with none missing or repeated.",
+    "Number events as they are written, and declare a gap for any that is dropped.",
+)
+def sequence(c: Context) -> list[Finding]:
+    def breaks() -> Iterator[Finding]:
+        expected, may_skip = 0, False
+        for placed in c.events:
+            seq = placed.event.seq
+            if placed.is_lost and seq is None:
+                may_skip = True
+                continue
+            if seq != expected and not (may_skip and seq is not None and seq > expected):
+                message = (
+                    "An event has no seq."
+                    if seq is None
+                    else f"seq {seq} is repeated or out of order."
+                    if seq < expected
+                    else f"seq {expected} is missing."
+                    if seq == expected + 1
+                    else f"seq {expected} to {seq - 1} are missing."
+                )
+                yield c.fails(message, expected=expected, found=seq, at=placed, modes=EXACT)
+                yield c.unknown(
+                    f"{message} What was lost cannot be told.",
+                    expected=expected,
+                    found=seq,
+                    at=placed,
+                    modes=SEEDED + LIVE,
+                )
+            expected, may_skip = expected + 1 if seq is None else max(expected, seq + 1), False
+
+    return c.or_passes(first_few(breaks()), "No seq is missing or repeated.") if c.events else []
+
+
+RULES = (current, readable, transcript, sequence)
