@@ -58,17 +58,13 @@ class Evidence:
 
     @property
     def problems(self) -> list[Problem]:
-        clashes = [
-            Problem(
-                str(self._copies[content][0].origin.location),
-                None,
-                f"{len(contents)} different runs have the id {run_id}; this one is shown as {self._copies[content][0].id}",
-            )
-            for run_id, contents in sorted(self._contents_by_id.items())
-            if len(contents) > 1
-            for content in sorted(contents)
-        ]
-        return [*self._problems, *clashes]
+        problems = list(self._problems)
+        for run_id in sorted(run_id for run_id, contents in self._contents_by_id.items() if len(contents) > 1):
+            clashing = [self._copies[content][0] for content in sorted(self._contents_by_id[run_id])]
+            for run in clashing:
+                message = f"{len(clashing)} different runs have the id {run_id}; this one is shown as {run.id}"
+                problems.append(Problem(str(run.origin.location), None, message))
+        return problems
 
     def add(self, loaded: Loaded) -> None:
         self._problems.update(dict.fromkeys(loaded.problems))

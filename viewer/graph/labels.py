@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -31,7 +32,7 @@ def short_names(runs: Sequence[Run]) -> dict[Run, str]:
         cut = len(tail) - found.start() if (found := _BREAK.search(tail)) else 0
         shortened = [label[start : len(label) - cut] for label in labels]
         labels = shortened if all(shortened) else labels
-    repeated = {label for label in labels if labels.count(label) > 1} if len(set(labels)) < len(labels) else set()
+    repeated = {label for label, times in Counter(labels).items() if times > 1}
     return {
         run: one_line(label, 28) + (f"@{run.content_sha256[:6]}" if label in repeated else "")
         for run, label in zip(runs, labels, strict=True)

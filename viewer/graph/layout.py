@@ -1,0 +1,244 @@
+"""Lays trees out left to right like a transit map: a lane for each branch, with long stretches folded."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+
+from viewer.graph.labels import environment_names, short_names, step_name, way_details
+from viewer.graph.scene import (
+    BADGE_SIZE,
+    FORK_RADIUS,
+    LABEL_INSET,
+    STEP_RADIUS,
+    Caption,
+    Face,
+    Lane,
+    Mark,
+    Measure,
+    Node,
+    Scene,
+    Shape,
+    estimated_width,
+)
+from viewer.graph.tree import Branch, Tree
+from viewer.model.run import Integrity, Run
+from viewer.model.sections import Category
+from viewer.model.transcript import StepFlag
+from viewer.text import count, one_line, show_value
+
+_ROW = 88
+_OUTCOME_PITCH = 34
+_ENVIRONMENT_PITCH = 52
+_GAP = 26
+_BEND = 62
+_PILL_PADDING = 28
+_TITLE_ROOM = 44
+_MOST_ENVIRONMENTS = 8
+_MOST_OUTCOMES = 5
+_MOST_UNFOLDED = 4
+_MOST_FLAGGED = 6
+_LONGEST_NAME = 32
+# Each detail is a read from disk, so very large drawings leave them to the tooltips.
+_MOST_DETAILED_BRANCHES = 3000
+NOTABLE = StepFlag.GAP | StepFlag.BYPASS | StepFlag.TRANSITION | StepFlag.CUT
+
+
+@dataclass(frozen=True)
+class Folding:
+    everything_unfolded: bool = False
+    # Branches drawn the other way from the rest.
+    toggled: frozenset[Branch] = frozenset()
+    # Draw only this branch and what follows it.
+    focus: Branch | None = None
+
+    def is_unfolded(self, branch: Branch) -> bool:
+        return self.everything_unfolded != (branch in self.toggled)
+
+
+def lay_out(trees: Sequence[Tree], folding: Folding | None = None, measure: Measure = estimated_width) -> Scene:
+    """Several trees are stacked, each under its title."""
+    scene = Scene()
+    is_detailed = sum(len(tree.graph) for tree in trees) <= _MOST_DETAILED_BRANCHES
+    for tree in trees:
+        if len(trees) > 1:
+            scene.captions.append(Caption(0, scene.height + _TITLE_ROOM - 8, one_line(tree.title, 80), Face.TITLE))
+            scene.height += _TITLE_ROOM
+        _TreeLayout(scene, tree, folding or Folding(), measure, is_detailed).place()
+    reaches = (caption.x + measure(caption.text, caption.face) for caption in scene.captions)
+    scene.width = max((*(mark.reach for mark in scene.marks), *reaches), default=0.0)
+    return scene
+
+
+def step_flags(tree: Tree, branch: Branch) -> list[int]:
+    """For each position of a branch, the flags of any run through it."""
+    flags = [0] * len(branch)
+    for run in branch.runs:
+        column = run.transcript.steps.flags
+        if any(column):
+            for row, position in enumerate(range(branch.first, branch.last + 1)):
+                flags[row] |= column[tree.step_of(run, position) - 1]
+    return flags
+
+
+class _TreeLayout:
+    def __init__(self, scene: Scene, tree: Tree, folding: Folding, measure: Measure, is_detailed: bool) -> None:
+        self._scene, self._tree, self._folding, self._measure = scene, tree, folding, measure
+        self._is_detailed = is_detailed
+        self._root = folding.focus if folding.focus is not None and folding.focus in tree.graph else tree.trunk
+        self._names = short_names(tree.runs)
+        self._ys: dict[Branch, float] = {}
+
+    def place(self) -> None:
+        branches = self._in_order()
+        lanes_height = self._assign_rows(branches)
+        is_whole = self._root is self._tree.trunk
+        half = (min(len(self._tree.environments), _MOST_ENVIRONMENTS) * _ENVIRONMENT_PITCH) / 2 if is_whole else 0
+        shift = self._scene.height + max(0.0, half + 24 - self._ys[self._root])
+        self._ys = {branch: y + shift for branch, y in self._ys.items()}
+        root_y = self._ys[self._root]
+        self._scene.height = max(shift + lanes_height, root_y + half)
+        starts = {self._root: (self._place_environments(root_y) if is_whole else 0.0, root_y, "")}
+        for branch in branches:
+            lane = self._place_branch(branch, *starts.pop(branch))
+            children = self._tree.children(branch)
+            details = way_details(self._tree, branch) if children and self._is_detailed else {}
+            starts |= {child: (lane.end_x, lane.y, details.get(child, "")) for child in children}
+
+    def _in_order(self) -> list[Branch]:
+        ordered, pending = [], [self._root]
+        while pending:
+            ordered.append(pending.pop())
+            pending += reversed(self._tree.children(ordered[-1]))
+        return ordered
+
+    def _assign_rows(self, branches: list[Branch]) -> float:
+        height = 0.0
+        for branch in branches:
+            if not self._tree.children(branch):
+                room = _ROW + _OUTCOME_PITCH * (len(_outcome_groups(branch.runs)) - 1)
+                self._ys[branch] = height + room / 2 + 8
+                height += room
+        for branch in reversed(branches):
+            if children := self._tree.children(branch):
+                self._ys[branch] = (self._ys[children[0]] + self._ys[children[-1]]) / 2
+        return height
+
+    def _add(self, node: Node, left: float, y: float, width: float, text: str = "") -> Mark:
+        mark = Mark(node, left + width / 2, y, width, text, reach=left + width)
+        self._scene.marks.append(mark)
+        return mark
+
+    def _place_environments(self, trunk_y: float) -> float:
+        tree = self._tree
+        groups = [(name, node.runs) for name, node in zip(environment_names(tree), tree.environments, strict=True)]
+        badges = (Category.ENVIRONMENT,) if len(groups) > 1 else ()
+        if len(groups) > _MOST_ENVIRONMENTS:
+            rest = groups[_MOST_ENVIRONMENTS - 1 :]
+            groups[_MOST_ENVIRONMENTS - 1 :] = [(f"{len(rest):,} more", [run for _, runs in rest for run in runs])]
+        width = max(self._measure(name, Face.CODE) for name, _ in groups) + 22 + (BADGE_SIZE + 6) * len(badges)
+        width = max(width, 84)
+        trunk_x = width + (52 if badges else 14)
+        top = trunk_y - (len(groups) - 1) * _ENVIRONMENT_PITCH / 2
+        self._scene.captions.append(Caption(2, top - 28, "environments" if badges else "environment", Face.NUMBER))
+        for row, (name, runs) in enumerate(groups):
+            y = top + row * _ENVIRONMENT_PITCH
+            self._add(Node(Shape.ENVIRONMENT, tree, tree.trunk, 0, 0, tuple(runs)), 0, y, width, name).badges = badges
+            self._scene.lanes.append(Lane(tree, None, tuple(runs), width, y, trunk_x, trunk_y, trunk_x))
+        return trunk_x
+
+    def _place_branch(self, branch: Branch, start_x: float, start_y: float, detail: str) -> Lane:
+        tree, y, runs = self._tree, self._ys[branch], tuple(branch.runs)
+        bend_x = start_x if branch is self._root else start_x + _BEND
+        lane = Lane(tree, branch, runs, start_x, start_y, bend_x, y, bend_x)
+        self._scene.lanes.append(lane)
+        names = [step_name(tree, branch, position) for position in range(branch.first, branch.last + 1)]
+        flags = step_flags(tree, branch)
+        x, labels_end, last_name = bend_x - 8, bend_x - 8, None
+        for start, end in self._stretches(branch, names, flags):
+            shape = Shape.STEP if end - start == 1 else Shape.FOLD
+            node = Node(shape, tree, branch, branch.first + start, branch.first + end - 1, runs)
+            name = one_line(names[start], _LONGEST_NAME)
+            if shape is Shape.FOLD:
+                text = f"{name} ×{end - start:,}" if len(set(names[start:end])) == 1 else count(end - start, "step")
+                mark = self._add(node, x + _GAP, y, self._measure(text, Face.NAME) + _PILL_PADDING, text)
+                last_name = None
+            else:
+                is_labelled = name != last_name
+                left = max(x + _GAP, labels_end + 14) if is_labelled else x + _GAP
+                mark = self._add(node, left, y, 2 * STEP_RADIUS, name if is_labelled else "")
+                mark.detail, last_name = detail if start == 0 else "", name
+                if is_labelled:
+                    label = max(self._measure(name, Face.NAME), self._measure(mark.detail, Face.DETAIL))
+                    labels_end = mark.reach = max(mark.x - LABEL_INSET + label, mark.reach)
+            for row in range(start, end):
+                mark.flags |= flags[row]
+            # Step numbers and flags sit under the mark, and long ones need more room than it does.
+            under = self._measure(mark.number, Face.NUMBER) / 2 + (16 if mark.flags & NOTABLE else 0)
+            x = mark.x + max(mark.width / 2, under - 8)
+            lane.marks.append(mark)
+        if tree.children(branch):
+            badges = tuple(tree.drift_at(branch))
+            centre = max(x + _GAP + FORK_RADIUS, labels_end + 8 + len(badges) * (BADGE_SIZE + 2) / 2)
+            node = Node(Shape.FORK, tree, branch, branch.last, branch.last, runs)
+            self._add(node, centre - FORK_RADIUS, y, 2 * FORK_RADIUS).badges = badges
+            lane.end_x = centre
+        else:
+            self._place_outcomes(lane, branch, x + _GAP, labels_end)
+        return lane
+
+    def _stretches(self, branch: Branch, names: list[str], flags: list[int]) -> Iterator[tuple[int, int]]:
+        """Half-open ranges of the branch's steps, each drawn as one mark."""
+        size = len(names)
+        if self._folding.is_unfolded(branch) or not size:
+            return pairwise(range(size + 1))
+        # The step that made a fork, and steps where something went wrong, are never folded away.
+        alone = [0] * (branch is not self._tree.trunk)
+        alone += [row for row, found in enumerate(flags) if found & NOTABLE.value][:_MOST_FLAGGED]
+        fixed = {0, size, *alone, *(row + 1 for row in alone)}
+        cuts, row = set(fixed), 0
+        for _, repeats in groupby(names):
+            cuts.add(row := row + len(list(repeats)))
+        if len(cuts) - 1 > _MOST_UNFOLDED:
+            cuts = fixed | {1, size - 1}
+        cuts |= {start + 1 for start, end in pairwise(sorted(cuts)) if end - start == 2}
+        return pairwise(sorted(cuts))
+
+    def _place_outcomes(self, lane: Lane, branch: Branch, left: float, labels_end: float) -> None:
+        groups = _outcome_groups(branch.runs)
+        lane.end_x = left = max(left, labels_end + 6) if len(groups) > 1 else left
+        for row, runs in enumerate(groups):
+            y = lane.y + (row - (len(groups) - 1) / 2) * _OUTCOME_PITCH
+            text = self._outcome_text(runs)
+            width = self._measure(text, Face.OUTCOME) + _PILL_PADDING
+            node = Node(Shape.OUTCOME, self._tree, branch, branch.last, branch.last, tuple(runs))
+            mark = self._add(node, left + (18 if len(groups) > 1 else 0), y, width, text)
+            for run in runs:
+                mark.flags |= run.transcript.steps.flags[-1]
+            # Runs that never part can still have drifted.
+            first = branch.runs[0].summary.section_digests
+            mark.badges = tuple(c for c in Category if any(run.summary.section_digests[c] != first[c] for run in runs))
+            # The room after the badges is for the verdict.
+            mark.reach += (len(mark.badges) + 1 + bool(mark.flags & NOTABLE)) * (BADGE_SIZE + 4)
+            if len(groups) > 1:
+                end = mark.x - width / 2
+                self._scene.lanes.append(Lane(self._tree, branch, tuple(runs), left, lane.y, end, y, end))
+
+    def _outcome_text(self, runs: list[Run]) -> str:
+        summary = runs[0].summary
+        parts = [self._names[runs[0]] if len(runs) == 1 else count(len(runs), "run")]
+        if len(runs) == 1 and type(summary.score) in (int, float):
+            parts.append(show_value(round(summary.score, 3), 8))
+        if runs[0].integrity is Integrity.BROKEN:
+            parts.append("seal broken")
+        return f"{summary.outcome_mark} {' · '.join(parts)}"
+
+
+def _outcome_groups(runs: list[Run]) -> list[list[Run]]:
+    """Each run alone, or, where many end together, by how they ended."""
+    if len(runs) <= _MOST_OUTCOMES:
+        return [[run] for run in runs]
+    groups: dict[tuple[bool | None, bool], list[Run]] = defaultdict(list)
+    for run in runs:
+        groups[run.summary.succeeded, run.integrity is Integrity.BROKEN].append(run)
+    return list(groups.values())
