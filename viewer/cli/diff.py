@@ -27,9 +27,11 @@ def command(first: str, second: str, matching: "Matching", as_json: bool) -> Non
 
     with opened(as_json) as session:
         comparison = compare(session.evidence.open_one(first), session.evidence.open_one(second), matching)
+        # This reads events, so it must be asked while the evidence is open.
+        sameness = comparison.sameness
         if as_json:
             session.print_json(comparison_json(comparison))
         else:
             show_comparison(comparison)
     codes = {Sameness.SAME: Exit.OK, Sameness.DIFFERENT: Exit.NO, Sameness.UNDETERMINED: Exit.UNDETERMINED}
-    finish(codes[comparison.sameness])
+    finish(codes[sameness])

@@ -28,6 +28,7 @@ def matching_options(command: Command) -> Command:
     )
     @click.option("--mask", multiple=True, metavar="REGEX", help="Ignore matching text when comparing.")
     @click.option("--mask-argument", multiple=True, metavar="PATH", help="Ignore an argument, such as items[*].id.")
+    @click.option("--mask-result", multiple=True, metavar="PATH", help="Ignore a field of results that are JSON.")
     @click.option("--mask-preset", multiple=True, metavar="NAME", help="Ignore uuids, times or temp-paths.")
     @wraps(command)
     def with_matching(
@@ -37,6 +38,7 @@ def matching_options(command: Command) -> Command:
         from viewer.graph.match import Matching, MatchRule
 
         given = {MaskKind.REGEX: mask, MaskKind.ARGUMENT: mask_argument, MaskKind.PRESET: mask_preset}
+        given[MaskKind.RESULT] = rest.pop("mask_result")
         masks = tuple(Mask(kind, text) for kind, texts in given.items() for text in texts)
         return command(matching=Matching(MatchRule(rule), masks), **rest)
 

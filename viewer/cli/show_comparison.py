@@ -2,17 +2,22 @@
 
 from itertools import groupby
 
-from viewer.cli.terminal import badge, say, table
+from viewer.cli.terminal import Piece, badge, say, table
+from viewer.compare.checks import outcome_checks, same_actions_test
 from viewer.compare.drift import equal_and_unrecorded
 from viewer.compare.pair import Comparison
-from viewer.compare.sentences import comparison_details, comparison_sentence
+from viewer.compare.sentences import comparison_details, comparison_sentence, split_sentence
+from viewer.compare.shown import earliest_shown_differently, explanation
 from viewer.compare.steps import step_content, step_differences
-from viewer.compare.values import Difference, shown_sides
+from viewer.compare.values import Change, Difference, shown_sides
+from viewer.compare.words import as_text, folded, word_differences
+from viewer.graph.masks import MaskingDigester
 from viewer.model.run import Run
-from viewer.text import count
+from viewer.text import count, one_line
 
 _MOST_ROWS = 60
 _MOST_FIELDS = 12
+_MOST_SPANS = 24
 
 
 def show_comparison(comparison: Comparison) -> None:
@@ -24,14 +29,55 @@ def show_comparison(comparison: Comparison) -> None:
     say()
     say((comparison_sentence(comparison), "bold"))
     say(" ".join(comparison_details(comparison)))
+    if split := split_sentence(comparison):
+        say(split)
+    _show_explanation(comparison)
     _show_drift(comparison)
     _show_fork(comparison)
     _show_alignment(comparison)
+    _show_checks(comparison)
     say()
     say((f"shared: {comparison.shared} · environment: {comparison.environment} · {comparison.matching}", "dim"))
 
 
+def _show_explanation(comparison: Comparison) -> None:
+    shown = earliest_shown_differently(comparison)
+    if sentences := explanation(comparison, shown):
+        say()
+        say(sentences[0])
+        if shown:
+            _show_sides(shown.difference)
+        say(*sentences[1:])
+
+
+def _show_checks(comparison: Comparison) -> None:
+    say()
+    say(("Same-actions test", "bold"))
+    say("  ", same_actions_test(comparison).sentence)
+    say()
+    checks = outcome_checks(comparison)
+    table(("Outcome checks", "", ""), [(f"  {check.title}", check.answer.label, check.sentence) for check in checks])
+
+
+def _show_words(difference: Difference) -> None:
+    """Marked as git marks words, so that it reads without colour."""
+    spans = folded(word_differences(as_text(difference.a), as_text(difference.b)), 30)
+    pieces: list[Piece] = []
+    for span in spans[:_MOST_SPANS]:
+        if span.same:
+            pieces.append(span.a)
+            continue
+        pieces += [(f"[-{one_line(span.a, 200)}-]", "red")] if span.a else []
+        pieces += [(f"{{+{one_line(span.b, 200)}+}}", "green")] if span.b else []
+    say("      ", *pieces, " …" if len(spans) > _MOST_SPANS else "")
+
+
 def _show_sides(difference: Difference) -> None:
+    values = difference.a, difference.b
+    is_long_text = all(isinstance(value, str) for value in values) and max(map(len, values)) > 100
+    if difference.change is Change.CHANGED and is_long_text:
+        _show_words(difference)
+        return
     a, b = shown_sides(difference, 100)
     say("      ", (f"A  {a}", "red"))
     say("      ", (f"B  {b}", "green"))
@@ -41,11 +87,18 @@ def _show_drift(comparison: Comparison) -> None:
     say()
     say(
         ("Drift", "bold"),
-        " (a candidate for the cause, not proof of it)" if comparison.drift else ": none in what was recorded",
+        " (a candidate for the cause, not proof of it)"
+        if comparison.drift or any(comparison.mid_run)
+        else ": none in what was recorded",
     )
     for item in comparison.drift:
         say("  ", badge(item.category), f" {item.category}: {item.path}")
         _show_sides(item)
+    for side, changes in zip("AB", comparison.mid_run, strict=True):
+        for change in changes[:_MOST_FIELDS]:
+            say("  ", badge(change.category), f" within {side}, at step {change.step}: {change}")
+        if len(changes) > _MOST_FIELDS:
+            say(f"  and {count(len(changes) - _MOST_FIELDS, 'more change')} within {side}")
     for title, topics in zip(
         ("Equal", "Not recorded"), equal_and_unrecorded([comparison.a, comparison.b]), strict=True
     ):
@@ -58,11 +111,13 @@ def _show_fork(comparison: Comparison) -> None:
     if not (fork and fork.a_step and fork.b_step):
         return
     found = step_differences(step_content(comparison.a, fork.a_step), step_content(comparison.b, fork.b_step))
+    digester = MaskingDigester(comparison.matching.masks)
     if found:
         say()
         say((f"Step {fork.step}", "bold"))
     for difference in found[:_MOST_FIELDS]:
-        say(f"  {difference.path}")
+        is_masked = digester.hides(difference.parts, difference.a, difference.b)
+        say(f"  {difference.path}", (" (masked)" if is_masked else "", "dim"))
         _show_sides(difference)
     if len(found) > _MOST_FIELDS:
         say(f"  and {count(len(found) - _MOST_FIELDS, 'more field')}")

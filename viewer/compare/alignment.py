@@ -1,10 +1,11 @@
 """Lines two runs' steps up, past the fork and through to where they rejoin."""
 
+from collections import defaultdict, deque
 from collections.abc import Hashable, Iterator, Sequence
-from itertools import groupby, zip_longest
+from itertools import groupby, pairwise, zip_longest
 from typing import NamedTuple
 
-from viewer.graph.match import Cursor, MatchRule
+from viewer.graph.match import Cursor, MatchRule, step_keys
 from viewer.model.transcript import Steps
 
 # The exact method keeps a bit for every pair of steps; past this many pairs a banded one takes over.
@@ -41,12 +42,12 @@ def _align(a: Steps, b: Steps, in_a: Cursor, in_b: Cursor) -> list[Row]:
     rows = [Row(*pair, True) for pair in shared_prefix(in_a, in_b)]
     rest_a = _batches_ordered_like(in_a.rest(), a, in_a.keys, [in_b.keys[step - 1] for step in in_b.rest()])
     rest_b = _batches_ordered_like(in_b.rest(), b, in_b.keys, [in_a.keys[step - 1] for step in rest_a])
-    for same, left, right in _stretches(rest_a, rest_b, in_a.keys, in_b.keys):
+    for same, left, right in stretches(rest_a, rest_b, in_a.keys, in_b.keys):
         if same:
             rows += [Row(x, y, True) for x, y in zip(left, right, strict=True)]
             continue
         # Between matches, calls to the same tool face each other, so that their arguments can be compared.
-        for _, near_left, near_right in _stretches(left, right, a.names, b.names):
+        for _, near_left, near_right in stretches(left, right, a.names, b.names):
             for x, y in zip_longest(near_left, near_right):
                 rows.append(Row(x, y, bool(x and y) and in_a.keys[x - 1] == in_b.keys[y - 1]))
     return rows
@@ -62,7 +63,7 @@ def _batches_ordered_like(numbers: list[int], steps: Steps, keys: list[bytes], o
     ]
 
 
-def _stretches(
+def stretches(
     left: list[int], right: list[int], left_keys: Sequence[Hashable], right_keys: Sequence[Hashable]
 ) -> Iterator[tuple[bool, list[int], list[int]]]:
     """Alternating stretches of equal and unequal steps."""
@@ -83,3 +84,18 @@ def _stretches(
         x, y = block.a + block.size, block.b + block.size
         if block.size:
             yield True, left[block.a : x], right[block.b : y]
+
+
+def rejoins(rows: Sequence[Row]) -> list[Row]:
+    """The rows at which the runs make the same step again after differing."""
+    return [row for before, row in pairwise(rows) if row.same and not before.same]
+
+
+def moved_steps(rows: Sequence[Row], a: Steps, b: Steps, rule: MatchRule) -> dict[int, int]:
+    """Steps that both runs make, but at different places: A's number to B's."""
+    keys_a, keys_b = step_keys(a, rule), step_keys(b, rule)
+    waiting: dict[bytes, deque[int]] = defaultdict(deque)
+    for y in sorted(row.b for row in rows if row.b and not row.same):
+        waiting[keys_b[y - 1]].append(y)
+    unmatched = sorted(row.a for row in rows if row.a and not row.same)
+    return {x: found.popleft() for x in unmatched if (found := waiting.get(keys_a[x - 1]))}

@@ -6,9 +6,15 @@ from functools import cached_property
 
 from viewer.compare.alignment import Row, align, shared_prefix
 from viewer.compare.drift import Drift, EnvironmentMatch, drift_between, environment_match
+from viewer.compare.midrun import MidRunDrift, changes_key, mid_run_drift, transitions
 from viewer.graph.match import Cursor, Matching, MatchRule, end_key, masked_steps
 from viewer.model.run import Run
+from viewer.model.sections import Category
 from viewer.model.transcript import RESULT_UNKNOWN, StepFlag, Steps, digest_at
+from viewer.store.events import read_step
+
+# A manifest's gap that names one of these may hide an action or a result.
+_TRANSCRIPT_GAPS = frozenset({"events", "action", "observation", "tool", "transcript"})
 
 
 class Shared(StrEnum):
@@ -59,6 +65,13 @@ class Comparison:
     lacks_evidence: bool
     drift: list[Drift]
     environment: EnvironmentMatch
+    # A manifest says that actions or results are missing.
+    has_declared_gap: bool = False
+
+    @cached_property
+    def mid_run(self) -> tuple[tuple[MidRunDrift, ...], tuple[MidRunDrift, ...]]:
+        """What changed while A was going, and while B was."""
+        return mid_run_drift(self.a), mid_run_drift(self.b)
 
     @cached_property
     def alignment(self) -> list[Row]:
@@ -68,6 +81,8 @@ class Comparison:
     @property
     def sameness(self) -> Sameness:
         if self.drift or self.shared is Shared.NOTHING or self.first_result_difference:
+            return Sameness.DIFFERENT
+        if changes_key(self.mid_run[0]) != changes_key(self.mid_run[1]):
             return Sameness.DIFFERENT
         if self.fork:
             return Sameness.UNDETERMINED if self.fork.kind is ForkKind.GAP else Sameness.DIFFERENT
@@ -84,7 +99,8 @@ def compare(a: Run, b: Run, matching: Matching) -> Comparison:
         action_pairs = shared_prefix(Cursor(steps_a, MatchRule.ACTION), Cursor(steps_b, MatchRule.ACTION))
     fork = _fork(a, b, steps_a, steps_b, in_a, in_b, matching.rule)
     first_difference = min((min(x, y) for x, y in action_pairs if results_differ(steps_a, x, steps_b, y)), default=None)
-    lacks_evidence = _lacks_evidence(steps_a) or _lacks_evidence(steps_b)
+    has_declared_gap = any(gap.what in _TRANSCRIPT_GAPS for run in (a, b) for gap in run.manifest().gaps or ())
+    lacks_evidence = has_declared_gap or _lacks_evidence(steps_a) or _lacks_evidence(steps_b)
     every_action = len(steps_a) == len(steps_b) == len(action_pairs) > 0
     if a.summary.task_key != b.summary.task_key:
         shared = Shared.NOTHING
@@ -105,12 +121,21 @@ def compare(a: Run, b: Run, matching: Matching) -> Comparison:
         _messages_differ(steps_a, steps_b, len(pairs) + (fork is None or every_action)),
         lacks_evidence,
         drift,
-        environment_match(a, b, drift),
+        environment_match(a, b, drift) if _moved_alike(a, b) else EnvironmentMatch.DRIFTED,
+        has_declared_gap,
     )
+
+
+def _moved_alike(a: Run, b: Run) -> bool:
+    """Whether the two environments went through the same changes while the runs were going."""
+    in_a, in_b = ([item for item in transitions(run) if item.category is Category.ENVIRONMENT] for run in (a, b))
+    return changes_key(in_a) == changes_key(in_b)
 
 
 def results_differ(a: Steps, x: int, b: Steps, y: int) -> bool:
     """False too where either result is cut or missing, since then it is not known."""
+    if a.has(x, StepFlag.REFUSED) != b.has(y, StepFlag.REFUSED):
+        return True
     is_known = not (a.has(x, RESULT_UNKNOWN) or b.has(y, RESULT_UNKNOWN))
     return is_known and digest_at(a.result_digests, x) != digest_at(b.result_digests, y)
 
@@ -147,4 +172,9 @@ def _fork(a: Run, b: Run, steps_a: Steps, steps_b: Steps, in_a: Cursor, in_b: Cu
             if is_lost or steps_a.has(x_same, RESULT_UNKNOWN) or steps_b.has(y_same, RESULT_UNKNOWN):
                 return Fork(step, ForkKind.GAP, x_same, y_same)
             return Fork(step, ForkKind.RESULT, x_same, y_same, in_messages=True)
-    return Fork(step, ForkKind.GAP if is_lost else ForkKind.ACTION, x, y)
+    is_cut = steps_a.names[x - 1] == steps_b.names[y - 1] and (_is_cut_call(a, x) or _is_cut_call(b, y))
+    return Fork(step, ForkKind.GAP if is_lost or is_cut else ForkKind.ACTION, x, y)
+
+
+def _is_cut_call(run: Run, step: int) -> bool:
+    return run.transcript.steps.has(step, StepFlag.CUT) and bool(read_step(run.transcript, step)[0].get("truncated"))

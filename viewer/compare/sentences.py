@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from viewer.compare.alignment import rejoins
 from viewer.compare.drift import EnvironmentMatch
 from viewer.compare.pair import Comparison, ForkKind, Shared
 from viewer.graph.match import MatchRule, masked_steps
@@ -75,6 +76,27 @@ def comparison_details(comparison: Comparison) -> list[str]:
     ]:
         details.append(f"There is {listed(others)} drift.")
     return details + _broken([comparison.a, comparison.b])
+
+
+def split_sentence(comparison: Comparison) -> str | None:
+    """Names the kind of split, and says whether the runs rejoin after it."""
+    fork = comparison.fork
+    if fork is None:
+        return None
+    if fork.kind is ForkKind.END:
+        return f"The split: {'A' if fork.a_step is None else 'B'} ends and the other run goes on."
+    kind = {
+        ForkKind.ACTION: "a different reply" if comparison.a.transcript.steps.are_replies else "a different action",
+        ForkKind.RESULT: "a different message" if fork.in_messages else "a different result for the same action",
+        ForkKind.GAP: "missing evidence",
+    }[fork.kind]
+    rejoined = rejoins(comparison.alignment)
+    if not rejoined:
+        return f"The split: {kind}." + (" They do not rejoin." if fork.a_step and fork.b_step else "")
+    x, y, _ = rejoined[0]
+    place = f"step {x}" if x == y else f"step {x} of A and step {y} of B"
+    later = sum(row.same for row in comparison.alignment) - comparison.prefix
+    return f"The split: {kind}. They rejoin at {place}, and share {count(later, 'more step')}."
 
 
 def branch_sentence(tree: Tree, branch: Branch) -> str:

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from viewer.compare.values import Difference, differences
+from viewer.compare.events import events_in_step
+from viewer.compare.values import Change, Difference, differences
 from viewer.files.jsontext import dump_line, parse_embedded
+from viewer.model.event import AGENT_ROLES
 from viewer.model.manifest import Json
 from viewer.model.run import Run
 from viewer.store.digests import normal_arguments, payload
@@ -44,3 +46,55 @@ def step_differences(a: StepContent, b: StepContent) -> list[Difference]:
     if found or a.result is None or b.result is None:
         return found
     return differences({"result": a.result}, {"result": b.result})
+
+
+def result_differences(a: Run, x: int, b: Run, y: int) -> list[Difference]:
+    """Also where only the layout of JSON text, a refusal or a sub-agent's work differs."""
+    sides = []
+    for run, step in ((a, x), (b, y)):
+        action, result = read_step(run.transcript, step)
+        sides.append(payload(result or {}) | ({"accepted": False} if action.get("accepted") is False else {}))
+    parsed = [{"result": {key: parse_embedded(value) for key, value in side.items()}} for side in sides]
+    found = differences(*parsed) or differences(*({"result": side} for side in sides))
+    return found or differences(*(_delegated(events_in_step(run, step)) for run, step in ((a, x), (b, y))))
+
+
+def _delegated(events: list[Json]) -> Json:
+    kinds = ("action", "observation")
+    inner = [payload(event) for event in events if event.get("parent") is not None and event["type"] in kinds]
+    return {"sub-agent": inner} if inner else {}
+
+
+def all_differences(a: Run, x: int, b: Run, y: int) -> list[Difference]:
+    """Everything that differs between two steps, in the order it happened. One past the last step is the end."""
+    found = differences(*(_around(events_in_step(run, step)) for run, step in ((a, x), (b, y))))
+    before = [item for item in found if item.parts[0] in ("messages", "prompts")]
+    own: list[Difference] = []
+    if x <= a.step_count and y <= b.step_count:
+        left, right = step_content(a, x), step_content(b, y)
+        if left.name != right.name:
+            own.append(Difference(("tool",), Change.CHANGED, left.name, right.name))
+        if a.transcript.steps.are_replies and b.transcript.steps.are_replies:
+            before = [item for item in before if item.parts[:2] != ("messages", "agent")]
+            own += differences({"reply": left.arguments}, {"reply": right.arguments})
+        else:
+            own += differences({"arguments": left.arguments}, {"arguments": right.arguments})
+            own += result_differences(a, x, b, y)
+    return [*own, *before, *(item for item in found if item.parts[0] not in ("messages", "prompts"))]
+
+
+def _around(events: list[Json]) -> Json:
+    """A step's other events by kind, so that an extra message of one role does not shift the rest."""
+    found: Json = {"messages": {}}
+    for event in events:
+        kind = event["type"]
+        if event.get("parent") is not None or kind in ("action", "observation"):
+            continue
+        if kind == "message":
+            role = "agent" if event.get("role") in AGENT_ROLES else str(event.get("role"))
+            found["messages"].setdefault(role, []).append(event.get("text"))
+        elif kind != "model_call":
+            found.setdefault(f"{kind} events", []).append(payload(event))
+        elif event.get("input") is not None:
+            found.setdefault("prompts", []).append(event["input"])
+    return found

@@ -1,5 +1,7 @@
 """Masks hide noise from matching, never from view."""
 
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -7,6 +9,9 @@ from typing import Any
 import regex
 
 from viewer.errors import TrajscopeError
+from viewer.files.jsontext import canonical, normal_numbers, parse_embedded
+from viewer.model.event import referenced_artifact
+from viewer.model.manifest import Json
 from viewer.store.digests import Digester
 
 PRESETS = {
@@ -17,6 +22,7 @@ PRESETS = {
 }
 _HIDDEN = "\ufffc"
 _MOST_SECONDS = 2.0
+_PATH_PART = regex.compile(r'\[("(?:[^"\\]|\\.)*")\]|([^.\[\]]+)')
 
 
 class MaskKind(StrEnum):
@@ -24,6 +30,8 @@ class MaskKind(StrEnum):
     # A dotted path into an action's arguments, such as `items[0].id`; `*` stands for any key or position.
     ARGUMENT = "argument"
     PRESET = "preset"
+    # The same kind of path, into a result that is JSON.
+    RESULT = "result"
 
 
 @dataclass(frozen=True)
@@ -36,10 +44,17 @@ class Mask:
             raise TrajscopeError(f"there is no mask preset {self.text}; choose from {', '.join(PRESETS)}")
         if not self.text:
             raise TrajscopeError("a mask cannot be empty")
-        self.pattern()
+        if self.pattern() is None and not self.path():
+            raise TrajscopeError(f"the mask {self.text} names no field; write a path such as items[*].id")
+
+    def path(self) -> list[str]:
+        try:
+            return [json.loads(quoted) if quoted else plain for quoted, plain in _PATH_PART.findall(self.text)]
+        except ValueError:
+            return []
 
     def pattern(self) -> "regex.Pattern[str] | None":
-        if self.kind is MaskKind.ARGUMENT:
+        if self.kind in (MaskKind.ARGUMENT, MaskKind.RESULT):
             return None
         try:
             return regex.compile(PRESETS[self.text] if self.kind is MaskKind.PRESET else self.text)
@@ -50,10 +65,38 @@ class Mask:
         return f"/{self.text}/" if self.kind is MaskKind.REGEX else f"{self.kind} {self.text}"
 
 
+def path_text(parts: Sequence[str | int]) -> str:
+    """A path as a mask spells it. A key that holds a dot or a bracket is quoted."""
+
+    def spelt(part: str | int) -> str:
+        is_plain = isinstance(part, str) and regex.fullmatch(r"[^.\[\]]+", part)
+        return f".{part}" if is_plain else f"[{json.dumps(part)}]"
+
+    return "".join(map(spelt, parts)).removeprefix(".")
+
+
 class MaskingDigester(Digester):
     def __init__(self, masks: tuple[Mask, ...]) -> None:
         self._patterns = [pattern for mask in masks if (pattern := mask.pattern())]
-        self._paths = [regex.findall(r"[^.\[\]]+", mask.text) for mask in masks if mask.kind is MaskKind.ARGUMENT]
+        self._paths = [mask.path() for mask in masks if mask.kind is MaskKind.ARGUMENT]
+        self._result_paths = [mask.path() for mask in masks if mask.kind is MaskKind.RESULT]
+
+    def hides(self, parts: Sequence[str | int], a: Any, b: Any) -> bool:
+        """Whether the masks hide a difference at a path that starts at `arguments`, `result.output` or elsewhere."""
+        paths = [["arguments", *path] for path in self._paths]
+        paths += [["result", "output", *path] for path in self._result_paths]
+        for path in paths:
+            if all(wanted in (str(part), "*") for wanted, part in zip(path, parts, strict=False)):
+                a, b = _without(a, path[len(parts) :]), _without(b, path[len(parts) :])
+        return canonical(self.content(a)) == canonical(self.content(b))
+
+    def result(self, event: Json) -> bytes:
+        output = parse_embedded(event.get("output")) if self._result_paths else None
+        if isinstance(output, dict | list) and not referenced_artifact(output):
+            for path in self._result_paths:
+                output = _without(output, path)
+            event = event | {"output": output}
+        return super().result(event)
 
     def arguments(self, arguments: Any) -> Any:
         for path in self._paths:
@@ -61,14 +104,18 @@ class MaskingDigester(Digester):
         return self.content(arguments)
 
     def content(self, value: Any) -> Any:
+        # Masking the hash in a reference would make different payloads look equal.
+        if not self._patterns or referenced_artifact(value):
+            return value
         if isinstance(value, dict):
             return {key: self.content(item) for key, item in value.items()}
         if isinstance(value, list):
             return [self.content(item) for item in value]
         if isinstance(value, str):
             return self._hide(value)
-        if type(value) in (int, float) and (hidden := self._hide(str(value))) != str(value):
-            return hidden
+        if type(value) in (int, float):
+            text = str(normal_numbers(value))
+            return value if (hidden := self._hide(text)) == text else hidden
         return value
 
     def _hide(self, text: str) -> str:

@@ -6,9 +6,12 @@ from functools import lru_cache
 
 from viewer.graph.masks import Mask, MaskingDigester
 from viewer.model.run import Run
-from viewer.model.transcript import DIGEST_BYTES, Steps, digest_at
+from viewer.model.transcript import DIGEST_BYTES, StepFlag, Steps, digest_at
 from viewer.store.events import read_all
 from viewer.store.index import index_events
+
+_REFUSED = StepFlag.REFUSED.value
+_SILENCE = bytes(DIGEST_BYTES)
 
 
 class MatchRule(StrEnum):
@@ -58,7 +61,8 @@ def step_keys(steps: Steps, rule: MatchRule) -> list[bytes]:
     keys = _cells(steps.action_digests)
     if rule is MatchRule.ACTION or steps.are_replies:
         return keys
-    keys = list(map(bytes.__add__, keys, _cells(steps.result_digests)))
+    refusals = (b"!" if flags & _REFUSED else b"" for flags in steps.flags)
+    keys = list(map(b"".join, zip(keys, _cells(steps.result_digests), refusals, strict=False)))
     return list(map(bytes.__add__, keys, _cells(steps.message_digests))) if rule is MatchRule.MESSAGES else keys
 
 
@@ -71,11 +75,12 @@ def end_key(steps: Steps, rule: MatchRule) -> bytes:
 class Cursor:
     """Walks a run's steps, offering all the calls of a batch at once, since they have no order."""
 
-    __slots__ = ("_batch", "_next", "keys", "offers", "taken")
+    __slots__ = ("_batch", "_has_messages", "_next", "keys", "offers", "taken")
 
     def __init__(self, steps: Steps, rule: MatchRule) -> None:
         self.keys = step_keys(steps, rule)
         self._batch = steps.batch
+        self._has_messages = rule is MatchRule.MESSAGES and not steps.are_replies
         self._next = 0
         # The steps that can come next, by key.
         self.offers: dict[bytes, list[int]] = {}
@@ -87,14 +92,28 @@ class Cursor:
         while self._next < len(self.keys) and self._batch[self._next] == first:
             self.offers.setdefault(self.keys[self._next], []).append(self._next + 1)
             self._next += 1
+        if self._has_messages and self._next > first:
+            said = b"".join(
+                key[-DIGEST_BYTES:] for key in self.keys[first - 1 : self._next] if key[-DIGEST_BYTES:] != _SILENCE
+            )
+            self._offer_with(said or _SILENCE)
+
+    def _offer_with(self, said: bytes) -> None:
+        """What was said before a batch goes with whichever of its calls is taken first."""
+        waiting = sorted(step for steps in self.offers.values() for step in steps)
+        self.offers = {}
+        for step in waiting:
+            self.offers.setdefault(self.keys[step - 1][:-DIGEST_BYTES] + said, []).append(step)
 
     def take(self, key: bytes) -> int:
         steps = self.offers[key]
         self.taken.append(steps.pop(0))
         if not steps:
             del self.offers[key]
-            if not self.offers:
-                self._refill()
+        if not self.offers:
+            self._refill()
+        elif self._has_messages and not key.endswith(_SILENCE):
+            self._offer_with(_SILENCE)
         return self.taken[-1]
 
     def rest(self) -> list[int]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import asdict
 
+from viewer.compare.findings import findings_json
 from viewer.compare.pair import Comparison
 from viewer.compare.sentences import branch_sentence, comparison_sentence
 from viewer.graph.match import Matching
@@ -80,6 +81,7 @@ def comparison_json(comparison: Comparison) -> Json:
             {"category": item.category, "path": item.path, "change": item.change, "a": item.a, "b": item.b}
             for item in comparison.drift
         ],
+        **findings_json(comparison),
     }
 
 
