@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from viewer import __version__
-from viewer.cli import demo, diff, keys, report, rules, runs, seal, tree, verify, window
+from viewer.cli import cohort, demo, diff, keys, report, rules, runs, seal, tree, verify, window
 from viewer.cli.exits import Exit
 from viewer.errors import TrajscopeError
 from viewer.text import visible
@@ -68,6 +68,7 @@ def trajscope(context: click.Context) -> None:
 
 
 for _command in (
+    cohort.command,
     demo.command,
     diff.command,
     keys.keygen,

@@ -1,0 +1,96 @@
+"""A cohort as text."""
+
+from collections.abc import Sequence
+
+from viewer.cli.terminal import say, table
+from viewer.compare.cohort import wording
+from viewer.compare.cohort.grid import Grid
+from viewer.compare.cohort.groups import Task
+from viewer.compare.cohort.ranking import RankedFork
+from viewer.compare.cohort.study import Cohort
+from viewer.compare.steps import step_content
+from viewer.graph.labels import short_names
+from viewer.text import count, one_line
+
+_MOST_GROUPS = 20
+_MOST_STEPS = 200
+
+
+def show_cohort(cohort: Cohort, top: int, task: Task | None, grid: Grid | None) -> None:
+    say((wording.headline(cohort), "bold"))
+    for sentence in wording.details(cohort):
+        say(sentence)
+    for warning in wording.warnings(cohort):
+        say((f"Warning: {warning}", "yellow"))
+    _show_groups(cohort)
+    if unpaired := wording.unpaired_sentence(cohort):
+        say("  ", unpaired)
+    say()
+    verdict, *rest = wording.ranking_sentences(cohort)
+    say((verdict, "bold"))
+    for sentence in rest:
+        say(sentence)
+    _show_forks(cohort.ranking.forks, top)
+    if task and grid:
+        say()
+        say((task.title, "bold"))
+        _show_grid(grid)
+        _show_forks(cohort.forks_in(task), top)
+    say()
+    say((f"Methods: {wording.methods(cohort)}", "dim"))
+
+
+def _show_groups(cohort: Cohort) -> None:
+    say()
+    groups = [
+        (
+            group.name,
+            f"{len(group.runs):,}",
+            f"{group.tasks:,}",
+            f"{group.outcomes}  {wording.percent(group.rate)}" if group.rate else "not recorded",
+        )
+        for group in cohort.groups[:_MOST_GROUPS]
+    ]
+    table((cohort.field, "runs", "tasks", "succeeded (95% interval)"), groups, "  ")
+    if len(cohort.groups) > _MOST_GROUPS:
+        say(f"  and {count(len(cohort.groups) - _MOST_GROUPS, 'more group')}")
+    if cohort.series:
+        say()
+        header = ("pairs of", "pairs", "same first step", "mean shared prefix", "rejoin", "never part")
+        rows = [
+            (
+                one.name,
+                f"{len(one.pairs):,}",
+                f"{one.share_first_step:,}",
+                f"{one.mean_prefix:.1f}",
+                f"{one.rejoin:,}",
+                f"{one.never_part:,}",
+            )
+            for one in cohort.series
+        ]
+        table(header, rows, "  ")
+
+
+def _show_forks(forks: Sequence[RankedFork], top: int) -> None:
+    for rank, fork in enumerate(forks[:top], 1):
+        if rank == 1:
+            say()
+        figures = f"{wording.points(fork.difference)} points · p {wording.p_text(fork.p)}"
+        corrected = f", corrected {wording.p_text(fork.corrected_p)} · {fork.reading}"
+        say((f"{rank:>3}. {fork.place}", "bold"), f"  {figures}{corrected}")
+        for side, outcomes in zip(fork.sides, fork.tallies, strict=True):
+            say(f"     {outcomes!s:>9} succeeded  {side}")
+    if len(forks) > top > 0:
+        say(f"     and {len(forks) - top:,} more; --top N lists them")
+
+
+def _show_grid(grid: Grid) -> None:
+    """A line for each step, since calls are too long to head columns."""
+    names = short_names(grid.runs)
+    rows = []
+    for column in grid.columns[:_MOST_STEPS]:
+        call = step_content(*next(iter(column.steps.items()))).call_text(64)
+        rows.append([*(str(column.steps.get(run, "·")) for run in grid.runs), call])
+    table([*(f"{run.summary.outcome_mark} {one_line(names[run], 14)}" for run in grid.runs), "step"], rows, "  ")
+    if len(grid.columns) > _MOST_STEPS:
+        say("  … --json lists the whole grid")

@@ -1,0 +1,97 @@
+"""Writes a cohort's tables, figures, graph and methods into a folder."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import networkx as nx
+
+from viewer.compare.cohort import figures, tables, wording
+from viewer.compare.cohort.grid import Grid
+from viewer.compare.cohort.ranking import RankedFork
+from viewer.compare.cohort.rates import tally
+from viewer.compare.cohort.study import Cohort
+from viewer.errors import TrajscopeError
+from viewer.files.atomic import write_atomically
+from viewer.files.jsontext import dump_line
+from viewer.graph.match import Matching
+from viewer.graph.merge import build_trees
+from viewer.graph.tree import Branch, Environment
+from viewer.model.run import Run
+from viewer.text import one_line
+
+_MOST_TOOLS = 50
+
+
+def as_graphml(runs: Iterable[Run], matching: Matching) -> bytes:
+    """The trees, with a node for each environment and each unbroken stretch of steps."""
+    graph: nx.DiGraph[str] = nx.DiGraph(matching=one_line(str(matching)))
+    for number, tree in enumerate(build_trees(runs, matching), 1):
+        nodes: list[Branch | Environment] = [*tree.environments, *tree.branches]
+        names = {node: f"t{number}n{at}" for at, node in enumerate(nodes)}
+        for node, name in names.items():
+            outcomes = tally(node.runs)
+            graph.add_node(
+                name,
+                kind="environment",
+                task=one_line(tree.title),
+                runs=len(node.runs),
+                successes=outcomes.successes,
+                failures=outcomes.runs - outcomes.successes,
+                run_ids=dump_line(sorted(one_line(run.id) for run in node.runs)).decode(),
+            )
+        for branch in tree.branches:
+            run = branch.runs[0]
+            positions = range(branch.first, branch.last + 1)
+            tools = [run.transcript.steps.names[tree.step_of(run, at) - 1] for at in positions[:_MOST_TOOLS]]
+            graph.nodes[names[branch]].update(
+                kind="fork" if tree.children(branch) else "end",
+                first_step=branch.first,
+                last_step=branch.last,
+                label=one_line(", ".join(tools) + (", …" if len(positions) > _MOST_TOOLS else "")),
+            )
+        for source, target in tree.graph.edges:
+            graph.add_edge(names[source], names[target], weight=min(len(source.runs), len(target.runs)))
+    return "\n".join(['<?xml version="1.0" encoding="UTF-8"?>', *nx.generate_graphml(graph), ""]).encode()
+
+
+def _files(cohort: Cohort, fork: RankedFork | None, grid: Grid | None) -> Iterator[tuple[str, bytes]]:
+    yield "methods.txt", (one_line(" ".join([wording.methods(cohort), *wording.warnings(cohort)])) + "\n").encode()
+    rows = {
+        "groups": tables.group_rows(cohort),
+        "agreement": tables.agreement_rows(cohort),
+        "steps": tables.step_rows(cohort),
+        "pairs": tables.pair_rows(cohort),
+        "unpaired": tables.unpaired_rows(cohort),
+        "forks": tables.fork_rows(cohort),
+    }
+    for name, table in (rows | ({"grid": tables.grid_rows(grid)} if grid else {})).items():
+        yield f"{name}.csv", tables.as_csv(table)
+    yield "graph.graphml", as_graphml(cohort.runs, cohort.matching)
+    drawings = {}
+    if cohort.series:
+        drawings["together"] = figures.together_svg(cohort.series, cohort.matching)
+        drawings["first-fork"] = figures.first_fork_svg(cohort.series, cohort.matching)
+    if fork := fork or next(iter(cohort.ranking.forks), None):
+        drawings["outcomes"] = figures.outcomes_svg(fork, cohort.matching)
+    for name, svg in drawings.items():
+        yield f"{name}.svg", svg.encode()
+        yield f"{name}.png", figures.as_png(svg)
+
+
+def export_cohort(
+    cohort: Cohort, folder: Path, evidence: Iterable[Run], fork: RankedFork | None = None, grid: Grid | None = None
+) -> list[Path]:
+    """`fork` is the one whose outcomes are drawn, by default the best. Nothing is written into `evidence`."""
+    files = {folder / name: data for name, data in _files(cohort, fork, grid)}
+    places = {place.path for run in evidence for place in (run.origin.location, run.origin.bundle) if place}
+    protected = {Path(os.path.realpath(path)) for path in places}
+    for path in files:
+        real = Path(os.path.realpath(path))
+        if not protected.isdisjoint([real, *real.parents]):
+            raise TrajscopeError(
+                "lies inside the evidence, which is never written to; choose another folder", str(path)
+            )
+    for path, data in files.items():
+        write_atomically(path, data)
+    return list(files)
