@@ -84,6 +84,7 @@ class ExternalRead(Event):
     cache: Any = None
     body: Any = None
     content_sha256: str | None = None
+    error: Any = None
 
 
 class EntropyBypass(Event):
