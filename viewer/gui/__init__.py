@@ -1,0 +1,1 @@
+"""The window. It shows what the core concludes, and concludes nothing itself."""

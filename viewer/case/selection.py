@@ -1,0 +1,70 @@
+"""What is selected. One selection drives every view."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from viewer.graph.scene import Node, Shape
+from viewer.model.run import Run
+
+
+@dataclass(frozen=True)
+class Selection:
+    runs: tuple[Run, ...] = ()
+    # Empty where whole runs were selected, rather than places in the graph.
+    nodes: tuple[Node, ...] = ()
+    # The step in focus, in the first run's own numbering; 0 is the start.
+    step: int | None = None
+    # The two runs to compare, where the selection holds at least two.
+    pair: tuple[Run, Run] | None = None
+
+    @classmethod
+    def of_runs(cls, runs: Sequence[Run], step: int | None = None) -> "Selection":
+        return cls(tuple(runs), (), step, (runs[0], runs[1]) if len(runs) > 1 else None)
+
+    @classmethod
+    def of_nodes(cls, nodes: Sequence[Node]) -> "Selection":
+        if not nodes:
+            return cls()
+        runs = tuple(dict.fromkeys(run for node in nodes for run in node.runs))
+        first = nodes[0]
+        groups = [node.runs for node in nodes]
+        if len(nodes) == 1:
+            ways = first.tree.children(first.branch) if first.shape is Shape.FORK else []
+            groups = [tuple(way.runs) for way in ways] or [(run,) for run in runs]
+        position = first.last if first.shape is Shape.OUTCOME else first.first + (first.shape is Shape.FORK)
+        step = first.tree.step_of(runs[0], min(position, runs[0].step_count))
+        return cls(runs, tuple(nodes), step, _telling_pair(groups))
+
+    @property
+    def run(self) -> Run | None:
+        """The run that single-run views show."""
+        return self.pair[0] if self.pair else self.runs[0] if self.runs else None
+
+    def comparing(self, a: Run, b: Run) -> "Selection":
+        return replace(self, pair=(a, b))
+
+    def verification_points(self) -> list[tuple[Run, int]]:
+        """Each run with the step to verify it up to: the node's, or its last."""
+        if not self.nodes:
+            return [(run, run.step_count) for run in self.runs]
+        return list(dict.fromkeys(point for node in self.nodes for point in points_of(node)))
+
+
+def points_of(node: Node) -> list[tuple[Run, int]]:
+    return [(run, node.tree.step_reached(run, node.last)) for run in node.runs]
+
+
+def _telling_pair(groups: Sequence[tuple[Run, ...]]) -> tuple[Run, Run] | None:
+    """Two runs from different groups: a failure and a success if possible, the nearest to each other."""
+    firsts = [
+        (at, run)
+        for at, group in enumerate(groups[:50])
+        for run in {r.summary.succeeded: r for r in group[::-1]}.values()
+    ]
+    pairs = [(at, a, other, b) for at, a in firsts for other, b in firsts if at < other and a is not b]
+    if not pairs:
+        return None
+    _, a, _, b = min(
+        pairs, key=lambda p: ({p[1].summary.succeeded, p[3].summary.succeeded} != {True, False}, p[2] - p[0])
+    )
+    return a, b

@@ -1,0 +1,55 @@
+"""Starts the window."""
+
+import signal
+import sys
+import traceback
+from collections.abc import Sequence
+from types import TracebackType
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication, QMessageBox
+
+from viewer import __version__
+from viewer.errors import TrajscopeError
+from viewer.gui.dialogs.messages import show_error
+from viewer.gui.window import Window
+
+# A job's thread hands the interpreter back this often, so that the window keeps painting.
+_SWITCH_SECONDS = 0.0005
+
+
+def report_errors_in(window: Window) -> None:
+    """An error in a handler becomes a dialog, and the window carries on."""
+
+    def hook(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        details = "" if isinstance(error, TrajscopeError) else "".join(traceback.format_exception(kind, error, trace))
+        sys.stderr.write(details)
+        # An error while painting would otherwise open one dialog after another.
+        if not any(box.isVisible() for box in window.findChildren(QMessageBox)):
+            show_error(window, "That", f"{kind.__name__}: {error}" if details else str(error), details)
+
+    sys.excepthook = hook
+
+
+def run_window(paths: Sequence[str], demo: bool = False) -> int:
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    application = QApplication.instance() or QApplication(["trajscope"])
+    application.setApplicationName("trajscope")
+    application.setApplicationVersion(__version__)
+    window = Window()
+    report_errors_in(window)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: application.exit(130))
+    # Python handles signals only while it is running, so it is woken now and then.
+    heartbeat = QTimer(window, interval=250)
+    heartbeat.timeout.connect(lambda: None)
+    heartbeat.start()
+    window.show()
+    if demo:
+        window.state.open_demo()
+    if paths:
+        window.state.open_paths(paths)
+    try:
+        return application.exec()
+    finally:
+        window.state.close()

@@ -1,0 +1,1 @@
+"""The graph: a culling pyqtgraph item over a laid-out scene."""

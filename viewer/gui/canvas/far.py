@@ -1,0 +1,70 @@
+"""Paints a far view in screen pixels. Lines that fall on the same pixels are drawn once."""
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPen, QTransform
+
+from viewer.graph.scene import Face
+from viewer.gui.canvas.index import Box, Floats, SceneIndex
+from viewer.gui.canvas.look import Look
+from viewer.gui.theme import font
+
+_EDGE = 2**14
+_TITLE_PITCH = 18
+
+
+def paint_far(painter: QPainter, to_screen: QTransform, index: SceneIndex, box: Box, look: Look, titles: bool) -> None:
+    """The painter must be in screen coordinates."""
+    scale, shift = np.array((to_screen.m11(), to_screen.m22())), np.array((to_screen.dx(), to_screen.dy()))
+    theme = look.theme
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+
+    def pixels(points: Floats) -> NDArray[np.int64]:
+        """Distinct rows of whole pixels; a row holds one point or two."""
+        repeats = points.shape[1] // 2
+        placed = np.clip(points * np.tile(scale, repeats) + np.tile(shift, repeats), -1, _EDGE - 2).astype(np.int64)
+        keys = (placed + 1) @ (_EDGE ** np.arange(points.shape[1], dtype=np.int64))
+        return placed[np.unique(keys, return_index=True)[1]]
+
+    def lines(rows: NDArray[np.intp], colour: str, width: int) -> None:
+        painter.setPen(QPen(QColor(colour), width))
+        painter.drawLines([QLineF(*line) for line in pixels(index.lane_lines(rows)).tolist()])
+
+    def dots(points: Floats, colour: str, size: int) -> None:
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(colour))
+        painter.drawRects([QRectF(x - size // 2, y - size // 2, size, size) for x, y in pixels(points).tolist()])
+
+    lines(index.lane_rows_in(box), theme.lane, 1)
+    lit = [at for run in look.lit for at in index.lanes_through(run)]
+    lines(np.array(lit, dtype=np.intp), theme.accent, 2)
+    x, y = index.outcome_points
+    is_in_view = (x >= box[0]) & (y >= box[1]) & (x <= box[2]) & (y <= box[3])
+    points = index.outcome_points.T
+    # Failures go on top and are larger, and broken seals larger still, so that neither is lost among the rest.
+    dots(points[is_in_view & ~index.has_failed], theme.lane, 3)
+    dots(points[is_in_view & index.has_failed], theme.bad, 5)
+    dots(points[is_in_view & index.is_broken], theme.text, 11)
+    dots(points[is_in_view & index.is_broken], theme.bad, 7)
+    selected = [(mark.x, mark.y) for node in list(look.selected)[:200] if (mark := index.mark_of(node))]
+    dots(np.array(selected).reshape(-1, 2), theme.accent, 9)
+    if titles:
+        _paint_titles(painter, to_screen, index, box, look)
+
+
+def _paint_titles(painter: QPainter, to_screen: QTransform, index: SceneIndex, box: Box, look: Look) -> None:
+    painter.setFont(font(11))
+    last_y = -float(_TITLE_PITCH)
+    for at in index.caption_rows_in(box).tolist():
+        caption = index.scene.captions[at]
+        y = caption.y * to_screen.m22() + to_screen.dy()
+        if caption.face is Face.TITLE and y - last_y >= _TITLE_PITCH:
+            last_y = y
+            text = painter.fontMetrics().elidedText(caption.text, Qt.TextElideMode.ElideMiddle, 220)
+            corner = QPointF(max(to_screen.dx() - painter.fontMetrics().horizontalAdvance(text) - 8, 4), y + 8)
+            painter.fillRect(
+                painter.fontMetrics().boundingRect(text).translated(corner.toPoint()), QColor(look.theme.background)
+            )
+            painter.setPen(QColor(look.theme.muted))
+            painter.drawText(corner, text)

@@ -1,0 +1,105 @@
+"""A scene's geometry as columns, so that culling and hit-testing never loop over marks in Python."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viewer.graph.scene import PILL_HEIGHT, Mark, Node, Scene, Shape
+from viewer.graph.tree import Branch
+from viewer.model.run import Integrity, Run
+
+# How far labels reach above and below a lane.
+_LABEL_ROOM = 50
+_HIT_MARGIN = 7
+Box = tuple[float, float, float, float]
+Floats = NDArray[np.float64]
+
+
+def _table(rows: list[tuple[float, ...]], width: int) -> Floats:
+    return np.ascontiguousarray(np.array(rows, dtype=np.float64).reshape(-1, width).T)
+
+
+class SceneIndex:
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self._x, self._y, self._half, self._reach = _table([(m.x, m.y, m.width / 2, m.reach) for m in scene.marks], 4)
+        self._left = self._x - self._half - 12
+        self._lanes = _table([(lane.start_x, lane.start_y, lane.bend_x, lane.y, lane.end_x) for lane in scene.lanes], 5)
+        self._caption_y = np.array([caption.y for caption in scene.captions])
+        self.outcomes = [mark for mark in scene.marks if mark.node.shape is Shape.OUTCOME]
+        self.outcome_points = _table([(mark.x - mark.width / 2, mark.y) for mark in self.outcomes], 2)
+        self.has_failed = np.array([m.node.runs[0].summary.succeeded is False for m in self.outcomes], dtype=bool)
+        self.is_broken = np.array([m.node.runs[0].integrity is Integrity.BROKEN for m in self.outcomes], dtype=bool)
+        self._tree_of = {run: mark.node.tree for mark in self.outcomes for run in mark.node.runs}
+        self.lanes_of: dict[Branch, list[int]] = {}
+        for at, lane in enumerate(scene.lanes):
+            if lane.branch is not None:
+                self.lanes_of.setdefault(lane.branch, []).append(at)
+        self.marks_of: dict[Branch, list[Mark]] = {}
+        for mark in scene.marks:
+            self.marks_of.setdefault(mark.node.branch, []).append(mark)
+
+    def mark_of(self, node: Node) -> Mark | None:
+        return next((mark for mark in self.marks_of.get(node.branch, ()) if mark.node == node), None)
+
+    def lanes_through(self, run: Run) -> list[int]:
+        tree = self._tree_of.get(run)
+        return [at for branch in tree.path(run) for at in self.lanes_of.get(branch, ())[:1]] if tree else []
+
+    def mark_for(self, run: Run, step: int | None) -> Mark | None:
+        """Where a run's step is drawn; without a step, its end."""
+        tree = self._tree_of.get(run)
+        marks = [mark for branch in tree.path(run) for mark in self.marks_of.get(branch, ())] if tree else []
+        if tree and step:
+            position = tree.reordered[run].index(step) + 1 if step in tree.reordered.get(run, ()) else step
+            is_there = (m for m in marks if m.number and m.node.first <= position <= m.node.last)
+            if found := next(is_there, None):
+                return found
+        return next((mark for mark in marks if mark.node.shape is Shape.OUTCOME and run in mark.node.runs), None)
+
+    def mark_rows_in(self, box: Box) -> NDArray[np.intp]:
+        left, top, right, bottom = box
+        rows = np.flatnonzero((self._y > top - _LABEL_ROOM) & (self._y < bottom + _LABEL_ROOM))
+        return rows[(self._left[rows] < right) & (self._reach[rows] > left)]
+
+    def lane_rows_in(self, box: Box) -> NDArray[np.intp]:
+        left, top, right, bottom = box
+        start_x, start_y, _, y, end_x = self._lanes
+        is_level = (np.maximum(start_y, y) > top - 10) & (np.minimum(start_y, y) < bottom + 10)
+        return np.flatnonzero(is_level & (start_x < right) & (end_x > left))
+
+    def caption_rows_in(self, box: Box) -> NDArray[np.intp]:
+        return np.flatnonzero((self._caption_y > box[1]) & (self._caption_y < box[3] + _LABEL_ROOM))
+
+    def lane_lines(self, rows: NDArray[np.intp]) -> Floats:
+        """Each lane as two straight lines, one line a row: x1, y1, x2, y2."""
+        start_x, start_y, bend_x, y, end_x = self._lanes[:, rows]
+        return np.concatenate(
+            (
+                np.column_stack((start_x, start_y, start_x, y)),
+                np.column_stack((start_x, y, np.maximum(bend_x, end_x), y)),
+            )
+        )
+
+    def centred_in(self, box: Box) -> list[Mark]:
+        left, top, right, bottom = box
+        inside = (self._x >= left) & (self._x <= right) & (self._y >= top) & (self._y <= bottom)
+        return [self.scene.marks[at] for at in np.flatnonzero(inside)]
+
+    def mark_at(self, x: float, y: float, pixel: tuple[float, float]) -> Mark | None:
+        """`pixel` is the size of a screen pixel, so that marks can still be hit when zoomed out."""
+        rows = np.flatnonzero(np.abs(self._y - y) <= max(PILL_HEIGHT / 2 + 3, 4 * pixel[1]))
+        beyond = np.abs(self._x[rows] - x) - self._half[rows]
+        is_near = beyond <= max(_HIT_MARGIN, 4 * pixel[0])
+        if not is_near.any():
+            return None
+        distance = np.maximum(beyond[is_near], 0) / pixel[0] + np.abs(self._y[rows[is_near]] - y) / pixel[1]
+        return self.scene.marks[rows[is_near][distance.argmin()]]
+
+    def neighbour(self, mark: Mark, dx: int, dy: int) -> Mark | None:
+        """The nearest mark in a direction, for the arrow keys."""
+        along, across = (
+            (self._x - mark.x) * dx + (self._y - mark.y) * dy,
+            np.abs((self._x - mark.x) * dy + (self._y - mark.y) * dx),
+        )
+        rows = np.flatnonzero(along > 1)
+        return self.scene.marks[rows[(along[rows] + 3 * across[rows]).argmin()]] if len(rows) else None

@@ -1,0 +1,36 @@
+"""What the graph's signs mean. It lists only those that can appear."""
+
+from PySide6.QtWidgets import QWidget
+
+from viewer.gui.canvas.close import FLAG_SIGNS
+from viewer.gui.canvas.look import Look
+from viewer.gui.colouring import Colouring
+from viewer.gui.widgets import Label, Member, badge, column, holding, row
+from viewer.model.sections import Category
+from viewer.text import one_line
+
+
+def _entry(text: str, tone: str = "") -> Label:
+    return Label(text, "small", tone, wrap=False)
+
+
+def legend(look: Look, flags: int) -> QWidget:
+    drift: list[Member] = [part for category in Category for part in (badge(category), _entry(f"{category} drift"), 8)]
+    signs = ["◇ fork", "thicker lane = more runs", "✓ ✕ outcome"]
+    signs += [f"{sign} {words}" for flag, (sign, _, words) in FLAG_SIGNS.items() if flags & flag]
+    rows = [row(*drift, None, spacing=6), Label("     ".join(sign.replace(" ", "\xa0") for sign in signs), "small")]
+    if look.verdicts or look.colouring is Colouring.VERDICT:
+        verdicts = (
+            _entry("━ ✓ admissible", "good"),
+            _entry("┅ ? undetermined", "doubt"),
+            _entry("╍ ✕ rejected", "bad"),
+        )
+        rows.append(row(*verdicts, None, spacing=16))
+    if look.colouring is Colouring.AGENT:
+        entries = [_entry(f"━ {one_line(name, 24)}") for name in look.agents]
+        for entry, colour in zip(entries, look.agents.values(), strict=True):
+            entry.setStyleSheet(f"color: {colour}")
+        rows.append(row(*entries, None, spacing=16))
+    widget = holding(column(None, *rows, spacing=4))
+    widget.setMinimumWidth(1)
+    return widget

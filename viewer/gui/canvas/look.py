@@ -1,0 +1,102 @@
+"""What the painters need to know beyond the scene: theme, selection, verdicts and colouring."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+from PySide6.QtGui import QFont, QFontMetricsF
+
+from viewer.case.selection import points_of
+from viewer.graph.scene import Face, Mark, Node
+from viewer.gui.colouring import Colouring
+from viewer.gui.theme import Theme, font, tone_of
+from viewer.gui.verdicts import Verdicts
+from viewer.model.run import Integrity, Run
+from viewer.verify.engine import worst_verdict
+from viewer.verify.finding import Result, Verdict
+
+# Told apart by people with the common kinds of colour blindness, and clear of the three drift colours.
+AGENT_COLOURS = ("#009e73", "#cc79a7", "#56b4e9", "#b8a000", "#8c564b", "#6b8e23")
+
+
+@cache
+def face_font(face: Face) -> QFont:
+    made = QFont(font(*face.value))
+    # Unhinted glyphs keep their widths at every zoom, so text stays inside the room it was given.
+    made.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
+    return made
+
+
+class TextWidths:
+    """Measures with the real fonts. Each job makes its own, since metrics are not shared between threads."""
+
+    def __init__(self) -> None:
+        self._metrics = {face: QFontMetricsF(face_font(face)) for face in Face}
+        self._known: dict[tuple[str, Face], float] = {}
+
+    def __call__(self, text: str, face: Face) -> float:
+        if face is Face.NUMBER and text[:1].isdigit():
+            text = "0" * len(text)
+        if (text, face) not in self._known:
+            self._known[text, face] = self._metrics[face].horizontalAdvance(text)
+        return self._known[text, face]
+
+
+def agent_name(run: Run) -> str:
+    return run.summary.model or "model not recorded"
+
+
+@dataclass
+class Look:
+    theme: Theme
+    verdicts: Verdicts
+    colouring: Colouring = Colouring.NONE
+    selected: frozenset[Node] = frozenset()
+    # The runs whose paths are lit.
+    lit: frozenset[Run] = frozenset()
+    hovered: Mark | None = None
+    # Nodes that carry a note or bookmark.
+    noted: frozenset[Node] = frozenset()
+    agents: dict[str, str] = field(default_factory=dict)
+    # A Look is replaced whenever the verdicts change, so what it has worked out stays true.
+    _standings: dict[Node, list[Verdict]] = field(default_factory=dict)
+
+    def lane_colour(self, runs: Sequence[Run]) -> str:
+        colours = {self._colour_of(run) for run in runs} if self.colouring is not Colouring.NONE else set()
+        return colours.pop() if len(colours) == 1 else self.theme.lane
+
+    def _colour_of(self, run: Run) -> str:
+        if self.colouring is Colouring.AGENT:
+            return self.agents.get(agent_name(run), self.theme.lane)
+        result = self.verdicts.furthest(run)
+        answer = run.summary.succeeded if self.colouring is Colouring.OUTCOME else result.verdict if result else None
+        return self.theme.lane if answer is None else self.theme.tone(tone_of(answer))[0]
+
+    def verdict_at(self, node: Node) -> Verdict | None:
+        """The worst verdict of the runs through a node, once all of them have been verified up to it."""
+        if not self.verdicts or self.verdicts.furthest(node.runs[0]) is None:
+            return None
+        results = [self.verdicts.at(run, step) for run, step in points_of(node)]
+        return worst_verdict(result.verdict for result in results if result) if all(results) else None
+
+    def standings(self, node: Node) -> list[Verdict]:
+        """The verdicts that the verified runs through a node have there, for shading its lane."""
+        if node not in self._standings:
+            self._standings[node] = self._find_standings(node)
+        return self._standings[node]
+
+    def _find_standings(self, node: Node) -> list[Verdict]:
+        found = set()
+        for run in node.runs:
+            result = self.verdicts.furthest(run)
+            step = node.tree.step_reached(run, node.last)
+            if result is None or step > result.step:
+                continue
+            replay = result.modes[result.mode]
+            if any(not finding.modes and finding.result is Result.FAIL for finding in result.findings):
+                found.add(Verdict.REJECTED)
+            elif replay.through_step is not None and step <= replay.through_step:
+                found.add(Verdict.ADMISSIBLE if result.integrity is Integrity.INTACT else Verdict.UNDETERMINED)
+            else:
+                found.add(replay.verdict)
+        return sorted(found, key=list(Verdict).index, reverse=True)

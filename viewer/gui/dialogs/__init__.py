@@ -1,0 +1,1 @@
+"""Dialogs. Each asks first, and only then starts a job."""

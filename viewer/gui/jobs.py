@@ -1,0 +1,163 @@
+"""Slow work, off the window's thread.
+
+A job's `work` runs on a thread and must not touch widgets; anything that parses or hashes at length goes on to
+`job.workers`. Its callbacks run on the window's thread, and never after it is cancelled.
+"""
+
+import gc
+import threading
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+from viewer.case.workers import Workers
+from viewer.errors import Cancelled, TrajscopeError
+
+T = TypeVar("T")
+
+
+@dataclass(eq=False)
+class Job:
+    title: str
+    key: str | None
+    _jobs: "Jobs"
+    _partial: Callable[[Any], None] | None
+    # From 0 to 1, or None while it is not known.
+    progress: float | None = None
+    _stop: threading.Event = field(default_factory=threading.Event)
+    _workers: Workers | None = None
+
+    def cancel(self) -> None:
+        self._stop.set()
+
+    def cancelled(self) -> bool:
+        return self._stop.is_set()
+
+    @property
+    def workers(self) -> Workers:
+        """Processes for this job alone, so that cancelling it stops no other."""
+        if self._workers is None:
+            self._workers = self._jobs.borrow_workers()
+        return self._workers
+
+    def call(self, function: Callable[..., T], *arguments: Any) -> T:
+        """Runs a picklable function in a worker process."""
+        return self.workers.call(function, *arguments, cancelled=self.cancelled)
+
+    def report(self, progress: float | None, result: Any = None) -> None:
+        """Notes progress, hands over a partial result, and is where cancelling takes effect."""
+        if self.cancelled():
+            raise Cancelled
+        self.progress = progress
+        self._jobs.posted.emit(lambda: self._deliver(result))
+
+    def _deliver(self, result: Any) -> None:
+        if result is not None and self._partial and not self.cancelled():
+            self._partial(result)
+        self._jobs.changed.emit()
+
+
+class Jobs(QObject):
+    changed = Signal()
+    # The job's title, the message, and for an unexpected error its traceback.
+    failed = Signal(str, str, str)
+    posted = Signal(object)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._threads: dict[Job, threading.Thread] = {}
+        self._idle_workers: list[Workers] = []
+        self.posted.connect(self._run_posted, Qt.ConnectionType.QueuedConnection)
+
+    def _run_posted(self, action: Callable[[], None]) -> None:
+        action()
+
+    @property
+    def running(self) -> list[Job]:
+        return list(self._threads)
+
+    def start(
+        self,
+        title: str,
+        work: Callable[[Job], T],
+        done: Callable[[T], object] | None = None,
+        *,
+        key: str | None = None,
+        partial: Callable[[Any], None] | None = None,
+        failed: Callable[[str], object] | None = None,
+    ) -> Job:
+        """A job with a `key` cancels the one before it. Without `failed`, the window shows the error."""
+        if key:
+            self.cancel(key)
+        job = Job(title, key, self, partial)
+        # A collection that began on the job's thread could destroy widgets there.
+        gc.disable()
+        thread = self._threads[job] = threading.Thread(target=self._work, args=(job, work, done, failed), daemon=True)
+        thread.start()
+        self.changed.emit()
+        return job
+
+    def cancel(self, key: str | None = None) -> None:
+        """The jobs with this key, or all of them."""
+        for job in self._threads:
+            if key in (None, job.key):
+                job.cancel()
+
+    def borrow_workers(self) -> Workers:
+        try:
+            return self._idle_workers.pop()
+        except IndexError:
+            return Workers()
+
+    def shut_down(self) -> None:
+        self.cancel()
+        for job, thread in list(self._threads.items()):
+            thread.join(5)
+            if job._workers:
+                job._workers.stop()
+        self._threads.clear()
+        while self._idle_workers:
+            self._idle_workers.pop().stop()
+        gc.enable()
+
+    def _work(
+        self,
+        job: Job,
+        work: Callable[[Job], T],
+        done: Callable[[T], object] | None,
+        failed: Callable[[str], object] | None,
+    ) -> None:
+        result: Any = None
+        error: tuple[str, str] | None = None
+        try:
+            result = work(job)
+        except Cancelled:
+            job.cancel()
+        except TrajscopeError as expected:
+            error = str(expected), ""
+        except Exception as unexpected:
+            error = f"{type(unexpected).__name__}: {unexpected}", traceback.format_exc()
+        if job._workers and (error or job.cancelled() or self._idle_workers):
+            job._workers.stop()
+        elif job._workers:
+            self._idle_workers.append(job._workers)
+
+        def finish() -> None:
+            if self._threads.pop(job, None) is None:
+                return
+            if not self._threads:
+                gc.enable()
+            if job.cancelled():
+                pass
+            elif error and failed and not error[1]:
+                failed(error[0])
+            elif error:
+                self.failed.emit(job.title, *error)
+            elif done:
+                done(result)
+            self.changed.emit()
+
+        self.posted.emit(finish)

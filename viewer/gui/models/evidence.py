@@ -1,0 +1,72 @@
+"""Tasks and their runs, as a two-level model."""
+
+from typing import Any
+
+from PySide6.QtCore import QAbstractItemModel, QModelIndex, QObject, QPersistentModelIndex, Qt
+
+from viewer.graph.tree import Tree
+from viewer.gui.widgets import tooltip
+from viewer.model.run import Run
+from viewer.text import count, one_line
+
+Index = QModelIndex | QPersistentModelIndex
+_ROOT = QModelIndex()
+# A run's index carries its tree's row plus one.
+_IS_TREE = 0
+
+
+class EvidenceModel(QAbstractItemModel):
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._trees: list[Tree] = []
+        self._rows: dict[Tree, int] = {}
+
+    def show_trees(self, trees: list[Tree]) -> None:
+        self.beginResetModel()
+        self._trees = trees
+        self._rows = {tree: at for at, tree in enumerate(trees)}
+        self.endResetModel()
+
+    def item(self, index: Index) -> Tree | Run:
+        owner = index.internalId()
+        return self._trees[index.row()] if owner == _IS_TREE else self._trees[owner - 1].runs[index.row()]
+
+    def index_of(self, tree: Tree, row: int | None = None) -> QModelIndex:
+        at = self._rows[tree]
+        return self.createIndex(at, 0, _IS_TREE) if row is None else self.createIndex(row, 0, at + 1)
+
+    def index(self, row: int, column: int, parent: Index = _ROOT) -> QModelIndex:
+        if column or not 0 <= row < self.rowCount(parent):
+            return QModelIndex()
+        return self.createIndex(row, 0, parent.row() + 1 if parent.isValid() else _IS_TREE)
+
+    def parent(self, index: Index = _ROOT) -> QModelIndex:  # type: ignore[override]
+        owner = index.internalId()
+        return self.createIndex(owner - 1, 0, _IS_TREE) if index.isValid() and owner != _IS_TREE else QModelIndex()
+
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        if not parent.isValid():
+            return len(self._trees)
+        return len(self._trees[parent.row()].runs) if parent.internalId() == _IS_TREE else 0
+
+    def columnCount(self, parent: Index = _ROOT) -> int:
+        return 1
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        item = self.item(index)
+        if role == Qt.ItemDataRole.DisplayRole:
+            return one_line(item.title if isinstance(item, Tree) else item.label)
+        if role not in (Qt.ItemDataRole.ToolTipRole, Qt.ItemDataRole.AccessibleTextRole):
+            return None
+        if isinstance(item, Tree):
+            lines = [item.title, item.task_id or "", count(len(item.runs), "run")]
+        else:
+            lines = [
+                item.label,
+                f"id {item.id}",
+                f"outcome {item.summary.outcome_text}",
+                item.integrity,
+                str(item.origin.location),
+            ]
+        text = "\n".join(filter(None, dict.fromkeys(lines)))
+        return tooltip(text) if role == Qt.ItemDataRole.ToolTipRole else one_line(text.replace("\n", ", "))

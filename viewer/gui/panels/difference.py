@@ -1,0 +1,95 @@
+"""The inspector's account of two runs: their drift, and the step where they part."""
+
+from viewer.compare.drift import equal_and_unrecorded
+from viewer.compare.pair import Comparison
+from viewer.compare.steps import step_content, step_differences
+from viewer.compare.values import Difference, shown_sides
+from viewer.gui.widgets import Disclosure, Label, Member, badge, card, column, heading, holding, row
+from viewer.model.run import Run
+from viewer.text import count, one_line
+
+_MOST_DRIFT_SHOWN = 6
+_MOST_DRIFT_LISTED = 200
+_MOST_FIELDS = 5
+_TONES = ("bad", "good")
+
+
+def _sides(names: tuple[str, str], shown: tuple[str, str], whole: tuple[str, str]) -> list[Member]:
+    return [
+        Label(f"{one_line(name, 16)}  {text}", "side", tone, whole=full)
+        for name, text, full, tone in zip(names, shown, whole, _TONES, strict=True)
+    ]
+
+
+def _values(names: tuple[str, str], difference: Difference) -> list[Member]:
+    shown = shown_sides(difference, 70)
+    if (
+        all(len(text) >= 32 and all(c in "0123456789abcdef" for c in text) for text in shown)
+        and shown[0][:12] != shown[1][:12]
+    ):
+        shown = shown[0][:12] + "…", shown[1][:12] + "…"
+    return _sides(names, shown, shown_sides(difference, 100_000))
+
+
+def drift_section(comparison: Comparison, all_names: dict[Run, str], opened: set[str]) -> list[Member]:
+    names, drift = (all_names[comparison.a], all_names[comparison.b]), comparison.drift
+
+    def entries(first: int, last: int) -> list[Member]:
+        members: list[Member] = []
+        for item in drift[first:last]:
+            title = row(badge(item.category), Label(item.path, "code"))
+            title.setStretch(1, 1)
+            members += [title, column(*_values(names, item), spacing=2, margins=(26, 0, 0, 4))]
+        return members
+
+    def rest() -> list[Member]:
+        beyond = len(drift) - _MOST_DRIFT_LISTED
+        return entries(_MOST_DRIFT_SHOWN, _MOST_DRIFT_LISTED) + (
+            [Label(f"and {beyond:,} more, in the Compare tab", "small")] if beyond > 0 else []
+        )
+
+    members: list[Member] = [heading("Drift"), *entries(0, _MOST_DRIFT_SHOWN)]
+    if len(drift) > _MOST_DRIFT_SHOWN:
+        title = count(len(drift) - _MOST_DRIFT_SHOWN, "more difference")
+        members.append(Disclosure(title, lambda: holding(column(*rest())), opened))
+    members.append(
+        Label(
+            "Drift is a candidate for the cause, not proof of it." if drift else "None in what was recorded.", "small"
+        )
+    )
+    for title, topics in zip(
+        ("Equal", "Not recorded"), equal_and_unrecorded([comparison.a, comparison.b]), strict=True
+    ):
+        members += [Label(f"{title}: {', '.join(topics)}", "small")] if topics else []
+    return members
+
+
+def fork_section(comparison: Comparison, all_names: dict[Run, str]) -> list[Member]:
+    fork, names = comparison.fork, (all_names[comparison.a], all_names[comparison.b])
+    steps = (fork.a_step, fork.b_step) if fork else None
+    if steps is None and comparison.first_result_difference:
+        steps = next(
+            (pair for pair in comparison.action_pairs if min(pair) == comparison.first_result_difference), None
+        )
+    if steps is None or not any(steps):
+        return []
+    a, b = (
+        step_content(run, step) if step else None for run, step in zip((comparison.a, comparison.b), steps, strict=True)
+    )
+    found = step_differences(a, b) if a and b else []
+    members: list[Member] = []
+    if a and found:
+        members.append(Label(one_line(a.name, 80), "code"))
+        for difference in found[:_MOST_FIELDS]:
+            members += [Label(difference.path, "small"), *_values(names, difference)]
+        more = len(found) - _MOST_FIELDS
+        members.append(
+            Label(f"and {count(more, 'more field')}" if more > 0 else "All other fields are equal.", "small")
+        )
+    else:
+        shown, whole = (
+            (a.call_text(limit) if a else "ends here", b.call_text(limit) if b else "ends here")
+            for limit in (110, 100_000)
+        )
+        members += _sides(names, shown, whole)
+    return [heading(f"Step {fork.step if fork else comparison.first_result_difference}"), card(*members)]

@@ -1,0 +1,188 @@
+"""The left pane: tasks and their runs, with outcome, seal and verdict."""
+
+from PySide6.QtCore import QItemSelection, QItemSelectionModel, QModelIndex, QPoint, QRect, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QPainter
+from PySide6.QtWidgets import QAbstractItemView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTreeView, QWidget
+
+from viewer.graph.labels import short_names
+from viewer.graph.tree import Tree
+from viewer.gui.models.evidence import EvidenceModel, Index
+from viewer.gui.state import State
+from viewer.gui.theme import font, tone_of
+from viewer.gui.widgets import Label, column, heading
+from viewer.model.run import Integrity, Run
+from viewer.text import count, one_line
+
+_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+_MOST_RUNS_EXPANDED = 40
+_MOST_MIRRORED = 500
+_SEALS = {Integrity.INTACT: "sealed", Integrity.BROKEN: "seal broken", Integrity.UNSEALED: "unsealed"}
+
+
+class _Rows(QStyledItemDelegate):
+    def __init__(self, state: State, model: EvidenceModel, view: QTreeView) -> None:
+        super().__init__(view)
+        self._state, self._model, self._view = state, model, view
+        self.names: dict[Tree, dict[Run, str]] = {}
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        item = self._model.item(index)
+        return QSize(100, 30 if isinstance(item, Tree) else 62 if self._state.verdicts.furthest(item) else 46)
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        item, theme, box = self._model.item(index), self._state.theme, option.rect.adjusted(6, 1, -6, -1)
+        painter.save()
+        painter.fillRect(option.rect, QColor(theme.background))
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        is_selected = bool(option.state & QStyle.StateFlag.State_Selected)
+        has_focus = bool(option.state & QStyle.StateFlag.State_HasFocus)
+        if is_selected or has_focus or item is self._state.tree:
+            painter.setPen(QColor(theme.accent) if has_focus else Qt.PenStyle.NoPen)
+            painter.setBrush(QColor(theme.selection if is_selected else theme.surface))
+            painter.drawRoundedRect(box, 6, 6)
+        if isinstance(item, Tree):
+            self._paint_tree(painter, box.adjusted(8, 0, -8, 0), item, self._view.isExpanded(index))
+        else:
+            self._paint_run(painter, box.adjusted(18, 2, -8, 0), item)
+        painter.restore()
+
+    def _paint_tree(self, painter: QPainter, box: QRect, tree: Tree, is_expanded: bool) -> None:
+        theme = self._state.theme
+        is_broken = any(run.integrity is Integrity.BROKEN for run in tree.runs)
+        _write_right(painter, box, count(len(tree.runs), "run"), theme.muted)
+        if is_broken and not is_expanded:
+            _write_right(painter, box, "seal broken", theme.bad)
+        _write(painter, box, f"{'▾' if is_expanded else '▸'} {one_line(tree.title, 200)}", theme.text, 13, bold=True)
+
+    def _paint_run(self, painter: QPainter, box: QRect, run: Run) -> None:
+        theme, summary = self._state.theme, run.summary
+        line = QRect(box.left(), box.top(), box.width(), 22)
+        _write(painter, line, summary.outcome_mark, theme.tone(tone_of(summary.succeeded))[0], 13)
+        line.adjust(20, 0, 0, 0)
+        below = line.translated(0, 19).adjusted(0, 0, 0, -2)
+        _write_right(painter, line, count(run.step_count, "step"), theme.muted)
+        painter.setFont(font(13))
+        label = one_line(run.label if run.id == run.recorded_id else f"{run.label}@{run.content_sha256[:6]}", 200)
+        if painter.fontMetrics().horizontalAdvance(label) > line.width() and (tree := self._state.tree_of(run)):
+            if tree not in self.names:
+                self.names[tree] = short_names(tree.runs)
+            label = self.names[tree][run]
+        _write(painter, line, label, theme.text, 13)
+        result = self._state.verdicts.furthest(run)
+        integrity = result.integrity if result else run.integrity
+        seal_colour = theme.bad if integrity is Integrity.BROKEN else theme.muted
+        seal_line = QRect(below)
+        _write_right(painter, seal_line, _SEALS[integrity], seal_colour, 11)
+        _write(
+            painter,
+            seal_line,
+            one_line((summary.model or "model not recorded").rpartition("/")[2], 80),
+            theme.muted,
+            11,
+        )
+        if result:
+            extent = "" if result.step == result.step_count else f" to step {result.step}"
+            text = f"{result.verdict.mark} {result.verdict}{extent} · {result.signer}"
+            _write(painter, below.translated(0, 16), text, theme.tone(tone_of(result.verdict))[0], 11)
+
+
+def _write(painter: QPainter, box: QRect, text: str, colour: str, size: int, bold: bool = False) -> None:
+    painter.setFont(font(size, bold))
+    painter.setPen(QColor(colour))
+    painter.drawText(box, _LEFT, painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, box.width()))
+
+
+def _write_right(painter: QPainter, box: QRect, text: str, colour: str, size: int = 12) -> None:
+    """Takes the room it uses off the box."""
+    painter.setFont(font(size))
+    painter.setPen(QColor(colour))
+    painter.drawText(box, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, text)
+    box.adjust(0, 0, -painter.fontMetrics().horizontalAdvance(text) - 8, 0)
+
+
+class EvidencePanel(QWidget):
+    menu_requested = Signal(QPoint)
+
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self._is_mirroring = False
+        self.model = EvidenceModel(self)
+        self.view = view = QTreeView()
+        self._rows = _Rows(state, self.model, view)
+        view.setProperty("role", "bare")
+        view.setAccessibleName("Tasks and runs")
+        view.setModel(self.model)
+        view.setItemDelegate(self._rows)
+        view.setHeaderHidden(True)
+        view.setIndentation(0)
+        view.setExpandsOnDoubleClick(False)
+        view.setVerticalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+        view.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        view.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
+        view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        hint = Label("Drop bundles, logs or folders anywhere", "small")
+        hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        title = column(heading("Evidence"), margins=(14, 12, 0, 2))
+        self.setLayout(column(title, view, hint, margins=(0, 0, 0, 12)))
+        view.selectionModel().selectionChanged.connect(self._chosen)
+        view.clicked.connect(self._clicked)
+        view.doubleClicked.connect(self._double_clicked)
+        view.customContextMenuRequested.connect(lambda at: self.menu_requested.emit(view.viewport().mapToGlobal(at)))
+        state.trees_changed.connect(self._show_trees)
+        state.selection_changed.connect(self._mirror)
+        state.tree_shown.connect(view.viewport().update)
+        state.verdicts.changed.connect(view.doItemsLayout)
+
+    def _show_trees(self) -> None:
+        state, scrolled = self._state, self.view.verticalScrollBar().value()
+        self._rows.names.clear()
+        self.model.show_trees(state.trees)
+        if len(state.runs) <= _MOST_RUNS_EXPANDED:
+            self.view.expandAll()
+        elif state.tree:
+            self.view.expand(self.model.index_of(state.tree))
+        self.view.verticalScrollBar().setValue(scrolled)
+
+    def _clicked(self, index: QModelIndex) -> None:
+        if isinstance(self.model.item(index), Tree):
+            is_on_arrow = self.view.viewport().mapFromGlobal(self.cursor().pos()).x() in range(28)
+            self.view.setExpanded(index, not (is_on_arrow and self.view.isExpanded(index)))
+
+    def _double_clicked(self, index: QModelIndex) -> None:
+        if isinstance(self.model.item(index), Tree):
+            self.view.collapse(index)
+        else:
+            self._state.tab_requested.emit("Transcript")
+
+    def _chosen(self) -> None:
+        if self._is_mirroring:
+            return
+        items = [self.model.item(index) for index in self.view.selectionModel().selectedIndexes()]
+        self._is_mirroring = True
+        if len(items) == 1 and isinstance(items[0], Tree):
+            self._state.show_tree(items[0])
+        else:
+            runs = (run for item in items for run in (item.runs if isinstance(item, Tree) else [item]))
+            # Going from one run to another keeps the step, so that the same place can be read in each.
+            self._state.select_runs(list(dict.fromkeys(runs)), self._state.selection.step if len(items) == 1 else None)
+        self._is_mirroring = False
+
+    def _mirror(self) -> None:
+        if self._is_mirroring:
+            return
+        state, wanted = self._state, QItemSelection()
+        runs = state.selection.pair if state.selection.nodes and state.selection.pair else state.selection.runs
+        indexes = [
+            self.model.index_of(tree, tree.runs.index(run))
+            for run in runs[:_MOST_MIRRORED]
+            if (tree := state.tree_of(run))
+        ]
+        for index in indexes:
+            wanted.select(index, index)
+        self._is_mirroring = True
+        self.view.selectionModel().select(wanted, QItemSelectionModel.SelectionFlag.ClearAndSelect)
+        if indexes:
+            self.view.selectionModel().setCurrentIndex(indexes[0], QItemSelectionModel.SelectionFlag.NoUpdate)
+            self.view.scrollTo(indexes[0])
+        self._is_mirroring = False

@@ -1,0 +1,181 @@
+"""The right pane: the selection's verdict, drift, step and manifest."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QScrollArea, QSizePolicy, QWidget
+
+from viewer.case.describe import node_title
+from viewer.case.selection import Selection
+from viewer.compare.pair import Comparison, compare
+from viewer.compare.sentences import comparison_details, comparison_sentence
+from viewer.errors import TrajscopeError
+from viewer.graph.labels import short_names
+from viewer.graph.match import Matching
+from viewer.graph.scene import Shape
+from viewer.gui.panels.difference import drift_section, fork_section
+from viewer.gui.panels.run_facts import json_box, run_section, source_details, step_section
+from viewer.gui.panels.verdict import verdict_section
+from viewer.gui.state import State
+from viewer.gui.widgets import Disclosure, Label, Member, column, holding, row
+from viewer.model.run import Run
+from viewer.text import count, one_line
+
+_MOST_CHOICES = 300
+# Runs longer than this together are compared in the background.
+_MOST_STEPS_AT_ONCE = 5000
+_SECTION_GAP = 12
+_HINT = (
+    "Select a fork, a step or two runs to see what they share and what drifted. Press V to verify the selection.\n\n"
+    "Drag to pan and scroll to zoom. Ctrl-click or Shift-drag selects several nodes; a double click unfolds a stretch."
+)
+
+
+class Inspector(QScrollArea):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self._opened: set[str] = set()
+        self._compared: tuple[tuple[Run, Run, Matching], Comparison] | None = None
+        self._showing: object = None
+        self.setWidgetResizable(True)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setAccessibleName("Inspector")
+        for signal in (state.selection_changed, state.verdicts.changed):
+            signal.connect(self.refresh)
+        self.refresh()
+
+    def refresh(self) -> None:
+        selection = self._state.selection
+        sections = self._sections() if selection.run else [[Label("Nothing selected", "title"), Label(_HINT, "muted")]]
+        members = [member for section in sections if section for member in (*section, _SECTION_GAP)]
+        scrolled = self.verticalScrollBar().value() if selection == self._showing else 0
+        self._showing = selection
+        # The old content may be what sent the signal that led here, so it cannot be deleted yet.
+        if old := self.takeWidget():
+            old.setParent(self)
+            old.hide()
+            old.deleteLater()
+        self.setWidget(holding(column(*members, None, margins=(18, 12, 16, 4))))
+        self.verticalScrollBar().setValue(scrolled)
+
+    def _sections(self) -> list[list[Member]]:
+        state, selection = self._state, self._state.selection
+        run = selection.run
+        assert run is not None
+        names = self._names()
+        shape = selection.nodes[0].shape if len(selection.nodes) == 1 else None
+        is_about_a_step = shape in (Shape.STEP, Shape.FOLD) or (len(selection.runs) == 1 and shape is None)
+        step = selection.step if selection.step and selection.step <= run.step_count and is_about_a_step else None
+        if step and selection.nodes:
+            step = selection.nodes[0].tree.step_of(run, selection.nodes[0].first)
+        comparison = self._comparison() if selection.pair and not is_about_a_step else None
+        sections = [self._title(names, comparison), verdict_section(state, names, self._opened)]
+        if comparison:
+            sections += [
+                drift_section(comparison, names, self._opened),
+                _guarded(lambda: fork_section(comparison, names)),
+            ]
+        if step:
+            sections.append(_guarded(lambda: step_section(run, step)))
+        if len(selection.runs) == 1:
+            sections.append(run_section(run))
+        whose = f" of {one_line(names[run], 24)}" if len(selection.runs) > 1 else ""
+        return [
+            *sections,
+            [
+                Disclosure(f"Manifest{whose}", lambda: json_box(run.raw_manifest(), "Manifest"), self._opened),
+                Disclosure(
+                    f"Raw source{whose}",
+                    lambda: holding(column(*_guarded(lambda: [source_details(run, step)]))),
+                    self._opened,
+                ),
+            ],
+        ]
+
+    def _names(self) -> dict[Run, str]:
+        """The same short names as in the graph, as long as the runs are all in one tree."""
+        runs = self._state.selection.runs
+        trees = {self._state.tree_of(run) for run in runs}
+        tree = trees.pop() if len(trees) == 1 else None
+        return short_names(tree.runs if tree else runs)
+
+    def _comparison(self) -> Comparison | None:
+        state = self._state
+        assert state.selection.pair is not None
+        key = (*state.selection.pair, state.tree.matching if state.tree else state.matching)
+        if self._compared and self._compared[0] == key:
+            return self._compared[1]
+        if key[0].step_count + key[1].step_count <= _MOST_STEPS_AT_ONCE:
+            self._compared = key, compare(*key)
+            return self._compared[1]
+
+        def keep(comparison: Comparison) -> None:
+            self._compared = key, comparison
+            self.refresh()
+
+        state.jobs.start("Comparing", lambda _: compare(*key), keep, key="inspector")
+        return None
+
+    def _title(self, names: dict[Run, str], comparison: Comparison | None) -> list[Member]:
+        selection = self._state.selection
+        runs, nodes = selection.runs, selection.nodes
+        if nodes:
+            title = node_title(nodes[0]) if len(nodes) == 1 else count(len(nodes), "node")
+        else:
+            title = runs[0].label if len(runs) == 1 else count(len(runs), "run")
+        members: list[Member] = [Label(one_line(title, 200), "title")]
+        if comparison is None:
+            if len(runs) > 1 or title != runs[0].label:
+                members.append(
+                    Label(
+                        f"Shared by {count(len(runs), 'run')}"
+                        if len(runs) > 1
+                        else f"of {one_line(runs[0].label, 200)}",
+                        "muted",
+                    )
+                )
+            return members
+        a, b = comparison.a, comparison.b
+        if len(runs) == 2:
+            members.append(Label(f"Comparing {names[a]} with {names[b]}", "muted"))
+        else:
+            first = self._picker("First run", names, a, b, lambda run: selection.comparing(run, b))
+            second = self._picker("Second run", names, b, a, lambda run: selection.comparing(a, run))
+            members.append(
+                row(
+                    Label("Comparing", "muted", wrap=False),
+                    first,
+                    Label("with", "muted", wrap=False),
+                    second,
+                    spacing=6,
+                )
+            )
+        return [
+            *members,
+            Label(comparison_sentence(comparison), "strong"),
+            Label(" ".join(comparison_details(comparison)), "small"),
+        ]
+
+    def _picker(
+        self, name: str, names: dict[Run, str], current: Run, other: Run, chosen: Callable[[Run], Selection]
+    ) -> QWidget:
+        choices = [
+            run for run in dict.fromkeys((*self._state.selection.runs[:_MOST_CHOICES], current)) if run is not other
+        ]
+        picker = QComboBox()
+        picker.setAccessibleName(name)
+        picker.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        picker.addItems([f"{run.summary.outcome_mark} {names[run]}" for run in choices])
+        picker.view().setMinimumWidth(picker.sizeHint().width())
+        picker.setCurrentIndex(choices.index(current))
+        picker.activated.connect(lambda at: self._state.select(chosen(choices[at])))
+        return picker
+
+
+def _guarded(build: Callable[[], list[Member]]) -> list[Member]:
+    """Evidence can change or vanish while it is open; that is said in place of what cannot be shown."""
+    try:
+        return build()
+    except TrajscopeError as error:
+        return [Label(str(error), tone="bad")]

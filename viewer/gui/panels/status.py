@@ -1,0 +1,68 @@
+"""The status bar: what is open and how it is matched, and the progress of slow work."""
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QProgressBar, QStatusBar
+
+from viewer.gui.state import State
+from viewer.gui.widgets import Label, button, holding, row
+from viewer.text import count, one_line
+
+_REMARK_MILLISECONDS = 8000
+# Work that ends sooner than this is not worth a flicker.
+_PATIENCE_MILLISECONDS = 150
+
+
+class StatusBar(QStatusBar):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self.summary, self.remark, self._job = (Label(role="small", wrap=False) for _ in range(3))
+        self.progress = QProgressBar(textVisible=False)
+        self.progress.setFixedWidth(160)
+        self.progress.setAccessibleName("Progress")
+        self.cancel = button("Cancel", self.cancel_work, "link")
+        self._busy = holding(row(self._job, self.progress, self.cancel))
+        self._busy.hide()
+        self.summary.setMinimumWidth(1)
+        self.remark.setMinimumWidth(1)
+        self.addWidget(holding(row(self.summary, None, self.remark, self._busy, spacing=14, margins=(12, 1, 8, 1))), 1)
+        self.setSizeGripEnabled(False)
+        self.setMinimumHeight(28)
+        self._fading = QTimer(self, singleShot=True, interval=_REMARK_MILLISECONDS)
+        self._fading.timeout.connect(lambda: self.remark.show_text(""))
+        self._waiting = QTimer(self, singleShot=True, interval=_PATIENCE_MILLISECONDS)
+        self._waiting.timeout.connect(self._busy.show)
+        state.said.connect(self._say)
+        state.jobs.changed.connect(self._show_jobs)
+        state.trees_changed.connect(self._summarise)
+        self._summarise()
+
+    def cancel_work(self) -> None:
+        # Merging and drawing go on, so that what was read so far is shown.
+        for job in self._state.jobs.running:
+            if job.key not in ("trees", "layout"):
+                job.cancel()
+        self._say("Cancelled. What was already read stays open.")
+
+    def _say(self, text: str) -> None:
+        self.remark.show_text(one_line(text, 110), text)
+        self._fading.start()
+
+    def _summarise(self) -> None:
+        runs, trees = self._state.runs, self._state.trees
+        parts = [count(len(runs), "run"), count(sum(run.step_count for run in runs), "step")]
+        parts += [count(len(trees), "tree")] if len(trees) > 1 else []
+        text = " · ".join([*parts, str(trees[0].matching if trees else self._state.matching)])
+        self.summary.show_text(one_line(text, 120), text)
+
+    def _show_jobs(self) -> None:
+        job = next((job for job in self._state.jobs.running if not job.cancelled()), None)
+        if job is None:
+            self._waiting.stop()
+            self._busy.hide()
+            return
+        self._job.show_text(f"{job.title}…")
+        self.progress.setRange(0, 1000 if job.progress else 0)
+        self.progress.setValue(round((job.progress or 0) * 1000))
+        if not self._waiting.isActive():
+            self._waiting.start()

@@ -1,0 +1,121 @@
+"""The inspector's verdict: the three answers, why, and every finding."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QGridLayout, QWidget
+
+from viewer.gui.state import State
+from viewer.gui.theme import tone_of
+from viewer.gui.widgets import Disclosure, Label, Member, button, card, column, heading, holding
+from viewer.model.run import Run
+from viewer.text import count, show_value
+from viewer.verify.engine import Verification
+from viewer.verify.finding import Finding, Mode, Result, Verdict
+from viewer.verify.reviewability import reviewability
+
+_MOST_RUNS_LISTED = 12
+_MOST_BLOCKING_SHOWN = 3
+
+
+def facts(rows: Sequence[tuple[str, str | QWidget]]) -> QGridLayout:
+    grid = QGridLayout()
+    grid.setContentsMargins(0, 0, 0, 0)
+    grid.setVerticalSpacing(3)
+    grid.setHorizontalSpacing(14)
+    grid.setColumnStretch(1, 1)
+    for at, (name, value) in enumerate(rows):
+        grid.addWidget(Label(name, "muted", wrap=False), at, 0, Qt.AlignmentFlag.AlignTop)
+        grid.addWidget(Label(value) if isinstance(value, str) else value, at, 1)
+    return grid
+
+
+def verdict_section(state: State, names: dict[Run, str], opened: set[str]) -> list[Member]:
+    selection = state.selection
+    points = selection.verification_points()
+    results = [(run, result) for run, step in points if (result := state.verdicts.at(run, step))]
+    what = count(len(selection.nodes), "node") if selection.nodes else count(len(selection.runs), "run")
+    what = f"this {what[2:]}" if what.startswith("1 ") else f"these {what}"
+    verify = button(f"Verify {what}{' again' if results else ''}  V", lambda: state.verdicts.verify(points))
+    target = Label(f"Target: {state.verdicts.request.target.name}. Profile: {state.verdicts.request.profile}.", "small")
+    if len(results) < len(points):
+        note = f"{len(results)} of {count(len(points), 'check')} done." if results else "Unchecked is not passed."
+        return [heading("Verdict"), card(Label("Not verified yet", "strong"), Label(note, "small")), verify]
+    run, worst = min(results, key=lambda pair: list(Verdict).index(pair[1].verdict))
+    tone = tone_of(worst.verdict)
+    lines = [Label(f"{worst.verdict.mark}  {worst.headline}", "strong", tone)]
+    if len(results) > 1:
+        totals = Counter(result.verdict for _, result in results)
+        lines.append(
+            Label(", ".join(f"{totals[v]:,} {v}" for v in Verdict if totals[v]) + f". For {names[run]}:", "small")
+        )
+    members: list[Member] = [heading("Verdict"), card(*lines, Label(worst.reason), tone=tone)]
+    members.append(
+        facts(
+            [
+                ("Integrity", worst.integrity),
+                ("Signer", worst.signer),
+                (f"{worst.mode.capitalize()} replay", worst.replay_text(worst.mode)),
+            ]
+        )
+    )
+    members.append(target)
+    blocking = [finding for finding in worst.bearing() if finding.result is Result.FAIL]
+    members += [_finding(finding) for finding in blocking[:_MOST_BLOCKING_SHOWN]]
+    members.append(Disclosure("Other replay modes and all findings", lambda: _everything(worst), opened))
+    members.append(Disclosure("Reviewability", lambda: _reviewability(worst), opened))
+    if len(results) > 1:
+        members.append(Disclosure("Each run", lambda: _each_run(state, results, names), opened))
+    return [*members, verify]
+
+
+def _finding(finding: Finding) -> QWidget:
+    title = " · ".join(filter(None, (f"{finding.result.mark} {finding.rule}", finding.place, "/".join(finding.modes))))
+    parts: list[Member] = [
+        Label(title, "code", tone_of(finding.result), whole=f"{title}\n{finding.file or ''}"),
+        Label(finding.message),
+    ]
+    if finding.result is not Result.PASS:
+        values = (("Expected", finding.expected), ("Found", finding.found))
+        shown = [
+            (name, Label(show_value(value, 72), "code", whole=show_value(value)))
+            for name, value in values
+            if value is not None
+        ]
+        parts += [facts(shown), Label(finding.remedy or "", "small")]
+    return holding(column(*parts, spacing=2, margins=(0, 4, 0, 4)))
+
+
+def _everything(result: Verification) -> QWidget:
+    modes = facts(
+        [
+            (mode.capitalize(), Label(result.replay_text(mode), tone=tone_of(result.modes[mode].verdict)))
+            for mode in Mode
+        ]
+    )
+    ordered = sorted(result.findings, key=lambda finding: list(Result).index(finding.result))
+    return holding(column(modes, *map(_finding, ordered), spacing=2))
+
+
+def _reviewability(result: Verification) -> QWidget:
+    answers = reviewability(result.findings)
+    lines = [(Label(a.question, "strong"), Label(f"{a.standing.capitalize()}. {a.answer}"), 4) for a in answers]
+    return holding(column(*(member for line in lines for member in line), spacing=2))
+
+
+def _each_run(state: State, results: list[tuple[Run, Verification]], names: dict[Run, str]) -> QWidget:
+    members: list[Member] = []
+    for run, result in sorted(results, key=lambda pair: list(Verdict).index(pair[1].verdict))[:_MOST_RUNS_LISTED]:
+        members.append(button(names[run], lambda run=run: _verify_alone(state, run), "link"))  # type: ignore[misc]
+        members.append(
+            Label(f"{result.verdict.mark} {result.headline} (to step {result.step})", "small", tone_of(result.verdict))
+        )
+    if len(results) > _MOST_RUNS_LISTED:
+        members.append(Label(f"and {len(results) - _MOST_RUNS_LISTED:,} more, none worse than these", "small"))
+    return holding(column(*members, spacing=0))
+
+
+def _verify_alone(state: State, run: Run) -> None:
+    state.select_runs([run])
+    state.verdicts.verify([(run, run.step_count)])

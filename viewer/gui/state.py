@@ -1,0 +1,245 @@
+"""Everything the window shows, in one place. Views follow its signals and never call each other."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QSettings, Signal
+
+from viewer.case.evidence import Evidence, split_reference
+from viewer.case.loaded import Loaded
+from viewer.case.selection import Selection
+from viewer.files.settings import settings_folder
+from viewer.graph.masks import Mask
+from viewer.graph.match import Matching
+from viewer.graph.tree import Tree
+from viewer.gui.jobs import Job, Jobs
+from viewer.gui.theme import Theme, apply_theme, theme_named
+from viewer.gui.verdicts import Verdicts
+from viewer.model.run import Run
+from viewer.text import count
+
+_MOST_HISTORY = 200
+_MOST_RECENT = 10
+
+
+class State(QObject):
+    # Runs or problems were added or removed. The trees follow a little later.
+    evidence_changed = Signal()
+    trees_changed = Signal()
+    matching_changed = Signal()
+    selection_changed = Signal()
+    # Another task's tree is to be shown.
+    tree_shown = Signal()
+    theme_changed = Signal()
+    tab_requested = Signal(str)
+    # A passing remark for the status bar.
+    said = Signal(str)
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.settings = QSettings(str(settings_folder() / "window.ini"), QSettings.Format.IniFormat)
+        self.evidence = Evidence()
+        self.jobs = Jobs(self)
+        self.verdicts = Verdicts(self.evidence, self.jobs, self)
+        self.matching = Matching()
+        self.is_split_by_environment = False
+        self.trees: list[Tree] = []
+        self.tree: Tree | None = None
+        self.selection = Selection()
+        self.theme_choice = str(self.settings.value("theme", "system"))
+        self.theme: Theme = theme_named(self.theme_choice)
+        apply_theme(self.theme)
+        self._tree_of: dict[Run, Tree] = {}
+        self._history: list[Selection] = [self.selection]
+        self._history_at = 0
+        self._trees_are_stale = False
+        self._wanted: list[tuple[str, str]] = []
+
+    def close(self) -> None:
+        self.jobs.shut_down()
+        self.evidence.close()
+        self.settings.sync()
+
+    # Evidence
+
+    @property
+    def runs(self) -> list[Run]:
+        """The runs in the trees, task by task."""
+        return list(self._tree_of)
+
+    def tree_of(self, run: Run) -> Tree | None:
+        return self._tree_of.get(run)
+
+    @property
+    def recent(self) -> list[str]:
+        stored = self.settings.value("recent", [])
+        return (
+            [stored] if isinstance(stored, str) else [str(path) for path in stored] if isinstance(stored, list) else []
+        )
+
+    def open_paths(self, references: Sequence[str], remember: bool = True) -> None:
+        """Adds to what is open. A reference may name a run, which is then selected."""
+        parts = list(map(split_reference, references))
+        paths = list(dict.fromkeys(str(Path(path).absolute()) for path, _ in parts))
+        if remember:
+            self.settings.setValue("recent", list(dict.fromkeys([*paths, *self.recent]))[:_MOST_RECENT])
+        self._wanted += [(path, name) for path, name in parts if name]
+        self.jobs.start("Opening", partial(self._load, paths), self._opened, partial=self._add)
+
+    def open_demo(self) -> None:
+        bundle = Path(self.evidence.spool_folder) / "demo"
+
+        def work(job: Job) -> int:
+            from viewer.case.demo import write_demo
+
+            if not bundle.exists():
+                job.call(write_demo, bundle)
+            return self._load([str(bundle)], job)
+
+        self.jobs.start("Making the demo", work, self._opened, key="demo", partial=self._add)
+
+    def _load(self, paths: list[str], job: Job) -> int:
+        from viewer.case.loading import load
+
+        runs = 0
+        for loaded, progress in load(paths, self.evidence.spool_folder, job.workers, job.cancelled):
+            runs += len(loaded.runs)
+            job.report(progress, loaded)
+        return runs
+
+    def _add(self, loaded: Loaded) -> None:
+        self.evidence.add(loaded)
+        self.verdicts.evidence_changed(loaded.runs)
+        self.evidence_changed.emit()
+        if loaded.runs:
+            self.rebuild_trees()
+
+    def _opened(self, runs: int) -> None:
+        self.said.emit(f"Read {count(runs, 'run')}." if runs else "Nothing could be read; see Problems.")
+
+    def remove_runs(self, runs: Sequence[Run]) -> None:
+        """From the window only. The files are not touched."""
+        self.evidence.remove(runs)
+        self.verdicts.evidence_changed(runs)
+        self.evidence_changed.emit()
+        self.rebuild_trees()
+
+    # Trees
+
+    def set_matching(self, matching: Matching) -> None:
+        if matching != self.matching:
+            self.matching = matching
+            self.matching_changed.emit()
+            self.rebuild_trees()
+
+    def add_mask(self, mask: Mask) -> None:
+        self.set_matching(replace(self.matching, masks=tuple(dict.fromkeys((*self.matching.masks, mask)))))
+
+    def split_by_environment(self, is_split: bool) -> None:
+        self.is_split_by_environment = is_split
+        self.matching_changed.emit()
+        self.rebuild_trees()
+
+    def rebuild_trees(self) -> None:
+        """One build runs at a time; changes made meanwhile are taken up by the next."""
+        if any(job.key == "trees" and not job.cancelled() for job in self.jobs.running):
+            self._trees_are_stale = True
+            return
+        self._trees_are_stale = False
+        runs, matching, is_split = self.evidence.runs, self.matching, self.is_split_by_environment
+        unchanged = {tuple(tree.runs): tree for tree in self.trees if tree.matching == matching}
+
+        def work(job: Job) -> list[Tree]:
+            from viewer.graph.merge import build_tree, group_by_start
+
+            trees = []
+            for group in group_by_start(runs, is_split):
+                if job.cancelled():
+                    break
+                trees.append(unchanged.get(tuple(group)) or build_tree(group, matching))
+            return trees
+
+        self.jobs.start("Merging runs", work, self._take_trees, key="trees", failed=self._trees_failed)
+
+    def _trees_failed(self, message: str) -> None:
+        # Masks are what can fail, and the status bar must never name masks that the trees do not use.
+        self.set_matching(self.trees[0].matching if self.trees else replace(self.matching, masks=()))
+        self.jobs.failed.emit("Merging runs", message, "")
+
+    def _take_trees(self, trees: list[Tree]) -> None:
+        self.trees = trees
+        self._tree_of = {run: tree for tree in trees for run in tree.runs}
+        anchor = self.evidence.shown(self.tree.runs[0]) if self.tree else None
+        self.tree = (anchor and self._tree_of.get(anchor)) or next(iter(trees), None)
+        self.selection = self._still_valid(self.selection)
+        if self.selection.run and self.tree not in map(self.tree_of, self.selection.runs):
+            self.tree = self.tree_of(self.selection.run)
+        self.trees_changed.emit()
+        self.selection_changed.emit()
+        self._select_wanted()
+        if self._trees_are_stale:
+            self.rebuild_trees()
+
+    def _select_wanted(self) -> None:
+        if not self._wanted:
+            return
+        names = {name for _, name in self._wanted}
+        if found := [run for run in self.runs if names.intersection((run.id, run.recorded_id, run.label))]:
+            self._wanted.clear()
+            self.select_runs(found)
+
+    # Selection
+
+    def _still_valid(self, selection: Selection) -> Selection:
+        if selection.nodes and all(self._tree_of.get(node.runs[0]) is node.tree for node in selection.nodes):
+            return selection
+        shown = {run: self.evidence.shown(run) for run in selection.runs}
+        runs = {old: new for old, new in shown.items() if new is not None and new in self._tree_of}
+        kept = Selection.of_runs(list(runs.values()), selection.step)
+        pair = selection.pair
+        return kept.comparing(runs[pair[0]], runs[pair[1]]) if pair and all(run in runs for run in pair) else kept
+
+    def select(self, selection: Selection) -> None:
+        if selection == self.selection:
+            return
+        self._history[self._history_at + 1 :] = [selection]
+        del self._history[:-_MOST_HISTORY]
+        self._history_at = len(self._history) - 1
+        self._show_selection(selection)
+
+    def select_runs(self, runs: Sequence[Run], step: int | None = None) -> None:
+        """With two runs, they are compared. With a step, views go to it."""
+        self.select(Selection.of_runs(runs, step))
+
+    def _show_selection(self, selection: Selection) -> None:
+        self.selection = selection
+        if selection.run and self.tree not in map(self.tree_of, selection.runs):
+            self.tree = self.tree_of(selection.run)
+            self.tree_shown.emit()
+        self.selection_changed.emit()
+
+    def show_tree(self, tree: Tree) -> None:
+        if tree is not self.tree:
+            self.tree = tree
+            self.tree_shown.emit()
+        self.select(Selection())
+
+    def can_go(self, by: int) -> bool:
+        return 0 <= self._history_at + by < len(self._history)
+
+    def go(self, by: int) -> None:
+        """Back or forward through earlier selections."""
+        if self.can_go(by):
+            self._history_at += by
+            self._show_selection(self._still_valid(self._history[self._history_at]))
+
+    # Looks
+
+    def choose_theme(self, choice: str) -> None:
+        self.theme_choice = choice
+        self.settings.setValue("theme", choice)
+        self.theme = theme_named(choice)
+        apply_theme(self.theme)
+        self.theme_changed.emit()

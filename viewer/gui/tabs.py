@@ -1,0 +1,37 @@
+"""The centre tabs. Each is built when first shown, so pyqtgraph loads only after the window is up."""
+
+from importlib import import_module
+
+from PySide6.QtWidgets import QTabWidget, QWidget
+
+from viewer.gui.state import State
+from viewer.gui.widgets import column, holding
+
+# Name, and the "module:class" of a widget that takes the state.
+TABS = {
+    "Graph": "viewer.gui.canvas.tab:GraphTab",
+}
+
+
+class Tabs(QTabWidget):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self._built: dict[str, QWidget] = {}
+        self.setAccessibleName("Views")
+        for name in TABS:
+            self.addTab(holding(column()), name)
+        self.currentChanged.connect(lambda at: self.tab(self.tabText(at)))
+
+    def tab(self, name: str) -> QWidget:
+        if name not in self._built:
+            module, _, widget = TABS[name].partition(":")
+            self._built[name] = getattr(import_module(module), widget)(self._state)
+            page = self.widget(list(TABS).index(name))
+            if page and (layout := page.layout()):
+                layout.addWidget(self._built[name])
+        return self._built[name]
+
+    def show_tab(self, name: str) -> None:
+        self.setCurrentIndex(list(TABS).index(name))
+        self.tab(name).setFocus()

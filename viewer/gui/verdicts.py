@@ -1,0 +1,97 @@
+"""The verifier's settings in the window, and the answers it has given under them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QObject, Signal
+
+from viewer.case.evidence import Evidence
+from viewer.gui.jobs import Job, Jobs
+from viewer.model.run import Run
+from viewer.verify.engine import Verification
+from viewer.verify.rule import Request
+
+if TYPE_CHECKING:
+    from viewer.seal.trust import TrustedKey
+
+_RUNS_A_BATCH = 500
+
+
+class Verdicts(QObject):
+    changed = Signal()
+    request_changed = Signal()
+
+    def __init__(self, evidence: Evidence, jobs: Jobs, parent: QObject) -> None:
+        super().__init__(parent)
+        self._evidence, self._jobs = evidence, jobs
+        self.request = Request()
+        self._results: dict[Run, dict[int, Verification]] = {}
+
+    def at(self, run: Run, step: int) -> Verification | None:
+        return self._results.get(run, {}).get(step)
+
+    def whole(self, run: Run) -> Verification | None:
+        return self.at(run, run.step_count)
+
+    def furthest(self, run: Run) -> Verification | None:
+        results = self._results.get(run)
+        return results[max(results)] if results else None
+
+    def __bool__(self) -> bool:
+        return bool(self._results)
+
+    def trusted_keys(self) -> "list[TrustedKey]":
+        from viewer.seal.trust import TrustStore
+
+        return TrustStore().entries()
+
+    def ask_differently(self, **changes: Any) -> None:
+        """Changes the request. Answers to the old one go at once, and the same nodes are verified again."""
+        self.request = replace(self.request, **changes)
+        self.request_changed.emit()
+        self.redo(list(self._results))
+
+    def redo(self, runs: Sequence[Run]) -> None:
+        self._jobs.cancel("verify")
+        points = [(run, step) for run in runs for step in self._results.pop(run, ())]
+        self.changed.emit()
+        self.verify([(shown, step) for run, step in points if (shown := self._evidence.shown(run))])
+
+    def evidence_changed(self, runs: Sequence[Run]) -> None:
+        """Another copy of a run can change its answer."""
+        contents = {run.content_sha256 for run in runs}
+        if stale := [run for run in self._results if run.content_sha256 in contents]:
+            self.redo(stale)
+
+    def verify(self, points: Sequence[tuple[Run, int]]) -> None:
+        """Each run up to its step, reading the bytes from disk again."""
+        if not points:
+            return
+        request = replace(self.request, today=date.today())
+        copies = [self._evidence.copies(run) for run, _ in points]
+
+        def work(job: Job) -> None:
+            from viewer.case.verifying import Subject, verify_runs
+
+            trusted = self.trusted_keys()
+            subjects = [Subject(found, step) for found, (_, step) in zip(copies, points, strict=True)]
+            starts = range(0, len(subjects), _RUNS_A_BATCH)
+            calls = [(subjects[start : start + _RUNS_A_BATCH], request, trusted) for start in starts]
+            for start, results in zip(starts, job.workers.each(verify_runs, calls, job.cancelled), strict=True):
+                job.report((start + len(results)) / len(subjects), list(zip(points[start:], results, strict=False)))
+
+        self._jobs.start("Verifying", work, key="verify", partial=self._keep)
+
+    def _keep(self, answers: list[tuple[tuple[Run, int], Verification]]) -> None:
+        for (run, step), result in answers:
+            # An older answer about another step stands only if the evidence still looks the same.
+            older = self._results.get(run, {})
+            self._results[run] = {at: old for at, old in older.items() if _standing(old) == _standing(result)}
+            self._results[run][step] = result
+        self.changed.emit()
+
+
+def _standing(result: Verification) -> tuple[object, ...]:
+    return result.integrity, result.signer, [f.result for f in result.findings if f.rule == "record.current"]

@@ -1,0 +1,111 @@
+"""The main window: puts the panes together and connects them to the state."""
+
+from functools import partial
+from typing import TYPE_CHECKING, cast
+
+from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtGui import QCloseEvent, QGuiApplication
+from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QWidget
+
+from viewer.gui import operations
+from viewer.gui.commands import COMMANDS, tab_command
+from viewer.gui.dialogs.messages import show_error
+from viewer.gui.drops import DropCatcher
+from viewer.gui.menus import Menus
+from viewer.gui.panels.evidence import EvidencePanel
+from viewer.gui.panels.inspector import Inspector
+from viewer.gui.panels.problems import ProblemsPanel
+from viewer.gui.panels.status import StatusBar
+from viewer.gui.panels.welcome import welcome
+from viewer.gui.state import State
+from viewer.gui.tabs import TABS, Tabs
+from viewer.gui.widgets import column, holding
+
+if TYPE_CHECKING:
+    from viewer.gui.canvas.tab import GraphTab
+
+
+def _splitter(orientation: Qt.Orientation, stretching: int, *panes: QWidget) -> QSplitter:
+    splitter = QSplitter(orientation, handleWidth=1)
+    for pane in panes:
+        splitter.addWidget(pane)
+    splitter.setStretchFactor(stretching, 1)
+    splitter.setCollapsible(stretching, False)
+    return splitter
+
+
+class Window(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setWindowTitle("trajscope")
+        self.state = state = State(self)
+        self.evidence, self.tabs, self.inspector = EvidencePanel(state), Tabs(state), Inspector(state)
+        self.problems, self.status = ProblemsPanel(state), StatusBar(state)
+        self._graph: GraphTab | None = None
+        self.menus = Menus(self, [*(tab_command(number, name) for number, name in enumerate(TABS, 1)), *COMMANDS])
+        self.commands = self.menus.actions
+        self._across = _splitter(Qt.Orientation.Horizontal, 1, self.evidence, self.tabs, self.inspector)
+        self.welcome = welcome(
+            partial(operations.open_files, self), partial(operations.open_folder, self), state.open_demo
+        )
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.welcome)
+        self._pages.addWidget(self._across)
+        self._down = _splitter(Qt.Orientation.Vertical, 0, self._pages, self.problems)
+        layout = column(self.menus.toolbar(QWidget()), self._down, spacing=0)
+        layout.setStretch(1, 1)
+        self.setCentralWidget(holding(layout))
+        self.setStatusBar(self.status)
+        DropCatcher(self, state.open_paths)
+        self._restore_layout()
+        state.trees_changed.connect(self._show_page)
+        state.tab_requested.connect(self.show_tab)
+        state.jobs.failed.connect(partial(show_error, self))
+        self.evidence.menu_requested.connect(self.menus.pop_up)
+        for signal in (state.selection_changed, state.matching_changed, state.verdicts.request_changed):
+            signal.connect(self.menus.refresh)
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
+        self.menus.refresh()
+
+    def graph(self, show: bool = False) -> "GraphTab":
+        if self._graph is None:
+            self._graph = cast("GraphTab", self.tabs.tab("Graph"))
+            self._graph.canvas.menu_requested.connect(self.menus.pop_up)
+            self._graph.setFocusProxy(self._graph.canvas)
+        if show:
+            self.show_tab("Graph")
+        return self._graph
+
+    def show_tab(self, name: str) -> None:
+        self.tabs.show_tab(name)
+
+    def _show_page(self) -> None:
+        was_empty = self._pages.currentWidget() is self.welcome
+        self._pages.setCurrentWidget(self._across if self.state.trees else self.welcome)
+        if was_empty and self.state.trees:
+            self.graph(show=True)
+
+    def _follow_system_theme(self) -> None:
+        self.state.choose_theme(self.state.theme_choice)
+
+    def _restore_layout(self) -> None:
+        room = self.screen().availableGeometry()
+        self.resize(min(1600, max(room.width(), 1280)), min(900, max(room.height(), 720)))
+        self._across.setSizes([self.width() // 6 + 4, self.width() * 7 // 12, self.width() // 4])
+        self._down.setSizes([self.height() - 180, 72])
+        restorers = {
+            "geometry": self.restoreGeometry,
+            "across": self._across.restoreState,
+            "down": self._down.restoreState,
+        }
+        for name, restore in restorers.items():
+            if isinstance(stored := self.state.settings.value(name), QByteArray):
+                restore(stored)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.state.settings.setValue("geometry", self.saveGeometry())
+        if self.state.trees:
+            self.state.settings.setValue("across", self._across.saveState())
+            self.state.settings.setValue("down", self._down.saveState())
+        self.state.close()
+        super().closeEvent(event)
