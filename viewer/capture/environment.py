@@ -5,11 +5,15 @@ import platform
 import re
 import subprocess
 import sys
+import zipfile
+from functools import cache
 from hashlib import file_digest, sha256
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
-from viewer.model.manifest import Json
+# Not the model's alias: this module also runs inside a recorded script's interpreter, which may lack pydantic.
+Json = dict[str, Any]
 
 LOCKFILES = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile.lock", "pixi.lock", "requirements.txt")
 _GIT_SECONDS = 60
@@ -39,22 +43,54 @@ def describe_repository(folder: Path) -> Json | None:
     if root is None or commit is None:
         return None
     described: Json = {"commit": commit.decode().strip()}
-    for field, staged in (("staged_patch_sha256", ("--cached",)), ("unstaged_patch_sha256", ())):
-        if (patch := git(root, *_DIFF, *_DIFF_STYLE, *staged)) is not None:
-            described[field] = sha256(patch).hexdigest()
+    described |= {f"{name}_patch_sha256": sha256(patch).hexdigest() for name, patch in patches(root).items()}
     if (untracked := git(root, "ls-files", "--others", "--exclude-standard", "-z")) is not None:
-        described["untracked"] = {
-            name: _file_sha256(root / name) for name in os.fsdecode(untracked).split("\0") if name
-        }
+        names = _without_by_products(root, os.fsdecode(untracked).split("\0"))
+        described["untracked"] = {name: _file_sha256(root / name) for name in names}
     if (submodules := git(root, "submodule", "status", "--recursive")) is not None:
         found = re.findall(r"^.([0-9a-f]+) (.+?)(?: \(.*\))?$", os.fsdecode(submodules), re.MULTILINE)
         described["submodules"] = {path: pinned for pinned, path in found}
     return described
 
 
+def patches(folder: Path) -> dict[str, bytes]:
+    """The staged and the unstaged changes, as far as git gives them."""
+    found = {"staged": git(folder, *_DIFF, *_DIFF_STYLE, "--cached"), "unstaged": git(folder, *_DIFF, *_DIFF_STYLE)}
+    return {name: patch for name, patch in found.items() if patch is not None}
+
+
+def _without_by_products(root: Path, names: list[str]) -> list[str]:
+    """Recordings and bytecode are not code. Counted as such, each run would change the next one's identity."""
+
+    @cache
+    def is_by_product(path: Path) -> bool:
+        if path == root:
+            return False
+        return is_by_product(path.parent) or path.name == "__pycache__" or _is_recording(path)
+
+    return [name for name in names if name and not is_by_product(root / name)]
+
+
+def _is_recording(path: Path) -> bool:
+    if path.is_dir():
+        marks = (("bagit.txt", "data/bundle.json"), ("manifest.json", "events.jsonl"))
+        return path.name.startswith(".trajscope-") or any(
+            all(os.path.isfile(path / name) for name in names) for names in marks
+        )
+    if path.suffix.lower() not in (".zip", ".trajbundle") or not path.is_file():
+        return False
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return any(name.endswith("data/bundle.json") for name in archive.namelist())
+    except (OSError, zipfile.BadZipFile):
+        return False
+
+
 def _file_sha256(path: Path) -> str | None:
     try:
-        if path.is_symlink() or not path.is_file():
+        if path.is_symlink():
+            return sha256(os.fsencode(os.readlink(path))).hexdigest()
+        if not path.is_file():
             return None
         with path.open("rb") as file:
             return file_digest(file, "sha256").hexdigest()
@@ -67,7 +103,11 @@ def package_name(name: str) -> str:
 
 
 def describe_runtime(folder: Path) -> Json:
-    packages = {package_name(found.name): found.version for found in metadata.distributions() if found.name}
+    packages: dict[str, str] = {}
+    for found in (distribution.metadata for distribution in metadata.distributions()):
+        # Of two copies, the one earlier on the path is the one that gets imported.
+        if found and "Name" in found:
+            packages.setdefault(package_name(found["Name"]), found["Version"])
     runtime: Json = {"python": platform.python_version(), "packages": dict(sorted(packages.items()))}
     if sys.implementation.name != "cpython":
         runtime["python_implementation"] = sys.implementation.name

@@ -1,0 +1,123 @@
+"""Says who asked for entropy, and whether that can have steered the run."""
+
+import ast
+import inspect
+import linecache
+import re
+import sys
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
+from types import CodeType, FrameType
+
+# These only pass a request on, so the caller is whoever called them.
+_CONDUITS = frozenset({"os", "random", "secrets", "uuid", "pathlib", "pathlib._local", "subprocess"})
+_OWN_MODULES = ("viewer.capture.", "viewer.record.", "viewer.files.", "viewer.seal.")
+# Libraries whose draws are for idempotency keys, retry jitter, boundaries and trace ids.
+_PLUMBING = frozenset(
+    "_pytest aiohttp anthropic anyio backoff botocore h2 httpcore httpcore2 httpx httpx2 numpy opentelemetry "  # noqa: SIM905
+    "requests sentry_sdk tenacity urllib3 websockets".split()
+)
+_NUMPY_SEEDERS = frozenset(
+    {"default_rng", "RandomState", "SeedSequence", "MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64"}
+)
+_UNKNOWN = object()
+
+
+@dataclass(frozen=True)
+class Bypass:
+    source: str
+    # A file and line, without the folders above its package.
+    site: str
+    # None where that cannot be told.
+    critical: bool | None
+    note: str
+
+    def __str__(self) -> str:
+        return f"{self.source} at {self.site}"
+
+
+def trace(source: str, frame: FrameType | None, own: str, harmless: Collection[str]) -> Bypass | None:
+    """None if the recorder itself asked. `own` is the user's package, which may be installed like a library."""
+    while frame and ((module := _module_of(frame)) in _CONDUITS or module == "viewer.capture.entropy"):
+        if module in ("secrets", "uuid"):
+            source = f"{module}.{frame.f_code.co_name}"
+        elif module == "random" and source == "os.urandom":
+            source = "random.SystemRandom"
+        frame = frame.f_back
+    if frame is None:
+        return Bypass(source, "native code", None, "no Python code made this call")
+    if module.startswith(_OWN_MODULES):
+        return None
+    site = _site(frame, module)
+    if source == "random.SystemRandom" and (call := _call_at(frame.f_code, frame.f_lasti)):
+        callee = getattr(call.func, "attr", None) or getattr(call.func, "id", None)
+        source = f"numpy.random.{callee}" if callee in _NUMPY_SEEDERS else source
+        # Given a seed, RandomState still reads OS entropy, and then throws it away.
+        if callee == "RandomState" and (seed := _first_argument(call, frame)) is not None:
+            if seed is _UNKNOWN:
+                return Bypass(source, site, None, "whether its seed was None cannot be told")
+            return Bypass(source, site, False, "numpy discards it, because a seed was given")
+    if any(name in (site, site.rpartition(":")[0]) or f"{module}.".startswith(f"{name}.") for name in harmless):
+        return Bypass(source, site, False, "declared harmless")
+    return Bypass(source, site, *_weigh(frame, module.partition(".")[0], own))
+
+
+def _weigh(frame: FrameType, package: str, own: str) -> tuple[bool | None, str]:
+    is_installed = re.search(r"[/\\](site|dist)-packages[/\\]", frame.f_code.co_filename)
+    if package == own or not (is_installed or package in sys.stdlib_module_names):
+        return True, "drawn by the program's own code"
+    if package in sys.stdlib_module_names or package in _PLUMBING:
+        return False, f"drawn by {package} for its own housekeeping"
+    if _is_importing(frame):
+        return False, f"drawn while {package} was being imported"
+    return None, f"drawn by the library {package}, which may or may not act on it"
+
+
+def _is_importing(frame: FrameType | None) -> bool:
+    while frame and frame.f_code.co_name != "<module>":
+        frame = frame.f_back
+    return frame is not None and _module_of(frame) != "__main__" and "-packages" in frame.f_code.co_filename
+
+
+def _module_of(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__"))
+
+
+def _site(frame: FrameType, module: str) -> str:
+    parts = re.split(r"[/\\]", frame.f_code.co_filename)
+    depth = module.count(".") + 1 + (parts[-1] == "__init__.py")
+    return f"{'/'.join(parts[-depth:])}:{frame.f_lineno}"
+
+
+@lru_cache(maxsize=256)
+def _call_at(code: CodeType, offset: int) -> ast.Call | None:
+    """The call being made, from the source: numpy's compiled functions leave no frame of their own."""
+    first, last, start, end = next(islice(code.co_positions(), offset // 2, None), (None,) * 4)
+    if first is None or last is None:
+        return None
+    lines = [linecache.getline(code.co_filename, number).encode() for number in range(first, last + 1)]
+    lines[-1] = lines[-1][:end]
+    try:
+        node = ast.parse(b"(" + b"".join(lines)[start:] + b")", mode="eval").body
+    except (SyntaxError, ValueError):
+        return None
+    return node if isinstance(node, ast.Call) else None
+
+
+def _first_argument(call: ast.Call, frame: FrameType) -> object:
+    given = [*call.args, *(keyword.value for keyword in call.keywords)]
+    return _value_of(given[0], frame) if given else None
+
+
+def _value_of(node: ast.expr, frame: FrameType) -> object:
+    """Without running any of the program's code."""
+    if isinstance(node, ast.Constant):
+        return node.value
+    if isinstance(node, ast.Name):
+        return frame.f_locals.get(node.id, frame.f_globals.get(node.id, _UNKNOWN))
+    if isinstance(node, ast.Attribute):
+        found = inspect.getattr_static(_value_of(node.value, frame), node.attr, _UNKNOWN)
+        return _UNKNOWN if hasattr(type(found), "__get__") else found
+    return node if isinstance(node, ast.BinOp | ast.List | ast.Tuple) else _UNKNOWN
