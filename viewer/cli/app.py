@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from viewer import __version__
-from viewer.cli import cohort, demo, diff, keys, report, rules, runs, seal, tree, verify, window
+from viewer.cli import cohort, demo, diff, keys, recheck, report, rules, runs, seal, tree, verify, window
 from viewer.cli.exits import Exit
 from viewer.errors import TrajscopeError
 from viewer.text import visible
@@ -74,6 +74,7 @@ for _command in (
     keys.keygen,
     keys.sign,
     keys.trust,
+    recheck.command,
     report.command,
     rules.command,
     runs.command,

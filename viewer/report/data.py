@@ -1,0 +1,214 @@
+"""The report's data: every fact on its pages, as JSON. It is attached to the PDF, and `recheck` computes it again.
+
+This is a stored format. Keys may be added, but never renamed, removed or given a new meaning.
+"""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from importlib.metadata import version
+from typing import Any
+
+from viewer import __version__
+from viewer.case.verifying import Subject, verify_runs
+from viewer.compare.drift import equal_and_unrecorded
+from viewer.compare.pair import compare
+from viewer.compare.sentences import branch_details, branch_sentence
+from viewer.errors import TrajscopeError
+from viewer.files.jsontext import canonical
+from viewer.graph.labels import step_name
+from viewer.graph.merge import build_trees
+from viewer.graph.tree import Tree
+from viewer.model.manifest import Json
+from viewer.model.run import Run
+from viewer.model.sections import Category
+from viewer.report.figures import draw_trees
+from viewer.report.json import matching_json, request_json
+from viewer.report.options import Commission, Section
+from viewer.report.pairs import comparison_data, pairs_of
+from viewer.report.wording import Wording, source_name, source_of, within
+from viewer.seal.fault import hex_digest
+from viewer.text.redact import MARK, Redactor, Secret
+from viewer.verify.engine import Verification
+from viewer.verify.finding import Finding, Result
+from viewer.verify.reviewability import reviewability
+from viewer.verify.rule import lookup
+from viewer.verify.target import Target
+
+FAMILY = "trajscope.report/"
+VERSION = 1
+
+
+@dataclass
+class Report:
+    data: Json
+    # For each tree, the parts of its drawing.
+    figures: list[list[Json]]
+    # What was taken out, and from how many places. For the preview only: it is never written.
+    redacted: list[tuple[Secret, int]]
+
+
+def gather(commission: Commission) -> Report:
+    options, matching = commission.options, commission.matching
+    copies = {each[0]: each for each in commission.copies}
+    if not copies:
+        raise TrajscopeError("there is no run to report on")
+    trees = build_trees(copies, matching)
+    runs = [run for tree in trees for run in tree.runs]
+    request = replace(commission.request, today=options.date.date())
+    results = verify_runs([Subject(copies[run]) for run in runs], request, commission.trusted)
+
+    redactor = Redactor(options.patterns, options.redact_credentials)
+    for run in runs:
+        redactor.value(run.raw_manifest())
+    paths = [source_of(copy).path for run in runs for copy in copies[run]]
+    wording = Wording(redactor, options.limits.characters, paths)
+    pairs = [(runs[0], runs[1])] if len(runs) == 2 else [pair for tree in trees for pair in pairs_of(tree)]
+    comparisons = [
+        comparison_data(compare(a, b, matching), options, wording, len(pairs) == 1)
+        for a, b in pairs[: options.limits.comparisons]
+    ]
+    facts = {
+        "runs": [_run(copies[run], result, wording) for run, result in zip(runs, results, strict=True)],
+        "trees": list(map(_tree, trees)),
+        "comparison_count": len(pairs),
+        "comparisons": comparisons,
+        "notes": _notes(commission, runs),
+        "problems": [
+            {"file": os.path.basename(item.file), "line": item.line, "message": wording.pathless(item.message)}
+            for item in commission.problems
+        ],
+    }
+    cover = {"title": options.title, "case_number": options.case_number, "examiner": options.examiner}
+    content = wording.finished(cover | {"method": _method(commission, results)} | facts)
+    figures = draw_trees(trees, redactor, options.limits.figures) if Section.GRAPH in options.sections else []
+    places = Counter(map(int, MARK.findall(json.dumps([content, figures]))))
+    redacted = [(secret, places[secret.number]) for secret in redactor.secrets if places[secret.number]]
+    settings = {
+        "format": f"{FAMILY}{VERSION}",
+        "made_with": {"trajscope": __version__, "typst": version("typst")},
+        "date": options.date.isoformat().replace("+00:00", "Z"),
+        "scope": commission.scope,
+        "fork_after": commission.fork_after,
+        "sections": [section for section in Section if section in options.sections],
+        "paper": options.paper,
+        "full": options.full,
+        # The patterns themselves would give away what they hide.
+        "redaction": {
+            "credentials": options.redact_credentials,
+            "own_patterns": len(options.patterns),
+            "secrets": len(redacted),
+            "places": sum(times for _, times in redacted),
+        },
+    }
+    return Report(settings | content, figures, redacted)
+
+
+def target_digest(target: Target) -> str | None:
+    return None if target.manifest is None else hex_digest(canonical(target.manifest))
+
+
+def _method(commission: Commission, results: Sequence[Verification]) -> Json:
+    request, target = commission.request, commission.request.target
+    signed = {finding.found for result in results for finding in _signatures(result)}
+    keys = {key.fingerprint: key.name for key in commission.trusted if key.fingerprint in signed}
+    return {
+        **matching_json(commission.matching),
+        **request_json(request),
+        "target_manifest": {"sha256": target_digest(target)},
+        "target_is_here": target.machine is not None,
+        "algorithm": target.algorithm,
+        "require_signature": request.require_signature,
+        "expected": [{"fingerprint": fingerprint} for fingerprint in request.expected],
+        "trusted_keys": [{"key": key, "name": keys[key]} for key in sorted(keys)],
+    }
+
+
+def _signatures(result: Verification) -> list[Finding]:
+    return [finding for finding in result.findings if finding.rule == "signature.valid" and finding.found]
+
+
+def _run(copies: Sequence[Run], result: Verification, wording: Wording) -> Json:
+    run, source = copies[0], source_of(copies[0])
+    troubled = {finding.rule for finding in result.findings if finding.result is not Result.PASS}
+    files = sorted((within(source, str(location)), digest) for location, digest in run.origin.files)
+    return {
+        "id": run.id,
+        "recorded_id": run.recorded_id,
+        "label": run.label,
+        "source": source_name(source),
+        "format": run.format,
+        "model": run.summary.model,
+        "steps": run.step_count,
+        "outcome": run.summary.outcome_text,
+        "seed_disclosure": wording.value(lookup(run.raw_manifest(), "task.seed_disclosure")),
+        "content_sha256": run.content_sha256,
+        "files": [{"path": path, "sha256": digest} for path, digest in files],
+        "fingerprint": result.fingerprint,
+        "bundle_fingerprint": result.bundle_fingerprint,
+        "integrity": result.integrity,
+        "signer": result.signer,
+        "signers": [{"key": item.found, "trusted": item.result is Result.PASS} for item in _signatures(result)],
+        "verdict": result.verdict,
+        "signer_text": result.signer_text,
+        "reason": wording.pathless(result.reason),
+        "marks": result.marks,
+        "modes": {mode: asdict(replay) | {"text": result.replay_text(mode)} for mode, replay in result.modes.items()},
+        "findings": [_finding(item, copies, wording) for item in result.findings if item.result is not Result.PASS],
+        "passed": sorted({finding.rule for finding in result.findings} - troubled),
+        "reviewability": [
+            {"question": answer.question, "standing": answer.standing, "answer": wording.pathless(answer.answer)}
+            for answer in reviewability(result.findings)
+        ],
+    }
+
+
+def _finding(finding: Finding, copies: Sequence[Run], wording: Wording) -> Json:
+    def shown(value: Any) -> str | None:
+        return wording.value(wording.pathless(value) if isinstance(value, str) else value)
+
+    file = finding.file or ""
+    source = next((source for source in map(source_of, copies) if file.startswith(str(source))), source_of(copies[0]))
+    return dict(finding) | {
+        "message": wording.pathless(finding.message),
+        "expected": shown(finding.expected),
+        "found": shown(finding.found),
+        "file": within(source, file) or None,
+    }
+
+
+def _tree(tree: Tree) -> Json:
+    equal, unrecorded = equal_and_unrecorded(tree.runs)
+    return {
+        "title": tree.title,
+        "runs": [run.id for run in tree.runs],
+        "summary": branch_sentence(tree, tree.trunk),
+        "details": branch_details(tree, tree.trunk),
+        "forks": [
+            {
+                "after_step": fork.last,
+                "branches": [[run.id for run in child.runs] for child in tree.children(fork)],
+                "tools": [step_name(tree, way, way.first) if len(way) else None for way in tree.children(fork)],
+                "drift": tree.drift_at(fork),
+            }
+            for fork in tree.forks
+        ],
+        "drift": [c for c in Category if len({run.summary.section_digests[c] for run in tree.runs}) > 1],
+        "equal": equal,
+        "unrecorded": unrecorded,
+    }
+
+
+def _notes(commission: Commission, runs: Sequence[Run]) -> list[Json]:
+    if Section.NOTES not in commission.options.sections:
+        return []
+    return [
+        {"run": run.id, "step": note.step, "author": note.author, "time": note.time, "text": note.text}
+        for run in runs
+        for note in sorted(
+            (note for note in commission.notes if note.content_sha256 == run.content_sha256),
+            key=lambda note: (note.step or 0, note.time, note.text),
+        )
+    ]

@@ -1,0 +1,121 @@
+"""What a report covers and how it is made. Everything here can be sent to a worker process."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from enum import StrEnum
+
+from viewer.errors import TrajscopeError
+from viewer.graph.match import Matching
+from viewer.model.problem import Problem
+from viewer.model.run import Run
+from viewer.seal.trust import TrustedKey
+from viewer.verify.rule import Request
+
+DEFAULT_TITLE = "Audit report"
+
+
+class Section(StrEnum):
+    """The parts that can be left out. Page one, and what the report does not show, are always there."""
+
+    GRAPH = "graph"
+    DRIFT = "drift"
+    STEPS = "steps"
+    CHECKS = "checks"
+    FINDINGS = "findings"
+    REVIEWABILITY = "reviewability"
+    NOTES = "notes"
+    EVIDENCE = "evidence"
+    METHOD = "method"
+
+    @property
+    def heading(self) -> str:
+        return {"steps": "Steps around each fork", "checks": "Outcome checks"}.get(self, self.capitalize())
+
+
+class Paper(StrEnum):
+    A4 = "a4"
+    LETTER = "letter"
+
+
+class Scope(StrEnum):
+    PAIR = "pair"
+    FORK = "fork"
+    SELECTION = "selection"
+    CASE = "case"
+
+
+@dataclass(frozen=True)
+class Limits:
+    """How much is shown. Whatever is past a limit is counted, and the report says so."""
+
+    comparisons: int = 40
+    # Rows of aligned steps, when there is one comparison and when there are several.
+    steps_alone: int = 60
+    steps_among_many: int = 8
+    fields: int = 6
+    drift: int = 60
+    characters: int = 320
+    figures: int = 60
+    rows: int = 300
+
+
+FULL = Limits(2000, 20_000, 2000, 100, 5000, 2000, 500, 20_000)
+
+
+def _now() -> datetime:
+    return datetime.now(UTC).replace(microsecond=0)
+
+
+@dataclass(frozen=True)
+class Options:
+    title: str = DEFAULT_TITLE
+    case_number: str = ""
+    examiner: str = ""
+    date: datetime = field(default_factory=_now)
+    sections: frozenset[Section] = frozenset(Section)
+    paper: Paper = Paper.A4
+    full: bool = False
+    redact_credentials: bool = True
+    patterns: tuple[str, ...] = ()
+
+    @property
+    def limits(self) -> Limits:
+        return FULL if self.full else Limits()
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A reviewer's note on a run, or on one of its steps."""
+
+    content_sha256: str
+    step: int | None
+    text: str
+    author: str = ""
+    time: str = ""
+
+
+@dataclass(frozen=True)
+class Commission:
+    """All that goes into a report."""
+
+    # For each run, every copy of it that is open, the one to show first.
+    copies: Sequence[Sequence[Run]]
+    scope: Scope
+    matching: Matching
+    request: Request
+    trusted: Sequence[TrustedKey]
+    options: Options
+    fork_after: int | None = None
+    notes: Sequence[Remark] = ()
+    problems: Sequence[Problem] = ()
+
+
+def parse_date(text: str) -> datetime:
+    """A time without a zone is UTC, so that the same words give the same report anywhere."""
+    try:
+        moment = datetime.fromisoformat(text)
+        moment = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise TrajscopeError(f"{text} is not a date such as 2026-03-01 or 2026-03-01T14:30:00Z") from None
+    return moment.replace(microsecond=0)

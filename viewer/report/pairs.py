@@ -1,0 +1,133 @@
+"""Chooses which runs a report compares, and words each comparison."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+
+from viewer.compare.alignment import Row
+from viewer.compare.checks import outcome_checks, same_actions_test
+from viewer.compare.pair import Comparison, results_differ
+from viewer.compare.sentences import comparison_details, comparison_sentence
+from viewer.compare.steps import StepContent, step_content, step_differences
+from viewer.graph.match import masked_steps
+from viewer.graph.tree import Tree
+from viewer.model.manifest import Json
+from viewer.model.run import Integrity, Run
+from viewer.report.options import Options, Section
+from viewer.report.wording import Wording, whole_digests
+
+_CONTEXT = 2
+
+
+def pairs_of(tree: Tree) -> Iterator[tuple[Run, Run]]:
+    """One pair fewer than the tree has runs, which links them all: at each fork, earliest first, every other way
+    against the most typical run; then the runs that never part."""
+    alike = Counter(item for run in tree.runs for item in run.summary.section_digests.items())
+    replayed = {str(run.raw_manifest().get("replay_of")) for run in tree.runs}
+    rank = {
+        run: (
+            run.integrity is Integrity.BROKEN,
+            run.recorded_id not in replayed,
+            -sum(alike[item] for item in run.summary.section_digests.items()),
+            at,
+        )
+        for at, run in enumerate(tree.runs)
+    }
+    for fork in tree.forks:
+        leaders = [min(child.runs, key=rank.__getitem__) for child in tree.children(fork)]
+        reference = min(leaders, key=rank.__getitem__)
+        yield from ((reference, other) for other in leaders if other is not reference)
+    for branch in tree.branches:
+        if not tree.children(branch):
+            reference = min(branch.runs, key=rank.__getitem__)
+            yield from ((reference, other) for other in branch.runs if other is not reference)
+
+
+def comparison_data(comparison: Comparison, options: Options, wording: Wording, is_alone: bool) -> Json:
+    fork, limits = comparison.fork, options.limits
+    data: Json = {
+        "a": comparison.a.id,
+        "b": comparison.b.id,
+        "summary": comparison_sentence(comparison),
+        "details": comparison_details(comparison),
+        "shared": comparison.shared,
+        "environment": comparison.environment,
+        "prefix": comparison.prefix,
+        "fork": fork and {"step": fork.step, "kind": fork.kind},
+        "first_result_difference": comparison.first_result_difference,
+        "drift_count": len(comparison.drift),
+        "drift": [],
+    }
+    shown: Counter[str] = Counter()
+    for item in comparison.drift:
+        shown[item.category] += 1
+        if shown[item.category] <= limits.drift:
+            worded = wording.difference(item)
+            if Section.DRIFT not in options.sections:
+                worded |= {"a": None, "b": None}
+            data["drift"].append({"category": item.category, **worded})
+    if Section.STEPS in options.sections:
+        most = limits.steps_alone if is_alone else limits.steps_among_many
+        data |= _steps(comparison, options, wording, most)
+    if Section.CHECKS in options.sections:
+        test = same_actions_test(comparison)
+        data["same_actions"] = {"verdict": test.verdict, "sentence": test.sentence}
+        data["checks"] = [asdict(check) for check in outcome_checks(comparison)]
+    return data
+
+
+def _steps(comparison: Comparison, options: Options, wording: Wording, most: int) -> Json:
+    """The differing rows nearest to the fork, each with a little context."""
+    rows, masks = comparison.alignment, comparison.matching.masks
+    in_a, in_b = masked_steps(comparison.a, masks), masked_steps(comparison.b, masks)
+    differing = [
+        at
+        for at, row in enumerate(rows)
+        if not (row.same and row.a and row.b) or results_differ(in_a, row.a, in_b, row.b)
+    ]
+    fork_at = comparison.prefix if comparison.fork else None
+    centres = differing if fork_at is None else [fork_at, *differing]
+    near = {at + offset for at in centres for offset in range(-_CONTEXT, _CONTEXT + 1)}
+    centre = centres[0] if centres else 0
+    wanted = sorted(
+        (at for at in range(len(rows)) if options.full or at in near),
+        key=lambda at: (at not in differing[:1], abs(at - centre), at),
+    )
+    chosen, unequal = sorted(wanted[:most]), set(differing)
+    return {
+        "step_rows": len(rows),
+        "differing_rows": len(differing),
+        "steps": [
+            {"row": at + 1, "is_fork": at == fork_at, "differs": at in unequal}
+            | _row(comparison, rows[at], at in unequal, options, wording)
+            for at in chosen
+        ],
+    }
+
+
+def _row(comparison: Comparison, row: Row, differs: bool, options: Options, wording: Wording) -> Json:
+    a, b = (step_content(run, step) if step else None for run, step in ((comparison.a, row.a), (comparison.b, row.b)))
+    found = step_differences(a, b) if a and b and differs else []
+    return {
+        "same_action": row.same,
+        "a": _side(row.a, a, wording),
+        "b": _side(row.b, b, wording),
+        "field_count": len(found),
+        "fields": [wording.difference(item) for item in found[: options.limits.fields]],
+    }
+
+
+def _side(step: int | None, content: StepContent | None, wording: Wording) -> Json | None:
+    if content is None:
+        return None
+    redactor = wording.redactor
+    safe = replace(content, name=redactor.text(content.name), arguments=redactor.value(content.arguments))
+    result = content.result
+    if result is not None and list(result) == ["output"]:
+        result = result["output"]
+    return {
+        "step": step,
+        "tool": safe.name,
+        "call": whole_digests(safe.call_text(wording.characters)),
+        "result": None if content.result is None else wording.shown(result, wording.characters // 2),
+    }

@@ -1,0 +1,115 @@
+"""Sets a document as PDF/A-3b, or as page images, with typst.
+
+typst runs in a process of its own, which gives its memory back and keeps a crash away from the window. It gets one
+fixed template and ready strings as JSON, so evidence is never parsed as markup, and no number is rounded.
+"""
+
+import base64
+import json
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from viewer.assets import asset
+from viewer.errors import TrajscopeError
+from viewer.graph.scene import CATEGORY_COLOURS
+from viewer.model.manifest import Json
+from viewer.model.sections import Category
+from viewer.report.document import Block, Document, Figure, Heading, Line, Table
+from viewer.report.glyphs import MONO, SANS, drawable
+
+ATTACHMENT = "report.json"
+
+# What must stay on one line to be found by a search: hexadecimal digests and key fingerprints.
+_DIGEST = re.compile(r"((?<![0-9a-fA-F])(?:[0-9a-fA-F]{128}|[0-9a-fA-F]{32,64})(?![0-9a-fA-F])|SHA256:[\w+/]{43})")
+_LONG_WORD = re.compile(r"[^\s\u2e80-\ud7ff]{13,}")
+_SYLLABLE = re.compile(r"\[redacted-\d+\]|\\[uU][0-9a-f]{4,8}|[^\W_]{1,12}(?:(?!\\[uU]|\[red)[\W_]){0,2}|.", re.DOTALL)
+_LONGEST_WORD = 28
+
+
+def typeset_pdf(document: Document, paper: str, moment: datetime, attachment: str) -> bytes:
+    return _typeset(document, paper, moment, attachment, None)[0]
+
+
+def typeset_pages(document: Document, paper: str, moment: datetime, pixels_per_inch: int) -> list[bytes]:
+    """Each page as a PNG."""
+    return _typeset(document, paper, moment, "", pixels_per_inch)
+
+
+def _typeset(document: Document, paper: str, moment: datetime, attachment: str, ppi: int | None) -> list[bytes]:
+    cover = {name: drawable(getattr(document, name)) for name in ("title", "case_number", "examiner", "date")}
+    content = cover | {
+        "cover": {name: _pieces(text, is_wide=False) for name, text in cover.items()},
+        "paper": "us-letter" if paper == "letter" else "a4",
+        "sans": SANS,
+        "mono": MONO,
+        "badges": {category: (category.letter, CATEGORY_COLOURS[category]) for category in Category},
+        "first_page": list(map(_block, document.first_page)),
+        "body": list(map(_block, document.body)),
+    }
+    job = {
+        "template": str(asset("report", "report.typ")),
+        "fonts": str(asset("fonts")),
+        "inputs": {"content": json.dumps(content), "attachment": attachment, "attachment_name": ATTACHMENT},
+        "timestamp": int(moment.timestamp()),
+        "ppi": ppi,
+    }
+    # -P keeps the working folder, which may be evidence, off the module path.
+    command = [sys.executable, "-P", str(Path(__file__).with_name("typesetter.py"))]
+    done = subprocess.run(command, input=json.dumps(job).encode(), capture_output=True, check=False)
+    if done.returncode:
+        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or "it was stopped"
+        raise TrajscopeError(f"the report could not be typeset: {cause}")
+    return [base64.b64decode(line) for line in done.stdout.split()]
+
+
+def _block(block: Block) -> Json:
+    if isinstance(block, Heading):
+        return {"kind": "heading", "text": _pieces(block.text, True), "level": block.level, "badge": block.badge}
+    if isinstance(block, Figure):
+        drawing = {"svg": block.svg, "width": block.width, "height": block.height}
+        return {"kind": "figure", "caption": _pieces(block.caption, True), **drawing}
+    if isinstance(block, Table):
+        wide = [column.width is None and len(block.columns) < 5 for column in block.columns]
+        return {
+            "kind": "table",
+            "titles": [drawable(column.title) for column in block.columns],
+            "widths": [column.width for column in block.columns],
+            "rows": [
+                {
+                    # A row that may be taller than a page must be allowed to break.
+                    "is_short": sum(len(line.text) + 60 * (1 + line.text.count("\n")) for c in row for line in c)
+                    < 1800,
+                    "cells": [[_line(line, len(row) == 1 or wide[at]) for line in c] for at, c in enumerate(row)],
+                }
+                for row in block.rows
+            ],
+        }
+    return {"kind": "line", "line": _line(block, True)}
+
+
+def _line(line: Line, is_wide: bool) -> Json:
+    return {"text": _pieces(line.text, is_wide), "style": line.style, "label": line.label, "badge": line.badge}
+
+
+def _pieces(text: str, is_wide: bool) -> list[Any]:
+    """The text, cut wherever a line may break inside a word. A digest comes as a list, and is never broken."""
+    pieces: list[Any] = []
+    for at, part in enumerate(_DIGEST.split(drawable(text)) if is_wide else [drawable(text)]):
+        pieces += [[part]] if at % 2 else _breakable(part, _LONGEST_WORD if is_wide else 12)
+    return [piece for piece in pieces if piece]
+
+
+def _breakable(text: str, longest: int) -> Iterator[str]:
+    done = 0
+    for word in _LONG_WORD.finditer(text):
+        if len(word[0]) > longest:
+            for syllable in _SYLLABLE.finditer(text, word.start(), word.end()):
+                if syllable.end() - max(done, word.start()) >= 5:
+                    yield text[done : syllable.end()]
+                    done = syllable.end()
+    yield text[done:]
