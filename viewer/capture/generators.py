@@ -48,7 +48,7 @@ _ALGORITHMS = {
     Family.LCG: {"LCG32"},
 }
 _SPELLINGS = (
-    (r"randomstate|numpy.*legacy", (Family.RANDOM_STATE,)),
+    (r"randomstate|numpy.*legacy|^(numpy|np)\.random\.(seed|mtrand)", (Family.RANDOM_STATE,)),
     (r"randomgen", (Family.RANDOMGEN,)),
     (r"^(numpy|np)(\.random)?$", (Family.NUMPY, Family.RANDOM_STATE)),
     (r"^(numpy|np)\b", (Family.NUMPY,)),

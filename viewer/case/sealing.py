@@ -6,33 +6,42 @@ from functools import partial
 from pathlib import Path
 
 from viewer.case.discover import SealedRun, discover
+from viewer.case.rereading import Rereader
 from viewer.errors import TrajscopeError
 from viewer.files.jsontext import dump_pretty
 from viewer.files.storage import Storage
 from viewer.model.run import EvidenceFile, Form, Integrity, Run
 from viewer.seal import layout
 from viewer.seal.fault import hex_digest
-from viewer.seal.integrity import check_detached_run
 from viewer.seal.keys import PrivateKey
+from viewer.seal.seed_state import replay_digest, seed_state_of
 from viewer.seal.signing import sign_bundle
 from viewer.seal.statement import Intake
 from viewer.seal.writer import Blobs, RunFiles, Sealed, write_bundle
 from viewer.store.events import CHANGED, read_all
+from viewer.verify.record import SealState
 
 
 def seal_runs(runs: Sequence[Run], destination: Path, keys: Sequence[PrivateKey] = ()) -> Sealed:
     refuse_writing_into_evidence(destination, runs)
     with Storage() as storage:
+        rereader = Rereader(storage, ())
         for run in runs:
-            is_sealed = run.origin.form is Form.SEALED
-            if run.integrity is Integrity.BROKEN or (
-                is_sealed and check_detached_run(storage, run.origin.location, True).faults
-            ):
-                message = (
-                    f"the seal of run {run.id} is broken, and sealing it again would hide that; run `trajscope verify`"
-                )
-                raise TrajscopeError(message, str(run.origin.bundle or run.origin.location))
+            if refusal := _refusal(run, rereader):
+                raise TrajscopeError(refusal, str(run.origin.bundle or run.origin.location))
         return write_bundle(destination, (_files_of(run, storage) for run in runs), keys)
+
+
+def _refusal(run: Run, rereader: Rereader) -> str | None:
+    if state := seed_state_of(run.raw_manifest()):
+        try:
+            replay_digest(state["context"])
+        except TrajscopeError as error:
+            return f"this seed state cannot be sealed. {error.message}"
+    seal = rereader.seal(run)[0] if run.origin.form is Form.SEALED else SealState()
+    if run.integrity is Integrity.BROKEN or seal.faults or seal.signatures.faults:
+        return f"the seal of run {run.id} is broken, and sealing it again would hide that; run `trajscope verify`"
+    return None
 
 
 def refuse_writing_into_evidence(destination: Path, runs: Sequence[Run]) -> None:
@@ -66,7 +75,7 @@ def _files_of(run: Run, storage: Storage) -> RunFiles:
         elif name == layout.MANIFEST:
             manifest = load()
         # A source of a sealed run, or a transcript that had to be rewritten as lines.
-        elif name not in (layout.SEAL, layout.LEAVES) and file.sha256 != run.transcript.sha256:
+        elif name == file.sha256 or (name not in (layout.SEAL, layout.LEAVES) and file.sha256 != run.transcript.sha256):
             sources[file.sha256] = load
     intake = (
         Intake(reader=origin.reader[0], reader_version=origin.reader[1], label=run.label) if origin.reader else None

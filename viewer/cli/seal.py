@@ -37,13 +37,9 @@ def command(paths: tuple[str, ...], output: Path, keys: tuple[Path, ...], as_jso
         else:
             show_sealed("Sealed and signed" if keys else "Sealed", sealed)
             if not keys:
-                say(
-                    "Unsigned, the seal shows only self-consistency. Keep the fingerprint elsewhere, for `verify --expect`."
-                )
+                say("Unsigned, the seal shows only self-consistency. Keep the fingerprint for `verify --expect`.")
             if any(run.origin.reader for run in runs):
-                say(
-                    "Runs taken in from a log are shown only to be unchanged since intake. The log is kept in the bundle."
-                )
+                say("The original log is in the bundle. Its seal shows only that it is unchanged since intake.")
             if any(run.origin.form is Form.SEALED for run in runs):
                 say("Signatures on the input bundles are not carried over.")
             if session.missed_input:

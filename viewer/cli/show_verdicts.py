@@ -1,59 +1,181 @@
-"""Verifications as text."""
+"""Verifications as text: one run in full, or many as a table with their shared reasons told once."""
 
+import shutil
+import sys
+import textwrap
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from viewer.cli.terminal import STYLES, say
-from viewer.model.run import Run
-from viewer.text import count, show_value
+from rich.cells import cell_len
+
+from viewer.cli.terminal import STYLES, Piece, say
+from viewer.model.run import Integrity, Run
+from viewer.text import count, listed, one_line, show_value
 from viewer.verify.engine import Verification
-from viewer.verify.finding import Finding, Mode, Result
-from viewer.verify.reviewability import reviewability
+from viewer.verify.finding import Finding, Mode, Result, Verdict
+from viewer.verify.reviewability import Standing, reviewability
 from viewer.verify.rule import Request
+
+_INTEGRITY = {Integrity.INTACT: Result.PASS, Integrity.BROKEN: Result.FAIL, Integrity.UNSEALED: Result.UNKNOWN}
+_STANDINGS = {Standing.CLEAR: Result.PASS, Standing.WITH_CAVEATS: Result.WARN, Standing.NOT_ESTABLISHED: Result.UNKNOWN}
+_WIDEST = 120
+_MOST_REASONS_A_RUN = 3
 
 
 def show_verdicts(
     runs: Sequence[Run], results: Sequence[Verification], request: Request, all_findings: bool = False
 ) -> None:
-    """With several runs, only what stands in each one's way is listed."""
-    is_detailed = all_findings or len(runs) == 1
-    for run, result in zip(runs, results, strict=True):
-        name = run.id if run.label == run.recorded_id else f"{run.label} ({run.id})"
-        say((name, "bold"), "  ", (f"{result.verdict.mark} {result.headline}", f"bold {STYLES[result.verdict]}"))
-        say(f"  integrity {result.integrity} · signer {result.signer}", *(f" · {mark}" for mark in result.marks))
-        for mode in Mode:
-            say(f"  {mode:<7}", (result.replay_text(mode), STYLES[result.modes[mode].verdict]))
-        for finding in result.findings if all_findings else result.bearing():
-            is_notable = finding.result is not Result.PASS or finding.rule == "task.disclosure"
-            if all_findings or finding.result.blocks or (is_detailed and is_notable):
-                _show_finding(finding, is_detailed)
-        if is_detailed:
-            say("  Reviewability")
-            for answer in reviewability(result.findings):
-                say(f"    {answer.question} ", (answer.standing.capitalize() + ".", "bold"), f" {answer.answer}")
+    if all_findings or len(runs) == 1:
+        for run, result in zip(runs, results, strict=True):
+            _show_run(run, result, all_findings)
+    else:
+        _show_table(runs, results, request.mode)
+        _show_reasons(runs, results)
+        _prose(f"Compared on {request.today}, after the runs: a known seed is reproducible, not blind.", style="dim")
+        _prose("Verify one run, as PATH#RUN_ID, for its warnings, remedies and reviewability.", style="dim")
         say()
-    totals = ", ".join(
-        f"{number:,} {verdict}" for verdict, number in sorted(Counter(r.verdict for r in results).items())
-    )
-    say((f"{count(len(runs), 'run')}: {totals}", "bold"))
+    if len(runs) > 1:
+        totals = Counter(result.verdict for result in results)
+        parts = (f"{totals[verdict]:,} {verdict}" for verdict in Verdict if totals[verdict])
+        say((f"{count(len(runs), 'run')}: {', '.join(parts)}", "bold"))
     say((f"mode: {request.mode} · profile: {request.profile} · target: {request.target.name}", "dim"))
 
 
-def _show_finding(finding: Finding, is_detailed: bool) -> None:
-    scope = "; ".join(filter(None, (finding.place, "/".join(finding.modes))))
-    say(
-        "  ",
-        (f"{finding.result.mark} {finding.result}", STYLES[finding.result]),
-        f" {finding.rule}",
-        f" ({scope})" * bool(scope),
-        f": {finding.message}",
-    )
-    if not finding.result.blocks:
+def _prose(text: str, indent: int = 0, style: str = "") -> None:
+    """Wrapped for a terminal. In a pipe a sentence stays on one line, where it can be searched for."""
+    lines = [text]
+    if sys.stdout.isatty():
+        width = max(min(shutil.get_terminal_size().columns, _WIDEST) - indent, 30)
+        lines = textwrap.wrap(one_line(text), width, break_long_words=False, break_on_hyphens=False)
+    for line in lines:
+        say(" " * indent, (line, style))
+
+
+def _marked(answer: Verdict | Result, text: str) -> tuple[str, str]:
+    return f"{answer.mark} {text}", STYLES[answer]
+
+
+def _show_run(run: Run, result: Verification, all_findings: bool) -> None:
+    text, style = _marked(result.verdict, result.headline)
+    say((run.id if run.label == run.recorded_id else f"{run.label} ({run.id})", "bold"), "  ", (text, f"bold {style}"))
+    say()
+    _show_answers(result)
+    findings = result.bearing()
+    if all_findings:
+        findings = sorted(result.findings, key=lambda finding: list(Result).index(finding.result))
+    blocking = [finding for finding in findings if finding.result.blocks]
+    _show_findings("What stands in the way", blocking if all_findings else _telling(blocking), all_findings)
+    _show_findings("Warnings", (finding for finding in findings if finding.result is Result.WARN), all_findings)
+    passed = [finding for finding in findings if finding.result is Result.PASS]
+    if all_findings:
+        _show_findings("Passed", passed, all_findings)
+    else:
+        _show_findings("Noted", (f for f in passed if f.rule in ("task.disclosure", "signature.valid")), all_findings)
+    say(("Reviewability", "bold"))
+    for answer in reviewability(result.findings):
+        grade = _STANDINGS[answer.standing]
+        say("  ", (grade.mark, STYLES[grade]), f" {answer.question} ", (f"{answer.standing.capitalize()}.", "bold"))
+        _prose(answer.answer, 4, "dim")
+    say()
+
+
+def _show_answers(result: Verification) -> None:
+    say("  integrity    ", _marked(_INTEGRITY[result.integrity], result.integrity))
+    say(f"  signer       {result.signer}")
+    for mode in Mode:
+        text, style = _marked(result.modes[mode].verdict, result.replay_text(mode))
+        note = " (if the record is taken at its word)" if result.integrity is Integrity.BROKEN else ""
+        say((f"  {mode:<13}", "bold" if mode is result.mode else ""), (text, style), (note, "dim"))
+    if result.marks:
+        say(f"  marked       {listed(result.marks)}")
+    for title, fingerprint in (("bundle", result.bundle_fingerprint), ("run", result.fingerprint)):
+        if fingerprint:
+            say((f"  {title:<13}{fingerprint}", "dim"))
+    say()
+
+
+def _telling(blocking: list[Finding]) -> list[Finding]:
+    """Where the seal is broken, what the damage also does to the replay rules only distracts from it."""
+    return [f for f in blocking if f.result is Result.FAIL and f.rule.startswith("integrity.")] or blocking
+
+
+def _show_findings(title: str, findings: Iterable[Finding], with_modes: bool) -> None:
+    alike: dict[tuple[object, ...], list[Finding]] = {}
+    for finding in findings:
+        key = finding.rule, finding.result, finding.message, finding.modes, show_value(finding.found)
+        alike.setdefault(key, []).append(finding)
+    if not alike:
         return
+    say((title, "bold"))
+    remedies = set()
+    for finding, *others in alike.values():
+        place = finding.place + (f", and {count(len(others), 'later place')}" if others else "")
+        _show_heading(finding, "; ".join(filter(None, (place, "/".join(finding.modes) * with_modes))))
+        if finding.result is not Result.PASS:
+            _show_values(finding)
+        if finding.result.blocks and finding.remedy not in remedies:
+            remedies.add(finding.remedy)
+            _prose(f"Remedy: {finding.remedy}", 4, "dim")
+    say()
+
+
+def _show_heading(finding: Finding, scope: str) -> None:
+    say("  ", _marked(finding.result, f"{finding.result} {finding.rule}"), (f"  {scope}", "dim"))
+    _prose(finding.message, 4)
+
+
+def _show_values(finding: Finding) -> None:
     for title, value in (("expected", finding.expected), ("found", finding.found)):
         if value is not None:
-            say((f"      {title:<9}{show_value(value, 120)}", "dim"))
+            say((f"    {title:<10}{show_value(value, 100)}", "dim"))
     if finding.file and finding.result is Result.FAIL:
-        say((f"      in       {finding.file}", "dim"))
-    if is_detailed:
-        say((f"      remedy   {finding.remedy}", "dim"))
+        say((f"    {'in':<10}{finding.file}", "dim"))
+
+
+def _replay_cell(result: Verification, mode: Mode) -> tuple[str, str]:
+    replay = result.modes[mode]
+    if replay.verdict is Verdict.ADMISSIBLE:
+        return _marked(replay.verdict, "all" if result.step == result.step_count else f"to step {result.step}")
+    return _marked(replay.verdict, "start" if replay.through_step is None else f"from step {replay.through_step + 1}")
+
+
+def _show_table(runs: Sequence[Run], results: Sequence[Verification], mode: Mode) -> None:
+    header = [(title, "bold") for title in ("run", "verdict", "integrity", *Mode)]
+    rows = [
+        [
+            (one_line(run.id if run.label == run.recorded_id else run.label), ""),
+            _marked(result.verdict, result.headline),
+            (result.integrity.value, STYLES[Result.FAIL] if result.integrity is Integrity.BROKEN else ""),
+            *(_replay_cell(result, each) for each in Mode),
+        ]
+        for run, result in zip(runs, results, strict=True)
+    ]
+    widths = [max(cell_len(text) for text, _ in column) + 2 for column in zip(header, *rows, strict=True)]
+    for row in (header, *rows):
+        cells: list[Piece] = [
+            (text + " " * (width - cell_len(text)), style) for (text, style), width in zip(row, widths, strict=True)
+        ]
+        say(*cells)
+    say((f"✓ admissible · ? undetermined · ✕ rejected. The verdict rests on the seal and on {mode} replay.", "dim"))
+    say()
+
+
+def _show_reasons(runs: Sequence[Run], results: Sequence[Verification]) -> None:
+    alike: dict[tuple[str, Result, str], dict[str, Finding]] = {}
+    for run, result in zip(runs, results, strict=True):
+        blocking = _telling([finding for finding in result.bearing() if finding.result.blocks])
+        first_of_rule = {finding.rule: finding for finding in reversed(blocking)}
+        for finding in [f for f in blocking if first_of_rule[f.rule] is f][:_MOST_REASONS_A_RUN]:
+            name = run.id if run.label == run.recorded_id else run.label
+            alike.setdefault((finding.rule, finding.result, finding.message), {})[name] = finding
+    if not alike:
+        return
+    say(("What stands in the way", "bold"))
+    for _, by_run in sorted(alike.items(), key=lambda item: list(Result).index(item[0][1])):
+        name, finding = next(iter(by_run.items()))
+        if len(by_run) == 1:
+            _show_heading(finding, ", ".join(filter(None, (name, finding.place))))
+            _show_values(finding)
+        else:
+            _show_heading(finding, f"all {len(runs):,} runs" if len(by_run) == len(runs) else listed(by_run, 4))
+    say()

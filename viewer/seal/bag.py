@@ -26,6 +26,8 @@ class Bag:
     # For each payload manifest's algorithm, the digest of each path.
     manifests: dict[str, dict[str, str]] = field(default_factory=dict)
     oxum: str | None = None
+    # What the tag manifests list.
+    tagged: set[str] = field(default_factory=set)
 
     def listed(self) -> set[str]:
         return {path for manifest in self.manifests.values() for path in manifest}
@@ -35,6 +37,10 @@ class Bag:
 
     def fault(self, file: str, message: str) -> None:
         self.faults.append(Fault(Part.BUNDLE, file, message))
+
+
+def is_tag_file(name: str) -> bool:
+    return name in ("bagit.txt", "bag-info.txt") or _MANIFEST.fullmatch(name) is not None
 
 
 def manifest_file(digests: Iterable[tuple[str, str]]) -> bytes:
@@ -86,6 +92,7 @@ def read_bag(storage: Storage, root: Location, listing: Listing) -> Bag:
         if not is_tag_manifest:
             bag.manifests[algorithm] = entries
             continue
+        bag.tagged.update(entries)
         for path, expected in entries.items():
             data = read(path)
             if data is not None and (fault := mismatch(Part.BUNDLE, path, data, expected, name, algorithm)):

@@ -3,13 +3,14 @@
 A fault inside a run's folder, or in a source it names, belongs to that run alone. Any other belongs to all.
 """
 
+import posixpath
 from dataclasses import dataclass, field
 
 from viewer.errors import TooNew, TrajscopeError
 from viewer.files.location import Location
 from viewer.files.storage import Listing, Storage, is_clutter
 from viewer.seal import layout
-from viewer.seal.bag import Bag, oxum_fault, payload_fault, payload_sizes, read_bag
+from viewer.seal.bag import Bag, is_tag_file, oxum_fault, payload_fault, payload_sizes, read_bag
 from viewer.seal.fault import Fault, Part, hex_digest
 from viewer.seal.statement import BundleSeal
 
@@ -39,6 +40,8 @@ class Bundle:
     # Present but covered by no seal, which BagIt allows outside data/.
     uncovered: list[str] = field(default_factory=list)
     removed_runs: list[str] = field(default_factory=list)
+    # Run folders that bundle.json does not list.
+    added_runs: list[str] = field(default_factory=list)
 
 
 def open_bundle(storage: Storage, root: Location, listing: Listing) -> tuple[Bundle, list[RunEntry]]:
@@ -74,6 +77,12 @@ def open_bundle(storage: Storage, root: Location, listing: Listing) -> tuple[Bun
         elif path not in expected and (statement or not path.startswith(f"data/{layout.SOURCES}")):
             what = "was added: no seal covers it" if path in sizes else "is listed in the bag but missing"
             bundle.faults.append(Fault(Part.BUNDLE, path, f"{path} {what}"))
+    bundle.faults += [
+        Fault(Part.BUNDLE, name, f"{name} was added, and unpacking could put it in the place of a sealed file")
+        for name in sorted(listing.sizes)
+        if _shadows_payload(name)
+    ]
+    bundle.added_runs = [entry.folder for entry in entries.values() if statement and entry.run_id is None]
     bundle.removed_runs = [entry.run_id or entry.folder for entry in entries.values() if not entry.sizes]
     bundle.uncovered = sorted(name for name in listing.sizes if _is_uncovered(name))
     # A wrong total says only that some file changed size, which that file's own digest says better.
@@ -83,8 +92,16 @@ def open_bundle(storage: Storage, root: Location, listing: Listing) -> tuple[Bun
 
 
 def _is_uncovered(name: str) -> bool:
-    is_tag_file = name in ("bagit.txt", "bag-info.txt") or name.startswith(("manifest-", "tagmanifest-"))
-    return is_clutter(name) or not (is_tag_file or name.startswith(("data/", layout.SIGNATURES)))
+    is_envelope = name.startswith(layout.SIGNATURES) and name.endswith(layout.ENVELOPE_SUFFIX)
+    is_key = name.startswith(layout.SHIPPED_KEYS) and name.endswith(".pem")
+    return is_clutter(name) or not (name.startswith("data/") or is_tag_file(name) or is_envelope or is_key)
+
+
+def _shadows_payload(name: str) -> bool:
+    """A name such as `./data/x` or `DATA/x`, which is outside the payload only until it is written to a disk."""
+    if name.startswith("data/") or is_clutter(name):
+        return False
+    return posixpath.normpath(name.lower()).lstrip("/").startswith("data/")
 
 
 def _read_statement(storage: Storage, bundle: Bundle, bag: Bag, sizes: dict[str, int]) -> BundleSeal | None:

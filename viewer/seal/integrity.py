@@ -137,7 +137,11 @@ def _check_files(checked: CheckedRun, prefix: str, bundle: Bundle | None, thorou
         found = checked.digests.get(name)
         if expected and name == layout.SOURCES + expected:
             checked.faults += _source_faults(bundle, expected)
-        elif found is None and path not in unreadable:
+            # The name stands for the bundle's copy, so it vouches for no file in the run's own folder.
+            expected = None
+            if found is None:
+                continue
+        if found is None and path not in unreadable:
             checked.faults.append(Fault(part, path, f"{name} is missing", expected))
         elif found is None or found == expected:
             continue
@@ -149,14 +153,29 @@ def _check_files(checked: CheckedRun, prefix: str, bundle: Bundle | None, thorou
             checked.faults += filter(None, [mismatch(part, path, checked.contents[name], expected, "the seal")])
         else:
             checked.faults.append(Fault(part, path, f"{name} was edited: it does not match the seal", expected, found))
-    if thorough and not checked.faults:
-        leaves = list(map(leaf_hash, split_lines(checked.contents[layout.EVENTS])))
-        if leaves_file(leaves) != checked.contents[layout.LEAVES] or not _is_sealed_tree(leaves, checked.seal):
-            message = (
-                "the seal contradicts itself: its event count, leaves or Merkle root are not those of events.jsonl"
-            )
-            root = checked.seal.predicate.merkle_root
-            checked.faults.append(Fault(Part.SEAL, prefix + layout.SEAL, message, root, merkle_root(leaves).hex()))
+    if thorough and not any(fault.part is Part.EVENTS for fault in checked.faults):
+        _check_tree(checked, checked.seal, prefix)
+
+
+def _check_tree(checked: CheckedRun, seal: RunSeal, prefix: str) -> None:
+    """Finds a seal whose digest of events.jsonl was brought up to date while its Merkle tree was not."""
+    if layout.EVENTS not in checked.contents:
+        return
+    leaves = list(map(leaf_hash, split_lines(checked.contents[layout.EVENTS])))
+    is_sealed_tree = _is_sealed_tree(leaves, seal)
+    if not is_sealed_tree and _is_sealed_tree(_stored_leaves(checked), seal):
+        checked.faults += _event_faults(checked, seal, prefix + layout.EVENTS, None)
+    if not checked.faults and not (is_sealed_tree and leaves_file(leaves) == checked.contents[layout.LEAVES]):
+        message = "the seal contradicts itself: its event count, leaves or Merkle root are not those of events.jsonl"
+        root = seal.predicate.merkle_root
+        checked.faults.append(Fault(Part.SEAL, prefix + layout.SEAL, message, root, merkle_root(leaves).hex()))
+
+
+def _stored_leaves(checked: CheckedRun) -> list[bytes]:
+    try:
+        return [bytes.fromhex(leaf.decode()) for leaf in checked.contents.get(layout.LEAVES, b"").split()]
+    except ValueError:
+        return []
 
 
 def _source_faults(bundle: Bundle | None, digest: str) -> list[Fault]:
@@ -171,19 +190,20 @@ def _is_sealed_tree(leaves: list[bytes], seal: RunSeal) -> bool:
     return len(leaves) == seal.predicate.event_count and merkle_root(leaves).hex() == seal.predicate.merkle_root
 
 
-def _event_faults(checked: CheckedRun, seal: RunSeal, path: str, expected: str) -> list[Fault]:
-    found = checked.digests[layout.EVENTS]
-    try:
-        sealed = [bytes.fromhex(leaf.decode()) for leaf in checked.contents.get(layout.LEAVES, b"").split()]
-    except ValueError:
-        sealed = []
+def _event_faults(checked: CheckedRun, seal: RunSeal, path: str, expected: str | None) -> list[Fault]:
+    data, found, sealed = checked.contents[layout.EVENTS], checked.digests[layout.EVENTS], _stored_leaves(checked)
     if not _is_sealed_tree(sealed, seal):
         message = "events.jsonl was edited, and events.leaves no longer matches the seal, so the event cannot be named"
         return [Fault(Part.EVENTS, path, message, expected, found)]
-    located = locate_changes(split_lines(checked.contents[layout.EVENTS]), sealed)
+    located, aside = locate_changes(split_lines(data), sealed), ""
+    # An editor that converts line ends on saving would otherwise make one edit look like an edit to every event.
+    if b"\r\n" in data:
+        unix = locate_changes(split_lines(data.replace(b"\r\n", b"\n")), sealed)
+        if unix.changes and unix.matching > located.matching:
+            located, aside = unix, "apart from converted line ends, "
     if not located.changes:
         return [Fault(Part.EVENTS, path, "only the final line end of events.jsonl was changed", expected, found)]
-    still = f"{located.matching:,} of {count(len(sealed), 'sealed event')} still match"
+    still = f"{aside}{located.matching:,} of {count(len(sealed), 'sealed event')} still match"
     if 0 < located.unchanged_head < len(sealed):
         still += f", the first {located.unchanged_head:,} without a break"
     messages = [str(change) for change in located.changes[:_MOST_CHANGES]]

@@ -12,12 +12,13 @@ BUNDLE_SEAL = "data/bundle.json"
 RUNS = "data/runs/"
 SIGNATURES = "signatures/"
 SHIPPED_KEYS = "signatures/keys/"
-BUNDLE_ENVELOPE = "signatures/bundle.dsse.json"
+ENVELOPE_SUFFIX = ".dsse.json"
+BUNDLE_ENVELOPE = f"signatures/bundle{ENVELOPE_SUFFIX}"
 ZIP_SUFFIXES = (".trajbundle", ".zip")
 
 
 def run_envelope(folder: str) -> str:
-    return f"{SIGNATURES}runs/{folder}.dsse.json"
+    return f"{SIGNATURES}runs/{folder}{ENVELOPE_SUFFIX}"
 
 
 def seal_subject(folder: str) -> str:

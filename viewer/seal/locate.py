@@ -50,7 +50,8 @@ def locate_changes(lines: list[bytes], sealed: list[bytes]) -> Located:
             if source is None:
                 new.append(between)
             else:
-                found.append(("moved", _seq(lines[between], source), between))
+                seq = source + shift if between in renumbered else _seq(lines[between], source)
+                found.append(("moved", seq, between))
         at_tail = row == len(lines) and place == len(sealed)
         found += _explain([other + shift for other in gone], new, lines, min(last_row + 1, len(lines) - 1), at_tail)
         if row in renumbered:
@@ -87,17 +88,25 @@ def _trace(lines: list[bytes], leaves: list[bytes], sealed: list[bytes]) -> tupl
     for row in range(head, len(lines)):
         if origin[row] is None and places.get(leaves[row]):
             origin[row] = places[leaves[row]].popleft()
-    # Someone who removes or inserts an event may renumber the rest to hide it.
+    return origin, _trace_renumbered(lines, origin, places, len(sealed) - len(lines))
+
+
+def _trace_renumbered(
+    lines: list[bytes], origin: list[int | None], places: dict[bytes, deque[int]], difference: int
+) -> set[int]:
+    """Someone who removes, inserts or moves events may renumber the rest to hide it."""
     renumbered = set()
-    difference = len(sealed) - len(lines)
-    for row in range(head, len(lines)) if difference else ():
-        if origin[row] is None and (match := _SEQ.search(lines[row])):
-            line = lines[row]
-            restored = leaf_hash(line[: match.start(2)] + b"%d" % (int(match[2]) + difference) + line[match.end(2) :])
+    shift = 0
+    for row, line in enumerate(lines):
+        if origin[row] is not None or not (match := _SEQ.search(line)):
+            continue
+        for guess in dict.fromkeys((shift, shift + 1, shift - 1, difference, shift + 2, shift - 2)):
+            restored = leaf_hash(line[: match.start(2)] + b"%d" % (int(match[2]) + guess) + line[match.end(2) :])
             if places.get(restored):
-                origin[row] = places[restored].popleft()
+                origin[row], shift = places[restored].popleft(), guess
                 renumbered.add(row)
-    return origin, renumbered
+                break
+    return renumbered
 
 
 def _longest_rising(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
@@ -140,7 +149,8 @@ def _explain(
 
 def _merged(found: list[tuple[str, int, int]]) -> list[Change]:
     changes: list[Change] = []
-    for kind, seq, row in sorted(found, key=lambda item: (item[2], item[0] == "renumbered", item[1])):
+    # Renumbering only follows from another change, so that one is named first.
+    for kind, seq, row in sorted(found, key=lambda item: (item[0] == "renumbered", item[2], item[1])):
         last = changes[-1] if changes else None
         if last and last.kind == kind and last.last_seq + 1 == seq:
             changes[-1] = Change(kind, last.seq, seq, last.line)

@@ -38,19 +38,23 @@ def replay_digest(context: Json) -> str:
     return sha256(text.encode()).hexdigest()
 
 
-def seed_state_faults(manifest: Json, file: str) -> list[Fault] | None:
-    """None if the manifest carries no seed-state digest."""
+def seed_state_of(manifest: Json) -> Json | None:
+    """The seed state that a manifest was made from: its `context`, and its `replay_digest` if it had one."""
     capture = manifest.get("capture")
     state = capture.get("seed_state") if isinstance(capture, dict) else None
-    if not isinstance(state, dict) or not isinstance(state.get("context"), dict) or "replay_digest" not in state:
+    return state if isinstance(state, dict) and isinstance(state.get("context"), dict) else None
+
+
+def seed_state_faults(manifest: Json, file: str) -> list[Fault] | None:
+    """None if the manifest carries no seed-state digest."""
+    state = seed_state_of(manifest)
+    if state is None or "replay_digest" not in state:
         return None
     stored = str(state["replay_digest"])
     try:
         computed = replay_digest(state["context"])
     except TrajscopeError as error:
-        return [
-            Fault(Part.MANIFEST, file, f"this seed state could never have been sealed. {error.message[:-1]}", stored)
-        ]
+        return [Fault(Part.MANIFEST, file, f"this seed state could never have been sealed. {error.message}", stored)]
     if computed == stored.lower():
         return []
     return [

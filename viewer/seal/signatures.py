@@ -52,7 +52,9 @@ class SignatureChecker:
         self._root = bundle.root
         self._files = {name for name in listing.sizes if name.startswith(layout.SIGNATURES) and not is_clutter(name)}
         self._keys: dict[str, tuple[PublicKey, str | None]] = {}
-        for name in sorted(name for name in self._files if name.startswith(layout.SHIPPED_KEYS))[:_MOST_KEYS]:
+        shipped = sorted(name for name in self._files if name.startswith(layout.SHIPPED_KEYS))
+        self._shipped_count = len(shipped)
+        for name in shipped[:_MOST_KEYS]:
             with suppress(TrajscopeError):
                 key = parse_public_key(storage.read(self._root / name))
                 self._keys[key_id(key)] = (key, None)
@@ -60,7 +62,7 @@ class SignatureChecker:
         self._of_bundle = self._check(layout.BUNDLE_ENVELOPE, bundle.fingerprint, "bundle.json")
         expected = {layout.BUNDLE_ENVELOPE, *(layout.run_envelope(entry.folder) for entry in entries)}
         for name in sorted(self._files - expected):
-            if name.endswith(".dsse.json"):
+            if name.endswith(layout.ENVELOPE_SUFFIX):
                 self._of_bundle.faults.append((name, "it signs a run that is not in the bundle"))
 
     def of_run(self, entry: RunEntry, fingerprint: str | None) -> Signatures:
@@ -81,14 +83,17 @@ class SignatureChecker:
             envelope = read_envelope(self._storage.read(self._root / name))
         except TrajscopeError as error:
             return Signatures(faults=[(name, f"it is not a DSSE envelope: {error.message}")])
-        if not envelope.signatures:
+        # A key id beside an emptied signature names a key, but nothing was signed with it.
+        signatures = [(hint, signature) for hint, signature in envelope.signatures if signature]
+        if not signatures:
             return result
         if envelope.payload_type != IN_TOTO or hex_digest(envelope.payload) != statement_sha256:
             return Signatures(faults=[(name, f"what was signed is not {statement_name} as it is now")])
-        if len(envelope.signatures) > _MOST_KEYS:
+        if len(signatures) > _MOST_KEYS:
             return Signatures(faults=[(name, f"it holds more than {_MOST_KEYS} signatures")])
         signed = envelope.signed_bytes
-        for hint, signature in envelope.signatures:
+        unmatched = []
+        for hint, signature in signatures:
             candidates = sorted(self._keys, key=lambda candidate: candidate != hint)
             signer = next((known for known in candidates if verifies(self._keys[known][0], signature, signed)), None)
             if signer:
@@ -96,8 +101,10 @@ class SignatureChecker:
                 result.signatures.add(Signature(key_fingerprint(key), True, trusted_as))
             elif hint in self._keys:
                 result.faults.append((name, f"the signature is not that of {key_fingerprint(self._keys[hint][0])}"))
-            elif any(shipped.startswith(layout.SHIPPED_KEYS) for shipped in self._files):
-                result.faults.append((name, "a signature matches none of the keys that came with the bundle"))
             else:
-                result.signatures.add(Signature(hint or "no key id", checked=False))
+                unmatched.append(Signature(hint or "no key id", checked=False))
+        # Another tool may countersign without shipping its key, but then each shipped key has its own signature.
+        if unmatched and len(result.signatures) < self._shipped_count:
+            result.faults.append((name, "a signature matches none of the keys that came with the bundle"))
+        result.signatures.update(unmatched)
         return result

@@ -9,6 +9,7 @@ from viewer.files.atomic import staged, write_atomically
 from viewer.files.location import Location
 from viewer.files.storage import Storage
 from viewer.seal import layout
+from viewer.seal.bag import read_bag
 from viewer.seal.bundle import open_bundle
 from viewer.seal.dsse import add_signature
 from viewer.seal.fault import hex_digest
@@ -44,6 +45,9 @@ def sign_bundle(root: Location, key: PrivateKey) -> Sealed:
         files = shipped_keys([key])
         for name, signed in reversed(statements.items()):
             files[name] = add_signature(storage.read(root / name) if name in listing.sizes else None, signed, key)
+        if tagged := read_bag(storage, root, listing).tagged.intersection(statements):
+            message = f"was not signed, because a tag manifest lists {min(tagged)}, which signing has to change"
+            raise TrajscopeError(message, str(root))
     if root.inside:
         _rewrite_zip(Path(root.path), {(root / name).inside[0]: data for name, data in files.items()})
     else:

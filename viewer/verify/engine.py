@@ -1,11 +1,11 @@
 """Runs every rule over a record, up to a step, and derives the answers from the findings."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from viewer.model.manifest import validate_manifest
 from viewer.model.run import Integrity, Signer
-from viewer.model.transcript import Steps
 from viewer.text import count
 from viewer.verify.finding import Finding, Mode, Result, Verdict
 from viewer.verify.record import Record
@@ -37,11 +37,8 @@ class Verification:
 
     @property
     def marks(self) -> list[str]:
-        return (
-            [PARTIALLY_NON_DETERMINISTIC]
-            if any(PARTIALLY_NON_DETERMINISTIC in f.message and f.rule == "entropy.bypass" for f in self.findings)
-            else []
-        )
+        is_bypassed = any(f.rule == "entropy.bypass" and f.result is Result.FAIL for f in self.findings)
+        return [PARTIALLY_NON_DETERMINISTIC] if is_bypassed else []
 
     @property
     def signer_text(self) -> str:
@@ -97,14 +94,18 @@ def worst_verdict(verdicts: Iterable[Verdict]) -> Verdict:
     return min(verdicts, key=list(Verdict).index, default=Verdict.UNDETERMINED)
 
 
-def _block_ends(steps: Steps) -> list[int]:
-    """The steps at which a replay can stop: not inside a batch, nor while a later action is already under way."""
-    ends, latest = [0], -1
-    for row in range(len(steps)):
-        latest = max(latest, steps.action_event[row], steps.result_event[row])
-        is_last = row + 1 == len(steps)
-        if is_last or (steps.batch[row + 1] != steps.batch[row] and steps.action_event[row + 1] > latest):
-            ends.append(row + 1)
+def _block_ends(record: Record) -> list[int]:
+    """The steps at which a replay can stop: not inside a batch, nor where the events of two steps interleave."""
+    steps = record.steps
+    last_event = [-1] * (len(steps) + 1)
+    for position, placed in enumerate(record.events):
+        last_event[placed.step] = position
+    counts = Counter(placed.step for placed in record.events)
+    ends, latest, counted = [0], -1, 0
+    for step in range(1, len(steps) + 1):
+        latest, counted = max(latest, last_event[step]), counted + counts[step]
+        if step == len(steps) or (steps.batch[step] != steps.batch[step - 1] and counted == latest + 1):
+            ends.append(step)
     return ends
 
 
@@ -125,7 +126,7 @@ def _replay(findings: list[Finding], ends: list[int], counted: int) -> Replay:
 
 def verify(record: Record, request: Request, step: int | None = None) -> Verification:
     """Counts events up to `step`, or all of them. Step 0 is the start."""
-    ends = _block_ends(record.steps)
+    ends = _block_ends(record)
     counted = ends[-1] if step is None else next((end for end in ends if end >= step), ends[-1])
     events = [placed for placed in record.events if placed.step <= counted]
     target_raw = request.target.manifest_for(record.raw)

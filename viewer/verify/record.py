@@ -9,6 +9,7 @@ from viewer.model.manifest import Json, Manifest
 from viewer.model.run import Integrity
 from viewer.model.transcript import Steps
 from viewer.seal.fault import Fault
+from viewer.seal.seed_state import seed_state_of
 from viewer.seal.signatures import Signatures
 from viewer.store.digests import Digester
 from viewer.store.lines import event_lines, parse_event
@@ -41,6 +42,7 @@ class SealState:
     intake_reader: str | None = None
     uncovered: list[str] = field(default_factory=list)
     removed_runs: list[str] = field(default_factory=list)
+    added_runs: list[str] = field(default_factory=list)
 
     @property
     def integrity(self) -> Integrity:
@@ -63,7 +65,7 @@ class Record:
 
     @property
     def is_seed_state(self) -> bool:
-        return bool(self.manifest.capture and "seed_state" in (self.manifest.capture.model_extra or {}))
+        return bool(self.manifest.generators) and seed_state_of(self.raw) is not None
 
 
 def place_events(data: bytes, artifacts: frozenset[str], lines_are_evidence: bool) -> tuple[list[Placed[Event]], Steps]:

@@ -12,6 +12,7 @@ _QUESTIONS = {
         "model.pinned",
         "model.served",
         "model.stable",
+        "boundary.declared",
         "boundary.index",
         "boundary.external",
         "entropy.bypass",
@@ -33,7 +34,8 @@ _QUESTIONS = {
         "record.transcript",
     ),
 }
-_MOST_SENTENCES = 5
+_MOST_SENTENCES = 7
+_TAMPERED = "The seal or its signature is broken, so the record cannot be taken at its word."
 
 
 class Standing(StrEnum):
@@ -51,6 +53,8 @@ class Answer:
 
 
 def reviewability(findings: list[Finding]) -> list[Answer]:
+    if any(f.result is Result.FAIL and f.rule.startswith(("integrity.", "signature.valid")) for f in findings):
+        return [Answer(question, Standing.NOT_ESTABLISHED, _TAMPERED, rules) for question, rules in _QUESTIONS.items()]
     return [
         _answer(question, rules, [f for f in findings if f.rule in rules]) for question, rules in _QUESTIONS.items()
     ]
@@ -62,8 +66,10 @@ def _answer(question: str, rules: tuple[str, ...], findings: list[Finding]) -> A
         standing = Standing.NOT_ESTABLISHED
     else:
         standing = Standing.WITH_CAVEATS if Result.WARN in results else Standing.CLEAR
-    worst_first = sorted(findings, key=lambda finding: list(Result).index(finding.result))
+    worst_first = sorted(findings, key=lambda finding: (list(Result).index(finding.result), rules.index(finding.rule)))
     sentences = list(dict.fromkeys(finding.message for finding in worst_first))
     if len(sentences) > _MOST_SENTENCES:
-        sentences[_MOST_SENTENCES:] = [f"The findings hold {len(sentences) - _MOST_SENTENCES} more."]
+        shortfalls = len({finding.message for finding in findings if finding.result is not Result.PASS})
+        hidden = shortfalls - _MOST_SENTENCES
+        sentences[_MOST_SENTENCES:] = [f"The findings hold {hidden} more."] if hidden > 0 else []
     return Answer(question, standing, " ".join(sentences) or "Nothing was recorded.", rules)

@@ -170,14 +170,13 @@ class Context:
 
 def first_few(findings: Iterable[Finding], most: int = 20) -> Iterator[Finding]:
     """For rules that can find something in every event. The earliest step of each result and mode always gets out."""
-    seen: dict[tuple[Result, Modes], list[Finding]] = {}
+    groups: dict[tuple[Result, Modes], list[Finding]] = {}
     for finding in findings:
-        seen.setdefault((finding.result, finding.modes), []).append(finding)
-    for group in seen.values():
+        groups.setdefault((finding.result, finding.modes), []).append(finding)
+    for group in groups.values():
         group.sort(key=lambda finding: finding.step or 0)
-        yield from group[: most - 1]
-        for last in group[most - 1 : most]:
-            more = len(group) - most
-            yield (
-                last.model_copy(update={"message": f"{last.message} {more:,} more like this follow."}) if more else last
-            )
+        if len(group) > most:
+            last = group[most - 1]
+            message = f"{last.message} {len(group) - most:,} more like this follow."
+            group[most - 1 :] = [last.model_copy(update={"message": message})]
+        yield from group

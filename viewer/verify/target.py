@@ -7,7 +7,7 @@ from pathlib import Path
 from viewer.capture.environment import describe_repository, describe_runtime, package_name
 from viewer.capture.generators import families_named, installed_version
 from viewer.model.manifest import Json
-from viewer.model.sections import algorithm_name
+from viewer.model.sections import Category, algorithm_name, drift_sections
 
 AS_RECORDED = "as recorded; no other environment was checked"
 
@@ -62,8 +62,9 @@ def _put_machine(stated: Json, machine: Json) -> None:
     generated = _section(environment, "repository").get("generated")
     environment["repository"] = machine["repository"] and machine["repository"] | {"generated": generated}
     runtime, installed = _section(environment, "runtime"), machine["runtime"]["packages"]
-    recorded_packages = runtime.get("packages")
-    runtime |= {"lockfile_sha256": None} | machine["runtime"]
+    keyed = drift_sections({"environment": {"runtime": runtime}})[Category.ENVIRONMENT]
+    recorded_packages = keyed["environment"]["runtime"].get("packages")
+    runtime |= {"lockfile_sha256": None} | machine["runtime"] | {"packages": None}
     if isinstance(recorded_packages, dict):
         # What else is installed here does not matter to the run.
         runtime["packages"] = {name: installed.get(package_name(name), "not installed") for name in recorded_packages}

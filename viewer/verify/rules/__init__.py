@@ -1,6 +1,17 @@
 """Every rule, in the order findings are listed. Ids are stable: scripts depend on them."""
 
-from viewer.verify.rules import boundaries, entropy, generators, identity, models, record, seal, streams, task
+from viewer.verify.rules import (
+    boundaries,
+    entropy,
+    generators,
+    identity,
+    models,
+    record,
+    seal,
+    streams,
+    surroundings,
+    task,
+)
 
 RULES = (
     *seal.RULES,
@@ -11,5 +22,6 @@ RULES = (
     *entropy.RULES,
     *models.RULES,
     *identity.RULES,
+    *surroundings.RULES,
     *boundaries.RULES,
 )

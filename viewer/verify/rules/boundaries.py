@@ -1,6 +1,8 @@
 """What crossed between the agent and the world, and whether it was kept."""
 
+import re
 from collections.abc import Iterator
+from typing import Any
 
 from viewer.model.event import (
     Action,
@@ -32,8 +34,23 @@ _VALUES: dict[type[Event], tuple[str, tuple[str, ...]]] = {
     Retrieval: ("The ids that a retrieval returned", ("documents",)),
     ExternalRead: ("The body of an external read", ("body", "error")),
 }
-_MOVING_NAMES = ("", "latest", "current", "live", "main", "master", "head", "prod", "production", "default", "unknown")
+_NO_VERSION = re.compile(
+    r"(.*[:@/])?(latest|current|live|main|master|head|prod|production|default|unknown|unversioned|none|null|n/a|)"
+)
 _UNRESOLVED_SECTIONS = ("environment", "task", "agent", "repository", "runtime", "policy")
+_ANY_EVENT = ("event", "events", "transcript")
+
+
+def _subject(gap: Gap | GapEvent) -> str:
+    return (gap.what or "events").lower().partition(".")[0]
+
+
+def may_hide_draws(gap: Gap | GapEvent) -> bool:
+    return _subject(gap) in _ANY_EVENT or _subject(gap).startswith(("random", "generator", "draw", "seed"))
+
+
+def _is_version(value: Any) -> bool:
+    return type(value) in (str, int, float) and not _NO_VERSION.fullmatch(str(value).strip().lower())
 
 
 @rule(
@@ -67,7 +84,10 @@ def retained(c: Context) -> list[Finding]:
         for placed in c.events:
             event = placed.event
             name, fields = _VALUES.get(type(event), (f"The payload of a {event.type} event", ()))
-            values = [getattr(event, field, None) for field in fields]
+            # An error that is off or empty is no outcome.
+            values = [
+                getattr(event, field, None) for field in fields if field != "error" or getattr(event, field, None)
+            ]
             # Only a tool can really return null; anywhere else it stands for a value that was dropped.
             has_value = any(value is not None for value in values) or (
                 isinstance(event, Observation) and event.states("output")
@@ -107,17 +127,18 @@ def result(c: Context) -> list[Finding]:
 )
 def gap(c: Context) -> list[Finding]:
     def consequences(gap: Gap | GapEvent, at: Placed[Event] | None) -> Iterator[Finding]:
-        what = gap.what or "events"
-        subject = what.lower().partition(".")[0]
+        what, subject = gap.what or "events", _subject(gap)
         message = " ".join(filter(None, (f"Gap in {what} ({gap.why or 'no reason given'}).", gap.note)))
         if at is None and subject in _UNRESOLVED_SECTIONS:
             yield c.unknown(message, modes=EXACT + LIVE)
             return
         yield c.fails(message, at=at, modes=EXACT)
-        is_open_ended = subject in ("events", "transcript") and gap.why != "damaged"
-        if is_open_ended or subject.startswith(("random", "generator", "entropy")):
+        # For a line that could not be read, record.readable already leaves the other modes open.
+        if at and at.is_lost:
+            return
+        if may_hide_draws(gap) or subject.startswith("entropy"):
             yield c.unknown(message, at=at, modes=SEEDED)
-        if is_open_ended or subject.startswith("model"):
+        if subject in _ANY_EVENT or subject.startswith("model"):
             yield c.unknown(message, at=at, modes=LIVE)
 
     findings = [
@@ -140,15 +161,17 @@ def index(c: Context) -> Iterator[Finding]:
         name = placed.event.index
         version = placed.event.index_version or versions.get(name or "")
         if isinstance(version, dict):
-            version = next(
-                (version[key] for key in ("version", "snapshot", "sha256", "digest") if version.get(key)), None
-            )
+            keys = ("sha256", "digest", "snapshot", "version")
+            version = next((version[key] for key in keys if version.get(key) is not None), None)
         if (name, str(version)) in seen:
             continue
         seen.add((name, str(version)))
-        if version is None or str(version).strip().lower().rpartition(":")[2] in _MOVING_NAMES:
+        if not _is_version(version):
             yield c.fails(
-                f"Retrieval used the unversioned index {name}.", expected="an index version", found=version, at=placed
+                f"Retrieval used the unversioned index {name or '(not named)'}.",
+                expected="an index version",
+                found=version,
+                at=placed,
             )
         else:
             yield c.passes(f"The index {name} has a version.", found=version, at=placed)
@@ -170,7 +193,7 @@ def external(c: Context) -> list[Finding]:
             if missing := [name for name in fields if getattr(event, name) is None]:
                 yield c.warns(f"An external read does not record {listed(missing)}.", at=placed)
             kept = referenced_artifact(event.body)
-            if kept and event.content_sha256 not in (None, kept):
+            if kept and (event.content_sha256 or kept).lower().removeprefix("sha256:") != kept:
                 message = "The kept body of an external read is not the one that was hashed."
                 yield c.fails(message, expected=event.content_sha256, found=kept, at=placed, modes=EXACT)
 

@@ -1,7 +1,8 @@
 """Each generator's identity, in the record and against the target."""
 
+import re
 from collections.abc import Iterator
-from typing import Any
+from typing import cast
 
 from viewer.capture.generators import (
     DERIVATION_SCHEME,
@@ -11,16 +12,18 @@ from viewer.capture.generators import (
     seed_type_name,
     whole_number,
 )
-from viewer.model.event import Random
+from viewer.model.event import Event, Random
 from viewer.model.manifest import Generator, Json
 from viewer.model.sections import algorithm_name
 from viewer.text import count, listed
-from viewer.verify.finding import Finding
+from viewer.verify.finding import Finding, Result
+from viewer.verify.record import Placed
 from viewer.verify.rule import SEEDED, Context, equal, first_few, rule
 
 _FROZEN_FAMILIES = (Family.RANDOM_STATE, Family.LCG)
 # Draws whose values the maintainers promise across versions.
 _GUARANTEED_METHODS = {Family.CPYTHON: {"random"}, Family.NUMPY: {"random_raw"}}
+_WHOLE_NUMBER = re.compile(r"[-+]?(\d+|0[xX][0-9a-fA-F]+)")
 
 
 def _pairs(c: Context) -> Iterator[tuple[str, Generator, Generator]]:
@@ -36,13 +39,21 @@ def algorithm_of(generator: Generator) -> str | None:
 
 
 def seed_type_of(generator: Generator) -> str | None:
-    return (
-        seed_type_name(generator.seed_type)
-        if generator.seed_type
-        else "int"
-        if isinstance(generator.seed, int)
-        else None
-    )
+    if generator.seed_type:
+        return seed_type_name(generator.seed_type)
+    return "int" if isinstance(generator.seed, int) else None
+
+
+def draws_by_generator(c: Context, events: list[Placed[Event]]) -> dict[str | None, list[Placed[Random]]]:
+    """A draw need not name the only generator there is."""
+    generators = c.manifest.generators or {}
+    only = next(iter(generators)) if len(generators) == 1 else None
+    draws: dict[str | None, list[Placed[Random]]] = {}
+    for placed in events:
+        if isinstance(placed.event, Random):
+            name = only if placed.event.generator is None else placed.event.generator
+            draws.setdefault(name, []).append(cast("Placed[Random]", placed))
+    return draws
 
 
 def _seed_of(generator: Generator) -> str | None:
@@ -118,10 +129,12 @@ def seed(c: Context) -> Iterator[Finding]:
         ]
         if own_type is None:
             findings.append(c.warns(f"The seed type of generator {name} was not recorded."))
+        elif own_type == "int" and not _WHOLE_NUMBER.fullmatch(own.strip()):
+            findings.append(c.unknown(f"The seed of generator {name} is typed as a number, but is none.", found=own))
         yield from c.or_passes(findings, f"Generator {name} has its seed and seed type.", found=own)
 
 
-def _implementation_of(generator: Generator) -> Any:
+def _implementation_of(generator: Generator) -> str | None:
     if not generator.implementation:
         return None
     families = families_named(generator.implementation)
@@ -129,7 +142,13 @@ def _implementation_of(generator: Generator) -> Any:
     return families[0].value if is_plain else generator.implementation.strip().lower()
 
 
-def _is_guaranteed(c: Context, name: str, generator: Generator, other_version: str) -> bool:
+def _difference(generator: Generator, target: Generator) -> Result:
+    """A loose name such as "numpy" may or may not mean the implementation that the other side names."""
+    own, stated = (set(families_named(item.implementation or "")) for item in (generator, target))
+    return Result.UNKNOWN if own & stated and len(own | stated) > 1 else Result.FAIL
+
+
+def _is_guaranteed(c: Context, draws: list[Placed[Random]], generator: Generator, other_version: str) -> bool:
     family = next(iter(families_named(generator.implementation or "")), None)
     if family in _FROZEN_FAMILIES:
         return True
@@ -137,11 +156,9 @@ def _is_guaranteed(c: Context, name: str, generator: Generator, other_version: s
         version.startswith("3.") for version in (generator.version or "", other_version)
     ):
         return False
-    draws = [placed.event for placed in c.record.events if isinstance(placed.event, Random)]
-    methods = {draw.method for draw in draws if draw.generator in (name, None)}
-    return (
-        "random" in c.boundaries and bool(methods) and methods <= _GUARANTEED_METHODS.get(family or Family.CPP, set())
-    )
+    if family is None or "random" not in c.boundaries or not draws:
+        return False
+    return {placed.event.method for placed in draws} <= _GUARANTEED_METHODS.get(family, set())
 
 
 @rule(
@@ -151,18 +168,19 @@ def _is_guaranteed(c: Context, name: str, generator: Generator, other_version: s
     "Record implementation and version, and replay with that version.",
 )
 def implementation(c: Context) -> Iterator[Finding]:
+    draws = draws_by_generator(c, c.record.events) if c.has_target else {}
     for name, generator, target in _pairs(c):
         own, what = _implementation_of(generator), f"the implementation of generator {name}"
         if own is None:
             yield c.warns(f"The implementation of generator {name} was not recorded, and each gives its own stream.")
             continue
-        findings = list(c.in_target(what, own, _implementation_of(target)))
+        findings = list(c.in_target(what, own, _implementation_of(target), _difference(generator, target)))
         versions = {"expected": generator.version, "found": target.version}
         if generator.version is None:
             findings.append(c.warns(f"The version of {what} was not recorded."))
         elif not findings and target.version != generator.version:
             differs = "another version" if target.version else "an unstated version"
-            if _is_guaranteed(c, name, generator, target.version or ""):
+            if _is_guaranteed(c, draws.get(name, []), generator, target.version or ""):
                 findings.append(
                     c.passes(
                         f"The target has {differs} of {own}, but the stream this run uses is guaranteed.", **versions
@@ -249,9 +267,9 @@ def derivation(c: Context) -> Iterator[Finding]:
     "Give each task its own generator, derived from the root seed.",
 )
 def shared(c: Context) -> Iterator[Finding]:
-    draws = c.events_of(Random)
+    draws = draws_by_generator(c, c.events)
     for name, generator, _ in _pairs(c):
-        own = [placed for placed in draws if placed.event.generator in (name, None)]
+        own = draws.get(name, [])
         drawers = [(placed.event.task, placed.event.parent) for placed in own]
         second = next((placed for placed, drawer in zip(own, drawers, strict=True) if drawer != drawers[0]), None)
         if second:

@@ -9,19 +9,36 @@ from viewer.model.identity import is_commit, is_digest, is_full_commit
 from viewer.model.manifest import Environment, Json, Manifest, Repository, Runtime
 from viewer.text import listed
 from viewer.verify.finding import Finding
-from viewer.verify.rule import ALL_MODES, EXACT, LIVE, SEEDED, Context, equal, first_few, lookup, rule
+from viewer.verify.rule import ALL_MODES, EXACT, LIVE, SEEDED, Context, equal, first_few, rule
 
 _NO_CHANGE = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
-_FULL_VERSION = re.compile(r"\d+\.\d+\.\d+")
-_TREE_FIELDS = ("staged_patch_sha256", "unstaged_patch_sha256", "untracked", "generated", "submodules")
+FULL_VERSION = re.compile(r"\d{1,3}\.\d{1,3}\.\d")
 
 
-def _repository(manifest: Manifest) -> Repository:
+def repository_of(manifest: Manifest) -> Repository:
     return (manifest.environment or Environment()).repository or Repository()
 
 
-def _runtime(manifest: Manifest) -> Runtime:
+def runtime_of(manifest: Manifest) -> Runtime:
     return (manifest.environment or Environment()).runtime or Runtime()
+
+
+def has_changes(repository: Repository) -> bool:
+    """Whether the working tree is recorded with a patch or an untracked file."""
+    patches = {
+        (patch or _NO_CHANGE)[-64:] for patch in (repository.staged_patch_sha256, repository.unstaged_patch_sha256)
+    }
+    return bool(patches != {_NO_CHANGE} or repository.untracked)
+
+
+def is_dirty(repository: Repository) -> bool:
+    return bool(repository.dirty) or (repository.commit or "").endswith("-dirty") or has_changes(repository)
+
+
+def is_clean(repository: Repository) -> bool:
+    """Not merely silent: stated to be clean, with nothing beside it that says otherwise."""
+    is_hashed = is_digest(repository.staged_patch_sha256) and is_digest(repository.unstaged_patch_sha256)
+    return (is_hashed or repository.dirty is False) and not is_dirty(repository)
 
 
 def _unresolved(c: Context, message: str, **details: Any) -> Iterator[Finding]:
@@ -39,7 +56,7 @@ def _unresolved(c: Context, message: str, **details: Any) -> Iterator[Finding]:
     optional_when_light=True,
 )
 def commit(c: Context) -> Iterator[Finding]:
-    repository = _repository(c.manifest)
+    repository = repository_of(c.manifest)
     found = repository.commit
     if not is_commit(found):
         message = "The commit was not recorded." if found is None else "The commit is a name that can move, not a hash."
@@ -63,18 +80,17 @@ def commit(c: Context) -> Iterator[Finding]:
     optional_when_light=True,
 )
 def worktree(c: Context) -> Iterator[Finding]:
-    repository = _repository(c.manifest)
+    repository = repository_of(c.manifest)
     patches = (repository.staged_patch_sha256, repository.unstaged_patch_sha256)
     untracked = repository.untracked or {}
     unhashed = [name for name, digest in untracked.items() if not digest] if isinstance(untracked, dict) else untracked
     if any(isinstance(name, str) for name in unhashed):
         yield from _unresolved(c, "Untracked files are named but not hashed.", found=unhashed)
-    elif all(map(is_digest, patches)):
-        is_clean = set(patches) == {_NO_CHANGE} and not untracked
-        yield c.passes("The working tree was clean." if is_clean else "The working tree had changes, which are hashed.")
-    elif repository.dirty is False:
+    elif all(map(is_digest, patches)) and has_changes(repository):
+        yield c.passes("The working tree had changes, which are hashed.")
+    elif is_clean(repository):
         yield c.passes("The working tree was clean.")
-    elif repository.dirty or (repository.commit or "").endswith("-dirty"):
+    elif is_dirty(repository):
         yield from _unresolved(
             c, "The working tree was dirty, and its changes were not hashed.", expected="patch hashes", found="dirty"
         )
@@ -90,13 +106,13 @@ def worktree(c: Context) -> Iterator[Finding]:
     optional_when_light=True,
 )
 def runtime(c: Context) -> list[Finding]:
-    image, python = _runtime(c.manifest).os_image, _runtime(c.manifest).python
+    image, python = runtime_of(c.manifest).os_image, runtime_of(c.manifest).python
     findings: list[Finding] = []
     if image is not None and not is_digest(image):
         findings += _unresolved(
             c, "The image is a tag that can move, not a digest.", expected="an image digest", found=image
         )
-    if python is not None and not _FULL_VERSION.search(python):
+    if python is not None and not FULL_VERSION.search(python):
         findings += _unresolved(
             c, "The interpreter is a bare name, not a full version.", expected="a full version", found=python
         )
@@ -114,92 +130,17 @@ def runtime(c: Context) -> list[Finding]:
     optional_when_light=True,
 )
 def lockfile(c: Context) -> Iterator[Finding]:
-    found = _runtime(c.manifest).lockfile_sha256
+    found = runtime_of(c.manifest).lockfile_sha256
     if is_digest(found):
         yield c.passes("The lockfile is hashed.", found=found)
     else:
         yield c.unknown("No lockfile hash was recorded.", expected="a SHA-256", found=found)
 
 
-@rule(
-    "code.target",
-    EXACT + LIVE,
-    "The target has the same commit, working tree and lockfile.",
-    "Check out the recorded commit, apply the recorded changes, and install from the recorded lockfile.",
-)
-def code_in_target(c: Context) -> list[Finding]:
-    if not c.has_target:
-        return []
-    own, stated = _repository(c.manifest).commit, _repository(c.target).commit
-    findings: list[Finding] = []
-    if own and stated and is_commit(own) and not is_commit(stated):
-        findings.append(c.unknown("The target's commit is a name that can move.", expected=own, found=stated))
-    elif (
-        own
-        and is_commit(own)
-        and not (stated and (own.lower().startswith(stated.lower()) or stated.lower().startswith(own.lower())))
-    ):
-        findings += c.in_target("environment.repository.commit", own, stated)
-    findings += c.paths_in_target(f"environment.repository.{name}" for name in _TREE_FIELDS)
-    findings += c.paths_in_target(["environment.runtime.lockfile_sha256"])
-    if _repository(c.manifest).dirty is False and _has_changes(_repository(c.target)):
-        findings.append(c.fails("The target's working tree has changes, and the record's had none."))
-    return c.or_passes(findings, "The target has the recorded code.") if own else findings
-
-
-def _has_changes(repository: Repository) -> bool:
-    patches = {repository.staged_patch_sha256, repository.unstaged_patch_sha256}
-    return bool(repository.dirty or patches - {None, _NO_CHANGE})
-
-
-def _effective_policy(manifest: Manifest) -> Json | None:
+def effective_policy(manifest: Manifest) -> Json | None:
     policy = (manifest.environment or Environment()).policy
     # A flat environment manifest states one policy, which is the one that was in force.
     return None if policy is None else policy.effective if policy.effective is not None else policy.model_extra or None
-
-
-@rule(
-    "environment.target",
-    EXACT + LIVE,
-    "The target has the same runtime, effective policy, indexes, flags and services.",
-    "Replay in the recorded environment.",
-)
-def environment_in_target(c: Context) -> list[Finding]:
-    if not c.has_target:
-        return []
-    findings = list(c.paths_in_target(f"environment.runtime.{name}" for name in ("os_image", "python")))
-    for name in ("runtime.packages", "indexes", "flags", "services"):
-        own, stated = (lookup(manifest, f"environment.{name}") for manifest in (c.record.raw, c.target_raw))
-        # Packages are code. The rest only matters once the replay reaches the outside world.
-        modes = None if name == "runtime.packages" else LIVE
-        if isinstance(own, dict) and isinstance(stated, dict | None):
-            findings += c.settings_in_target(f"environment.{name}", own, stated, modes=modes)
-        else:
-            findings += c.in_target(f"environment.{name}", own, stated, modes=modes)
-    if (policy := _effective_policy(c.manifest)) is not None:
-        findings += c.settings_in_target(
-            "environment.policy.effective", policy, _effective_policy(c.target), modes=LIVE
-        )
-    return (
-        c.or_passes(first_few(findings), "The target has the recorded environment.") if c.manifest.environment else []
-    )
-
-
-@rule(
-    "environment.assumed",
-    ALL_MODES,
-    "Says what the target `here` takes from the record unchecked.",
-    "To check these too, record a run on this machine and use it as the target.",
-)
-def assumed(c: Context) -> Iterator[Finding]:
-    if c.request.target.machine is not None:
-        yield c.warns(
-            "This machine's repository, runtime and generator versions were checked. "
-            "The task, seeds, parameters, models, image, policy, indexes, flags and services "
-            "are assumed to be as recorded."
-        )
-    elif not c.has_target:
-        yield c.passes("The target is the record itself: no other environment was checked.")
 
 
 def _is_narrower(effective: Any, intended: Any) -> bool:
@@ -216,7 +157,7 @@ def _is_narrower(effective: Any, intended: Any) -> bool:
     optional_when_light=True,
 )
 def effective(c: Context) -> list[Finding]:
-    policy, in_force = (c.manifest.environment or Environment()).policy, _effective_policy(c.manifest)
+    policy, in_force = (c.manifest.environment or Environment()).policy, effective_policy(c.manifest)
     if policy is None or in_force is None:
         return [c.unknown("The effective policy was not recorded.")]
     if policy.intended is None:
@@ -251,4 +192,4 @@ def transition(c: Context) -> list[Finding]:
     return c.or_passes(first_few(changes), "No mid-run change was recorded.") if c.events else []
 
 
-RULES = (commit, worktree, runtime, lockfile, code_in_target, environment_in_target, assumed, effective, transition)
+RULES = (commit, worktree, runtime, lockfile, effective, transition)

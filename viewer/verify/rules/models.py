@@ -9,6 +9,7 @@ from viewer.model.event import ModelCall, artifact_references
 from viewer.model.manifest import Model
 from viewer.verify.finding import Finding, Result
 from viewer.verify.pinning import Pinning, bare_name
+from viewer.verify.record import Placed
 from viewer.verify.rule import LIVE, SEEDED, Context, first_few, rule
 
 _PLACEHOLDER = re.compile(rb"\{\{ *[A-Za-z_][\w.]* *\}\}")
@@ -17,6 +18,16 @@ _PLACEHOLDER = re.compile(rb"\{\{ *[A-Za-z_][\w.]* *\}\}")
 def _pairs(c: Context) -> Iterator[tuple[str, Model, Model]]:
     stated = c.target.models or {}
     return ((name, model, stated.get(name, Model())) for name, model in (c.manifest.models or {}).items())
+
+
+def _called(c: Context, call: ModelCall) -> str | None:
+    """The manifest's name for the model that a call went to. A call may also give the model's own name."""
+    models = c.manifest.models or {}
+    if call.model in models:
+        return call.model
+    if call.model is None:
+        return next(iter(models)) if len(models) == 1 else None
+    return next((name for name, model in models.items() if call.model in (model.requested, model.served)), None)
 
 
 @rule(
@@ -64,15 +75,19 @@ def pinned(c: Context) -> Iterator[Finding]:
             Result.FAIL if is_floating else Result.UNKNOWN, message, expected="a pinned model", found=called, modes=LIVE
         )
         yield c.warns(message, expected="a pinned model", found=called, modes=SEEDED)
-    strays = [
-        call
-        for call in c.events_of(ModelCall)
-        if call.event.model not in models and (call.event.model or len(models) != 1)
-    ]
-    for call in strays[:1]:
-        yield c.unknown(
-            "A call went to a model that the manifest does not list.", found=call.event.model, at=call, modes=LIVE
-        )
+    yield from first_few(_strays(c), 5)
+
+
+def _strays(c: Context) -> Iterator[Finding]:
+    first_calls = {call.event.model: call for call in reversed(c.events_of(ModelCall))}
+    for name, call in first_calls.items():
+        if _called(c, call.event) is not None:
+            continue
+        details = {"found": name, "at": call, "modes": LIVE}
+        if name and c.request.pinning.of_name(name)[0] is Pinning.FLOATING:
+            yield c.fails("A call went to a floating alias that the manifest does not list.", **details)
+        else:
+            yield c.unknown("A call went to a model that the manifest does not list.", **details)
 
 
 @rule(
@@ -82,16 +97,26 @@ def pinned(c: Context) -> Iterator[Finding]:
     "Record the served name from each reply, and request that snapshot.",
 )
 def served(c: Context) -> Iterator[Finding]:
+    replies: dict[str | None, dict[str, Placed[ModelCall] | None]] = {}
+    for reply in c.events_of(ModelCall):
+        if reply.event.served:
+            replies.setdefault(_called(c, reply.event), {}).setdefault(reply.event.served, reply)
     for name, model, _ in _pairs(c):
-        details = {"expected": model.requested, "found": model.served}
-        if not model.requested or not model.served:
-            yield c.warns(f"Model {name} does not record both the requested and the served name.", **details)
-        elif _snapshot(model.requested) == _snapshot(model.served):
-            yield c.passes(f"Model {name} was served as requested.", **details)
-        elif c.request.pinning.of_name(model.requested)[0] is Pinning.PINNED:
-            yield c.unknown(f"Model {name} was requested by a pinned name, yet another model answered.", **details)
+        # Each name that answered, with the first call to give it unless the manifest does.
+        answers = replies.get(name, {}) | ({model.served: None} if model.served else {})
+        if not model.requested or not answers:
+            yield c.warns(f"Model {name} does not record both the requested and the served name.")
+            continue
+        if c.request.pinning.of_name(model.requested)[0] is Pinning.PINNED:
+            result, message = Result.UNKNOWN, f"Model {name} was requested by a pinned name, yet another one answered."
         else:
-            yield c.warns(f"Model {name} was served under another name.", **details)
+            result, message = Result.WARN, f"Model {name} was served under another name."
+        others = (
+            c.say(result, message, expected=model.requested, found=answer, at=call)
+            for answer, call in answers.items()
+            if _snapshot(answer) != _snapshot(model.requested)
+        )
+        yield from c.or_passes(first_few(others, 5), f"Model {name} was served as requested.", found=model.requested)
 
 
 def _snapshot(name: str) -> str:
@@ -112,7 +137,7 @@ def stable(c: Context) -> list[Finding]:
         for field, what in (("served", "served model"), ("fingerprint", "fingerprint")):
             last: dict[str | None, str | None] = {name: getattr(model, field) for name, model in models.items()}
             for call in calls:
-                name, now = call.event.model, getattr(call.event, field)
+                name, now = _called(c, call.event) or call.event.model, getattr(call.event, field)
                 if now and last.get(name) not in (None, now):
                     yield c.warns(
                         f"The {what} of model {name} changed mid-run.", expected=last[name], found=now, at=call

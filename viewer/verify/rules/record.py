@@ -50,7 +50,7 @@ def transcript(c: Context) -> Iterator[Finding]:
     "record.sequence",
     ALL_MODES,
     "`seq` counts from 0 with none missing or repeated.",
-    "Number events as they are written, and declare a gap for any that is dropped.",
+    "Number events as they are written. In the place of one that is dropped, write a `gap` event with its `seq`.",
 )
 def sequence(c: Context) -> list[Finding]:
     def breaks() -> Iterator[Finding]:
@@ -61,15 +61,7 @@ def sequence(c: Context) -> list[Finding]:
                 may_skip = True
                 continue
             if seq != expected and not (may_skip and seq is not None and seq > expected):
-                message = (
-                    "An event has no seq."
-                    if seq is None
-                    else f"seq {seq} is repeated or out of order."
-                    if seq < expected
-                    else f"seq {expected} is missing."
-                    if seq == expected + 1
-                    else f"seq {expected} to {seq - 1} are missing."
-                )
+                message = _break_message(expected, seq)
                 yield c.fails(message, expected=expected, found=seq, at=placed, modes=EXACT)
                 yield c.unknown(
                     f"{message} What was lost cannot be told.",
@@ -81,6 +73,14 @@ def sequence(c: Context) -> list[Finding]:
             expected, may_skip = expected + 1 if seq is None else max(expected, seq + 1), False
 
     return c.or_passes(first_few(breaks()), "No seq is missing or repeated.") if c.events else []
+
+
+def _break_message(expected: int, seq: int | None) -> str:
+    if seq is None:
+        return "An event has no seq."
+    if seq < expected:
+        return f"seq {seq} is repeated or out of order."
+    return f"seq {expected} is missing." if seq == expected + 1 else f"seq {expected} to {seq - 1} are missing."
 
 
 RULES = (current, readable, transcript, sequence)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from viewer.model.run import Signer
 from viewer.seal.fault import Part
+from viewer.seal.layout import BUNDLE_SEAL
 from viewer.text import as_sentence, listed
 from viewer.verify.finding import Finding
 from viewer.verify.rule import Context, Rule, rule
@@ -33,14 +34,14 @@ def sealed(c: Context) -> Iterator[Finding]:
 def _part_rule(part: Part, checks: str, intact: str) -> Rule:
     def check(c: Context) -> Iterator[Finding]:
         seal = c.record.seal
-        steps = {placed.line: placed.step for placed in c.record.events} if part is Part.EVENTS else {}
         faults = [fault for fault in seal.faults if fault.part is part]
+        steps = {placed.line: placed.step for placed in c.record.events} if faults else {}
         for fault in faults:
             step = (steps.get(fault.line) or None) if fault.line else None
             place = {"file": _in_bundle(c, fault.file), "line": fault.line, "seq": fault.seq, "step": step}
             yield c.fails(as_sentence(fault.message), expected=fault.expected, found=fault.found, **place)
         # Matching a seal that is itself in doubt says nothing, and a seed state has only its digest.
-        is_seal_sound = not any(fault.part is Part.SEAL for fault in seal.faults)
+        is_seal_sound = not any(fault.part is Part.SEAL or fault.file == BUNDLE_SEAL for fault in seal.faults)
         if seal.is_sealed and not faults and is_seal_sound and (seal.bundle_fingerprint or part is Part.MANIFEST):
             yield c.passes(intact)
 
@@ -50,18 +51,20 @@ def _part_rule(part: Part, checks: str, intact: str) -> Rule:
 @rule(
     "integrity.complete",
     (),
-    "No other run is missing from the bundle, and it holds nothing that the seals do not cover.",
+    "No other run was removed from the bundle or added to it, and it holds nothing that the seals do not cover.",
     "Ask for the bundle as it was sealed.",
 )
 def complete(c: Context) -> Iterator[Finding]:
     seal = c.record.seal
     if others := [run_id for run_id in seal.removed_runs if run_id != c.manifest.run_id]:
         yield c.warns(f"Removed from the same bundle: {listed(others)}.", file=seal.root)
+    if seal.added_runs:
+        yield c.warns(f"In the bundle but not listed by it: the run in {listed(seal.added_runs)}.", file=seal.root)
     if seal.uncovered:
         yield c.warns(
             f"Present in the bundle but covered by no seal, and not read: {listed(seal.uncovered)}.", file=seal.root
         )
-    if seal.bundle_fingerprint and not (seal.removed_runs or seal.uncovered or seal.faults):
+    if seal.bundle_fingerprint and not (seal.removed_runs or seal.added_runs or seal.uncovered or seal.faults):
         yield c.passes("The bundle holds every run it lists, and nothing else.", file=seal.root)
 
 
@@ -77,9 +80,8 @@ def fingerprint(c: Context) -> Iterator[Finding]:
     if match := {seal.bundle_fingerprint, seal.fingerprint}.intersection(expected):
         yield c.passes("The fingerprint is the one that was kept elsewhere.", found=match.pop(), **details)
     elif expected:
-        yield c.fails(
-            "The fingerprint is not the one that was kept elsewhere.", found=seal.bundle_fingerprint, **details
-        )
+        found = seal.bundle_fingerprint or seal.fingerprint
+        yield c.fails("The fingerprint is not the one that was kept elsewhere.", found=found, **details)
 
 
 @rule(

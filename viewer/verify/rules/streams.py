@@ -3,9 +3,10 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
-from viewer.capture.draws import can_draw, draw, draw_cost
+from viewer.capture.draws import METHODS, can_draw, draw, draw_cost
 from viewer.capture.generators import (
     SEED_TYPES,
     Family,
@@ -15,146 +16,181 @@ from viewer.capture.generators import (
     installed_version,
     open_stream,
 )
+from viewer.files.jsontext import canonical
 from viewer.files.limits import limits, over_limit
-from viewer.model.event import Random, referenced_artifact
+from viewer.model.event import GapEvent, Random, artifact_references, referenced_artifact
 from viewer.model.manifest import Generator
-from viewer.text import count
+from viewer.text import count, one_line
 from viewer.verify.finding import Finding, Result
 from viewer.verify.record import Placed
-from viewer.verify.rule import SEEDED, Context, equal, rule
-from viewer.verify.rules.generators import algorithm_of, seed_type_of
+from viewer.verify.rule import SEEDED, Context, rule
+from viewer.verify.rules.boundaries import may_hide_draws
+from viewer.verify.rules.generators import algorithm_of, draws_by_generator, seed_type_of
 
-_MOST_FIRST_WORDS = 10_000
-_LONGEST_SEED = 100_000
+# Python reads no number of more than 4,300 digits.
+_LONGEST_NUMBER = 4_000
+_LONGEST_SHOWN = 2_000
+# Seeding fills a state of up to 624 words, twice.
+_COST_OF_SEEDING = 1_000
 # numpy may change any other Generator method from one version to the next.
 _STABLE_NUMPY_METHODS = ("random_raw", "random")
-_REFUSALS = (ArithmeticError, LookupError, MemoryError, TypeError, ValueError)
 
 
 @dataclass
 class _Budget:
     values: int
 
+    def covers(self, cost: int) -> bool:
+        self.values -= cost
+        return self.values >= 0
+
 
 @rule(
     "generator.stream",
     SEEDED,
     "The seed really gives the recorded first words and draws.",
-    "Check the seed, its type and the implementation, and that every draw from this generator was recorded.",
+    "Check the seed, its type and the implementation, and that every draw was recorded with its method and arguments.",
 )
 def stream(c: Context) -> Iterator[Finding]:
-    generators = c.manifest.generators or {}
-    all_draws = c.events_of(Random)
+    # After a gap that may hold draws, the place in the stream is lost; boundary.gap leaves the rest undetermined.
+    unbroken = takewhile(lambda at: not (isinstance(at.event, GapEvent) and may_hide_draws(at.event)), c.events)
+    draws = draws_by_generator(c, list(unbroken))
     budget = _Budget(limits().redrawn_values)
-    for name, generator in generators.items():
-        algorithm = algorithm_of(generator)
-        if algorithm in (None, "OS_URANDOM") or not str(generator.seed if generator.seed is not None else "").strip():
-            continue
-        owners = (name, None) if len(generators) == 1 else (name,)
-        draws = [placed for placed in all_draws if placed.event.generator in owners]
-        yield _check(c, name, generator, str(algorithm), draws, budget)
+    for name, generator in (c.manifest.generators or {}).items():
+        has_seed = generator.seed is not None and str(generator.seed).strip()
+        if has_seed and algorithm_of(generator) not in (None, "OS_URANDOM"):
+            yield _check(c, name, generator, draws.get(name, []), budget)
 
 
-def _check(
-    c: Context, name: str, generator: Generator, algorithm: str, draws: list[Placed[Random]], budget: _Budget
-) -> Finding:
-    offering, named = families_offering(algorithm), families_named(generator.implementation or "")
-    # A named implementation that lacks the algorithm is held to the algorithm; an unknown one cannot be run.
-    families = [family for family in named if family in offering] or list(offering)
-    is_foreign = bool(generator.implementation) and not named and algorithm != "LCG32"
-    seed_type = seed_type_of(generator)
+def _check(c: Context, name: str, generator: Generator, draws: list[Placed[Random]], budget: _Budget) -> Finding:
     if not generator.first_words and not draws:
         return c.warns(f"Generator {name} has no first words or draws to test its seed against.")
-    if is_foreign or not families or seed_type not in (*SEED_TYPES, None) or len(str(generator.seed)) > _LONGEST_SEED:
+    algorithm, named = str(algorithm_of(generator)), families_named(generator.implementation or "")
+    if algorithm == "PHILOX" and Family.NUMPY in named:
+        algorithm = "PHILOX_4X64"
+    offering, seed_type = families_offering(algorithm), seed_type_of(generator)
+    # LCG32 has one stream, whoever implements it.
+    is_foreign = bool(generator.implementation) and not named and algorithm != "LCG32"
+    is_too_long = seed_type != "str" and len(str(generator.seed)) > _LONGEST_NUMBER
+    if is_foreign or not offering or seed_type not in (*SEED_TYPES, None) or is_too_long:
         return c.warns(f"Generator {name} is of a kind that cannot be run here, so its draws were not tested.")
-    tries = [
-        _try(c, name, generator, (family, algorithm, str(generator.seed), kind), draws, budget)
-        for family in families
-        for kind in ([seed_type] if seed_type else ["int", "str"] if family is Family.CPYTHON else ["int"])
-    ]
-    best = max(tries, key=lambda found: (found.result is not Result.FAIL, not found.result.blocks, found.seq or -1))
-    if best.result is Result.FAIL and not generator.implementation and algorithm != "LCG32":
-        return best.model_copy(
-            update={"message": f"{best.message} No implementation was recorded, so every known one was tried."}
-        )
+    # A named implementation that lacks the algorithm is held to the algorithm.
+    own = [family for family in named if family in offering]
+    trials = []
+    for family in own or offering:
+        # Without first words, a guess whose draws cannot be made would be a guess that nothing can refute.
+        if own or generator.first_words or family in METHODS:
+            for kind in [seed_type] if seed_type else ["int", "str"] if family is Family.CPYTHON else ["int"]:
+                trial = _Trial(c, name, generator, family, budget, is_guess=not own)
+                trials.append((trial.run(algorithm, kind, draws), trial))
+    if not trials:
+        return c.warns(f"The draws of generator {name} cannot be repeated here, so they were not tested.")
+    best, _ = max(trials, key=lambda pair: _merit(*pair))
+    if best.result is Result.FAIL and not own and len(offering) > 1:
+        return best.model_copy(update={"message": f"{best.message} Every known implementation was tried."})
     return best
 
 
-def _try(
-    c: Context,
-    name: str,
-    generator: Generator,
-    seeding: tuple[Family, str, str, str],
-    draws: list[Placed[Random]],
-    budget: _Budget,
-) -> Finding:
-    family = seeding[0]
-    try:
-        words, drawing = open_stream(*seeding), open_stream(*seeding)
-    except _REFUSALS:
-        return c.fails(
-            f"The seed of generator {name} is not one that {family} accepts as {seeding[3]}.", found=generator.seed
-        )
-    recorded = (generator.first_words or [])[:_MOST_FIRST_WORDS]
-    for number, text in enumerate(recorded, 1):
-        word = words.next_word()
-        if text.lower().removeprefix("0x").lstrip("0") != f"{word:x}".lstrip("0"):
-            message = f"First word {number} of generator {name} is not the one that its seed gives."
-            return c.fails(message, expected=f"{word:0{min(len(text), 16)}x}", found=text)
-    if draws and drawing.drawer is None:
-        return c.warns(f"The first words of generator {name} match, but the draws of {family} cannot be repeated here.")
-    for number, placed in enumerate(draws, 1):
-        if finding := _redraw(c, f"Draw {number} of generator {name}", generator, family, drawing, placed, budget):
-            return finding
-    return c.passes(
-        f"The seed of generator {name} gives its {count(len(recorded), 'first word')} and {count(len(draws), 'draw')}."
-    )
+def _merit(finding: Finding, trial: "_Trial") -> tuple[bool, int, bool, bool]:
+    """Of several readings of a record, the one that explains most of it speaks."""
+    return not finding.result.blocks, trial.matched, trial.has_method, finding.result is not Result.FAIL
 
 
-def _redraw(
-    c: Context,
-    which: str,
-    generator: Generator,
-    family: Family,
-    drawing: Stream,
-    placed: Placed[Random],
-    budget: _Budget,
-) -> Finding | None:
-    event = placed.event
-    given: Any = [] if event.arguments is None else event.arguments
-    arguments, keywords = ([], given) if isinstance(given, dict) else (given, event.keywords or {})
-    if not isinstance(arguments, list) or referenced_artifact(given) or not can_draw(family, event.method, keywords):
-        return c.unknown(
-            f"{which} is not a call that is repeated here, so it and later draws are untested.",
-            found=event.method,
-            at=placed,
-        )
-    method = str(event.method)
-    budget.values -= draw_cost(family, method, arguments, keywords)
-    if budget.values < 0:
-        return c.unknown(
-            f"{which} and later ones are untested: {over_limit('redrawn_values', 'the number of values')}.", at=placed
-        )
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            value = draw(drawing, method, arguments, keywords)
-    except _REFUSALS as error:
-        return c.fails(
-            f"{which} cannot be made with its recorded arguments: {error}.", found=event.arguments, at=placed
-        )
-    if not event.states("value") or event.truncated or referenced_artifact(event.value) or equal(value, event.value):
+@dataclass
+class _Trial:
+    """One reading of the record: this family, seeded this way."""
+
+    c: Context
+    name: str
+    generator: Generator
+    family: Family
+    budget: _Budget
+    is_guess: bool
+    # First words and draws that came out as recorded; -1 if the seed was refused.
+    matched: int = -1
+    has_method: bool = True
+
+    def run(self, algorithm: str, seed_type: str, draws: list[Placed[Random]]) -> Finding:
+        c, name, recorded = self.c, self.name, self.generator.first_words or []
+        if not self.budget.covers(_COST_OF_SEEDING + len(recorded)):
+            self.matched = 0
+            return c.unknown(f"Generator {name} is untested: {_over_budget()}.")
+        try:
+            words, drawing = (open_stream(self.family, algorithm, str(self.generator.seed), seed_type) for _ in "12")
+        except (ArithmeticError, RecursionError, TypeError, ValueError):
+            message = f"The seed of generator {name} is not one that {self.family} accepts as {seed_type}."
+            return c.fails(message, found=self.generator.seed)
+        self.matched = 0
+        for number, text in enumerate(recorded, 1):
+            word = words.next_word()
+            if text.strip().lower().removeprefix("0x").lstrip("0") != f"{word:x}".lstrip("0"):
+                which = f"First word {number} of generator {name}"
+                return self._mismatch(which, None, expected=f"{word:0{min(len(text), 16)}x}", found=text)
+            self.matched += 1
+        if draws and drawing.drawer is None:
+            self.has_method = False
+            message = f"The draws of generator {name} were not tested: those of {self.family} cannot be repeated here."
+            return c.unknown(message, at=draws[0]) if self.is_guess else c.warns(message)
+        for number, placed in enumerate(draws, 1):
+            if finding := self._redraw(f"Draw {number} of generator {name}", drawing, placed):
+                return finding
+        if untested := len(recorded) + len(draws) - self.matched:
+            return c.warns(f"Generator {name} has {count(untested, 'draw')} without a value to test its seed against.")
+        tested = f"{count(len(recorded), 'first word')} and {count(len(draws), 'draw')}"
+        return c.passes(f"The seed of generator {name} gives its {tested}.")
+
+    def _redraw(self, which: str, drawing: Stream, placed: Placed[Random]) -> Finding | None:
+        c, event, method = self.c, placed.event, str(placed.event.method)
+        given: Any = [] if event.arguments is None else event.arguments
+        arguments, keywords = ([], given) if isinstance(given, dict) else (given, {})
+        keywords = keywords | (event.keywords or {})
+        self.has_method = method in METHODS[self.family]
+        is_whole = not (event.truncated and given) and not any(artifact_references([given, keywords]))
+        if not (is_whole and isinstance(arguments, list) and can_draw(self.family, method, keywords, arguments)):
+            message = f"{which} is not a call that is repeated here, so it and later draws are untested."
+            return c.unknown(message, found=event.method, at=placed)
+        if not self.budget.covers(draw_cost(self.family, method, arguments, keywords)):
+            return c.unknown(f"{which} and later ones are untested: {_over_budget()}.", at=placed)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                value = draw(drawing, method, arguments, keywords)
+            text = canonical(value)
+        # Libraries refuse odd arguments with every kind of exception.
+        except Exception as error:
+            self.has_method = False
+            message = f"{which} cannot be made with its recorded arguments ({one_line(str(error), 120)})."
+            return c.unknown(message, found=event.arguments, at=placed)
+        if event.value is None or event.truncated or referenced_artifact(event.value):
+            return None
+        if text != canonical(event.value):
+            expected = value if len(text) <= _LONGEST_SHOWN else one_line(text.decode(), _LONGEST_SHOWN)
+            return self._mismatch(which, method, expected=expected, found=event.value, at=placed)
+        self.matched += 1
         return None
-    details = {"expected": value, "found": event.value, "at": placed}
-    version = installed_version(family)
-    if (
-        family in (Family.NUMPY, Family.RANDOMGEN)
-        and method not in _STABLE_NUMPY_METHODS
-        and generator.version != version
-    ):
-        return c.unknown(
-            f"{which} is not what version {version} gives, but `{method}` may differ between versions.", **details
-        )
-    return c.fails(f"{which} is not the one that its seed gives.", **details)
+
+    def _mismatch(self, which: str, method: str | None, **details: Any) -> Finding:
+        recorded = self.generator.version
+        if self.family is Family.CPYTHON:
+            # Text seeds and most methods changed in 3.2, and have not since.
+            may_differ = (recorded or "").startswith("2.") and (
+                method not in (None, "random") or seed_type_of(self.generator) != "int"
+            )
+        else:
+            is_unstable = self.family in (Family.NUMPY, Family.RANDOMGEN) and method not in (
+                None,
+                *_STABLE_NUMPY_METHODS,
+            )
+            may_differ = is_unstable and recorded != installed_version(self.family)
+        if may_differ:
+            here = installed_version(self.family)
+            return self.c.unknown(
+                f"{which} is not what version {here} gives, but versions may differ in it.", **details
+            )
+        return self.c.fails(f"{which} is not the one that its seed gives.", **details)
+
+
+def _over_budget() -> str:
+    return over_limit("redrawn_values", "the number of values")
 
 
 RULES = (stream,)

@@ -1,12 +1,20 @@
 """The task: the starting state and the rules of the game."""
 
 from collections.abc import Iterator
+from typing import Any
 
+from viewer.model.manifest import Json
 from viewer.text import listed
 from viewer.verify.finding import Finding
 from viewer.verify.rule import ALL_MODES, LIVE, SEEDED, Context, lookup, rule
 
 _FIELDS = ("id", "version", "seed", "rules_sha256", "engine_build", "configuration", "event_schema")
+
+
+def _field(manifest: Json, name: str) -> Any:
+    """Ids, versions and seeds are text, also where a recorder wrote them as numbers."""
+    value = lookup(manifest, f"task.{name}")
+    return str(value) if type(value) is int else value
 
 
 @rule(
@@ -17,7 +25,11 @@ _FIELDS = ("id", "version", "seed", "rules_sha256", "engine_build", "configurati
 )
 def identity(c: Context) -> list[Finding]:
     missing = [name for name in _FIELDS if lookup(c.record.raw, f"task.{name}") is None]
-    findings = list(c.paths_in_target(f"task.{name}" for name in _FIELDS))
+    findings = [
+        found
+        for name in _FIELDS
+        for found in c.in_target(f"task.{name}", _field(c.record.raw, name), _field(c.target_raw, name))
+    ]
     if len(missing) == len(_FIELDS):
         findings.append(c.warns("The task was not recorded."))
     elif missing:
