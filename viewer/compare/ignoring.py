@@ -21,7 +21,7 @@ def mask_for(difference: Difference) -> Mask | None:
         return Mask(MaskKind.ARGUMENT, path_text(path))
     if root == "result" and path[:1] == ["output"] and path[1:]:
         return Mask(MaskKind.RESULT, path_text(path[1:]))
-    if difference.change is not Change.CHANGED:
+    if difference.change is not Change.CHANGED or root == "tool" or path[-1:] == ["$artifact"]:
         return None
     if not are_texts:
         if not all(type(value) in (str, int, float) for value in (a, b)):

@@ -70,7 +70,7 @@ class RankedFork:
         if self.kind:
             return self.kind.sides
         first, *others = self.splits[0].labels
-        if self.splits[0].after_step is None:
+        if first == f"omits {others[0]}":
             return first, "makes it"
         if len(others) == 1:
             return first, others[0]
@@ -211,7 +211,11 @@ def _corrected(ranking: Ranking, forks: list[RankedFork], shuffled_best: Floats)
 
 
 def _merit(fork: RankedFork) -> tuple[bool, float, float]:
-    """By corrected p as it is shown, then by the least difference that the interval allows."""
+    """By corrected p as it is shown, then by the difference, discounted by how little its interval allows."""
     value, low, high = fork.difference
     least = (low or 0) if value > 0 else -(high or 0)
-    return not fork.is_significant, 0 if fork.is_significant else round(fork.corrected_p, 2), -round(least, 9)
+    return (
+        not fork.is_significant,
+        0 if fork.is_significant else round(fork.corrected_p, 2),
+        -round(abs(value) + least, 9),
+    )

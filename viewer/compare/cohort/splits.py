@@ -62,13 +62,20 @@ class Split:
     @property
     def is_omitted(self) -> bool:
         """Whether the other runs never make the first way's step, even later."""
-
-        def keys(run: Run) -> list[bytes]:
-            return step_keys(masked_steps(run, self.matching.masks), self.matching.rule)
-
         step = self.ways[0].step
-        key = step and keys(self.chosen[0])[step - 1]
-        return step is not None and not any(key in keys(run) for run in self.others)
+        key = step and self._keys(self.chosen[0])[step - 1]
+        return step is not None and not any(key in self._keys(run) for run in self.others)
+
+    def _keys(self, run: Run) -> list[bytes]:
+        return step_keys(masked_steps(run, self.matching.masks), self.matching.rule)
+
+    def _substitute(self, omitted: Way) -> Way | None:
+        """Another call to the same tool, which all the omitting runs make and none of the others."""
+        theirs = set.intersection(*(set(self._keys(run)) for run in self.chosen))
+        theirs.difference_update(*map(self._keys, omitted.runs))
+        run = self.chosen[0]
+        steps = enumerate(zip(self._keys(run), run.transcript.steps.names, strict=True), 1)
+        return next((Way([run], at, tool) for at, (key, tool) in steps if key in theirs and tool == omitted.tool), None)
 
     @property
     def chosen(self) -> list[Run]:
@@ -87,14 +94,21 @@ class Split:
         if way.tool is None:
             making = [other for other in self.ways if other.tool]
             if self.after_step is None:
-                return f"omits {self._label(making[0])}"
+                instead = self._substitute(making[0])
+                if instead is None:
+                    return f"omits {self._label(making[0])}"
+                return f"{self._call(instead, making[0])} instead"
             tools = {other.tool for other in making}
             return f"ends, omitting {one_line(str(tools.pop()), 60)}" if len(tools) == 1 else "ends"
         rival = next((other for other in self.ways if other is not way and other.tool == way.tool), None)
+        return self._call(way, self._substitute(way) if self.after_step is None else rival)
+
+    def _call(self, way: Way, rival: Way | None) -> str:
         try:
-            return f"{one_line(way.tool, 60)} {_detail(way, rival, self.matching)}".strip()
+            detail = _detail(way, rival, self.matching)
         except TrajscopeError:
-            return f"{one_line(way.tool, 60)} (changed on disk)"
+            detail = "(changed on disk)"
+        return f"{one_line(str(way.tool), 60)} {detail}".strip()
 
 
 def _detail(way: Way, rival: Way | None, matching: Matching) -> str:
