@@ -1,15 +1,20 @@
 """The runs that are open. What it holds does not depend on the order in which files were opened."""
 
-import os
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Self
 
+from viewer.case.casefile import Case, CaseEvidence, describe_evidence, is_case, read_case
 from viewer.case.loaded import Loaded
 from viewer.case.loading import load
+from viewer.case.notes import Notes
+from viewer.case.reference import Reference
+from viewer.case.relocate import relocate
+from viewer.case.reopen import Batches, load_case
 from viewer.errors import TrajscopeError
 from viewer.model.problem import Problem
-from viewer.model.run import Form, Integrity, Run
+from viewer.model.run import Form, Integrity, Run, Summary
 from viewer.text import count, listed
 
 # Of several copies of a run, the one shown is the one with most to tell. A broken seal is never hidden.
@@ -17,11 +22,7 @@ _TELLING = (Integrity.BROKEN, Integrity.INTACT, Integrity.UNSEALED)
 
 
 def split_reference(reference: str) -> tuple[str, str | None]:
-    """PATH or PATH#RUN_ID. Both may contain '#', so the longest path that exists wins."""
-    cut = len(reference)
-    while not os.path.lexists(reference[:cut]) and (cut := reference.rfind("#", 0, cut)) > 0:
-        pass
-    return (reference, None) if cut in (len(reference), -1, 0) else (reference[:cut], reference[cut + 1 :])
+    return Reference.parse(reference)[:2]
 
 
 class Evidence:
@@ -31,6 +32,13 @@ class Evidence:
         self._copies: dict[str, list[Run]] = {}
         self._contents_by_id: dict[str, set[str]] = {}
         self._problems: dict[Problem, None] = {}
+        self.notes = Notes()
+        # Group names given by hand, by content, and the summaries that they replaced.
+        self.groups: dict[str, str] = {}
+        self._ungrouped: dict[Run, Summary] = {}
+        # What opened cases list. Whatever of it is missing or changed is saved again, so the flag is not lost.
+        self._listed: list[CaseEvidence] = []
+        self._removed: set[str] = set()
 
     def __enter__(self) -> Self:
         return self
@@ -74,13 +82,50 @@ class Evidence:
             ]
             self._copies[run.content_sha256] = sorted([*copies, run], key=_copy_order)
             self._contents_by_id.setdefault(run.recorded_id, set()).add(run.content_sha256)
+            self._apply_group(run)
         self._name_clashes({run.recorded_id for run in loaded.runs})
 
     def remove(self, runs: Sequence[Run]) -> None:
         for run in runs:
             self._copies.pop(run.content_sha256, None)
+            self._removed.add(run.content_sha256)
             self._contents_by_id.get(run.recorded_id, set()).discard(run.content_sha256)
         self._name_clashes({run.recorded_id for run in runs})
+
+    def group(self, runs: Sequence[Run], name: str | None) -> None:
+        """Puts runs in one tree whatever task they record; None gives them their own tasks back."""
+        for run in runs:
+            self.groups.pop(run.content_sha256, None)
+            if name:
+                self.groups[run.content_sha256] = name
+            for copy in self.copies(run):
+                self._apply_group(copy)
+
+    def _apply_group(self, run: Run) -> None:
+        run.summary = self._ungrouped.pop(run, run.summary)
+        if name := self.groups.get(run.content_sha256):
+            self._ungrouped[run] = run.summary
+            title = f"{name} (grouped by hand)"
+            run.summary = replace(run.summary, task_id=title, task_seed=None, task_name=title)
+
+    def adopt(self, case: Case) -> None:
+        """Takes a case's notes and groups. Its runs are loaded separately."""
+        self.notes.adopt(case.notes)
+        self._listed += case.evidence
+        self.groups |= {run.content_sha256: run.group for item in case.evidence for run in item.runs if run.group}
+        for run in self.runs:
+            self._apply_group(run)
+
+    def described(self) -> list[CaseEvidence]:
+        """The evidence as a case lists it."""
+        described = describe_evidence((copy for copies in self._copies.values() for copy in copies), self.groups)
+        for item in self._listed:
+            absent = [
+                r for r in item.runs if r.content_sha256 not in self._copies and r.content_sha256 not in self._removed
+            ]
+            if absent and (kept := item.model_copy(update={"runs": absent})) not in described:
+                described.append(kept)
+        return described
 
     def _name_clashes(self, run_ids: set[str]) -> None:
         for run_id in run_ids:
@@ -92,15 +137,13 @@ class Evidence:
     def open(self, references: Sequence[str]) -> list[Run]:
         """Loads PATH or PATH#RUN_ID references here and now, and returns the runs they name."""
         named: list[Run] = []
-        parts = list(map(split_reference, references))
-        if whole := [path for path, run_id in parts if run_id is None]:
+        parts = list(map(Reference.parse, references))
+        if whole := [part.path for part in parts if part.run is None]:
             named += self._load(whole)
-        loaded_paths: dict[str, list[Run]] = {}
-        for path, run_id in parts:
-            if run_id is not None:
-                if path not in loaded_paths:
-                    loaded_paths[path] = self._load([path])
-                named += _pick(loaded_paths[path], path, run_id) if loaded_paths[path] else []
+        loaded_paths = {path: self._load([path]) for path in dict.fromkeys(p.path for p in parts if p.run is not None)}
+        for part in parts:
+            if part.run is not None and loaded_paths[part.path]:
+                named += _pick(loaded_paths[part.path], part)
         return [self._copies[content][0] for content in dict.fromkeys(run.content_sha256 for run in named)]
 
     def open_one(self, reference: str) -> Run:
@@ -114,21 +157,32 @@ class Evidence:
 
     def _load(self, paths: list[str]) -> list[Run]:
         runs = []
-        for loaded, _ in load(paths, self.spool_folder):
+        for loaded, _ in self._batches(paths):
             self.add(loaded)
             runs += loaded.runs
         return runs
+
+    def _batches(self, paths: list[str]) -> Batches:
+        def load_paths(some: Sequence[str]) -> Batches:
+            return load(some, self.spool_folder)
+
+        cases = list(filter(is_case, paths))
+        yield from load_paths([path for path in paths if path not in cases])
+        for path in cases:
+            try:
+                case = relocate(read_case(path), path)
+            except TrajscopeError as error:
+                yield Loaded(problems=[Problem.refusal(error, path)]), 1.0
+                continue
+            self.adopt(case)
+            yield from load_case(case, load_paths)
 
 
 def _copy_order(run: Run) -> tuple[int, bool, str]:
     return _TELLING.index(run.integrity), run.origin.form is not Form.SEALED, str(run.origin.location)
 
 
-def _pick(runs: list[Run], path: str, wanted: str) -> list[Run]:
-    def answers(run: Run) -> bool:
-        return wanted in (run.recorded_id, f"{run.recorded_id}@{run.content_sha256[:12]}")
-
-    matches = list(filter(answers, runs)) or [run for run in runs if run.label == wanted]
-    if not matches:
-        raise TrajscopeError(f"holds no run {wanted}; it holds {listed(run.id for run in runs)}", path)
-    return matches
+def _pick(runs: list[Run], reference: Reference) -> list[Run]:
+    if matches := reference.pick(runs):
+        return matches
+    raise TrajscopeError(f"holds no run {reference.run}; it holds {listed(run.id for run in runs)}", reference.path)

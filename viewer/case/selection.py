@@ -40,6 +40,15 @@ class Selection:
         """The run that single-run views show."""
         return self.pair[0] if self.pair else self.runs[0] if self.runs else None
 
+    def place(self) -> tuple[Run, int | None]:
+        """The one run and step that a note or a reference is about. Something must be selected."""
+        run = self.run or self.runs[0]
+        node = self.nodes[0] if self.nodes and run in self.nodes[0].runs else None
+        if node is None:
+            return run, min(self.step or 0, run.step_count) or None
+        position = 0 if node.shape is Shape.OUTCOME else node.first + (node.shape is Shape.FORK)
+        return run, node.tree.step_of(run, min(position, run.step_count)) or None
+
     def comparing(self, a: Run, b: Run) -> "Selection":
         return replace(self, pair=(a, b))
 

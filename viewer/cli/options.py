@@ -2,17 +2,41 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+
+from viewer.errors import TrajscopeError
+
+if TYPE_CHECKING:
+    from viewer.case.casefile import CaseView
 
 Command = Callable[..., Any]
 
 paths_argument = click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(readable=False))
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON for scripts.")
 key_path = click.Path(path_type=Path, readable=False)
+
+
+def _saved_view(arguments: dict[str, Any]) -> "CaseView":
+    """The settings of the first case among a command's inputs, which stand in for options that are not given."""
+    from viewer.case.casefile import CaseView, is_case, read_case
+    from viewer.case.reference import Reference
+
+    inputs = [*arguments.get("paths", ()), *arguments.get("references", ()), *filter(None, [arguments.get("first")])]
+    for path in filter(is_case, (Reference.parse(text).path for text in inputs)):
+        # A case that cannot be read is reported when the evidence is opened.
+        with suppress(TrajscopeError):
+            return read_case(path).view
+    return CaseView()
+
+
+def _given_or(name: str, given: str, saved: str) -> str:
+    is_default = click.get_current_context().get_parameter_source(name) is click.core.ParameterSource.DEFAULT
+    return saved if is_default else given
 
 
 def matching_options(command: Command) -> Command:
@@ -40,7 +64,9 @@ def matching_options(command: Command) -> Command:
         given = {MaskKind.REGEX: mask, MaskKind.ARGUMENT: mask_argument, MaskKind.PRESET: mask_preset}
         given[MaskKind.RESULT] = rest.pop("mask_result")
         masks = tuple(Mask(kind, text) for kind, texts in given.items() for text in texts)
-        return command(matching=Matching(MatchRule(rule), masks), **rest)
+        saved = _saved_view(rest)
+        rule = _given_or("rule", rule, saved.match)
+        return command(matching=Matching(MatchRule(rule), masks or saved.matching.masks), **rest)
 
     return with_matching
 
@@ -104,7 +130,10 @@ def verifying_options(command: Command) -> Command:
         from viewer.verify.rule import Request
 
         trusted = [*TrustStore().entries(), *(TrustedKey.of(path.name, load_public_key(path)) for path in trust)]
-        target = resolve_target(against, algorithm)
+        saved = _saved_view(rest)
+        mode, profile = _given_or("mode", mode, saved.mode), _given_or("profile", profile, saved.profile)
+        target = resolve_target(against) if against else saved.replay_target()
+        target = target.with_algorithm(algorithm) if algorithm else target
         request = Request(Mode(mode), target, Profile(profile), require_signature or bool(trust), expect)
         return command(request=request, trusted=trusted, **rest)
 

@@ -12,8 +12,11 @@ if TYPE_CHECKING:
 @paths_argument
 @matching_options
 @click.option("--split-by-environment", is_flag=True, help="Give each recorded environment a tree of its own.")
+@click.option("--group", metavar="NAME", help="Draw all the runs in one tree, whatever task they record.")
 @json_option
-def command(paths: tuple[str, ...], matching: "Matching", split_by_environment: bool, as_json: bool) -> None:
+def command(
+    paths: tuple[str, ...], matching: "Matching", split_by_environment: bool, group: str | None, as_json: bool
+) -> None:
     """Show where runs of the same task part."""
     from viewer.cli.opening import opened
     from viewer.cli.show_trees import show_trees
@@ -21,7 +24,10 @@ def command(paths: tuple[str, ...], matching: "Matching", split_by_environment: 
     from viewer.report.json import matching_json, tree_json
 
     with opened(as_json, trees=[]) as session:
-        trees = build_trees(session.runs(paths), matching, split_by_environment)
+        runs = session.runs(paths)
+        if group:
+            session.evidence.group(runs, group)
+        trees = build_trees(runs, matching, split_by_environment)
         if as_json:
             session.print_json(matching_json(matching) | {"trees": list(map(tree_json, trees))})
         else:

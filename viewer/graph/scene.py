@@ -19,7 +19,7 @@ PILL_HEIGHT = 28
 ENVIRONMENT_HEIGHT = 36
 BADGE_SIZE = 18
 # Baselines, from the lane. With a detail line, the name moves up to make room.
-NAME_RISE = 19
+NAME_RISE = 21
 DETAIL_PITCH = 16
 NUMBER_DROP = 25
 # A step's labels start this far left of its centre.

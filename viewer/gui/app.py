@@ -45,6 +45,7 @@ def run_window(paths: Sequence[str], demo: bool = False) -> int:
     heartbeat.timeout.connect(lambda: None)
     heartbeat.start()
     window.show()
+    QTimer.singleShot(0, window.casework.offer_recovery)
     if demo:
         window.state.open_demo()
     if paths:

@@ -35,6 +35,10 @@ def has_runs(w: "Window") -> object:
     return w.state.trees
 
 
+def has_case(w: "Window") -> object:
+    return w.state.trees or w.state.evidence.notes.all
+
+
 def has_selection(w: "Window") -> object:
     return w.state.selection.runs
 
@@ -109,6 +113,8 @@ _FILE = (
     Command("open", "File", "Open…", "Ctrl+O", operations.open_files),
     Command("open-folder", "File", "Open a folder…", "Ctrl+Shift+O", operations.open_folder),
     Command("demo", "File", "Open the demo", "Ctrl+Shift+D", lambda w: w.state.open_demo()),
+    Command("save", "File", "Save the case", "Ctrl+S", lambda w: w.casework.save(), has_case, starts_group=True),
+    Command("save-as", "File", "Save the case as…", "Ctrl+Shift+S", lambda w: w.casework.save_as(), has_case),
     Command("seal", "File", "Seal into a bundle…", "Ctrl+Shift+B", operations.seal, has_runs, starts_group=True),
     Command("export", "File", "Export PDF…", "Ctrl+E", operations.export_pdf, has_runs),
     Command(
@@ -117,6 +123,32 @@ _FILE = (
     Command("quit", "File", "Quit", "Ctrl+Q", lambda w: w.close()),
 )
 _EDIT = (
+    Command(
+        "undo", "Edit", "Undo", "Ctrl+Z", lambda w: w.casework.step(-1), lambda w: w.state.evidence.notes.can_step(-1)
+    ),
+    Command(
+        "redo",
+        "Edit",
+        "Redo",
+        "Ctrl+Shift+Z",
+        lambda w: w.casework.step(1),
+        lambda w: w.state.evidence.notes.can_step(1),
+    ),
+    Command(
+        "note", "Edit", "Add a note…", "N", partial(operations.annotate, kind="note"), has_selection, starts_group=True
+    ),
+    Command("tag", "Edit", "Add a tag…", "T", partial(operations.annotate, kind="tag"), has_selection),
+    Command("bookmark", "Edit", "Set or clear a bookmark", "B", operations.toggle_bookmark, has_selection),
+    Command("notes", "Edit", "All notes and bookmarks…", "Shift+N", operations.all_notes),
+    Command(
+        "cite",
+        "Edit",
+        "Copy a reference to this step",
+        "Ctrl+Shift+C",
+        operations.copy_reference,
+        has_selection,
+        starts_group=True,
+    ),
     Command(
         "copy-fingerprint",
         "Edit",
@@ -187,6 +219,7 @@ _COMPARE = (
     Command("compare", "Compare", "Compare", "C", lambda w: w.show_tab("Compare"), lambda w: w.state.selection.pair),
     Command("nearest", "Compare", "Compare with the nearest good run", "G", operations.nearest_good_run, has_selection),
     *(_match(number, rule) for number, rule in enumerate(MatchRule, 1)),
+    Command("group", "Compare", "Group these runs as one task…", "Ctrl+Shift+G", operations.group, has_selection),
     Command("masks", "Compare", "Masks…", "Ctrl+Shift+M", operations.masks),
     Command(
         "split",
@@ -267,6 +300,11 @@ CONTEXT_MENU = (
     "focus",
     "fit",
     None,
+    "note",
+    "bookmark",
+    "cite",
     "copy-fingerprint",
+    None,
+    "group",
     "remove",
 )

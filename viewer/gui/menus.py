@@ -1,6 +1,7 @@
 """Builds actions, menus and the toolbar from the command table."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPoint
@@ -42,14 +43,18 @@ class Menus:
         action.setShortcut(QKeySequence(command.shortcut))
         action.setCheckable(command.checked is not None)
         action.setStatusTip(f"{command.menu.replace('/', ' › ')} › {command.title}")
-        action.triggered.connect(lambda: (command.run(self._window), self.refresh()))
+        action.triggered.connect(lambda: self._run(command))
         menu.addAction(action)
         return action
+
+    def _run(self, command: Command) -> None:
+        command.run(self._window)
+        self.refresh()
 
     def _list_recent(self) -> None:
         self._recent.clear()
         for path in self._window.state.recent:
-            self._recent.addAction(menu_text(path, 200), lambda path=path: self._window.state.open_paths([path]))
+            self._recent.addAction(menu_text(path, 200), partial(self._window.state.open_paths, [path]))
         if self._recent.isEmpty():
             self._recent.addAction("Nothing yet").setEnabled(False)
 

@@ -1,12 +1,14 @@
 """What the longer commands do. Each asks what it must, then acts on the state. Dialogs are imported on first use."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox
 
 from viewer import __version__
+from viewer.case.notes import Kind, Note
+from viewer.case.reference import cite
 from viewer.gui.widgets import copy_text
+from viewer.model.run import Run
 from viewer.text import count
 from viewer.verify.target import Target
 
@@ -112,7 +114,7 @@ def choose_target(window: "Window", against: str | None) -> None:
 
 def target_file(window: "Window") -> None:
     if path := QFileDialog.getOpenFileName(window, "A manifest, or a file holding one run")[0]:
-        choose_target(window, str(Path(path)))
+        choose_target(window, path)
 
 
 def target_selected_run(window: "Window") -> None:
@@ -130,10 +132,9 @@ def target_selected_run(window: "Window") -> None:
 
 def nearest_good_run(window: "Window") -> None:
     from viewer.compare.nearest import nearest_good_run as nearest
-    from viewer.model.run import Run
 
     state, run = window.state, window.state.selection.run
-    tree = run and state.tree_of(run)
+    tree = state.tree_of(run) if run else None
     if run is None or tree is None:
         return
 
@@ -147,3 +148,36 @@ def nearest_good_run(window: "Window") -> None:
     state.jobs.start(
         "Finding the nearest good run", lambda _: nearest(run, tree.runs, tree.matching), show, key="nearest"
     )
+
+
+def annotate(window: "Window", kind: Kind) -> None:
+    from viewer.gui.dialogs.notes import NoteDialog
+
+    NoteDialog(window.state, window, kind).open()
+
+
+def all_notes(window: "Window") -> None:
+    from viewer.gui.dialogs.notes import AllNotes
+
+    AllNotes(window.state, window).show()
+
+
+def toggle_bookmark(window: "Window") -> None:
+    state = window.state
+    run, step = state.selection.place()
+    present = tuple(note for note in state.evidence.notes.of(run) if note.kind == "bookmark" and note.step == step)
+    state.change_notes(add=() if present else (Note.on(run, step, "bookmark", "", state.author),), remove=present)
+
+
+def copy_reference(window: "Window") -> None:
+    copy_text(cite(*window.state.selection.place()))
+    window.state.said.emit("Copied a reference that `trajscope` opens.")
+
+
+def group(window: "Window") -> None:
+    state, runs = window.state, window.state.selection.runs
+    question = f"Draw these {count(len(runs), 'run')} in one tree, named:\n(Leave it empty to ungroup them.)"
+    current = state.evidence.groups.get(runs[0].content_sha256, "group")
+    name, is_given = QInputDialog.getText(window, "Group by hand", question, text=current)
+    if is_given:
+        state.group_runs(runs, name.strip() or None)

@@ -1,14 +1,22 @@
 """Everything the window shows, in one place. Views follow its signals and never call each other."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from PySide6.QtCore import QObject, QSettings, Signal
+from PySide6.QtWidgets import QWidget
 
-from viewer.case.evidence import Evidence, split_reference
+from viewer import __version__
+from viewer.case.casefile import Case, is_case, read_case
+from viewer.case.evidence import Evidence
 from viewer.case.loaded import Loaded
+from viewer.case.loading import load
+from viewer.case.notes import Note
+from viewer.case.reference import Reference
+from viewer.case.relocate import relocate
+from viewer.case.reopen import Batches, load_case
 from viewer.case.selection import Selection
 from viewer.files.settings import settings_folder
 from viewer.graph.masks import Mask
@@ -33,12 +41,17 @@ class State(QObject):
     # Another task's tree is to be shown.
     tree_shown = Signal()
     theme_changed = Signal()
+    notes_changed = Signal()
+    # The case, and its file.
+    case_opened = Signal(object, str)
     tab_requested = Signal(str)
     # A passing remark for the status bar.
     said = Signal(str)
 
-    def __init__(self, parent: QObject | None = None) -> None:
-        super().__init__(parent)
+    def __init__(self, window: QWidget) -> None:
+        super().__init__(window)
+        # The parent for dialogs.
+        self.window = window
         self.settings = QSettings(str(settings_folder() / "window.ini"), QSettings.Format.IniFormat)
         self.evidence = Evidence()
         self.jobs = Jobs(self)
@@ -55,7 +68,8 @@ class State(QObject):
         self._history: list[Selection] = [self.selection]
         self._history_at = 0
         self._trees_are_stale = False
-        self._wanted: list[tuple[str, str]] = []
+        self._built_groups: dict[str, str] = {}
+        self._wanted: list[Reference] = []
 
     def close(self) -> None:
         self.jobs.shut_down()
@@ -79,35 +93,55 @@ class State(QObject):
             [stored] if isinstance(stored, str) else [str(path) for path in stored] if isinstance(stored, list) else []
         )
 
-    def open_paths(self, references: Sequence[str], remember: bool = True) -> None:
-        """Adds to what is open. A reference may name a run, which is then selected."""
-        parts = list(map(split_reference, references))
-        paths = list(dict.fromkeys(str(Path(path).absolute()) for path, _ in parts))
-        if remember:
-            self.settings.setValue("recent", list(dict.fromkeys([*paths, *self.recent]))[:_MOST_RECENT])
-        self._wanted += [(path, name) for path, name in parts if name]
-        self.jobs.start("Opening", partial(self._load, paths), self._opened, partial=self._add)
+    def remember(self, paths: Sequence[str]) -> None:
+        self.settings.setValue("recent", list(dict.fromkeys([*paths, *self.recent]))[:_MOST_RECENT])
+
+    def open_paths(self, references: Sequence[str]) -> None:
+        """Adds to what is open. A reference may name a run and a step, which are then selected."""
+        parts = list(map(Reference.parse, references))
+        paths = list(dict.fromkeys(os.path.abspath(part.path) for part in parts))
+        self.remember(list(filter(os.path.exists, paths)))
+        self._wanted += [part for part in parts if part.run]
+        cases = list(filter(is_case, paths))
+        for path in cases:
+            self.open_case(path)
+        if rest := [path for path in paths if path not in cases]:
+            self._start_loading("Opening", lambda job: self._batches(job, rest))
+
+    def open_case(self, path: str) -> None:
+        def adopt(case: Case) -> None:
+            self.evidence.adopt(case)
+            self.case_opened.emit(case, path)
+            self.notes_changed.emit()
+            self._start_loading("Opening the case", lambda job: load_case(case, partial(self._batches, job)))
+
+        self.jobs.start("Opening the case", lambda _: relocate(read_case(path), path), adopt)
 
     def open_demo(self) -> None:
-        bundle = Path(self.evidence.spool_folder) / "demo"
+        # Kept rather than spooled, so that a case about the demo can be opened again.
+        bundle = settings_folder() / f"demo-{__version__}"
 
-        def work(job: Job) -> int:
+        def batches(job: Job) -> Batches:
             from viewer.case.demo import write_demo
 
             if not bundle.exists():
                 job.call(write_demo, bundle)
-            return self._load([str(bundle)], job)
+            return self._batches(job, [str(bundle)])
 
-        self.jobs.start("Making the demo", work, self._opened, key="demo", partial=self._add)
+        self._start_loading("Opening the demo", batches)
 
-    def _load(self, paths: list[str], job: Job) -> int:
-        from viewer.case.loading import load
+    def _batches(self, job: Job, paths: Sequence[str]) -> Batches:
+        return load(paths, self.evidence.spool_folder, job.workers, job.cancelled)
 
-        runs = 0
-        for loaded, progress in load(paths, self.evidence.spool_folder, job.workers, job.cancelled):
-            runs += len(loaded.runs)
-            job.report(progress, loaded)
-        return runs
+    def _start_loading(self, title: str, batches: Callable[[Job], Batches]) -> None:
+        def work(job: Job) -> int:
+            runs = 0
+            for loaded, progress in batches(job):
+                runs += len(loaded.runs)
+                job.report(progress, loaded)
+            return runs
+
+        self.jobs.start(title, work, self._opened, partial=self._add)
 
     def _add(self, loaded: Loaded) -> None:
         self.evidence.add(loaded)
@@ -118,6 +152,14 @@ class State(QObject):
 
     def _opened(self, runs: int) -> None:
         self.said.emit(f"Read {count(runs, 'run')}." if runs else "Nothing could be read; see Problems.")
+        if unknown := [part.run for part in self._wanted if runs and not part.pick(self.evidence.runs)]:
+            self._wanted = [part for part in self._wanted if part.run not in unknown]
+            self.jobs.failed.emit("Going to the run", f"there is no run {unknown[0]}; it may have changed", "")
+
+    def group_runs(self, runs: Sequence[Run], name: str | None) -> None:
+        self.evidence.group(runs, name)
+        self.evidence_changed.emit()
+        self.rebuild_trees()
 
     def remove_runs(self, runs: Sequence[Run]) -> None:
         """From the window only. The files are not touched."""
@@ -125,6 +167,14 @@ class State(QObject):
         self.verdicts.evidence_changed(runs)
         self.evidence_changed.emit()
         self.rebuild_trees()
+
+    @property
+    def author(self) -> str:
+        return str(self.settings.value("author") or os.environ.get("USER") or os.environ.get("USERNAME") or "reviewer")
+
+    def change_notes(self, add: tuple[Note, ...] = (), remove: tuple[Note, ...] = ()) -> None:
+        self.evidence.notes.change(add, remove)
+        self.notes_changed.emit()
 
     # Trees
 
@@ -150,6 +200,8 @@ class State(QObject):
         self._trees_are_stale = False
         runs, matching, is_split = self.evidence.runs, self.matching, self.is_split_by_environment
         unchanged = {tuple(tree.runs): tree for tree in self.trees if tree.matching == matching}
+        if self._built_groups != self.evidence.groups:
+            self._built_groups, unchanged = dict(self.evidence.groups), {}
 
         def work(job: Job) -> list[Tree]:
             from viewer.graph.merge import build_tree, group_by_start
@@ -183,12 +235,9 @@ class State(QObject):
             self.rebuild_trees()
 
     def _select_wanted(self) -> None:
-        if not self._wanted:
-            return
-        names = {name for _, name in self._wanted}
-        if found := [run for run in self.runs if names.intersection((run.id, run.recorded_id, run.label))]:
+        if found := [(run, part.step) for part in self._wanted for run in part.pick(self.runs)]:
             self._wanted.clear()
-            self.select_runs(found)
+            self.select_runs(list(dict.fromkeys(run for run, _ in found)), found[0][1])
 
     # Selection
 

@@ -52,7 +52,7 @@ DARK = Theme(
 )
 THEME_CHOICES = ("system", "light", "dark")
 
-_TONES = {
+_TONES: dict[object, str] = {
     **dict.fromkeys(("admissible", "pass", True), "good"),
     **dict.fromkeys(("rejected", "fail", False), "bad"),
     **dict.fromkeys(("undetermined", "unknown", "warn"), "doubt"),

@@ -8,6 +8,7 @@ from PySide6.QtGui import QCloseEvent, QGuiApplication
 from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QWidget
 
 from viewer.gui import operations
+from viewer.gui.casework import Casework
 from viewer.gui.commands import COMMANDS, tab_command
 from viewer.gui.dialogs.messages import show_error
 from viewer.gui.drops import DropCatcher
@@ -35,10 +36,14 @@ def _splitter(orientation: Qt.Orientation, stretching: int, *panes: QWidget) -> 
 
 
 class Window(QMainWindow):
+    state: State
+    status: StatusBar
+    casework: Casework
+
     def __init__(self) -> None:
         super().__init__()
-        self.setWindowTitle("trajscope")
         self.state = state = State(self)
+        self.casework = Casework(state, self)
         self.evidence, self.tabs, self.inspector = EvidencePanel(state), Tabs(state), Inspector(state)
         self.problems, self.status = ProblemsPanel(state), StatusBar(state)
         self._graph: GraphTab | None = None
@@ -65,6 +70,7 @@ class Window(QMainWindow):
         for signal in (state.selection_changed, state.matching_changed, state.verdicts.request_changed):
             signal.connect(self.menus.refresh)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
+        self.casework.changed.connect(self.menus.refresh)
         self.menus.refresh()
 
     def graph(self, show: bool = False) -> "GraphTab":
@@ -84,6 +90,9 @@ class Window(QMainWindow):
         self._pages.setCurrentWidget(self._across if self.state.trees else self.welcome)
         if was_empty and self.state.trees:
             self.graph(show=True)
+            if not self.state.settings.contains("across"):
+                left, right = min(self.width() // 6 + 10, 290), min(self.width() // 4 + 4, 440)
+                self._across.setSizes([left, self.width() - left - right, right])
 
     def _follow_system_theme(self) -> None:
         self.state.choose_theme(self.state.theme_choice)
@@ -91,7 +100,6 @@ class Window(QMainWindow):
     def _restore_layout(self) -> None:
         room = self.screen().availableGeometry()
         self.resize(min(1600, max(room.width(), 1280)), min(900, max(room.height(), 720)))
-        self._across.setSizes([self.width() // 6 + 4, self.width() * 7 // 12, self.width() // 4])
         self._down.setSizes([self.height() - 180, 72])
         restorers = {
             "geometry": self.restoreGeometry,
@@ -103,6 +111,9 @@ class Window(QMainWindow):
                 restore(stored)
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        if not self.casework.may_close():
+            event.ignore()
+            return
         self.state.settings.setValue("geometry", self.saveGeometry())
         if self.state.trees:
             self.state.settings.setValue("across", self._across.saveState())

@@ -204,7 +204,10 @@ class ClosePainter:
         return left + 2 * bool(badges)
 
     def _verdict(self, mark: Mark, x: float, y: float) -> None:
-        if verdict := self._look.verdict_at(mark.node):
+        node = mark.node
+        # A branch's last step has the same verdict as the fork or outcome that follows it.
+        is_repeated = bool(mark.number) and node.last == node.branch.last and node not in self._look.selected
+        if not is_repeated and (verdict := self._look.verdict_at(node)):
             self._painter.setPen(_pen(self._theme.background, 1.2))
             self._painter.setBrush(QColor(self._theme.tone(tone_of(verdict))[0]))
             self._painter.drawEllipse(QPointF(x, y), BADGE_SIZE / 2, BADGE_SIZE / 2)

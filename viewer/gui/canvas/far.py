@@ -25,7 +25,7 @@ def paint_far(painter: QPainter, to_screen: QTransform, index: SceneIndex, box: 
         repeats = points.shape[1] // 2
         placed = np.clip(points * np.tile(scale, repeats) + np.tile(shift, repeats), -1, _EDGE - 2).astype(np.int64)
         keys = (placed + 1) @ (_EDGE ** np.arange(points.shape[1], dtype=np.int64))
-        return placed[np.unique(keys, return_index=True)[1]]
+        return np.asarray(placed[np.unique(keys, return_index=True)[1]])
 
     def lines(rows: NDArray[np.intp], colour: str, width: int) -> None:
         painter.setPen(QPen(QColor(colour), width))

@@ -59,7 +59,7 @@ class SceneIndex:
     def mark_rows_in(self, box: Box) -> NDArray[np.intp]:
         left, top, right, bottom = box
         rows = np.flatnonzero((self._y > top - _LABEL_ROOM) & (self._y < bottom + _LABEL_ROOM))
-        return rows[(self._left[rows] < right) & (self._reach[rows] > left)]
+        return rows.compress((self._left[rows] < right) & (self._reach[rows] > left))
 
     def lane_rows_in(self, box: Box) -> NDArray[np.intp]:
         left, top, right, bottom = box
@@ -93,7 +93,7 @@ class SceneIndex:
         if not is_near.any():
             return None
         distance = np.maximum(beyond[is_near], 0) / pixel[0] + np.abs(self._y[rows[is_near]] - y) / pixel[1]
-        return self.scene.marks[rows[is_near][distance.argmin()]]
+        return self.scene.marks[int(rows[is_near][distance.argmin()])]
 
     def neighbour(self, mark: Mark, dx: int, dy: int) -> Mark | None:
         """The nearest mark in a direction, for the arrow keys."""

@@ -18,7 +18,10 @@ def legend(look: Look, flags: int) -> QWidget:
     drift: list[Member] = [part for category in Category for part in (badge(category), _entry(f"{category} drift"), 8)]
     signs = ["◇ fork", "thicker lane = more runs", "✓ ✕ outcome"]
     signs += [f"{sign} {words}" for flag, (sign, _, words) in FLAG_SIGNS.items() if flags & flag]
-    rows = [row(*drift, None, spacing=6), Label("     ".join(sign.replace(" ", "\xa0") for sign in signs), "small")]
+    rows: list[Member] = [
+        row(*drift, None, spacing=6),
+        Label("     ".join(sign.replace(" ", "\xa0") for sign in signs), "small"),
+    ]
     if look.verdicts or look.colouring is Colouring.VERDICT:
         verdicts = (
             _entry("━ ✓ admissible", "good"),

@@ -52,6 +52,7 @@ class GraphTab(QWidget):
         state.selection_changed.connect(self._selection_changed)
         state.verdicts.changed.connect(self._restyle)
         state.theme_changed.connect(self._restyle)
+        state.notes_changed.connect(self._restyle)
         self._lay_out()
 
     def _wanted(self) -> list[Tree]:
@@ -106,6 +107,7 @@ class GraphTab(QWidget):
             selected = {mark.node for mark in marks if mark}
         lit = frozenset(selection.pair or selection.runs)
         look = Look(state.theme, state.verdicts, self.colouring, frozenset(selected), lit, agents=self._agents)
+        look.noted = self._noted_nodes()
         self.canvas.item.look = look
         self.canvas.setBackground(state.theme.background)
         self.canvas.item.update()
@@ -116,6 +118,12 @@ class GraphTab(QWidget):
             self._footer.replaceWidget(old, self._legend)
             old.hide()
             old.deleteLater()
+
+    def _noted_nodes(self) -> frozenset[Node]:
+        notes = [note for note in self._state.evidence.notes.all if note.kind != "tag"]
+        runs = {run.content_sha256: run for tree in self._shown for run in tree.runs} if notes else {}
+        marks = (self.canvas.index.mark_for(runs[n.run_sha256], n.step) for n in notes if n.run_sha256 in runs)
+        return frozenset(mark.node for mark in marks if mark)
 
     def _activate(self, node: Node) -> None:
         if node.shape is Shape.FOLD or (node.shape is Shape.STEP and self.folding.is_unfolded(node.branch)):

@@ -14,6 +14,7 @@ from viewer.gui.widgets import Label, heading, row
 _HINTS = {
     MaskKind.REGEX: ("Regular expressions, one a line", r"req_[0-9a-f]+"),
     MaskKind.ARGUMENT: ("Argument paths, one a line", "items[*].id"),
+    MaskKind.RESULT: ("Paths in results that are JSON, one a line", "created_at"),
 }
 
 
@@ -33,7 +34,7 @@ class MasksDialog(Dialog):
             edit.setPlaceholderText(_HINTS[kind][1])
             edit.setFont(font(12, monospace=True))
             edit.setTabChangesFocus(True)
-            edit.setFixedHeight(90)
+            edit.setFixedHeight(72)
         self.lay_out(
             Label("Masked text does not count when steps are matched. It is still shown everywhere.", "muted"),
             heading("Presets"),

@@ -16,7 +16,9 @@ class Palette(Dialog):
         self._actions = [action for action in actions if action.isEnabled()]
         self._listed: list[QAction] = []
         self.search = line_edit("Command", "Type a command")
-        self.list = QTreeWidget(columnCount=2, headerHidden=True, rootIsDecorated=False)
+        self.list = QTreeWidget(columnCount=2)
+        self.list.setHeaderHidden(True)
+        self.list.setRootIsDecorated(False)
         self.list.setAccessibleName("Commands")
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.list.setMinimumHeight(340)

@@ -81,7 +81,7 @@ class _Rows(QStyledItemDelegate):
             11,
         )
         if result:
-            extent = "" if result.step == result.step_count else f" to step {result.step}"
+            extent = "" if result.step == result.step_count else f" to {result.step}"
             text = f"{result.verdict.mark} {result.verdict}{extent} · {result.signer}"
             _write(painter, below.translated(0, 16), text, theme.tone(tone_of(result.verdict))[0], 11)
 

@@ -14,6 +14,7 @@ from viewer.graph.labels import short_names
 from viewer.graph.match import Matching
 from viewer.graph.scene import Shape
 from viewer.gui.panels.difference import drift_section, fork_section
+from viewer.gui.panels.notes import notes_section
 from viewer.gui.panels.run_facts import json_box, run_section, source_details, step_section
 from viewer.gui.panels.verdict import verdict_section
 from viewer.gui.state import State
@@ -24,7 +25,7 @@ from viewer.text import count, one_line
 _MOST_CHOICES = 300
 # Runs longer than this together are compared in the background.
 _MOST_STEPS_AT_ONCE = 5000
-_SECTION_GAP = 12
+_SECTION_GAP = 8
 _HINT = (
     "Select a fork, a step or two runs to see what they share and what drifted. Press V to verify the selection.\n\n"
     "Drag to pan and scroll to zoom. Ctrl-click or Shift-drag selects several nodes; a double click unfolds a stretch."
@@ -41,7 +42,7 @@ class Inspector(QScrollArea):
         self.setWidgetResizable(True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setAccessibleName("Inspector")
-        for signal in (state.selection_changed, state.verdicts.changed):
+        for signal in (state.selection_changed, state.verdicts.changed, state.notes_changed):
             signal.connect(self.refresh)
         self.refresh()
 
@@ -80,6 +81,7 @@ class Inspector(QScrollArea):
             sections.append(_guarded(lambda: step_section(run, step)))
         if len(selection.runs) == 1:
             sections.append(run_section(run))
+        sections.append(notes_section(state, names))
         whose = f" of {one_line(names[run], 24)}" if len(selection.runs) > 1 else ""
         return [
             *sections,
@@ -165,7 +167,8 @@ class Inspector(QScrollArea):
         ]
         picker = QComboBox()
         picker.setAccessibleName(name)
-        picker.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        picker.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        picker.setMinimumWidth(50)
         picker.addItems([f"{run.summary.outcome_mark} {names[run]}" for run in choices])
         picker.view().setMinimumWidth(picker.sizeHint().width())
         picker.setCurrentIndex(choices.index(current))

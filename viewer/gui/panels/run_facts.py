@@ -1,6 +1,7 @@
 """The inspector's account of one run: its step, where it came from, and its manifest."""
 
 import json
+from functools import partial
 from typing import Any
 
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
@@ -74,10 +75,10 @@ def source_details(run: Run, step: int | None) -> QWidget:
             members.append(
                 button(
                     f"Copy the {name}'s fingerprint, {fingerprint[:12]}…",
-                    lambda text=fingerprint: copy_text(text),
+                    partial(copy_text, fingerprint),
                     "link",
                 )
-            )  # type: ignore[misc]
+            )
     for file in origin.files[:_MOST_FILES]:
         members += [Label(str(file.location), "small"), Label(f"sha256 {file.sha256[:16]}…", "code", whole=file.sha256)]
     if step:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QWidget
@@ -12,7 +13,7 @@ from viewer.gui.widgets import Disclosure, Label, Member, button, card, column, 
 from viewer.model.run import Run
 from viewer.text import count, show_value
 from viewer.verify.engine import Verification
-from viewer.verify.finding import Finding, Mode, Result, Verdict
+from viewer.verify.finding import Finding, Mode, Profile, Result, Verdict
 from viewer.verify.reviewability import reviewability
 
 _MOST_RUNS_LISTED = 12
@@ -38,18 +39,17 @@ def verdict_section(state: State, names: dict[Run, str], opened: set[str]) -> li
     what = count(len(selection.nodes), "node") if selection.nodes else count(len(selection.runs), "run")
     what = f"this {what[2:]}" if what.startswith("1 ") else f"these {what}"
     verify = button(f"Verify {what}{' again' if results else ''}  V", lambda: state.verdicts.verify(points))
-    target = Label(f"Target: {state.verdicts.request.target.name}. Profile: {state.verdicts.request.profile}.", "small")
+    request = state.verdicts.request
     if len(results) < len(points):
         note = f"{len(results)} of {count(len(points), 'check')} done." if results else "Unchecked is not passed."
         return [heading("Verdict"), card(Label("Not verified yet", "strong"), Label(note, "small")), verify]
     run, worst = min(results, key=lambda pair: list(Verdict).index(pair[1].verdict))
     tone = tone_of(worst.verdict)
     lines = [Label(f"{worst.verdict.mark}  {worst.headline}", "strong", tone)]
-    if len(results) > 1:
-        totals = Counter(result.verdict for _, result in results)
-        lines.append(
-            Label(", ".join(f"{totals[v]:,} {v}" for v in Verdict if totals[v]) + f". For {names[run]}:", "small")
-        )
+    totals = Counter(result.verdict for _, result in results)
+    if len(results) > 1 and len({(result.headline, result.reason) for _, result in results}) > 1:
+        tally = ", ".join(f"{totals[verdict]:,} {verdict}" for verdict in Verdict if totals[verdict])
+        lines.append(Label(f"{tally}. For {names[run]}:", "small"))
     members: list[Member] = [heading("Verdict"), card(*lines, Label(worst.reason), tone=tone)]
     members.append(
         facts(
@@ -57,17 +57,18 @@ def verdict_section(state: State, names: dict[Run, str], opened: set[str]) -> li
                 ("Integrity", worst.integrity),
                 ("Signer", worst.signer),
                 (f"{worst.mode.capitalize()} replay", worst.replay_text(worst.mode)),
+                ("Target", request.target.name + (", light profile" if request.profile is Profile.LIGHT else "")),
             ]
         )
     )
-    members.append(target)
     blocking = [finding for finding in worst.bearing() if finding.result is Result.FAIL]
     members += [_finding(finding) for finding in blocking[:_MOST_BLOCKING_SHOWN]]
-    members.append(Disclosure("Other replay modes and all findings", lambda: _everything(worst), opened))
-    members.append(Disclosure("Reviewability", lambda: _reviewability(worst), opened))
+    links: list[Member] = [
+        Disclosure("Other replay modes and all findings", lambda: _everything(worst, opened), opened)
+    ]
     if len(results) > 1:
-        members.append(Disclosure("Each run", lambda: _each_run(state, results, names), opened))
-    return [*members, verify]
+        links.append(Disclosure("Each run", lambda: _each_run(state, results, names), opened))
+    return [*members, column(*links, spacing=0), verify]
 
 
 def _finding(finding: Finding) -> QWidget:
@@ -87,7 +88,7 @@ def _finding(finding: Finding) -> QWidget:
     return holding(column(*parts, spacing=2, margins=(0, 4, 0, 4)))
 
 
-def _everything(result: Verification) -> QWidget:
+def _everything(result: Verification, opened: set[str]) -> QWidget:
     modes = facts(
         [
             (mode.capitalize(), Label(result.replay_text(mode), tone=tone_of(result.modes[mode].verdict)))
@@ -95,7 +96,14 @@ def _everything(result: Verification) -> QWidget:
         ]
     )
     ordered = sorted(result.findings, key=lambda finding: list(Result).index(finding.result))
-    return holding(column(modes, *map(_finding, ordered), spacing=2))
+    return holding(
+        column(
+            modes,
+            Disclosure("Reviewability", lambda: _reviewability(result), opened),
+            *map(_finding, ordered),
+            spacing=2,
+        )
+    )
 
 
 def _reviewability(result: Verification) -> QWidget:
@@ -107,7 +115,7 @@ def _reviewability(result: Verification) -> QWidget:
 def _each_run(state: State, results: list[tuple[Run, Verification]], names: dict[Run, str]) -> QWidget:
     members: list[Member] = []
     for run, result in sorted(results, key=lambda pair: list(Verdict).index(pair[1].verdict))[:_MOST_RUNS_LISTED]:
-        members.append(button(names[run], lambda run=run: _verify_alone(state, run), "link"))  # type: ignore[misc]
+        members.append(button(names[run], partial(_verify_alone, state, run), "link"))
         members.append(
             Label(f"{result.verdict.mark} {result.headline} (to step {result.step})", "small", tone_of(result.verdict))
         )

@@ -1,0 +1,173 @@
+"""The `.trajcase` file: where the evidence is and what it hashed to, how it was being viewed, and the notes."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, ValidationError
+
+from viewer.case.notes import Note
+from viewer.errors import TrajscopeError, cause_of
+from viewer.files.atomic import write_atomically
+from viewer.files.jsontext import dump_pretty, parse
+from viewer.files.location import Location
+from viewer.files.records import as_utf8
+from viewer.files.storage import open_regular
+from viewer.graph.masks import Mask, MaskKind
+from viewer.graph.match import Matching, MatchRule
+from viewer.model.run import Run
+from viewer.model.strict import Strict, check_version, type_faults
+from viewer.seal import layout
+from viewer.verify.finding import Mode, Profile
+from viewer.verify.target import Target
+
+CASE_SUFFIX = ".trajcase"
+_FAMILY = "trajscope.case/"
+_VERSION = 1
+_HEAD_BYTES = 256
+
+
+class CaseRun(Strict):
+    id: str
+    content_sha256: str
+    # The name of the group it was put in by hand.
+    group: str | None = None
+
+
+class Landmark(Strict):
+    """One file by which moved evidence is recognised."""
+
+    # Below the evidence if that is a folder; empty if it is the file itself.
+    name: str
+    size: int
+    # Where the file is an archive: the entry that was hashed.
+    inside: list[str] = Field(default_factory=list)
+    sha256: str
+
+
+class CaseEvidence(Strict):
+    path: str
+    # From the case file's folder, with "/" between the parts. It is tried first.
+    relative_path: str | None = None
+    landmark: Landmark
+    runs: list[CaseRun]
+
+
+class CaseMask(Strict):
+    kind: str
+    text: str
+
+
+class CaseTarget(Strict):
+    name: str
+    manifest: dict[str, Any] | None = None
+
+
+class CaseView(Strict):
+    match: str = "action"
+    masks: list[CaseMask] = Field(default_factory=list)
+    split_by_environment: bool = False
+    mode: str = "seeded"
+    profile: str = "full"
+    # None is the record itself. A target named "here" is whichever machine opens the case.
+    target: CaseTarget | None = None
+
+    @property
+    def matching(self) -> Matching:
+        return Matching(MatchRule(self.match), tuple(Mask(MaskKind(mask.kind), mask.text) for mask in self.masks))
+
+    def replay_target(self) -> Target:
+        if self.target is None:
+            return Target()
+        return (
+            Target.here(Path.cwd()) if self.target.manifest is None else Target(self.target.name, self.target.manifest)
+        )
+
+
+class Case(Strict):
+    format: str = f"{_FAMILY}{_VERSION}"
+    view: CaseView = CaseView()
+    evidence: list[CaseEvidence] = Field(default_factory=list)
+    notes: list[Note] = Field(default_factory=list)
+
+
+def is_case(path: str) -> bool:
+    """By name, or by the format line that every case begins with."""
+    try:
+        with open_regular(path) as file:
+            return path.lower().endswith(CASE_SUFFIX) or f'"{_FAMILY}'.encode() in as_utf8(file.read(_HEAD_BYTES))
+    except (OSError, ValueError, TrajscopeError):
+        return False
+
+
+def read_case(path: str) -> Case:
+    value = None
+    try:
+        with open_regular(path) as file:
+            value = parse(as_utf8(file.read()))
+        stated = value.get("format") if isinstance(value, dict) else None
+        check_version(stated, _FAMILY, _VERSION)
+        if not str(stated).startswith(_FAMILY):
+            raise TrajscopeError(f"it does not state the format {_FAMILY}{_VERSION}")
+        case = Case.model_validate(value)
+        # Each of these refuses a value it does not know.
+        _ = case.view.matching, Mode(case.view.mode), Profile(case.view.profile)
+    except ValidationError as error:
+        raise TrajscopeError(
+            f"the case cannot be read: {next(iter(type_faults(error, value).values()))}", path
+        ) from None
+    except (OSError, ValueError, TrajscopeError) as error:
+        raise TrajscopeError(
+            f"the case cannot be read: {cause_of(error)}", path, getattr(error, "line", None)
+        ) from None
+    return case
+
+
+def write_case(path: Path, case: Case) -> None:
+    if path.exists() and not is_case(str(path)):
+        raise TrajscopeError("is not a case, so it was not replaced; choose another name", str(path))
+    placed = [item.model_copy(update={"relative_path": _relative(item.path, path.parent)}) for item in case.evidence]
+    write_atomically(path, dump_pretty(case.model_copy(update={"evidence": placed}).model_dump()))
+
+
+def _relative(path: str, folder: Path) -> str | None:
+    try:
+        return Path(os.path.relpath(path, folder)).as_posix()
+    except ValueError:
+        # On Windows, another drive.
+        return None
+
+
+def evidence_path(run: Run) -> str:
+    """What to open to get this run back."""
+    return (run.origin.bundle or run.origin.location).path
+
+
+def describe_evidence(runs: Iterable[Run], groups: dict[str, str]) -> list[CaseEvidence]:
+    by_path: dict[str, list[Run]] = {}
+    for run in runs:
+        by_path.setdefault(evidence_path(run), []).append(run)
+    return [
+        CaseEvidence(
+            path=path,
+            landmark=_landmark(path, members[0]),
+            runs=[
+                CaseRun(id=r.recorded_id, content_sha256=r.content_sha256, group=groups.get(r.content_sha256))
+                for r in members
+            ],
+        )
+        for path, members in sorted(by_path.items())
+    ]
+
+
+def _landmark(path: str, run: Run) -> Landmark:
+    origin = run.origin
+    location, digest = Location(path), ""
+    if origin.bundle and origin.bundle_fingerprint:
+        location, digest = origin.bundle / layout.BUNDLE_SEAL, origin.bundle_fingerprint
+    elif own := [file for file in origin.files if Path(file.location.path).is_relative_to(path)]:
+        location, digest = own[0]
+    name = Path(location.path).relative_to(path).as_posix()
+    size = os.path.getsize(location.path) if os.path.isfile(location.path) else 0
+    return Landmark(name="" if name == "." else name, size=size, inside=list(location.inside), sha256=digest)

@@ -1,0 +1,71 @@
+"""Finds a case's evidence again: where it was, or by hash if it has been moved or renamed."""
+
+import os
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from viewer.case.casefile import Case, CaseEvidence, Landmark
+from viewer.errors import TrajscopeError
+from viewer.files.location import Location
+from viewer.files.storage import Storage
+from viewer.seal.fault import hex_digest
+
+# A search gives up after this many files, in case the folder is a whole disk.
+_MOST_FILES_SEARCHED = 200_000
+
+
+def relocate(case: Case, case_path: str) -> Case:
+    """The case with each path set to where its evidence now is. Evidence that is not found keeps its old path."""
+    finder = _Finder(os.path.dirname(os.path.abspath(case_path)))
+    found = [item.model_copy(update={"path": finder.find(item)}) for item in case.evidence]
+    return case.model_copy(update={"evidence": found})
+
+
+class _Finder:
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+
+    def find(self, item: CaseEvidence) -> str:
+        beside = item.relative_path and os.path.normpath(os.path.join(self._folder, item.relative_path))
+        # A network path in somebody else's case is never contacted.
+        places = [place for place in (beside, item.path) if place and not _is_foreign_share(place, self._folder)]
+        present = [place for place in places if os.path.exists(place)]
+        if found := next((place for place in present if _holds(place, item.landmark)), None):
+            return found
+        moved = next((place for place in self._candidates(item.landmark) if _holds(place, item.landmark)), None)
+        # Evidence that is there but changed is preferred to nothing, and flagged once it is read.
+        return moved or next(iter(present), places[-1] if places else os.path.join(self._folder, Path(item.path).name))
+
+    def _candidates(self, landmark: Landmark) -> Iterator[str]:
+        depth = len(Path(landmark.name).parts)
+        for file in self._files_by_size.get(landmark.size, ()):
+            if not depth:
+                yield file
+            elif Path(file).parts[-depth:] == Path(landmark.name).parts:
+                yield str(Path(file).parents[depth - 1])
+
+    @cached_property
+    def _files_by_size(self) -> dict[int, list[str]]:
+        by_size: dict[int, list[str]] = {}
+        seen = 0
+        for folder, _, names in os.walk(self._folder):
+            for file in (os.path.join(folder, name) for name in sorted(names)):
+                if os.path.isfile(file):
+                    by_size.setdefault(os.path.getsize(file), []).append(file)
+            if (seen := seen + len(names)) > _MOST_FILES_SEARCHED:
+                break
+        return by_size
+
+
+def _is_foreign_share(path: str, case_folder: str) -> bool:
+    return path.startswith(("\\\\", "//")) and os.path.splitdrive(path)[0] != os.path.splitdrive(case_folder)[0]
+
+
+def _holds(place: str, landmark: Landmark) -> bool:
+    file = Location(place) / landmark.name if landmark.name else Location(place)
+    try:
+        with Storage() as storage:
+            return hex_digest(storage.read(Location(file.path, tuple(landmark.inside)))) == landmark.sha256
+    except TrajscopeError:
+        return False

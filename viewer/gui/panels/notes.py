@@ -1,0 +1,44 @@
+"""The inspector's notes, bookmarks and tags for the selected runs."""
+
+from functools import partial
+
+from viewer.case.notes import Note
+from viewer.gui.state import State
+from viewer.gui.widgets import Label, Member, button, card, heading, row
+from viewer.model.run import Run
+
+_MOST_SHOWN = 30
+
+
+def note_text(note: Note) -> str:
+    return {"note": note.text, "tag": f"# {note.text}", "bookmark": "★ Bookmark"}[note.kind]
+
+
+def notes_section(state: State, names: dict[Run, str]) -> list[Member]:
+    selected = state.selection.runs
+    by_content = {run.content_sha256: run for run in selected}
+    by_id = {run.recorded_id: run for run in selected}
+    open_contents = {run.content_sha256 for run in state.runs} if state.evidence.notes.all else set()
+    cards: list[Member] = []
+    for note in state.evidence.notes.all:
+        is_outdated = note.run_sha256 not in open_contents
+        run = by_id.get(note.run_id) if is_outdated else by_content.get(note.run_sha256)
+        if run is None or len(cards) == _MOST_SHOWN:
+            continue
+        place = ", ".join(
+            filter(None, (names[run] if len(selected) > 1 else "", f"step {note.step}" if note.step else ""))
+        )
+        members: list[Member] = [Label(note_text(note)), Label(" · ".join(filter(None, (place, note.byline))), "small")]
+        if is_outdated:
+            members.append(Label("Written before this run changed on disk.", "small", "bad"))
+        links = [button("Edit", partial(_edit, state, note), "link")] if note.kind != "bookmark" else []
+        links.append(button("Delete", partial(state.change_notes, remove=(note,)), "link"))
+        cards.append(card(*members, row(*links, None, spacing=14)))
+    add = button("Add a note…  N", partial(_edit, state, None), "link")
+    return [heading("Notes"), *cards, add] if cards else [add]
+
+
+def _edit(state: State, note: Note | None) -> None:
+    from viewer.gui.dialogs.notes import NoteDialog
+
+    NoteDialog(state, state.window, note.kind if note else "note", note).open()
