@@ -102,7 +102,7 @@ def draw_cost(family: Family, method: str, arguments: list[Any], keywords: dict[
         return 1 + size // 64
     if method in _PICKING:
         return _picking_cost(family, method, size, arguments, keywords)
-    spread = math.prod(max(sum(1 for _ in _leaves(value)), 1) for value in given if value is not sides)
+    spread = math.prod(value_count(value) for value in given if value is not sides)
     # numpy broadcasts array arguments against each other. Two methods give a whole row for each draw.
     return size * spread if method in ("dirichlet", "multinomial") else max(size, spread)
 
@@ -118,7 +118,7 @@ def _picking_cost(family: Family, method: str, size: int, arguments: list[Any], 
     if family is Family.CPYTHON:
         return size * heaviest
     # numpy pads every item to the longest, and along another axis one pick is a slice through them all.
-    padded = sum(1 for _ in _leaves(population)) * max(map(_weight, _leaves(population)), default=1)
+    padded = value_count(population) * max(map(_weight, _leaves(population)), default=1)
     is_nested = any(isinstance(item, list) for item in population)
     return size * (max(padded, 1) if is_nested else heaviest) + max(padded - _weight(population), 0)
 
@@ -128,9 +128,14 @@ def _leaves(value: Any) -> Iterator[Any]:
     while pending:
         item = pending.pop()
         if isinstance(item, list):
-            pending.extend(item)
+            # An empty row still takes a place in the result.
+            pending.extend(item or [None])
         else:
             yield item
+
+
+def value_count(value: Any) -> int:
+    return sum(1 for _ in _leaves(value))
 
 
 def _weight(value: Any) -> int:

@@ -34,7 +34,8 @@ def resolve_target(against: str | None, algorithm: str | None = None) -> Target:
             try:
                 target = target_from_run(evidence.open_one(against))
             except TrajscopeError as error:
-                cause = next(iter(evidence.problems), error)
+                refusals = (problem for problem in evidence.problems if problem.unreadable)
+                cause = error if evidence.runs else next(refusals, error)
                 raise TrajscopeError(f"cannot be the target: {cause.message}", cause.file, cause.line) from None
     return target.with_algorithm(algorithm) if algorithm else target
 

@@ -1,5 +1,6 @@
 """Verifications as text: one run in full, or many as a table with their shared reasons told once."""
 
+import re
 import shutil
 import sys
 import textwrap
@@ -19,6 +20,7 @@ from viewer.verify.rule import Request
 _INTEGRITY = {Integrity.INTACT: Result.PASS, Integrity.BROKEN: Result.FAIL, Integrity.UNSEALED: Result.UNKNOWN}
 _STANDINGS = {Standing.CLEAR: Result.PASS, Standing.WITH_CAVEATS: Result.WARN, Standing.NOT_ESTABLISHED: Result.UNKNOWN}
 _WIDEST = 120
+_LONGEST_NAME = 48
 _MOST_REASONS_A_RUN = 3
 
 
@@ -29,8 +31,9 @@ def show_verdicts(
         for run, result in zip(runs, results, strict=True):
             _show_run(run, result, all_findings)
     else:
-        _show_table(runs, results, request.mode)
-        _show_reasons(runs, results)
+        ordered = sorted(zip(map(_name, runs), results, strict=True), key=_table_order)
+        _show_table(ordered, request.mode)
+        _show_reasons(ordered)
         _prose(f"Compared on {request.today}, after the runs: a known seed is reproducible, not blind.", style="dim")
         _prose("Verify one run, as PATH#RUN_ID, for its warnings, remedies and reviewability.", style="dim")
         say()
@@ -139,16 +142,31 @@ def _replay_cell(result: Verification, mode: Mode) -> tuple[str, str]:
     return _marked(replay.verdict, "start" if replay.through_step is None else f"from step {replay.through_step + 1}")
 
 
-def _show_table(runs: Sequence[Run], results: Sequence[Verification], mode: Mode) -> None:
+def _name(run: Run) -> str:
+    return one_line(run.id if run.label == run.recorded_id else run.label)
+
+
+def _table_order(row: tuple[str, Verification]) -> tuple[int, str]:
+    """The worst come last, beside their reasons, where a terminal still shows them. Numbers sort by value."""
+    name, result = row
+    return -list(Verdict).index(result.verdict), re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)
+
+
+def _shortened(name: str) -> str:
+    half = _LONGEST_NAME // 2
+    return name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}"
+
+
+def _show_table(named: list[tuple[str, Verification]], mode: Mode) -> None:
     header = [(title, "bold") for title in ("run", "verdict", "integrity", *Mode)]
     rows = [
         [
-            (one_line(run.id if run.label == run.recorded_id else run.label), ""),
+            (_shortened(name), ""),
             _marked(result.verdict, result.headline),
             (result.integrity.value, STYLES[Result.FAIL] if result.integrity is Integrity.BROKEN else ""),
             *(_replay_cell(result, each) for each in Mode),
         ]
-        for run, result in zip(runs, results, strict=True)
+        for name, result in named
     ]
     widths = [max(cell_len(text) for text, _ in column) + 2 for column in zip(header, *rows, strict=True)]
     for row in (header, *rows):
@@ -160,22 +178,22 @@ def _show_table(runs: Sequence[Run], results: Sequence[Verification], mode: Mode
     say()
 
 
-def _show_reasons(runs: Sequence[Run], results: Sequence[Verification]) -> None:
-    alike: dict[tuple[str, Result, str], dict[str, Finding]] = {}
-    for run, result in zip(runs, results, strict=True):
+def _show_reasons(named: list[tuple[str, Verification]]) -> None:
+    alike: dict[tuple[str, Result, str], list[tuple[str, Finding]]] = {}
+    for name, result in named:
         blocking = _telling([finding for finding in result.bearing() if finding.result.blocks])
         first_of_rule = {finding.rule: finding for finding in reversed(blocking)}
         for finding in [f for f in blocking if first_of_rule[f.rule] is f][:_MOST_REASONS_A_RUN]:
-            name = run.id if run.label == run.recorded_id else run.label
-            alike.setdefault((finding.rule, finding.result, finding.message), {})[name] = finding
+            alike.setdefault((finding.rule, finding.result, finding.message), []).append((name, finding))
     if not alike:
         return
     say(("What stands in the way", "bold"))
     for _, by_run in sorted(alike.items(), key=lambda item: list(Result).index(item[0][1])):
-        name, finding = next(iter(by_run.items()))
+        name, finding = by_run[0]
         if len(by_run) == 1:
             _show_heading(finding, ", ".join(filter(None, (name, finding.place))))
             _show_values(finding)
         else:
-            _show_heading(finding, f"all {len(runs):,} runs" if len(by_run) == len(runs) else listed(by_run, 4))
+            names = listed((name for name, _ in by_run), 4)
+            _show_heading(finding, f"all {len(named):,} runs" if len(by_run) == len(named) else names)
     say()

@@ -4,7 +4,7 @@ The chain is bundle.json → seal.json → files. The BagIt manifests are checke
 anyone can regenerate those.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from viewer.errors import TooNew, TrajscopeError
 from viewer.files.location import Location
@@ -102,6 +102,8 @@ def _check_seal(bundle: Bundle, entry: RunEntry, prefix: str, checked: CheckedRu
         fault = Fault(Part.SEAL, path, message, None, checked.fingerprint)
     elif data is not None and entry.seal_sha256:
         fault = mismatch(Part.SEAL, path, data, entry.seal_sha256, "bundle.json")
+        if fault and not only_line_ends_differ(data, entry.seal_sha256):
+            fault = replace(fault, message="seal.json was edited or the run was swapped: it does not match bundle.json")
     _decode_seal(checked, prefix, vouched=fault is None and bundle.has_statement)
     if entry.run_id and entry.run_id != checked.run_id:
         message = (

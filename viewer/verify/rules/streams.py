@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
 
-from viewer.capture.draws import METHODS, can_draw, draw, draw_cost
+from viewer.capture.draws import METHODS, can_draw, draw, draw_cost, value_count
 from viewer.capture.generators import (
     SEED_TYPES,
     Family,
@@ -16,20 +16,19 @@ from viewer.capture.generators import (
     installed_version,
     open_stream,
 )
-from viewer.files.jsontext import canonical
 from viewer.files.limits import limits, over_limit
 from viewer.model.event import GapEvent, Random, artifact_references, referenced_artifact
 from viewer.model.manifest import Generator
 from viewer.text import count, one_line
 from viewer.verify.finding import Finding, Result
 from viewer.verify.record import Placed
-from viewer.verify.rule import SEEDED, Context, rule
+from viewer.verify.rule import SEEDED, Context, equal, rule
 from viewer.verify.rules.boundaries import may_hide_draws
 from viewer.verify.rules.generators import algorithm_of, draws_by_generator, seed_type_of
 
 # Python reads no number of more than 4,300 digits.
 _LONGEST_NUMBER = 4_000
-_LONGEST_SHOWN = 2_000
+_MOST_SHOWN = 100
 # Seeding fills a state of up to 624 words, twice.
 _COST_OF_SEEDING = 1_000
 # numpy may change any other Generator method from one version to the next.
@@ -154,7 +153,6 @@ class _Trial:
         try:
             with warnings.catch_warnings(action="ignore"):
                 value = draw(drawing, method, arguments, keywords)
-            text = canonical(value)
         # Libraries refuse odd arguments with every kind of exception.
         except Exception as error:
             self.has_method = False
@@ -162,8 +160,10 @@ class _Trial:
             return c.unknown(message, found=event.arguments, at=placed)
         if event.value is None or event.truncated or referenced_artifact(event.value):
             return None
-        if text != canonical(event.value):
-            expected = value if len(text) <= _LONGEST_SHOWN else one_line(text.decode(), _LONGEST_SHOWN)
+        # Counted first, so that a draw far larger than the record is never written out.
+        size = value_count(value)
+        if size != value_count(event.value) or not equal(value, event.value):
+            expected = value if size <= _MOST_SHOWN else count(size, "value")
             return self._mismatch(which, method, expected=expected, found=event.value, at=placed)
         self.matched += 1
         return None
