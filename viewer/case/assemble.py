@@ -100,11 +100,14 @@ def _text(value: object) -> str | None:
 def _summary(manifest: ReadManifest) -> Summary:
     task, outcome, models = manifest.typed.task, manifest.typed.outcome, manifest.typed.models or {}
     model = models.get("main") or models.get("agent") or next(iter(models.values()), None)
+    # Some logs list a run under the served name although they also record the requested one.
+    capture = manifest.typed.capture
+    listed = (capture.source or {}).get("listed_model") if capture else None
     return Summary(
         task_id=_text(task and task.id),
         task_seed=_text(task and task.seed),
         task_name=task.name if task else None,
-        model=(model.requested or model.served) if model else None,
+        model=listed if isinstance(listed, str) else (model.requested or model.served) if model else None,
         status=outcome.status if outcome else None,
         score=outcome.score if outcome else None,
         section_digests={

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from viewer.errors import TrajscopeError
-from viewer.files.archives import is_archive
+from viewer.files.archives import HEAD_BYTES, is_archive
+from viewer.files.compression import is_compressed, plain_name
 from viewer.files.location import Location
 from viewer.files.storage import Listing, Storage, is_clutter
 from viewer.model.problem import Problem
@@ -16,6 +17,7 @@ from viewer.seal.bundle import Bundle, RunEntry, open_bundle
 
 _SEALED_RUN = re.compile(r"(?:(.*)/)?data/runs/[^/]+/(?:seal\.json|events\.leaves)", re.DOTALL)
 _TOOL_FOLDERS = frozenset({".git", "node_modules", "__pycache__"})
+_USUAL_EXPANSION = 8
 _RUN_FILES = (layout.MANIFEST, layout.EVENTS)
 
 
@@ -46,15 +48,29 @@ class SingleFile:
     size: int
     # The user named this very file, so failing to read it is an error rather than a skip.
     named: bool
+    # The folder or archive that was opened, within which the log may name other files.
+    root: Location | None = None
 
 
-Unit = SealedRun | DetachedRun | LooseRun | SingleFile
+@dataclass
+class LogFolder:
+    location: Location
+    reader: str
+    members: list[str]
+    size: int
+    # The log is all that the folder or archive holds.
+    is_whole: bool
+
+
+Unit = SealedRun | DetachedRun | LooseRun | SingleFile | LogFolder
 
 
 @dataclass
 class Discovery:
     units: list[Unit] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    # Archives that are compressed as a whole, which each job that reads from them has to unpack.
+    solid_archives: set[str] = field(default_factory=set)
 
 
 def discover(paths: Sequence[str]) -> Discovery:
@@ -132,19 +148,28 @@ class _Scanner:
 
     def scan_path(self, path: str) -> None:
         if not os.path.isdir(path):
-            head = self._storage.read(Location(path), 8)
-            self._scan_file(Location(path), head, os.path.getsize(path), named=True)
+            head = self._storage.read(Location(path), HEAD_BYTES)
+            self._scan_file(Location(path), head, os.path.getsize(path), None)
         elif enclosing := _enclosing_bundle(path):
             root = Location(enclosing[0])
             self._scan_bundle(root, self._storage.listing(root), enclosing[1])
         else:
             self._scan_folder(Location(path))
 
-    def _scan_file(self, location: Location, head: bytes, size: int, named: bool) -> None:
-        if is_archive(head):
-            self._scan_folder(location.entered())
-        else:
-            self._found.units.append(SingleFile(location, size, named))
+    def _scan_file(self, location: Location, head: bytes, size: int, root: Location | None) -> None:
+        """`root` is None for a file that the user named."""
+        is_packed = is_compressed(head)
+        if not is_archive(self._storage.head(location, HEAD_BYTES) if is_packed else head):
+            self._found.units.append(
+                SingleFile(location, size * (_USUAL_EXPANSION if is_packed else 1), not root, root)
+            )
+            return
+        if is_packed and not location.inside:
+            self._found.solid_archives.add(location.path)
+        if damage := self._storage.archive_damage(location):
+            message = f"{damage}; the files that could be recovered are open"
+            self._found.problems.append(Problem(str(location), None, message, unreadable=True))
+        self._scan_folder(location.entered())
 
     def _scan_folder(self, root: Location) -> None:
         listing = self._storage.listing(root)
@@ -162,16 +187,17 @@ class _Scanner:
             in_bundle = any(_is_below(name, folder) for folder in roots)
             return not (in_bundle or is_clutter(name) or _TOOL_FOLDERS.intersection(name.split("/")))
 
-        for name in filter(is_left, sorted(listing.irregular)):
-            self._found.problems.append(
-                Problem(str(root / name), None, f"{listing.irregular[name]}, so it was not read")
-            )
         sizes = {name: listing.sizes[name] for name in filter(is_left, sorted(listing.sizes))}
         self._check_plain_bags(root, listing, sizes)
         self._take_run_folders(root, sizes)
+        # Inspect replaces an entry by writing it again, so there a repeated name is no fault.
+        in_logs = self._take_log_folders(root, sizes)
+        for name in filter(is_left, sorted(listing.irregular.keys() - in_logs)):
+            consequence = "the last copy was read" if name in listing.sizes else "it was not read"
+            self._found.problems.append(Problem(str(root / name), None, f"{listing.irregular[name]}, so {consequence}"))
         for name, size in sizes.items():
             try:
-                self._scan_file(root / name, self._storage.read(root / name, 8), size, named=False)
+                self._scan_file(root / name, self._storage.read(root / name, HEAD_BYTES), size, root)
             except TrajscopeError as error:
                 self._found.problems.append(Problem.refusal(error, root / name))
 
@@ -192,12 +218,28 @@ class _Scanner:
                         Problem(str(bag / fault.file), None, f"the bag is invalid: {fault.message}")
                     )
 
+    def _take_log_folders(self, root: Location, sizes: dict[str, int]) -> set[str]:
+        """Moves the files of each log that is a folder out of `sizes`, and returns their names."""
+        taken: set[str] = set()
+        if not sizes:
+            return taken
+        from viewer.formats.folders import folder_logs
+
+        for reader, prefix, members in list(folder_logs(self._storage, root, sizes)):
+            names = [prefix + member for member in members]
+            size = sum(sizes.pop(name, 0) for name in names)
+            self._found.units.append(LogFolder(_at(root, prefix[:-1]), reader, members, size, not prefix))
+            taken.update(names)
+        return taken
+
     def _take_run_folders(self, root: Location, sizes: dict[str, int]) -> None:
         """Moves each native run's files out of `sizes`, into a unit."""
         folders: dict[str, dict[str, str]] = {}
         for name in sizes:
             folder, _, base = name.rpartition("/")
             folders.setdefault(folder, {})[base.lower()] = name
+            if plain_name(base).lower() == layout.EVENTS:
+                folders[folder].setdefault(layout.EVENTS, name)
         for folder, files in folders.items():
             artifacts = list(folders.get(_joined(folder, "artifacts"), {}).values())
             if layout.SEAL in files and layout.LEAVES in files:

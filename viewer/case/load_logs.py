@@ -1,15 +1,23 @@
-"""Loads a single file through the reader that recognises it."""
+"""Loads another tool's log, a file or a folder of them, through the reader that recognises it."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
 
 from viewer.case.assemble import ReadManifest, assemble, derived_id, place_events, problems_in
-from viewer.case.discover import SingleFile
+from viewer.case.discover import LogFolder, SingleFile
 from viewer.case.loaded import Loaded
 from viewer.errors import TrajscopeError
-from viewer.files.jsontext import canonical, dump_line
-from viewer.files.records import Damage, as_utf8, read_records
+from viewer.files.compression import plain_name
+from viewer.files.jsontext import canonical
+from viewer.files.location import Location
+from viewer.files.records import Damage, Records, as_utf8
 from viewer.files.storage import Storage
+from viewer.formats import registry
 from viewer.formats.draft import Draft, Reader
-from viewer.formats.registry import READERS, reader_for
-from viewer.formats.source import Source
+from viewer.formats.folders import FOLDER_READERS
+from viewer.formats.native import TRANSCRIPT_READER
+from viewer.formats.source import Log, Source
 from viewer.model.manifest import MANIFEST_FORMAT, current_shape, validate_manifest
 from viewer.model.problem import Problem
 from viewer.model.run import EvidenceFile, Form, Integrity, Origin
@@ -18,64 +26,146 @@ from viewer.store.index import index_events
 from viewer.store.spool import Spool
 from viewer.text import listed
 
-_LOG_SUFFIXES = (".json", ".jsonl", ".traj")
+_LOG_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj", ".eval")
+_HEAD_BYTES = 4096
 
 
-def load_file(unit: SingleFile, storage: Storage, spool: Spool, loaded: Loaded) -> None:
-    location = unit.location
-    looks_like_log = location.name.lower().endswith(_LOG_SUFFIXES)
-    starts_as_json = as_utf8(storage.read(location, 4096)).lstrip(b" \t\r\n\0")[:1] in (b"{", b"[")
-    if not (unit.named or looks_like_log or starts_as_json):
+def load_file(unit: SingleFile, storage: Storage, spool: Spool, loaded: Loaded, format: str | None = None) -> None:
+    location, name = unit.location, plain_name(unit.location.name).lower()
+    loaded.problems += [problem for problem in registry.plug_ins()[1] if problem not in loaded.problems]
+    candidates = [registry.reader_named(format)] if format else registry.readers()
+    looks_like_log = name.endswith(_LOG_SUFFIXES)
+    is_offered = any(name.endswith(reader.suffixes) for reader in candidates)
+    if not (unit.named or looks_like_log or is_offered or _may_hold_json(storage.head(location, _HEAD_BYTES))):
         loaded.skipped.append(str(location))
         return
-    data = storage.read(location)
-    source = Source(location, read_records(data))
-    reader = reader_for(source)
+    log = Log(storage, location, unit.root or location.parent, is_forced=bool(format))
+    source = log.read(location)
+    reader = next((one for one in candidates if _recognises(one, source, name, loaded)), None)
+    is_recognised = reader is not None
+    if reader is None and format and unit.named and (source.records.intact or candidates[0].suffixes):
+        reader = candidates[0]
     if reader is None:
         if unit.named or (looks_like_log and (source.records.lost or not source.records.intact)):
             raise _unrecognised(source)
         loaded.skipped.append(str(location))
         return
-    origin = Origin(
-        Form.LOG, location, (EvidenceFile(location, hex_digest(data)),), reader=(reader.name, reader.version)
-    )
-    before = len(loaded.runs)
-    for draft in reader.read(source):
-        _add_run(draft, reader, source, origin, spool, loaded)
-    loaded.problems += problems_in(location, [*source.records.lost, *source.records.ambiguous, *source.faults])
-    if len(loaded.runs) == before:
-        loaded.problems.append(
-            Problem(str(location), None, f"is a {reader.title} file, but holds no run", unreadable=True)
-        )
+    if reader.suffixes:
+        source = _as_own_syntax(source)
+    # Whatever the other readers made of the file is not wrong with it.
+    log.problems.clear()
+    log.unclaimed.clear()
+    source.report_damage()
+    drafts = reader.read(source)
+    if not is_recognised:
+        drafts = (draft for draft in drafts if any(event.get("type") != "gap" for event in draft.events))
+    intake = _Intake(log, reader, spool, loaded)
+    intake.is_named = unit.named
+    intake.add_all(drafts, is_recognised)
+
+
+def load_folder(unit: LogFolder, storage: Storage, spool: Spool, loaded: Loaded) -> None:
+    # An archive is kept and checked as the one file it is.
+    is_archive = unit.location.inside[-1:] == ("",) and unit.is_whole
+    place = unit.location.archive if is_archive else unit.location
+    log = Log(storage, place, unit.location)
+    intake = _Intake(log, registry.reader_named(unit.reader), spool, loaded)
+    if is_archive:
+        intake.archive = EvidenceFile(place, hex_digest(storage.read(place)))
+    intake.add_all(FOLDER_READERS[unit.reader](log, dict.fromkeys(unit.members)), is_recognised=True)
+
+
+def _may_hold_json(head: bytes) -> bool:
+    return as_utf8(head).lstrip(b" \t\r\n\0\x1e")[:1] in (b"{", b"[")
+
+
+def _as_own_syntax(source: Source) -> Source:
+    """For a reader that parses the bytes itself, to which not being JSON is no damage."""
+    shortfall = source.log.storage.content(source.location).shortfall
+    records = Records(lost=[Damage(None, shortfall.message)] if shortfall else [])
+    return Source(source.log, source.location, records, source.data, source.sha256)
+
+
+def _recognises(reader: Reader, source: Source, name: str, loaded: Loaded) -> bool:
+    if reader.suffixes and not name.endswith(reader.suffixes):
+        return False
+    try:
+        return reader.recognises(source)
+    # One reader's failure must not keep a file from the others.
+    except Exception as error:
+        loaded.problems.append(Problem(str(source.location), None, _failure(reader, error)))
+        return False
+
+
+def _failure(reader: Reader, error: Exception) -> str:
+    return f"the {reader.name} reader failed ({type(error).__name__}: {error}); please report this as a bug"
 
 
 def _unrecognised(source: Source) -> TrajscopeError:
-    if source.records.lost:
-        line, message = source.records.lost[0]
-        return TrajscopeError(message, str(source.location), line)
-    if not source.records.intact:
-        return TrajscopeError("the file is empty", str(source.location))
-    known = listed((reader.name for reader in READERS), most=len(READERS))
-    return TrajscopeError(f"unknown format: it is JSON, but none of {known}", str(source.location))
+    records, file = source.records, str(source.location)
+    if records.lost or (records.doubts and not records.intact):
+        line, message = (records.lost or records.ambiguous)[0]
+        return TrajscopeError(message, file, line)
+    if not records.intact:
+        return TrajscopeError("the file is empty", file)
+    names = [reader.name for reader in registry.readers()]
+    return TrajscopeError(f"unknown format: it is JSON, but none of {listed(names, most=len(names))}", file)
 
 
-def draft_events(draft: Draft) -> bytes:
-    return b"".join(dump_line(event) + b"\n" for event in draft.events)
+class _Intake:
+    """Makes runs of one log's drafts."""
 
+    def __init__(self, log: Log, reader: Reader, spool: Spool, loaded: Loaded) -> None:
+        self._log, self._reader, self._spool, self._loaded = log, reader, spool, loaded
+        self._derived_ids: Counter[str] = Counter()
+        self.archive: EvidenceFile | None = None
+        # A file that the user named is opened even if another run takes it in too.
+        self.is_named = False
 
-def _add_run(draft: Draft, reader: Reader, source: Source, origin: Origin, spool: Spool, loaded: Loaded) -> None:
-    draft.note_faults()
-    data = draft_events(draft)
-    indexed = index_events(data)
-    place_events(indexed, data, None, spool)
-    raw = current_shape(draft.manifest)
-    if source.records.ambiguous:
-        # Written into the run so that the doubt survives sealing.
-        gap = {"what": "source", "why": "ambiguous", "note": source.records.ambiguous[0].message}
-        raw = raw | {"gaps": [*(raw["gaps"] if isinstance(raw.get("gaps"), list) else ()), gap]}
-    fallback_id = derived_id(reader.name, canonical(raw), indexed.content_sha256.encode())
-    raw = {"format": MANIFEST_FORMAT, "run_id": fallback_id} | raw
-    typed, faults = validate_manifest(raw, fallback_id)
-    manifest = ReadManifest(raw, typed, [Damage(None, fault) for fault in faults])
-    loaded.problems += problems_in(source.location, manifest.damage)
-    loaded.runs.append(assemble(typed.run_id, draft.label, reader.name, manifest, indexed, origin, Integrity.UNSEALED))
+    def add_all(self, drafts: Iterable[Draft], is_recognised: bool) -> None:
+        log, problems, runs = self._log, self._loaded.problems, 0
+        try:
+            for draft in drafts:
+                self._add(draft)
+                runs += 1
+        except TrajscopeError as error:
+            problems.append(Problem.refusal(error, log.location))
+        except Exception as error:
+            problems.append(Problem(str(log.location), None, _failure(self._reader, error), unreadable=True))
+        else:
+            if not runs:
+                what = f"holds no run (read as {self._reader.name})"
+                problems.append(Problem(str(log.location), None, what, bool(log.problems) or not is_recognised))
+        for location, damage in log.problems.items() if runs or is_recognised else ():
+            # A loss that is in no run's transcript may have been a whole run.
+            lacks_runs = any((location, one) in log.unshown for one in damage)
+            found = problems_in(location, sorted(damage, key=lambda one: one.line or 0))
+            problems += [replace(problem, unreadable=lacks_runs) for problem in found]
+
+    def _add(self, draft: Draft) -> None:
+        reader, location = self._reader, self._log.location
+        draft.finish()
+        data = draft.as_lines()
+        indexed = index_events(data)
+        place_events(indexed, data, None, self._spool)
+        raw = current_shape(draft.manifest)
+        fallback_id = derived_id(reader.name, canonical(raw), indexed.content_sha256.encode())
+        # Two trials in one log can be alike in every byte, and are still two.
+        self._derived_ids[fallback_id] += 1
+        if self._derived_ids[fallback_id] > 1:
+            fallback_id += f"-{self._derived_ids[fallback_id]}"
+        raw = {"format": MANIFEST_FORMAT, "run_id": fallback_id} | raw
+        typed, faults = validate_manifest(raw, fallback_id)
+        manifest = ReadManifest(raw, typed, [Damage(None, fault) for fault in faults])
+        if reader is TRANSCRIPT_READER or reader not in registry.BUILT_IN:
+            manifest.damage += [Damage(None, f"event {line}: {message}") for line, message in indexed.damage]
+        self._loaded.problems += problems_in(location, manifest.damage)
+        origin = Origin(Form.LOG, location, self._files(draft), reader=(reader.name, reader.version))
+        run = assemble(typed.run_id, draft.label, reader.name, manifest, indexed, origin, Integrity.UNSEALED)
+        (self._loaded.parts if draft.may_be_part and not self.is_named else self._loaded.runs).append(run)
+
+    def _files(self, draft: Draft) -> tuple[EvidenceFile, ...]:
+        if self.archive:
+            return (self.archive,)
+        digests: dict[Location, str] = {one.location: one.sha256 for one in draft.sources if one.sha256}
+        return tuple(map(EvidenceFile, digests, digests.values()))

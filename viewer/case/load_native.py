@@ -1,24 +1,25 @@
 """Loads runs that are stored in our own layout: sealed, or loose."""
 
 import codecs
+from collections.abc import Collection
 
 from viewer.case.assemble import assemble, derived_id, place_events, problems_in, read_manifest
 from viewer.case.discover import LooseRun, SingleFile
-from viewer.case.load_logs import draft_events, load_file
 from viewer.case.loaded import Loaded
 from viewer.errors import TooNew
 from viewer.files.location import Location
-from viewer.files.records import Damage, read_records
-from viewer.files.storage import Storage
+from viewer.files.records import Damage, read_records, wide_encoding
+from viewer.files.storage import Content, Storage
 from viewer.formats.native import is_event, is_manifest, read_transcript
-from viewer.formats.source import Source
+from viewer.formats.source import Log, Source
 from viewer.model.problem import Problem
 from viewer.model.run import EvidenceFile, Form, Integrity, Origin
 from viewer.seal import layout
 from viewer.seal.bundle import Bundle
 from viewer.seal.fault import hex_digest
 from viewer.seal.integrity import CheckedRun
-from viewer.store.index import index_events
+from viewer.store.index import Indexed, index_events
+from viewer.store.lines import shape_fault
 from viewer.store.spool import Spool
 
 
@@ -66,8 +67,11 @@ def load_sealed(checked: CheckedRun, bundle: Bundle | None, spool: Spool, loaded
 
 
 def load_loose(unit: LooseRun, storage: Storage, spool: Spool, loaded: Loaded) -> None:
-    stored_manifest, stored_events = storage.read(unit.manifest), storage.read(unit.events)
-    if not _is_ours(stored_manifest, stored_events):
+    stored_manifest, events = storage.read(unit.manifest), storage.content(unit.events)
+    stored_events = events.stored
+    if not _is_ours(stored_manifest, events.plain):
+        from viewer.case.load_logs import load_file
+
         for location in (unit.manifest, unit.events):
             load_file(SingleFile(location, 0, named=False), storage, spool, loaded)
         return
@@ -82,8 +86,7 @@ def load_loose(unit: LooseRun, storage: Storage, spool: Spool, loaded: Loaded) -
                 Problem(str(location), None, "an artifact's name should be its SHA-256, which is " + digest)
             )
     digests = frozenset(digest for _, digest in artifacts)
-    data, damage = _as_lines(unit.events, stored_events)
-    indexed = index_events(data, digests)
+    data, indexed = _index(Log(storage, unit.events, unit.events.parent), events, digests)
     try:
         manifest = read_manifest(stored_manifest, derived_id("run", indexed.content_sha256.encode()))
     except TooNew as error:
@@ -92,23 +95,35 @@ def load_loose(unit: LooseRun, storage: Storage, spool: Spool, loaded: Loaded) -
     place_events(indexed, data, unit.events if as_stored else None, spool, files[1].sha256 if as_stored else None)
     origin = Origin(Form.LOOSE, unit.manifest.parent, (*files, *artifacts), digests)
     run_id = manifest.typed.run_id
-    loaded.problems += problems_in(unit.manifest, manifest.damage) + problems_in(unit.events, damage + indexed.damage)
+    loaded.problems += problems_in(unit.manifest, manifest.damage) + problems_in(unit.events, indexed.damage)
     loaded.runs.append(assemble(run_id, run_id, "trajscope", manifest, indexed, origin, Integrity.UNSEALED))
 
 
 def _is_ours(manifest: bytes, events: bytes) -> bool:
     """Other tools use these two file names as well."""
-    if any(is_manifest(value) for value, _ in read_records(manifest).intact):
+    if any(is_manifest(record.value) for record in read_records(manifest).intact):
         return True
-    return any(is_event(entry.value) for entry in Source(Location(""), read_records(events)).entries())
+    values = (record.value for record in read_records(events).intact)
+    return any(is_event(item) for value in values for item in (value if isinstance(value, list) else [value]))
 
 
-def _as_lines(location: Location, data: bytes) -> tuple[bytes, list[Damage]]:
-    """The bytes themselves if they hold one event a line; else the same events rewritten that way."""
+def _index(log: Log, events: Content, artifacts: Collection[str]) -> tuple[bytes, Indexed]:
+    """The stored bytes if they hold one event a line; else the same events rewritten that way."""
+    data = events.plain
     first_line = data[:65536].removeprefix(codecs.BOM_UTF8).lstrip().partition(b"\n")[0].rstrip()
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    if not is_utf16 and first_line != b"{" and not first_line.startswith(b"[") and b'}{"' not in first_line:
-        return data, []
-    source = Source(location, read_records(data))
-    draft = next(read_transcript(source))
-    return draft_events(draft), [*source.records.lost, *source.records.ambiguous, *source.faults]
+    is_lines = not wide_encoding(data) and first_line != b"{" and not first_line.startswith(b"[")
+    in_place = index_events(data, artifacts) if is_lines and not events.shortfall else None
+    if in_place and not in_place.unreadable_lines:
+        return data, in_place
+    source = Source(log, log.location, read_records(data, events.shortfall))
+    is_clean = not source.records.lost and not source.records.doubts
+    readable = len(in_place.transcript) - in_place.unreadable_lines if in_place else -1
+    sound = sum(not shape_fault(entry.value) for entry in source.entries())
+    if in_place and (sound <= readable or not is_clean and sound <= readable + in_place.unreadable_lines):
+        return data, in_place
+    source.report_damage()
+    data = next(read_transcript(source)).as_lines()
+    indexed = index_events(data, artifacts)
+    inner = [Damage(None, f"event {line}: {message}") for line, message in indexed.damage]
+    indexed.damage = [*log.problems.get(log.location, ()), *inner]
+    return data, indexed

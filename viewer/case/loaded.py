@@ -10,5 +10,7 @@ from viewer.model.run import Run
 class Loaded:
     runs: list[Run] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    # Runs that stand only if no other run takes their file in, as a continuation or a sub-agent.
+    parts: list[Run] = field(default_factory=list)
     # Files met in a folder or archive that are not agent logs.
     skipped: list[str] = field(default_factory=list)

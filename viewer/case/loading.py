@@ -3,8 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 
-from viewer.case.discover import DetachedRun, LooseRun, SealedRun, Unit, discover
-from viewer.case.load_logs import load_file
+from viewer.case.discover import DetachedRun, Discovery, LogFolder, LooseRun, SealedRun, Unit, discover
 from viewer.case.load_native import load_loose, load_sealed
 from viewer.case.loaded import Loaded
 from viewer.case.workers import Workers
@@ -12,6 +11,7 @@ from viewer.errors import TrajscopeError
 from viewer.files.location import Location
 from viewer.files.storage import Storage
 from viewer.model.problem import Problem
+from viewer.model.run import Form, Run
 from viewer.seal.integrity import check_detached_run, check_run
 from viewer.store.spool import Spool
 from viewer.text import count, listed
@@ -24,15 +24,27 @@ _COST_OF_A_FILE_BYTES = 4096
 
 
 def load(
-    paths: Sequence[str], spool_folder: str, workers: Workers | None = None, cancelled: Callable[[], bool] = bool
+    paths: Sequence[str],
+    spool_folder: str,
+    workers: Workers | None = None,
+    cancelled: Callable[[], bool] = bool,
+    format: str | None = None,
 ) -> Iterator[tuple[Loaded, float]]:
-    """Each batch with the share of the work done so far. Without `workers`, small inputs load in this process."""
+    """Each batch with the share of the work done so far. Without `workers`, small inputs load in this process.
+
+    `format` names the reader for single files, in place of the one that their content suggests.
+    """
+    if format:
+        from viewer.formats.registry import reader_named
+
+        reader_named(format)
     found = workers.call(discover, paths, cancelled=cancelled) if workers else discover(paths)
     yield Loaded(problems=found.problems), 0.0
-    batches = list(_batches(found.units))
+    batches = list(_batches(found))
     sizes = [sum(map(_cost, batch)) for batch in batches]
-    calls = [(batch, spool_folder) for batch in batches]
-    skipped: list[str] = []
+    calls = [(batch, spool_folder, format) for batch in batches]
+    held = Loaded()
+    taken_in: set[Location] = set()
     done, total = 0, sum(sizes)
     with Workers() as own_workers:
         if workers or (total > _WORTH_WORKERS_BYTES and len(batches) > 1):
@@ -42,28 +54,53 @@ def load(
         any_run = False
         for size, loaded in zip(sizes, results, strict=True):
             done += size
-            skipped += loaded.skipped
-            any_run = any_run or bool(loaded.runs)
+            held.skipped += loaded.skipped
+            held.parts += loaded.parts
+            any_run = any_run or bool(loaded.runs or loaded.parts)
+            for run in loaded.runs:
+                taken_in.update(_further_files(run))
             yield loaded, done / total
-    if skipped:
-        yield Loaded(problems=[_skipped_once(sorted(skipped), unreadable=not any_run)]), 1.0
+    last = Loaded(runs=_standing_alone(held.parts, taken_in))
+    if skipped := sorted(set(held.skipped).difference(map(str, taken_in))):
+        last.problems.append(_skipped_once(skipped, unreadable=not any_run))
+    if last.runs or last.problems:
+        yield last, 1.0
+
+
+def _further_files(run: Run) -> list[Location]:
+    is_log = run.origin.form is Form.LOG
+    return [file.location for file in run.origin.files if file.location != run.origin.location] if is_log else []
+
+
+def _standing_alone(parts: list[Run], taken_in: set[Location]) -> list[Run]:
+    """Those that no other run took in. The largest claims first, so that of a ring of references one is left."""
+    standing = set()
+    for run in sorted(parts, key=lambda run: -len(run.origin.files)):
+        if run.origin.location not in taken_in:
+            standing.add(run)
+            taken_in.update(_further_files(run))
+    return [run for run in parts if run in standing]
 
 
 def _cost(unit: Unit) -> int:
     return unit.size + _COST_OF_A_FILE_BYTES
 
 
-def _batches(units: list[Unit]) -> Iterator[list[Unit]]:
+def _batches(found: Discovery) -> Iterator[list[Unit]]:
     batch: list[Unit] = []
     size, target = 0, _FIRST_BATCH_BYTES
-    for unit in units:
-        batch.append(unit)
-        size += _cost(unit)
-        if size >= target:
+    for unit in found.units:
+        if size >= target and not _share_solid_archive(batch[-1], unit, found):
             yield batch
             batch, size, target = [], 0, min(target * 2, _LARGEST_BATCH_BYTES)
+        batch.append(unit)
+        size += _cost(unit)
     if batch:
         yield batch
+
+
+def _share_solid_archive(a: Unit, b: Unit, found: Discovery) -> bool:
+    return _place(a).path == _place(b).path and _place(a).path in found.solid_archives
 
 
 def _skipped_once(files: list[str], unreadable: bool) -> Problem:
@@ -74,12 +111,12 @@ def _skipped_once(files: list[str], unreadable: bool) -> Problem:
     )
 
 
-def load_units(units: list[Unit], spool_folder: str) -> Loaded:
+def load_units(units: list[Unit], spool_folder: str, format: str | None = None) -> Loaded:
     loaded, spool = Loaded(), Spool(spool_folder)
     with Storage() as storage:
         for unit in units:
             try:
-                _load_unit(unit, storage, spool, loaded)
+                _load_unit(unit, storage, spool, loaded, format)
             except TrajscopeError as error:
                 loaded.problems.append(Problem.refusal(error, _place(unit)))
             # Evidence can be anything, and one file that trips a reader must not cost the user the others.
@@ -89,7 +126,7 @@ def load_units(units: list[Unit], spool_folder: str) -> Loaded:
     return loaded
 
 
-def _load_unit(unit: Unit, storage: Storage, spool: Spool, loaded: Loaded) -> None:
+def _load_unit(unit: Unit, storage: Storage, spool: Spool, loaded: Loaded, format: str | None) -> None:
     if isinstance(unit, SealedRun):
         load_sealed(check_run(storage, unit.bundle, unit.entry, thorough=False), unit.bundle, spool, loaded)
     elif isinstance(unit, DetachedRun):
@@ -97,7 +134,12 @@ def _load_unit(unit: Unit, storage: Storage, spool: Spool, loaded: Loaded) -> No
     elif isinstance(unit, LooseRun):
         load_loose(unit, storage, spool, loaded)
     else:
-        load_file(unit, storage, spool, loaded)
+        from viewer.case.load_logs import load_file, load_folder
+
+        if isinstance(unit, LogFolder):
+            load_folder(unit, storage, spool, loaded)
+        else:
+            load_file(unit, storage, spool, loaded, format)
 
 
 def _place(unit: Unit) -> Location:

@@ -4,6 +4,8 @@ import os
 import posixpath
 from typing import NamedTuple
 
+from viewer.files.compression import plain_name
+
 
 class Location(NamedTuple):
     path: str
@@ -38,7 +40,7 @@ class Location(NamedTuple):
 
     @property
     def stem(self) -> str:
-        return os.path.splitext(self.name)[0]
+        return os.path.splitext(plain_name(self.name))[0]
 
     def __str__(self) -> str:
         return "!/".join(filter(None, (self.path, *self.inside)))

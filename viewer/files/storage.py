@@ -6,10 +6,11 @@ import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from typing import IO, Self
+from typing import IO, NamedTuple, Self
 
 from viewer.errors import TrajscopeError, cause_of
 from viewer.files.archives import Archive
+from viewer.files.compression import Shortfall, decompress, is_compressed
 from viewer.files.limits import limits, over_limit
 from viewer.files.location import Location
 
@@ -29,6 +30,22 @@ class Listing:
         )
 
 
+class Content(NamedTuple):
+    stored: bytes
+    # The same object as `stored`, unless the file is compressed.
+    plain: bytes
+    shortfall: Shortfall | None
+
+
+class Children(NamedTuple):
+    files: list[str]
+    folders: list[str]
+
+
+# One bzip2 block, the largest unit that has to be whole before any of it can be read.
+_PACKED_HEAD_BYTES = 2**20
+
+
 def is_clutter(name: str) -> bool:
     """Whether a file is one that file managers leave behind."""
     parts = name.split("/")
@@ -41,6 +58,7 @@ class Storage:
     def __init__(self) -> None:
         self._archives: dict[Location, Archive] = {}
         self._open_files = ExitStack()
+        self._children: dict[Location, Children] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -58,6 +76,46 @@ class Storage:
                     raise TrajscopeError(over_limit("file_bytes", "the file size"))
                 return file.read(-1 if most is None else most)
 
+    def head(self, location: Location, most: int) -> bytes:
+        """The first bytes of what a file holds, once any compression is undone."""
+        head = self.read(location, most)
+        return decompress(self.read(location, _PACKED_HEAD_BYTES), most)[0] if is_compressed(head) else head
+
+    def content(self, location: Location) -> Content:
+        """A whole file, with what is known to be missing from it."""
+        stored = self.read(location)
+        with _naming(location):
+            plain, shortfall = decompress(stored) if is_compressed(stored) else (stored, None)
+        if location.inside:
+            archive = self._archive(location.archive)
+            if archive.damage and archive.is_doubtful:
+                shortfall = Shortfall(archive.damage, is_cut=False)
+            elif archive.is_cut(location.inside[-1]):
+                shortfall = Shortfall("the archive ends within this file", is_cut=True)
+        return Content(stored, plain, shortfall)
+
+    def archive_damage(self, location: Location) -> str | None:
+        with _naming(location):
+            return self._archive(location).damage
+
+    def children(self, folder: Location) -> Children:
+        """The regular files and real folders directly in `folder`, sorted. None of either if it cannot be listed."""
+        if not folder.inside:
+            if folder not in self._children:
+                self._children[folder] = _children_on_disk(folder.path)
+        elif (root := folder.archive.entered()) not in self._children:
+            self._children[root] = Children([], [])
+            for name in sorted(self._archive(folder.archive).sizes):
+                self._add_child(root / name, is_file=True)
+        return self._children.get(folder, Children([], []))
+
+    def _add_child(self, child: Location, is_file: bool) -> None:
+        if child.parent not in self._children:
+            self._children[child.parent] = Children([], [])
+            self._add_child(child.parent, is_file=False)
+        files, folders = self._children[child.parent]
+        (files if is_file else folders).append(child.name)
+
     def listing(self, folder: Location) -> Listing:
         with _naming(folder):
             if not folder.inside:
@@ -71,6 +129,7 @@ class Storage:
                 raise TrajscopeError(over_limit("archive_depth", "the nesting of archives"))
             file = io.BytesIO(self.read(location)) if location.inside else open_regular(location.path)
             self._archives[location] = Archive(self._open_files.enter_context(file))
+            self._open_files.callback(self._archives[location].close)
         return self._archives[location]
 
 
@@ -87,6 +146,16 @@ def _naming(location: Location) -> Iterator[None]:
         yield
     except (OSError, TrajscopeError) as error:
         raise TrajscopeError(cause_of(error), str(location)) from None
+
+
+def _children_on_disk(folder: str) -> Children:
+    try:
+        with os.scandir(folder) as scanned:
+            entries = sorted(scanned, key=lambda entry: entry.name)
+            files = [entry.name for entry in entries if entry.is_file(follow_symlinks=False)]
+            return Children(files, [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)])
+    except OSError:
+        return Children([], [])
 
 
 def _walk(root: str) -> Listing:

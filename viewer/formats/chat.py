@@ -1,23 +1,211 @@
-"""Chat messages in the OpenAI layout, which several formats embed."""
+"""Chat messages, which most formats embed: OpenAI chat and Responses, Anthropic, Gemini, LangChain and GenAI parts."""
 
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from viewer.files.jsontext import parse_embedded
 from viewer.formats.draft import Draft
 from viewer.formats.source import Node
 
+SYSTEM_ROLES = ("system", "developer")
+_ROLES = {"assistant": "agent", "ai": "agent", "model": "agent", "gpt": "agent", "human": "user", "function": "tool"}
+_LANGCHAIN_TYPES = ("human", "ai", "system", "tool", "function", "AIMessageChunk")
+_TEXT_TYPES = (None, "text", "input_text", "output_text", "summary_text", "reasoning_text")
+_CALL_TYPES = ("tool_use", "tool_call", "tool-call", "function_call", "custom_tool_call", "local_shell_call")
+_CLIENT_CALL_TYPES = ("computer_call", "shell_call", "apply_patch_call")
+_RESULT_TYPES = (
+    *("tool_result", "tool-result", "tool_call_response"),
+    *(f"{kind}_output" for kind in (*_CALL_TYPES[3:], *_CLIENT_CALL_TYPES)),
+)
+_REASONING_TYPES = ("thinking", "reasoning", "redacted_thinking")
+_VOLATILE = ("id", "call_id", "tool_use_id", "status", "type", "metadata", "internal_chat_message_metadata_passthrough")
 
-def add_message(draft: Draft, message: Node) -> None:
-    role = message["role"].text()
-    if role == "tool":
-        draft.add_result(message, message["content"].value, id=message["tool_call_id"].name())
+
+class Call(NamedTuple):
+    at: Node
+    id: str | None
+    name: str
+    arguments: Any
+
+
+class Result(NamedTuple):
+    at: Node
+    id: str | None
+    name: str | None
+    output: Any
+    error: Any
+
+
+@dataclass
+class Said:
+    """One message, whatever its layout."""
+
+    at: Node
+    role: str | None
+    parts: list[Any] = field(default_factory=list)
+    reasoning: list[str] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)
+    results: list[Result] = field(default_factory=list)
+    # What the provider ran for the model, such as web search. These are not the agent's steps.
+    hosted: list[Node] = field(default_factory=list)
+
+    @property
+    def text(self) -> Any:
+        """Text, or the list of parts where some are images or the like."""
+        return "\n".join(self.parts) if all(isinstance(part, str) for part in self.parts) else self.parts
+
+
+def is_message(node: Node) -> bool:
+    value = node.value
+    if not isinstance(value, dict):
+        return False
+    if isinstance(value.get("role"), str):
+        return not value.keys().isdisjoint(("content", "parts", "tool_calls", "function_call", "contents"))
+    if value.get("lc") is not None:
+        return isinstance(value.get("kwargs"), dict) and "content" in value["kwargs"]
+    kind = value.get("type")
+    if kind in _LANGCHAIN_TYPES:
+        return "content" in value or (isinstance(value.get("data"), dict) and "content" in value["data"])
+    return isinstance(kind, str) and (kind == "reasoning" or kind.endswith(("_call", "_call_output")))
+
+
+def messages_in(node: Node) -> list[Node]:
+    """The messages in a request or response of any of the layouts, however it wraps them."""
+    if isinstance(node.value, list):
+        return [message for item in node for message in messages_in(item)]
+    if is_message(node):
+        return [node]
+    for key in ("choices", "candidates"):
+        if node.has(key):
+            return [message for choice in node[key].each()[:1] for message in messages_in(choice)]
+    for key in ("messages", "message", "generations", "contents", "content", "output", "input", "response"):
+        if node.has(key) and (found := messages_in(node[key])):
+            return found
+    return []
+
+
+def read_message(message: Node) -> Said:
+    if message.has("lc", "kwargs"):
+        kind = str(message.lenient()["id"].each()[-1].value) if message.has("id") and message.value["id"] else ""
+        role = kind.removesuffix("Chunk").removesuffix("Message").lower()
+        message = message["kwargs"]
+    else:
+        role = (message["role"].text() or message["type"].text() or "").removesuffix("MessageChunk").lower()
+        if message.has("data") and not message.has("content") and role in _LANGCHAIN_TYPES:
+            message = message["data"]
+        elif not message.has("role") and role not in (*_LANGCHAIN_TYPES, "message", "agent_message", ""):
+            said = Said(message, "agent")
+            _read_part(said, message)
+            return said
+    said = Said(message, _ROLES.get(role, role) or None)
+    content = message.first("content", "parts", "contents")
+    if said.role == "tool" and not any(_kind(part) in _RESULT_TYPES for part in content.each()):
+        error = message["error"].value or message["status"].value == "error" or None
+        name = message.lenient().first("name", "function").text()
+        call_id = _identifier(message.first("tool_call_id", "tool_call_ids", "id"))
+        said.results.append(Result(message, call_id, name, result_content(content.value), error))
+        return said
+    for part in content.each():
+        _read_part(said, part)
+    said.parts += filter(None, [message.lenient()["refusal"].text()])
+    said.reasoning += filter(None, [message.lenient().first("reasoning_content", "reasoning").text()])
+    calls = message["tool_calls"] if message["tool_calls"].value else message["additional_kwargs"]["tool_calls"]
+    listed = [call for item in (*calls.parsed(), *message["function_call"].each()) if (call := _read_call(item))]
+    # LangChain gives Anthropic's calls both as content and as a list.
+    said.calls = listed or said.calls
+    return said
+
+
+def _kind(part: Node) -> str | None:
+    fields = part.value if isinstance(part.value, dict) else {}
+    if part.has("function_response") or part.has("functionResponse"):
+        return "tool_result"
+    if part.has("function_call") or part.has("functionCall"):
+        return "tool_call"
+    return fields["type"] if isinstance(fields.get("type"), str) else None
+
+
+def _read_part(said: Said, part: Node) -> None:
+    if not isinstance(part.value, dict):
+        said.parts += [part.value] if part.value not in (None, "") else []
         return
-    add_text(draft, message, role, message["content"].value)
-    calls = list(message["tool_calls"])
-    batch = batch_for(draft, calls)
-    for call in calls:
-        function = call["function"]
-        add_call(draft, call, function["name"], function["arguments"], id=call["id"].name(), batch=batch)
+    kind, loose = _kind(part), part.lenient()
+    text = loose.first("text", "content").text()
+    if kind in _TEXT_TYPES and text is not None:
+        (said.reasoning if loose["thought"].value else said.parts).extend(filter(None, [text]))
+    elif kind in _REASONING_TYPES:
+        if not loose["redacted"].value:
+            thoughts = loose.first("thinking", "reasoning", "text", "content").each() or loose["summary"].each()
+            said.reasoning += filter(None, (thought.text() or thought["text"].text() for thought in thoughts))
+    elif kind in (*_CALL_TYPES, *_CLIENT_CALL_TYPES) and not part.has("tool_type"):
+        inner = part.first("function_call", "functionCall")
+        said.calls += filter(None, [_read_call(inner or part)])
+    elif kind in _RESULT_TYPES:
+        said.results.append(_read_result(part.first("function_response", "functionResponse") or part))
+    elif kind and (kind.endswith(("_call", "_output", "tool_use", "tool_result")) or kind.startswith("mcp_")):
+        said.hosted.append(part)
+    else:
+        said.parts.append(part.value)
+
+
+def _identifier(node: Node) -> str | None:
+    # Some producers give a list, of the run's id and the call's.
+    return next((item.name() for item in reversed(node.each())), None) or None
+
+
+def _read_call(call: Node) -> Call | None:
+    if call.object() is None:
+        return None
+    inner = call.first("function", "custom")
+    body = inner if isinstance(inner.value, dict) else call
+    name, kind = body.first("name", "function", "toolName", "tool.name"), _kind(call)
+    is_built_in = kind in (*_CLIENT_CALL_TYPES, "local_shell_call")
+    tool = name.text() if name or not is_built_in else str(kind).removesuffix("_call")
+    if not name and tool is None and not call.is_broken:
+        call.fault("is a tool call without a name")
+    arguments = body.first("arguments", "args", "input", "action", "operation", "tool.args").value
+    call_id = _identifier(call.first("call_id", "id", "toolCallId"))
+    return None if tool is None else Call(call, call_id, tool, parse_embedded(arguments))
+
+
+def _read_result(result: Node) -> Result:
+    return Result(
+        result,
+        _identifier(result.first("tool_use_id", "call_id", "toolCallId", "tool_call_id", "id")),
+        result.lenient().first("name", "toolName").text(),
+        result_content(result.first("content", "output", "response", "result").value),
+        result["is_error"].value or None,
+    )
+
+
+def result_content(content: Any) -> Any:
+    """A lone text block as its text, so that it equals the same result in another layout."""
+    block = content[0] if isinstance(content, list) and len(content) == 1 else content
+    is_text = isinstance(block, dict) and block.get("type") in _TEXT_TYPES[1:] and isinstance(block.get("text"), str)
+    return block["text"] if is_text else content
+
+
+def add_message(draft: Draft, message: Node, batch: str | None = None, **place: Any) -> Said:
+    """`place` is the time and parent of its events."""
+    said = read_message(message)
+    add_said(draft, said, batch, **place)
+    return said
+
+
+def add_said(draft: Draft, said: Said, batch: str | None = None, **place: Any) -> None:
+    for result in said.results:
+        draft.add_result(result.at, result.output, result.name, id=result.id, error=result.error, **place)
+    add_words(draft, said, **place)
+    batch = batch or batch_for(draft, said.at, place.get("parent"))
+    for call in said.calls:
+        draft.add("action", call.at, id=call.id, name=call.name, arguments=call.arguments, batch=batch, **place)
+
+
+def add_words(draft: Draft, said: Said, **place: Any) -> None:
+    add_text(draft, said.at, "reasoning", "\n".join(said.reasoning), **place)
+    for hosted in said.hosted:
+        draft.add("hosted_tool", hosted, kind=hosted["type"].value, content=hosted.without(*_VOLATILE), **place)
+    add_text(draft, said.at, said.role, said.text, **place)
 
 
 def add_text(draft: Draft, at: Node, role: str | None, text: Any, **fields: Any) -> None:
@@ -25,13 +213,16 @@ def add_text(draft: Draft, at: Node, role: str | None, text: Any, **fields: Any)
         draft.add("message", at, role="agent" if role == "assistant" else role, text=text, **fields)
 
 
-def batch_for(draft: Draft, calls: list[Node]) -> str | None:
-    """A batch id for calls that were issued together."""
-    return f"b{len(draft.events)}" if len(calls) > 1 else None
+def batch_for(draft: Draft, message: Node, parent: Any = None) -> str:
+    """A batch id for the calls of one reply. In the Responses layout each is an item of its own, one after another."""
+    last = draft.events[-1] if draft.events else {}
+    follows_call = last.get("type") == "action" and last.get("parent") == parent and "batch" in last
+    is_item = _kind(message) in _CALL_TYPES
+    return str(last["batch"]) if follows_call and is_item else f"b{len(draft.events)}"
 
 
-def add_call(draft: Draft, at: Node, name: Node, arguments: Node, **fields: Any) -> None:
-    if not name:
-        name.fault("is missing")
-    elif (tool := name.text()) is not None:
-        draft.add("action", at, name=tool, arguments=parse_embedded(arguments.value), **fields)
+def opening_of(draft: Draft) -> tuple[Any, Any]:
+    """The first system prompt and the first user message of the top-level agent."""
+    said = [event for event in draft.events if event["type"] == "message" and "parent" not in event]
+    system = next((event["text"] for event in said if event.get("role") in SYSTEM_ROLES), None)
+    return system, next((event["text"] for event in said if event.get("role") == "user"), None)

@@ -1,37 +1,139 @@
 """What a reader gives back: one run's manifest and native events, not yet indexed."""
 
+from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
 
-from viewer.files.jsontext import canonical
+from viewer.files.jsontext import canonical, dump_line
+from viewer.files.records import Damage
 from viewer.formats.source import Node, Source
 from viewer.model.manifest import Json
 from viewer.store.lines import damage_gap
 
 
 class Draft:
-    def __init__(self, source: Source, label: str) -> None:
-        self._source = source
+    def __init__(self, source: Source, label: str, within: Node | None = None) -> None:
+        """`within` is the one value that holds the whole run. Without it, all damage in the file is this run's."""
+        self._log = source.log
         self.label = label
         # Without a `run_id`, one is derived from the content.
         self.manifest: Json = {}
         self.events: list[Json] = []
+        # It may be a continuation or a sub-agent, and is a run of its own only if no other run takes its file in.
+        self.may_be_part = False
+        # For each file the run is read from, the losses that the transcript has not reached yet.
+        self._losses: dict[Source, deque[int]] = {}
+        self._doubts: list[tuple[Source, Damage]] = []
+        self._shown: set[tuple[Source, Damage]] = set()
+        self._unanswered: dict[tuple[Any, Any], list[Json]] = {}
+        self._open_ids: Counter[Any] = Counter()
+        self._calls_made: set[tuple[Any, Any]] = set()
+        self.uses(source, within)
 
-    def add(self, kind: str, at: Node, **fields: Any) -> None:
+    def uses(self, source: Source, within: Node | None = None) -> None:
+        """Counts a file as part of this run's evidence, with the damage in it."""
+        if source in self._losses:
+            return
+        records = source.records
+        losses = range(len(records.lost)) if within is None else getattr(within.value, "losses", ())
+        self._losses[source] = deque(losses)
+        doubts = records.ambiguous
+        if within is not None and within.line is not None:
+            doubts = [*records.doubts.get(None, ()), *records.doubts.get(within.line, ())]
+        self._doubts += [(source, doubt) for doubt in doubts]
+
+    @property
+    def sources(self) -> list[Source]:
+        return list(self._losses)
+
+    def add(self, kind: str, at: Node, /, **fields: Any) -> Json:
         """Appends an event found `at` a place in the source. Fields that are None are left out."""
-        self.note_faults()
-        self.events.append({"seq": len(self.events), "type": kind, **stated(fields), "origin": at.origin})
+        self.uses(at.source)
+        self._show_faults()
+        self.show_losses(at.source, at.losses_passed)
+        event = {"seq": len(self.events), "type": kind, **stated(fields), "origin": at.origin}
+        if at.is_broken:
+            event["truncated"] = True
+        if kind == "action":
+            self._open_call(event)
+        self.events.append(event)
+        return event
 
-    def add_result(self, at: Node, output: Any, **fields: Any) -> None:
+    def add_result(self, at: Node, output: Any, tool: str | None = None, **fields: Any) -> None:
         """Appends an observation. Its output is kept even when null, because a null result is still a result."""
-        self.add("observation", at, **fields)
-        self.events[-1]["output"] = output
+        key = fields.get("parent"), fields.get("id")
+        if waiting := self._unanswered.get(key):
+            fields["id"] = self._answer(waiting, tool).get("id")
+            self._open_ids[fields["id"]] -= 1
+        elif key[1] is not None and key not in self._calls_made:
+            at.fault(f"is the result of a call that is not in the log ({key[1]})")
+        self.add("observation", at, **fields)["output"] = output
 
-    def note_faults(self) -> None:
-        for fault in self._source.claim_faults():
-            self.events.append({"seq": len(self.events), **damage_gap(fault.message)})
+    def is_waiting(self, call_id: Any, parent: Any = None) -> bool:
+        return bool(self._unanswered.get((parent, call_id)))
+
+    def _open_call(self, action: Json) -> None:
+        key = action.get("parent"), action.get("id")
+        # The transcript pairs by id alone, so calls that are open together must not share one.
+        if self._open_ids[key[1]]:
+            action["id"] = f"{key[1] or 'call'}#{action['seq']}"
+        self._open_ids[action.get("id")] += 1
+        self._unanswered.setdefault(key, []).append(action)
+        self._calls_made.add(key)
+
+    @staticmethod
+    def _answer(waiting: list[Json], tool: str | None) -> Json:
+        """The latest call of an id. Of several issued together, the first; of the named tool, if any is."""
+        calls = [call for call in waiting if call["name"] == tool] or waiting
+        batch = calls[-1].get("batch")
+        call = calls[-1] if batch is None else next(call for call in calls if call.get("batch") == batch)
+        waiting.remove(call)
+        return call
+
+    def show_losses(self, source: Source, before: int | None = None) -> None:
+        """Adds a gap for each loss in a file, up to a count of them."""
+        self.uses(source)
+        losses = self._losses[source]
+        while losses and (before is None or losses[0] < before):
+            damage = source.records.lost[losses.popleft()]
+            self._log.unshown.discard((source.location, damage))
+            self._add_gap(source, damage)
+
+    def _show_faults(self) -> None:
+        if self._log.unclaimed:
+            faults, self._log.unclaimed = self._log.unclaimed, []
+            for source, fault in faults:
+                self._add_gap(source, fault)
+
+    def _add_gap(self, source: Source, damage: Damage, **changes: str) -> None:
+        if (source, damage) not in self._shown:
+            self._shown.add((source, damage))
+            origin = stated({"file": source.name_in_log, "line": damage.line})
+            self.events.append({"seq": len(self.events), **damage_gap(damage.message), **changes, "origin": origin})
+
+    def finish(self) -> None:
+        """Shows the damage that no event came after. Called by the loader."""
+        self._show_faults()
+        for source in self.sources:
+            self.show_losses(source)
+        for source, doubt in self._doubts[:1]:
+            self._add_gap(source, doubt, why="ambiguous")
+        # Readers name a batch for every reply; only those with several calls need one.
+        actions = [action for waiting in self._batches().values() if len(waiting) == 1 for action in waiting]
+        for action in actions:
+            del action["batch"]
+
+    def as_lines(self) -> bytes:
+        return b"".join(dump_line(event) + b"\n" for event in self.events)
+
+    def _batches(self) -> dict[Any, list[Json]]:
+        batches: dict[Any, list[Json]] = {}
+        for event in self.events if self._calls_made else ():
+            if event.get("type") == "action" and type(event.get("batch")) in (str, int):
+                batches.setdefault(event["batch"], []).append(event)
+        return batches
 
 
 @dataclass(frozen=True)
@@ -42,6 +144,8 @@ class Reader:
     read: Callable[[Source], Iterable[Draft]]
     # Named in seals. Raise it when the same file starts to give other events.
     version: str = "1"
+    # For formats that are not JSON: the endings of the files to offer. The reader parses `Source.data` itself.
+    suffixes: tuple[str, ...] = ()
 
 
 def stated(fields: Json) -> Json:
@@ -64,7 +168,23 @@ def optional_digest(value: Any) -> str | None:
     return None if value is None else content_digest(value)
 
 
+def prompt_task(prompt: Any, *context: Any, name: str | None = None, **more: Any) -> Json | None:
+    """The task of a run that states none: its opening prompt, and whatever else the format needs to tell it by."""
+    prompt = prompt.strip() if isinstance(prompt, str) else prompt
+    if prompt in (None, "", [], {}):
+        return section(name=name, **more)
+    if name is None and isinstance(prompt, str):
+        words = " ".join(prompt[:400].split())
+        name = words if len(words) <= 60 else words[:59] + "…"
+    return section(id=f"prompt/{content_digest([prompt, *context])[:12]}", name=name, **more)
+
+
 def reward_outcome(reward: float | None, **more: Any) -> Json | None:
     """The outcome of a benchmark that counts only a full reward as success."""
     status = None if reward is None else "success" if reward >= 1 - 1e-6 else "failure"
     return section(status=status, score=reward, **more)
+
+
+def folder_label(source: Source) -> str:
+    """For formats whose files all have the same name, so that the folder is what tells them apart."""
+    return "/".join(filter(None, (source.location.parent.name, source.location.stem)))

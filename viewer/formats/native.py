@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from viewer.formats.draft import Draft, Reader
+from viewer.formats.draft import Draft, Reader, folder_label
 from viewer.formats.source import Node, Source
 from viewer.model.event import EVENT_MODELS
 from viewer.model.manifest import FLAT_SECTIONS, MANIFEST_FAMILY, Manifest
@@ -25,11 +25,10 @@ def is_event(value: Any) -> bool:
 
 
 def _read_manifests(source: Source) -> Iterator[Draft]:
-    for entry in source.entries():
-        if is_manifest(entry.value):
-            draft = Draft(source, entry.value["run_id"] if _has_text_id(entry) else source.location.stem)
-            draft.manifest = entry.value
-            yield draft
+    for entry in source.matching(lambda entry: is_manifest(entry.value)):
+        draft = Draft(source, entry.value["run_id"] if _has_text_id(entry) else source.location.stem, entry)
+        draft.manifest = entry.value
+        yield draft
 
 
 def _has_text_id(entry: Node) -> bool:
@@ -37,25 +36,30 @@ def _has_text_id(entry: Node) -> bool:
 
 
 def _is_transcript(source: Source) -> bool:
-    return any(is_event(entry.value) and entry.value["type"] in EVENT_MODELS for entry in source.entries())
+    return source.holds(lambda entry: is_event(entry.value) and entry.value["type"] in EVENT_MODELS)
 
 
 def read_transcript(source: Source) -> Iterator[Draft]:
-    draft = Draft(source, source.location.parent.name + "/" + source.location.stem)
-    placed = [(damage.line or 0, damage_gap(damage.message)) for damage in source.records.lost]
+    draft = Draft(source, folder_label(source))
     for entry in source.entries():
+        draft.show_losses(source, entry.losses_passed)
+        if entry.is_broken:
+            continue
         if fault := shape_fault(entry.value):
-            entry.fault(f"is not an event: {fault}")
-            source.claim_faults()
-        placed.append((entry.line or 0, damage_gap(fault) if fault else entry.value))
-    draft.events = [event for _, event in sorted(placed, key=lambda pair: pair[0])]
+            entry.remark(f"is not an event: {fault}")
+        draft.events.append(damage_gap(fault) if fault else entry.value)
+    draft.finish()
+    # The events keep the numbers they were recorded with, so a gap put among them has none.
+    for event in draft.events:
+        if event["type"] == "gap" and event.get("why") in ("damaged", "ambiguous") and "origin" in event:
+            event.pop("seq", None)
     yield draft
 
 
 MANIFEST_READER = Reader(
     "manifest",
     "trajscope manifest or environment manifest",
-    lambda source: any(is_manifest(entry.value) for entry in source.entries()),
+    lambda source: source.holds(lambda entry: is_manifest(entry.value)),
     _read_manifests,
 )
 TRANSCRIPT_READER = Reader("transcript", "trajscope transcript", _is_transcript, read_transcript)

@@ -1,18 +1,81 @@
 """The readers, in the order they are asked. Formats that embed others come first."""
 
-from viewer.formats import native, seed_state, swe_agent, tau2, tau_bench
-from viewer.formats.draft import Reader
-from viewer.formats.source import Source
+from functools import cache
 
-READERS = (
+from viewer.errors import TrajscopeError
+from viewer.formats import (
+    atif,
+    claude_code,
+    codex,
+    inspect_ai,
+    langfuse,
+    langsmith,
+    messages,
+    mini_swe_agent,
+    native,
+    openhands,
+    otel,
+    seed_state,
+    swe_agent,
+    tau2,
+    tau_bench,
+    temporal,
+)
+from viewer.formats.draft import Reader
+from viewer.model.problem import Problem
+from viewer.text import listed
+
+ENTRY_POINT_GROUP = "trajscope.readers"
+BUILT_IN = (
+    inspect_ai.READER,
+    atif.READER,
     swe_agent.READER,
+    mini_swe_agent.READER,
     tau2.READER,
     tau_bench.READER,
+    temporal.READER,
+    langfuse.READER,
+    langsmith.READER,
+    otel.READER,
+    codex.READER,
+    claude_code.READER,
+    openhands.READER,
     seed_state.READER,
     native.TRANSCRIPT_READER,
     native.MANIFEST_READER,
+    messages.READER,
 )
 
 
-def reader_for(source: Source) -> Reader | None:
-    return next((reader for reader in READERS if reader.recognises(source)), None)
+@cache
+def plug_ins() -> tuple[list[Reader], list[Problem]]:
+    """Other packages' readers, and a problem for each that could not be loaded."""
+    from importlib.metadata import entry_points
+
+    found: dict[str, Reader] = {}
+    problems = []
+    for point in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda point: point.name):
+        try:
+            reader = point.load()
+            if not isinstance(reader, Reader):
+                raise TypeError("it is not a viewer.formats.Reader")
+            if reader.name in found or any(reader.name == other.name for other in BUILT_IN):
+                raise ValueError(f"the name {reader.name} is taken")
+            found[reader.name] = reader
+        # Importing another package's module can raise anything, or ask to exit.
+        except (Exception, SystemExit) as error:
+            message = f"the reader plug-in {point.name} could not be loaded ({type(error).__name__}: {error})"
+            problems.append(Problem(point.value, None, message))
+    return list(found.values()), problems
+
+
+def readers() -> list[Reader]:
+    """Plug-ins come before the last three, whose marks other formats can bear too."""
+    return [*BUILT_IN[:-3], *plug_ins()[0], *BUILT_IN[-3:]]
+
+
+def reader_named(name: str) -> Reader:
+    known = {reader.name.lower(): reader for reader in readers()}
+    if name.lower() not in known:
+        raise TrajscopeError(f"there is no format {name}; the formats are {listed(known, most=len(known))}")
+    return known[name.lower()]

@@ -16,12 +16,12 @@ def _is_seed_state(entry: Node) -> bool:
 
 
 def recognises(source: Source) -> bool:
-    return any(map(_is_seed_state, source.entries()))
+    return source.holds(_is_seed_state)
 
 
 def read(source: Source) -> Iterator[Draft]:
-    for entry in filter(_is_seed_state, source.entries()):
-        context, draft = entry["context"], Draft(source, source.location.stem)
+    for entry in source.matching(_is_seed_state):
+        context, draft = entry["context"], Draft(source, source.location.stem, entry)
         algorithm, bypass = context["algorithm"].name(), context["external_entropy_bypass"]
         generator = section(
             algorithm=algorithm and algorithm_name(algorithm),

@@ -4,34 +4,53 @@ A value of the wrong type never raises. It is reported with its place and reads 
 costs only itself.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from hashlib import sha256
 from typing import Any, TypeVar
 
+from viewer.errors import TrajscopeError
 from viewer.files.jsontext import parse_embedded
 from viewer.files.location import Location
-from viewer.files.records import Damage, Records
+from viewer.files.records import Damage, Records, read_records
+from viewer.files.salvage import Broken
+from viewer.files.storage import Storage
+from viewer.formats.times import time_text
 from viewer.model.manifest import Json
 from viewer.text import show_value
 
 T = TypeVar("T")
+_ENTRIES_TO_RECOGNISE_BY = 2000
 
 
 class Node:
-    __slots__ = ("_source", "line", "pointer", "value")
+    __slots__ = ("_is_lenient", "_losses_before", "line", "pointer", "source", "value")
 
-    def __init__(self, source: "Source", value: Any, line: int | None, pointer: str = "") -> None:
-        self._source = source
+    def __init__(
+        self, source: "Source", value: Any, line: int | None, pointer: str = "", losses: int = 0, lenient: bool = False
+    ) -> None:
+        self.source = source
         self.value = value
         self.line = line
         self.pointer = pointer
+        self._losses_before = losses
+        self._is_lenient = lenient
+
+    def _child(self, key: str | int, value: Any) -> "Node":
+        losses = self._losses_before
+        if isinstance(self.value, Broken):
+            losses = self.value.losses_before.get(key, self.value.losses.stop)
+        step = key.replace("~", "~0").replace("/", "~1") if isinstance(key, str) else key
+        pointer = self.pointer if self._is_lenient else f"{self.pointer}/{step}"
+        return Node(self.source, value, self.line, pointer, losses, self._is_lenient)
 
     def __getitem__(self, key: str) -> "Node":
-        value = (self.object() or {}).get(key)
-        return Node(self._source, value, self.line, f"{self.pointer}/{key.replace('~', '~0').replace('/', '~1')}")
+        return self._child(key, (self.object() or {}).get(key))
 
     def __iter__(self) -> Iterator["Node"]:
         for position, value in enumerate(self._typed(list, "a list") or ()):
-            yield Node(self._source, value, self.line, f"{self.pointer}/{position}")
+            yield self._child(position, value)
 
     def __bool__(self) -> bool:
         return self.value is not None
@@ -39,6 +58,15 @@ class Node:
     def has(self, *keys: str) -> bool:
         """For recognising a format: reports nothing, and treats null as absent."""
         return isinstance(self.value, dict) and all(self.value.get(key) is not None for key in keys)
+
+    def first(self, *keys: str) -> "Node":
+        """The first of these fields that is there."""
+        fields = self.object() or {}
+        return self[next((key for key in keys if fields.get(key) is not None), keys[0])]
+
+    def each(self) -> list["Node"]:
+        """The items of a list; any other value stands for a list of one."""
+        return list(self) if isinstance(self.value, list) else [self] if self else []
 
     def object(self) -> Json | None:
         return self._typed(dict, "an object")
@@ -53,51 +81,159 @@ class Node:
         """An identifier, which producers write as text or as a whole number."""
         return str(self.value) if type(self.value) is int else self.text()
 
+    def time(self) -> str | None:
+        return time_text(self.value)
+
     def parsed(self) -> "Node":
         """This node, or the object or array that its text spells."""
-        return Node(self._source, parse_embedded(self.value), self.line, self.pointer)
+        value = parse_embedded(self.value)
+        return Node(self.source, value, self.line, self.pointer, self._losses_before, self._is_lenient)
+
+    def holding(self, value: Any) -> "Node":
+        """A value worked out from this node. It keeps this place, and may have any shape without being a fault."""
+        return Node(self.source, value, self.line, self.pointer, self._losses_before, lenient=True)
+
+    def lenient(self) -> "Node":
+        return self.holding(self.value)
 
     def without(self, *keys: str) -> Json:
         """The remaining fields that are not null."""
         return {key: value for key, value in (self.object() or {}).items() if key not in keys and value is not None}
 
     @property
+    def is_broken(self) -> bool:
+        """Whether part of this value was lost to damage."""
+        return isinstance(self.value, Broken)
+
+    @property
+    def losses_passed(self) -> int:
+        """How many of the file's losses lie before the end of this value."""
+        return self.value.losses.stop if isinstance(self.value, Broken) else self._losses_before
+
+    @property
     def origin(self) -> Json:
-        return {key: value for key, value in (("line", self.line), ("pointer", self.pointer)) if value}
+        place = (("file", self.source.name_in_log), ("line", self.line), ("pointer", self.pointer))
+        return {key: value for key, value in place if value}
 
     def fault(self, message: str) -> None:
-        self._source.report(Damage(self.line, f"{self.pointer or 'the record'} {message}"))
+        """Reports a problem here, which the run being read shows as a gap."""
+        self.source.log.unclaimed.append((self.source, self.remark(message)))
+
+    def remark(self, message: str) -> Damage:
+        """Reports a problem here through which nothing is lost."""
+        damage = Damage(self.line, f"{self.pointer or 'the record'} {message}")
+        self.source.log.report(self.source.location, damage)
+        return damage
 
     def _typed(self, kind: type[T], wanted: str) -> T | None:
         if isinstance(self.value, kind):
             return self.value
-        if self.value is not None:
+        if self.value is not None and not self._is_lenient:
             self.fault(f"should be {wanted}, not {show_value(self.value, 40)}")
         return None
 
 
+class Log:
+    """One log as it is being read: a file with any others that it names, or a folder of them."""
+
+    def __init__(self, storage: Storage, location: Location, root: Location, is_forced: bool = False) -> None:
+        self.storage = storage
+        self.location = location
+        # What the user opened. No file outside it is read.
+        self.root = root
+        # The user named the format, so records need not bear its usual marks.
+        self.is_forced = is_forced
+        self.problems: dict[Location, dict[Damage, None]] = {}
+        # Faults that no run shows as a gap yet.
+        self.unclaimed: list[tuple[Source, Damage]] = []
+        # Losses that no run shows as a gap yet. Those left at the end were whole runs.
+        self.unshown: set[tuple[Location, Damage]] = set()
+
+    def report(self, location: Location, damage: Damage) -> None:
+        self.problems.setdefault(location, {})[damage] = None
+
+    def read(self, location: Location) -> "Source":
+        stored, plain, shortfall = self.storage.content(location)
+        return Source(self, location, read_records(plain, shortfall), plain, sha256(stored).hexdigest())
+
+    def open(self, location: Location) -> "Source":
+        """A further file of this log. One that cannot be read is given as wholly lost."""
+        try:
+            source = self.read(location)
+            if not source.records.intact and not source.records.lost:
+                source.records.lost.append(Damage(None, "the file is empty"))
+        except TrajscopeError as error:
+            source = Source(self, location, Records(lost=[Damage(None, error.message)]))
+        source.report_damage()
+        return source
+
+    def find(self, folder: Location, path: str) -> Location | None:
+        """The regular file at a relative path, if it is within what was opened and reached through no link."""
+        *parts, name = path.replace("\\", "/").split("/")
+        for part in parts:
+            if part == ".." and folder != self.root:
+                folder = folder.parent
+            elif part in self.storage.children(folder).folders:
+                folder = folder / part
+            elif part != ".":
+                return None
+        files = self.storage.children(folder).files
+        return next((folder / found for found in (name, f"{name}.gz", f"{name}.zst") if found in files), None)
+
+
 class Source:
-    def __init__(self, location: Location, records: Records) -> None:
+    def __init__(
+        self, log: Log, location: Location, records: Records, data: bytes = b"", sha256: str | None = None
+    ) -> None:
+        self.log = log
         self.location = location
         self.records = records
-        self.faults: dict[Damage, None] = {}
-        self._unclaimed: list[Damage] = []
+        # The file's bytes, with any compression undone.
+        self.data = data
+        self.sha256 = sha256
+
+    @cached_property
+    def name_in_log(self) -> str | None:
+        """None for the log's own file; else a path from its folder."""
+        if self.location == self.log.location:
+            return None
+        main, own = (re.split(r"!?[/\\]", str(place)) for place in (self.log.location, self.location))
+        shared = next((at for at, (a, b) in enumerate(zip(main, own, strict=False)) if a != b), len(main))
+        return "/".join([".."] * (len(main) - shared - 1) + own[shared:])
 
     def documents(self) -> list[Node]:
         """The file's top-level values."""
-        alone = len(self.records.intact) == 1 and not self.records.lost
-        return [Node(self, value, None if alone else line) for value, line in self.records.intact]
+        intact = self.records.intact
+        alone = len(intact) == 1 and (not self.records.lost or isinstance(intact[0].value, Broken))
+        return [Node(self, value, None if alone else line, "", losses) for value, line, losses in intact]
+
+    def document(self) -> Node:
+        """The first top-level value, which is absent if there is none."""
+        return next(iter(self.documents()), Node(self, None, None, "", len(self.records.lost)))
 
     def entries(self) -> list[Node]:
         """The top-level values with arrays opened, so that an array and lines read the same."""
-        return [entry for node in self.documents() for entry in (node if isinstance(node.value, list) else [node])]
+        return self._entries
 
-    def report(self, fault: Damage) -> None:
-        if fault not in self.faults:
-            self.faults[fault] = None
-            self._unclaimed.append(fault)
+    @cached_property
+    def _entries(self) -> list[Node]:
+        return [entry for node in self.documents() for entry in node.each()]
 
-    def claim_faults(self) -> list[Damage]:
-        """The faults met since the last call, for the run being read to show as gaps."""
-        claimed, self._unclaimed = self._unclaimed, []
-        return claimed
+    def holds(self, test: Callable[[Node], Any]) -> bool:
+        """Whether one of the first entries passes the test, which may look at it without causing faults."""
+        return any(test(entry.lenient()) for entry in self.entries()[:_ENTRIES_TO_RECOGNISE_BY])
+
+    def matching(self, test: Callable[[Node], Any]) -> list[Node]:
+        """The entries that pass the test, for formats where each is complete in itself. The rest are reported."""
+        passed = [bool(test(entry.lenient())) for entry in self.entries()]
+        if self.log.is_forced and not any(passed):
+            passed = [isinstance(entry.value, dict) for entry in self.entries()]
+        for entry, is_match in zip(self.entries(), passed, strict=True):
+            if not is_match and not entry.is_broken:
+                self.log.unshown.add((self.location, entry.remark("is not in the format of the rest of the file")))
+        return [entry for entry, is_match in zip(self.entries(), passed, strict=True) if is_match]
+
+    def report_damage(self) -> None:
+        for damage in (*self.records.lost, *self.records.ambiguous):
+            self.log.report(self.location, damage)
+        self.log.unshown.update((self.location, damage) for damage in self.records.lost)

@@ -4,23 +4,37 @@ from collections.abc import Iterator
 from typing import Any
 
 from viewer.formats.chat import add_text
-from viewer.formats.draft import Draft, Reader, optional_digest, section, stated
+from viewer.formats.draft import Draft, Reader, folder_label, optional_digest, section, stated
+from viewer.formats.settings import sampling, settings
 from viewer.formats.source import Node, Source
 from viewer.model.manifest import Json
 
 
 def _is_trajectory(document: Node) -> bool:
-    return document.has("trajectory", "history", "info")
+    # History and info come last, so a file that was cut off has neither.
+    has_turns = any(turn.has("action", "observation", "response") for turn in document["trajectory"])
+    return document.has("trajectory", "history", "info") or has_turns
+
+
+def _holds_runs(entry: Node) -> bool:
+    return _is_trajectory(entry) or any(map(_is_trajectory, entry["attempts"]))
 
 
 def recognises(source: Source) -> bool:
-    return any(map(_is_trajectory, source.entries()))
+    return source.holds(_holds_runs)
+
+
+def _runs(source: Source) -> Iterator[tuple[str, Node]]:
+    for entry in source.matching(_holds_runs):
+        # With retries, the top level repeats the attempt that was chosen.
+        attempts = list(entry["attempts"])
+        for number, document in enumerate(attempts or [entry], 1):
+            yield folder_label(source) + (f" · attempt {number}" if len(attempts) > 1 else ""), document
 
 
 def read(source: Source) -> Iterator[Draft]:
-    for document in filter(_is_trajectory, source.entries()):
-        # Every run of a task has the same file name, so the folder is what tells them apart.
-        draft = Draft(source, "/".join(filter(None, (source.location.parent.name, source.location.stem))))
+    for label, document in _runs(source):
+        draft = Draft(source, label, document)
         prompt = _add_opening(draft, document["history"])
         for number, turn in enumerate(document["trajectory"], 1):
             _add_turn(draft, turn, number)
@@ -52,7 +66,7 @@ def _add_opening(draft: Draft, history: Node) -> Any:
 
 
 def _add_turn(draft: Draft, turn: Node, number: int) -> None:
-    add_text(draft, turn, "agent", turn["thought"].value)
+    add_text(draft, turn["thought"], "agent", turn["thought"].value)
     command = (turn["action"].text() or "").strip()
     observation = _unix_lines(turn["observation"].value)
     if not command:
@@ -67,9 +81,7 @@ def _manifest(document: Node, prompt: Any, file_stem: str) -> Json:
     info, config = document["info"], document["replay_config"].parsed()
     agent, model, statement = config["agent"], config["agent"]["model"], config["problem_statement"]
     status = info["exit_status"].name()
-    sampling = {key: model[key].value for key in ("temperature", "top_p")} | model["completion_kwargs"].without(
-        "api_key"
-    )
+    parameters = sampling({key: model[key].value for key in ("temperature", "top_p")}, model["completion_kwargs"].value)
     return stated(
         {
             "task": section(
@@ -79,7 +91,7 @@ def _manifest(document: Node, prompt: Any, file_stem: str) -> Json:
             "environment": section(
                 repository=section(
                     commit=config["env"]["repo"]["base_commit"].text(),
-                    remote=config["env"]["repo"]["github_url"].text(),
+                    remote=settings(config["env"]["repo"]["github_url"].text()),
                 ),
                 runtime=section(os_image=config["env"]["deployment"]["image"].text()),
             ),
@@ -91,10 +103,10 @@ def _manifest(document: Node, prompt: Any, file_stem: str) -> Json:
                 templates=agent["templates"].without() or None,
                 command_docs=agent["tools"]["command_docs"].value,
                 action_parser=agent["tools"]["parse_function"]["type"].value,
-                tool_settings=agent["tools"]["env_variables"].value,
+                tool_settings=settings(agent["tools"]["env_variables"].value),
                 history_processor=agent["history_processor"].value or agent["history_processors"].value,
             ),
-            "models": section(main=section(requested=model["name"].text(), parameters=section(**sampling))),
+            "models": section(main=section(requested=model["name"].text(), parameters=parameters)),
             "capture": section(boundaries=["tool"], source=section(model_stats=info["model_stats"].value)),
             "outcome": section(status="error" if status and "error" in status.lower() else status, message=status),
         }

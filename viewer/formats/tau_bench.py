@@ -8,27 +8,24 @@ from viewer.formats.source import Node, Source
 
 
 def _is_result(entry: Node) -> bool:
-    return entry.has("task_id", "reward", "traj", "trial")
+    # The trial comes last, so a result that was cut off has none.
+    return entry.has("task_id", "reward", "traj") and (entry.has("trial") or entry.is_broken)
 
 
 def recognises(source: Source) -> bool:
-    return any(map(_is_result, source.entries()))
+    return source.holds(_is_result)
 
 
 def read(source: Source) -> Iterator[Draft]:
-    entries = source.entries()
+    entries = source.matching(lambda entry: entry.has("task_id", "traj"))
     # A trial that crashed has no `info.task`, so it borrows the identity its siblings agree on.
     identities: dict[str | None, set[str]] = {}
-    for entry in entries:
-        if _is_result(entry) and (identity := _identity(entry)):
+    for entry in map(Node.lenient, entries):
+        if identity := _identity(entry):
             identities.setdefault(entry["task_id"].name(), set()).add(identity)
     for entry in entries:
-        if entry.has("task_id", "traj"):
-            known = identities.get(entry["task_id"].name(), set())
-            yield _run(source, entry, _identity(entry) or (min(known) if len(known) == 1 else None), len(entries) > 1)
-        else:
-            entry.fault("is not a tau-bench result: it needs task_id and traj")
-            source.claim_faults()
+        known = identities.get(entry["task_id"].name(), set())
+        yield _run(source, entry, _identity(entry) or (min(known) if len(known) == 1 else None), len(entries) > 1)
 
 
 def _identity(entry: Node) -> str | None:
@@ -40,7 +37,7 @@ def _identity(entry: Node) -> str | None:
 def _run(source: Source, entry: Node, identity: str | None, among_others: bool) -> Draft:
     number, trial, info = entry["task_id"].name(), entry["trial"].value, entry["info"]
     label = f"{source.location.stem} · task {number} · trial {trial}" if among_others else source.location.stem
-    draft = Draft(source, label)
+    draft = Draft(source, label, entry)
     policy = None
     for message in entry["traj"]:
         if policy is None and message["role"].value == "system":

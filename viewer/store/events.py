@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from hashlib import sha256
-from typing import IO
+from typing import IO, Any
 from zlib import crc32
 
 from viewer.errors import TrajscopeError, cause_of
@@ -48,6 +48,30 @@ def read_events(transcript: Transcript, positions: Iterable[int]) -> list[Json]:
                 raise TrajscopeError(CHANGED, transcript.file, transcript.lines[position])
             events.append(parse_event(line, transcript.lines[position], []))
     return events
+
+
+def continued_input(seq: int, shared: int, rest: list[Any]) -> Json:
+    """A model input that starts with the first `shared` messages of the input of the event `seq`."""
+    return {"$continues": seq, "shared": shared, "then": rest}
+
+
+def resolved_input(transcript: Transcript, position: int) -> Any:
+    """A model call's whole input, also where it is stored as a continuation of an earlier one."""
+    value, links = read_events(transcript, [position])[0].get("input"), []
+    while _is_continued(value) and 0 <= value["$continues"] < position:
+        links.append(value)
+        position = value["$continues"]
+        value = read_events(transcript, [position])[0].get("input")
+    if not isinstance(value, list):
+        return links[0] if links else value
+    for link in reversed(links):
+        value[link["shared"] :] = link["then"]
+    return value
+
+
+def _is_continued(value: Any) -> bool:
+    kinds = (("$continues", int), ("shared", int), ("then", list))
+    return isinstance(value, dict) and all(type(value.get(key)) is kind for key, kind in kinds)
 
 
 def read_step(transcript: Transcript, step: int) -> tuple[Json, Json | None]:

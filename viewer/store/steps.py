@@ -1,7 +1,8 @@
 """Groups events into steps, in one pass.
 
 A step is one top-level action with its result. Any other event belongs to the step whose result comes next; an
-action that never gets a result stands in for its own. A sub-agent's events belong to the step that started it.
+action that never gets a result stands in for its own. A sub-agent's events belong to the step that started it; one
+that no action started is announced by a `subagent` event, and its events are placed like any others.
 """
 
 from array import array
@@ -15,6 +16,7 @@ from viewer.store.digests import Digester, digest
 
 _NOTHING = bytes(DIGEST_BYTES)
 _UNPLACED = 0
+_LOST = (StepFlag.GAP | StepFlag.LOST).value
 # A gap that names one of these cannot hide an action or a result.
 _SIDE_EVENTS = frozenset(EVENT_MODELS) - {"action", "observation", "gap"} | {"model", "external", "entropy"}
 
@@ -31,23 +33,36 @@ class StepBuilder:
         self._event_steps = array("i")
         self._actions: list[bytes] = []
         self._results: list[bytes] = []
-        self._nested: dict[int, list[bytes]] = {}
         self._unanswered: dict[str | int | None, list[tuple[int, bool]]] = {}
         self._step_of_call: dict[str | int | None, int] = {}
         self._last_batch: str | int | None = None
         # By event position, because the step is known only once the next result is.
         self._replies: list[tuple[int, bytes]] = []
         self._messages: list[tuple[int, bytes]] = []
+        self._nested: list[tuple[int, bytes]] = []
         self._marks: list[tuple[int, int]] = []
 
-    def add(self, event: Json) -> None:
+    def doubt_next(self) -> None:
+        """Something is lost or unsure at the event that comes next."""
+        self._marks.append((len(self._event_steps), _LOST))
+
+    def add(self, event: Json) -> str | None:
+        """Returns what the event refers to that the transcript lacks, if anything."""
         kind = event["type"]
         position = len(self._event_steps)
         parent = _call_key(event["parent"]) if "parent" in event else None
         step = _UNPLACED if parent is None else self._step_of_call.get(parent, _UNPLACED)
+        fault = None
+        if parent is not None and parent not in self._step_of_call:
+            fault = f"its parent {parent} is not an earlier action"
+        if kind == "subagent":
+            self._step_of_call[_call_key(event.get("id"))] = step
         if kind == "action":
             step = self._action(event, position, step, nested=parent is not None)
         elif kind == "observation":
+            call = _call_key(event.get("id"))
+            if call is not None and call not in self._step_of_call:
+                fault = f"it is the result of {call}, which is not an earlier action"
             step = self._observation(event, position, nested=parent is not None) or step
         elif kind == "message" or kind not in EVENT_MODELS:
             self._messages.append((position, self._digester.message(event)))
@@ -56,12 +71,15 @@ class StepBuilder:
                 self._marks.append((position, StepFlag.CUT if event.get("truncated") else 0))
         elif mark := _mark(event):
             self._marks.append((position, mark))
+        if fault:
+            self.doubt_next()
         self._event_steps.append(step)
+        return fault
 
     def _action(self, event: Json, position: int, step: int, nested: bool) -> int:
         steps = self._steps
         if nested:
-            self._nested.setdefault(step, []).append(self._digester.action(event))
+            self._nested.append((position, self._digester.action(event)))
         else:
             step = len(steps.names) + 1
             batch = _call_key(event.get("batch"))
@@ -84,8 +102,9 @@ class StepBuilder:
         waiting = self._unanswered.get(call, ())
         # Ids repeat inside one run, so a result answers the latest unanswered call of its id.
         latest = len(waiting) - 1
-        if nested:
-            latest = next((index for index in range(latest, -1, -1) if waiting[index][1]), -1)
+        if latest > 0 or nested:
+            alike = (index for index in range(latest, -1, -1) if waiting[index][1] == nested)
+            latest = next(alike, -1 if nested else latest)
         if latest < 0:
             self._messages.append((position, self._digester.result(event)))
             return _UNPLACED
@@ -96,7 +115,7 @@ class StepBuilder:
         if event.get("truncated") or (reference and reference not in self._artifacts):
             self._marks.append((position, StepFlag.CUT))
         if nested:
-            self._nested.setdefault(step, []).append(self._digester.result(event))
+            self._nested.append((position, self._digester.result(event)))
         else:
             self._steps.result_event[step - 1] = position
             self._results[step - 1] = self._digester.result(event)
@@ -109,7 +128,7 @@ class StepBuilder:
         steps = self._steps
         if self._actions:
             replies = {position for position, _ in self._replies}
-            self._marks = [mark for mark in self._marks if mark[0] not in replies]
+            self._marks = [mark for mark in self._marks if mark[0] not in replies or mark[1] == _LOST]
         elif self._replies:
             self._use_replies()
         steps.flags.append(0)
@@ -119,10 +138,10 @@ class StepBuilder:
         for row, result in enumerate(steps.result_event):
             if result < 0:
                 steps.flags[row] |= StepFlag.NO_RESULT
-        self._nested.pop(_UNPLACED, None)
-        for step, inner in self._nested.items():
-            steps.flags[step - 1] |= StepFlag.NESTED
-            self._results[step - 1] = digest(self._results[step - 1] + b"".join(inner))
+        for position, inner in self._nested if steps.names else ():
+            row = min(self._event_steps[position], len(steps)) - 1
+            steps.flags[row] |= StepFlag.NESTED
+            self._results[row] = digest(self._results[row] + inner)
         messages = [_NOTHING] * len(steps.flags)
         for position, message in self._messages:
             row = self._event_steps[position] - 1
@@ -159,7 +178,7 @@ class StepBuilder:
 def _mark(event: Json) -> int:
     kind = event["type"]
     if kind == "gap":
-        return StepFlag.GAP if _call_key(event.get("what")) in _SIDE_EVENTS else StepFlag.GAP | StepFlag.LOST
+        return StepFlag.GAP if _call_key(event.get("what")) in _SIDE_EVENTS else _LOST
     if kind == "entropy_bypass":
         return 0 if event.get("critical") is False else StepFlag.BYPASS
     return StepFlag.TRANSITION if kind == "transition" else 0

@@ -1,0 +1,139 @@
+"""Adds a run's model calls, and gathers from them the manifest's models and tools.
+
+Each request repeats the conversation so far, so whole inputs grow with the square of a run's length. Past a budget,
+an input names the earlier call whose messages it starts with; `store.events.resolved_input` puts it together again.
+"""
+
+from typing import Any
+
+from viewer.files.jsontext import canonical
+from viewer.formats.draft import Draft, stated
+from viewer.formats.source import Node
+from viewer.model.manifest import Json
+from viewer.store.events import continued_input
+
+_WHOLE_INPUT_MESSAGES = 1000
+_INPUTS_REMEMBERED = 8
+_USAGE_KEYS = {
+    "input_tokens": ("input_tokens", "prompt_tokens", "input", "prompt", "promptTokens", "prompt_token_count"),
+    "output_tokens": (
+        *("output_tokens", "completion_tokens", "output", "completion", "completionTokens"),
+        "candidates_token_count",
+    ),
+    "cache_read_tokens": ("cache_read_input_tokens", "input_tokens_cache_read", "cached_input_tokens", "cached_tokens"),
+    "cache_write_tokens": ("cache_creation_input_tokens", "input_tokens_cache_write", "cache_write_input_tokens"),
+    "reasoning_tokens": ("reasoning_tokens", "reasoning_output_tokens"),
+}
+
+
+def token_usage(usage: Any) -> Json | None:
+    """Any provider's token counts, under one set of names."""
+    if not isinstance(usage, dict):
+        return None
+    details = [value for key, value in usage.items() if key.endswith("_details") and isinstance(value, dict)]
+    flat = {key: value for layer in (*details, usage) for key, value in layer.items() if type(value) in (int, float)}
+    counts = {name: next((flat[key] for key in keys if key in flat), None) for name, keys in _USAGE_KEYS.items()}
+    return stated(counts) or None
+
+
+def reply_facts(response: Node) -> Json:
+    """What a provider's response says about itself, as fields for `ModelCalls.add`."""
+    response = response.lenient()
+    return {
+        "served": response.first("model", "model_name", "model_version").text(),
+        "fingerprint": response["system_fingerprint"].text(),
+        "usage": response.first("usage", "usage_metadata", "token_usage").value,
+    }
+
+
+class ModelCalls:
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        self._models: dict[str, Json] = {}
+        self._names: dict[str | None, str] = {}
+        # What each agent last used, to notice changes by.
+        self._last: dict[tuple[Any, ...], Any] = {}
+        self._inputs: list[tuple[int, list[Any]]] = []
+        self._messages_kept = 0
+        # The tools first offered to the top-level agent.
+        self.tools: list[Any] | None = None
+
+    @property
+    def models(self) -> Json | None:
+        return {name: model for name, model in self._models.items() if model} or None
+
+    def declare(self, requested: str | None, parameters: Json | None = None, served: str | None = None) -> str:
+        """A model's name in the manifest. The first is `main`."""
+        key = requested or served or next(iter(self._names), None)
+        if list(self._names) == [None]:
+            self._names = {key: "main"}
+        name = self._names.setdefault(key, key if key and self._names else "main")
+        model = self._models.setdefault(name, {})
+        for field, value in stated({"requested": requested, "served": served, "parameters": parameters}).items():
+            model.setdefault(field, value)
+        return name
+
+    def add(
+        self,
+        at: Node,
+        requested: str | None = None,
+        parameters: Json | None = None,
+        tools: Any = None,
+        **fields: Any,
+    ) -> Json:
+        """`fields` are the event's own: served, fingerprint, input, output, usage, time, parent and so on."""
+        name = self.declare(requested, parameters, fields.get("served"))
+        model = self._models[name]
+        if parameters and ("called", name) not in self._last:
+            model["parameters"] = model["parameters"] | parameters
+        self._last["called", name] = True
+        if fields.get("fingerprint"):
+            model.setdefault("fingerprint", fields["fingerprint"])
+        tools = tools if isinstance(tools, list) and tools else None
+        if self.tools is None and fields.get("parent") is None:
+            self.tools = tools
+        place = {key: fields.get(key) for key in ("time", "parent", "agent")}
+        self.note(at, "model", requested or fields.get("served"), **place)
+        self.note(at, f"models.{name}.parameters", parameters, **place)
+        self.note(at, "agent.tools", tools, **place)
+        messages = fields.get("input")
+        fields |= {"usage": token_usage(fields.get("usage")), "input": self._stored_input(messages)}
+        is_usual = parameters is None or canonical(parameters) == canonical(model.get("parameters"))
+        event = self._draft.add(
+            "model_call",
+            at,
+            model=name,
+            parameters=None if is_usual else parameters,
+            tools=None if tools == self.tools else tools,
+            **fields,
+        )
+        if isinstance(messages, list):
+            self._inputs = [(event["seq"], messages), *self._inputs[: _INPUTS_REMEMBERED - 1]]
+        return event
+
+    def note(self, at: Node, path: str, value: Any, **place: Any) -> None:
+        """Adds a transition if a setting is not what the same agent last had."""
+        if value is None:
+            return
+        key = place.get("parent"), place.get("agent"), path
+        before, self._last[key] = self._last.get(key), value
+        if before is not None and before != value and canonical(before) != canonical(value):
+            self._draft.add("transition", at, path=path, before=before, after=value, **place)
+
+    def _stored_input(self, messages: Any) -> Any:
+        if not isinstance(messages, list):
+            return messages
+        self._messages_kept += len(messages)
+        if self._messages_kept <= _WHOLE_INPUT_MESSAGES:
+            return messages
+        shared, seq = 0, 0
+        for earlier_seq, earlier in self._inputs:
+            if len(earlier) > shared and (count := _shared_start(earlier, messages)) > shared:
+                shared, seq = count, earlier_seq
+        return continued_input(seq, shared, messages[shared:]) if shared else messages
+
+
+def _shared_start(a: list[Any], b: list[Any]) -> int:
+    # `==` alone would take true for 1.
+    differs = (at for at, (x, y) in enumerate(zip(a, b, strict=False)) if x is not y and repr(x) != repr(y))
+    return next(differs, min(len(a), len(b)))

@@ -1,0 +1,44 @@
+"""Times as logs write them: ISO text with or without a zone, or epoch numbers in any unit."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_NUMBER = re.compile(r"\d{9,20}(\.\d{1,9})?")
+_FRACTION = re.compile(r"(?<=:\d\d)[.,](\d+)")
+# Each unit is told by size: as seconds, 10**11 would be the year 5138.
+_UNITS = ((10**11, 10**9), (10**14, 10**6), (10**17, 10**3), (10**20, 1))
+
+
+def _epoch_nanoseconds(value: Any) -> int | None:
+    if type(value) in (int, float) or (isinstance(value, str) and _NUMBER.fullmatch(value)):
+        number = Decimal(str(value))
+        if number.is_finite() and number > 0:
+            return next((int(number * scale) for below, scale in _UNITS if number < below), None)
+    return None
+
+
+def nanoseconds(value: Any) -> int | None:
+    """For ordering. A time without a zone counts as UTC."""
+    epoch = _epoch_nanoseconds(value)
+    if epoch is not None or not isinstance(value, str):
+        return epoch
+    fraction = _FRACTION.search(value)
+    try:
+        moment = datetime.fromisoformat(_FRACTION.sub("", value.strip().upper().removesuffix(" UTC")))
+    except ValueError:
+        return None
+    seconds = (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(seconds=1)
+    return seconds * 10**9 + (int(fraction[1][:9].ljust(9, "0")) if fraction else 0)
+
+
+def time_text(value: Any) -> str | None:
+    """An epoch number as ISO text in UTC. Text stays as written, so that no zone is invented."""
+    epoch = _epoch_nanoseconds(value)
+    if epoch is None:
+        return value if isinstance(value, str) and value else None
+    seconds, fraction = divmod(epoch, 10**9)
+    moment = (_EPOCH + timedelta(seconds=seconds)).strftime("%Y-%m-%dT%H:%M:%S")
+    return f"{moment}.{fraction:09}".rstrip("0").rstrip(".") + "Z"
