@@ -1,11 +1,12 @@
 """Works the real window with drops, clicks and keys."""
 
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence, QMouseEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication
 
 from viewer.graph.scene import Shape
+from viewer.gui.dialogs.notes import NoteDialog
 from viewer.gui.widgets import Label
 
 LEFT, NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
@@ -31,7 +32,7 @@ class Driver:
         data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
         offered = Qt.DropAction.CopyAction | Qt.DropAction.MoveAction
         drop = QDropEvent(QPointF(point), offered, data, LEFT, NO_KEYS)
-        for event in (QDragEnterEvent(point, offered, data, LEFT, NO_KEYS), drop):
+        for event in (QDragEnterEvent(QPointF(point), offered, data, LEFT, NO_KEYS), drop):
             QApplication.sendEvent(self.window.windowHandle(), event)
         if settle:
             self.settle()
@@ -49,6 +50,19 @@ class Driver:
         self.qtbot.wait(1)
         QTest.mouseClick(self.canvas.viewport(), LEFT, modifiers, self.canvas.screen_point(mark), delay=1)
         self.settle()
+
+    def move_mouse(self, widget, point, buttons=Qt.MouseButton.NoButton, modifiers=NO_KEYS):
+        at, no_button = QPointF(point), Qt.MouseButton.NoButton
+        move = QMouseEvent(QMouseEvent.Type.MouseMove, at, widget.mapToGlobal(at), no_button, buttons, modifiers)
+        QApplication.sendEvent(widget, move)
+
+    def write_note(self, text, kind="note", author=None):
+        self.command(kind)
+        dialog = self.dialog(NoteDialog)
+        QTest.keyClicks(dialog.text, text)
+        if author:
+            dialog.author.setText(author)
+        self.push("Save", dialog)
 
     def run(self, label):
         return next(run for run in self.state.runs if label in (run.label, run.id))

@@ -1,11 +1,12 @@
 """The runs that are open. What it holds does not depend on the order in which files were opened."""
 
+import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Self
 
-from viewer.case.casefile import Case, CaseEvidence, describe_evidence, is_case, read_case
+from viewer.case.casefile import Case, CaseEvidence, describe_evidence, evidence_path, is_case, read_case
 from viewer.case.loaded import Loaded
 from viewer.case.loading import load
 from viewer.case.notes import Notes
@@ -91,6 +92,13 @@ class Evidence:
             self._removed.add(run.content_sha256)
             self._contents_by_id.get(run.recorded_id, set()).discard(run.content_sha256)
         self._name_clashes({run.recorded_id for run in runs})
+        still_open = {evidence_path(run) for run in self.runs}
+        self.forget_problems({evidence_path(run) for run in runs} - still_open if still_open else {""})
+
+    def forget_problems(self, paths: Collection[str]) -> None:
+        """Those in or below paths that are closed, or about to be read afresh. "" stands for every path."""
+        below = tuple(path and path + separator for path in paths for separator in (os.sep, "!/"))
+        self._problems = {p: None for p in self._problems if p.file not in paths and not p.file.startswith(below)}
 
     def group(self, runs: Sequence[Run], name: str | None) -> None:
         """Puts runs in one tree whatever task they record; None gives them their own tasks back."""

@@ -76,4 +76,4 @@ def _telling_pair(groups: Sequence[tuple[Run, ...]]) -> tuple[Run, Run] | None:
     _, a, _, b = min(
         pairs, key=lambda p: ({p[1].summary.succeeded, p[3].summary.succeeded} != {True, False}, p[2] - p[0])
     )
-    return a, b
+    return (b, a) if a.summary.succeeded and b.summary.succeeded is False else (a, b)

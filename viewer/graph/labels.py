@@ -107,7 +107,7 @@ def step_name(tree: Tree, branch: Branch, position: int) -> str:
     return run.transcript.steps.names[tree.step_of(run, position) - 1]
 
 
-def way_details(tree: Tree, fork: Branch, limit: int = 30) -> dict[Branch, str]:
+def way_details(tree: Tree, fork: Branch, limit: int = 30, always: bool = True) -> dict[Branch, str]:
     """For each way out of a fork: the argument that sets its first step apart from the other ways."""
     by_tool: dict[str, dict[Branch, Fields]] = {}
     for child in tree.children(fork):
@@ -115,6 +115,8 @@ def way_details(tree: Tree, fork: Branch, limit: int = 30) -> dict[Branch, str]:
             by_tool.setdefault(step_name(tree, child, child.first), {})[child] = _first_action(tree, child)
     details = {}
     for ways in by_tool.values():
+        if len(ways) == 1 and not always:
+            continue
         telling = _telling_path(list(ways.values())[:_MOST_COMPARED])
         for child, fields in ways.items():
             if telling is None and len(ways) > 1:

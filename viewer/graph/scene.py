@@ -129,6 +129,22 @@ class Scene:
     captions: list[Caption] = field(default_factory=list)
     width: float = 0.0
     height: float = 0.0
+    # In a compact scene a fork's badges hang below it, and an environment's name may take two lines.
+    is_compact: bool = False
+
+    def take(self, other: "Scene", dx: float, dy: float) -> None:
+        """Moves another scene's contents into this one."""
+        for mark in other.marks:
+            mark.x, mark.reach, mark.y = mark.x + dx, mark.reach + dx, mark.y + dy
+        for lane in other.lanes:
+            lane.start_x, lane.bend_x, lane.end_x = lane.start_x + dx, lane.bend_x + dx, lane.end_x + dx
+            lane.start_y, lane.y = lane.start_y + dy, lane.y + dy
+        for caption in other.captions:
+            caption.x, caption.y = caption.x + dx, caption.y + dy
+        self.marks += other.marks
+        self.lanes += other.lanes
+        self.captions += other.captions
+        self.width = max(self.width, other.width + dx)
 
 
 CATEGORY_COLOURS = {Category.ENVIRONMENT: "#c2570c", Category.ALGORITHM: "#7c3aed", Category.PARAMETER: "#1d6fd1"}

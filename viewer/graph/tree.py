@@ -7,11 +7,12 @@ the tree may take in another order.
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import combinations
 
 import networkx as nx
 
 from viewer.graph.match import Matching
-from viewer.model.run import Run
+from viewer.model.run import Integrity, Run
 from viewer.model.sections import Category
 
 
@@ -99,18 +100,19 @@ class Tree:
         return max(self.reordered[run][:position], default=0) if run in self.reordered else position
 
     def drift_at(self, fork: Branch) -> list[Category]:
-        """The categories in which the fork's branches differ from each other."""
-        return [
-            category
-            for category in Category
-            if len(
-                {
-                    frozenset(run.summary.section_digests[category] for run in child.runs)
-                    for child in self.children(fork)
-                }
-            )
-            > 1
+        """The categories that set some branch wholly apart from another. Drift within a branch shows further on."""
+
+        # Where a tampered transcript puts its run says nothing, so such runs count only on a branch of their own.
+        members = [
+            [run for run in way.runs if run.integrity is not Integrity.BROKEN] or way.runs
+            for way in self.children(fork)
         ]
+
+        def separates(category: Category) -> bool:
+            ways = {frozenset(run.summary.section_digests[category] for run in runs) for runs in members}
+            return any(one.isdisjoint(other) for one, other in combinations(ways, 2))
+
+        return list(filter(separates, Category))
 
 
 def natural_key(text: str) -> list[tuple[int, str]]:

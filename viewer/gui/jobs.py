@@ -40,7 +40,7 @@ class Job:
     def workers(self) -> Workers:
         """Processes for this job alone, so that cancelling it stops no other."""
         if self._workers is None:
-            self._workers = self._jobs.borrow_workers()
+            self._workers = self._jobs.take_idle_workers() or Workers()
         return self._workers
 
     def call(self, function: Callable[..., T], *arguments: Any) -> T:
@@ -106,11 +106,18 @@ class Jobs(QObject):
             if key in (None, job.key):
                 job.cancel()
 
-    def borrow_workers(self) -> Workers:
+    def take_idle_workers(self) -> Workers | None:
         try:
             return self._idle_workers.pop()
         except IndexError:
-            return Workers()
+            return None
+
+    def keep_workers(self, workers: Workers) -> None:
+        """One set stays warm for the next job."""
+        if self._idle_workers:
+            workers.stop()
+        else:
+            self._idle_workers.append(workers)
 
     def shut_down(self) -> None:
         self.cancel()
@@ -119,8 +126,8 @@ class Jobs(QObject):
             if job._workers:
                 job._workers.stop()
         self._threads.clear()
-        while self._idle_workers:
-            self._idle_workers.pop().stop()
+        while workers := self.take_idle_workers():
+            workers.stop()
         gc.enable()
 
     def _work(
@@ -140,10 +147,11 @@ class Jobs(QObject):
             error = str(expected), ""
         except Exception as unexpected:
             error = f"{type(unexpected).__name__}: {unexpected}", traceback.format_exc()
-        if job._workers and (error or job.cancelled() or self._idle_workers):
+        if job._workers and (error or job.cancelled()):
             job._workers.stop()
         elif job._workers:
-            self._idle_workers.append(job._workers)
+            self.keep_workers(job._workers)
+        job._workers = None
 
         def finish() -> None:
             if self._threads.pop(job, None) is None:

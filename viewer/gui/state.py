@@ -61,6 +61,7 @@ class State(QObject):
         self.trees: list[Tree] = []
         self.tree: Tree | None = None
         self.selection = Selection()
+        self.has_demo = False
         self.theme_choice = str(self.settings.value("theme", "system"))
         self.theme: Theme = theme_named(self.theme_choice)
         apply_theme(self.theme)
@@ -101,6 +102,7 @@ class State(QObject):
         parts = list(map(Reference.parse, references))
         paths = list(dict.fromkeys(os.path.abspath(part.path) for part in parts))
         self.remember(list(filter(os.path.exists, paths)))
+        self.evidence.forget_problems(paths)
         self._wanted += [part for part in parts if part.run]
         cases = list(filter(is_case, paths))
         for path in cases:
@@ -119,6 +121,7 @@ class State(QObject):
 
     def open_demo(self) -> None:
         # Kept rather than spooled, so that a case about the demo can be opened again.
+        self.has_demo = True
         bundle = settings_folder() / f"demo-{__version__}"
 
         def batches(job: Job) -> Batches:

@@ -1,6 +1,7 @@
 """Paints a close view: few enough lanes for wide, antialiased pens, and room for text."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF
@@ -54,9 +55,10 @@ def _box(x: float, y: float, width: float, height: float) -> QRectF:
 
 
 class ClosePainter:
-    def __init__(self, painter: QPainter, look: Look, view: QRectF, has_text: bool) -> None:
+    def __init__(self, painter: QPainter, look: Look, view: QRectF, has_text: bool, is_compact: bool) -> None:
         self._painter, self._look, self._theme = painter, look, look.theme
         self._view, self._has_text = view, has_text
+        self._is_compact = is_compact
 
     def paint(self, lanes: Sequence[Lane], marks: Sequence[Mark], captions: Sequence[Caption]) -> None:
         self._painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -98,18 +100,14 @@ class ClosePainter:
         reached: dict[Lane, float] = {}
         for mark in marks:
             lane = straight.get(mark.node.branch)
-            if (
-                lane is None
-                or mark.node.shape is Shape.ENVIRONMENT
-                or (mark.node.shape is Shape.OUTCOME and mark.y != lane.y)
-            ):
+            if lane is None or mark.node.shape is Shape.ENVIRONMENT:
                 continue
             start = reached.get(lane, max(lane.bend_x, self._view.left() - 20))
-            reached[lane] = mark.x
-            for row, verdict in enumerate(self._look.standings(mark.node)):
+            end = reached[lane] = min(mark.x, lane.end_x)
+            for row, verdict in enumerate(self._look.standings(replace(mark.node, runs=lane.runs))):
                 y = lane.y + lane.thickness / 2 + 1 + (row + 0.5) * (_SHADE_WIDTH + 0.5)
                 self._painter.setPen(_pen(self._theme.tone(tone_of(verdict))[0], _SHADE_WIDTH, _SHADE_STYLES[verdict]))
-                self._painter.drawLine(QPointF(start, y), QPointF(mark.x, y))
+                self._painter.drawLine(QPointF(start, y), QPointF(end, y))
 
     def _mark(self, mark: Mark) -> None:
         theme, node = self._theme, mark.node
@@ -157,7 +155,15 @@ class ClosePainter:
     def _environment_text(self, mark: Mark, _: str) -> None:
         left = mark.x - mark.width / 2 + 9
         left = self._badges(mark.badges, left, mark.y) + 2
-        self._text(left, mark.y + 4.5, mark.text, Face.CODE, self._theme.text)
+        field, _, value = mark.text.rpartition("\n")
+        self._text(left, mark.y - 3, field, Face.DETAIL, self._theme.muted)
+        self._text(
+            left,
+            mark.y + (11 if field else 4.5),
+            value,
+            Face.DETAIL if self._is_compact else Face.CODE,
+            self._theme.text,
+        )
         self._verdict(mark, mark.x + mark.width / 2 - 2, mark.y - ENVIRONMENT_HEIGHT / 2 + 2)
 
     def _step_text(self, mark: Mark, _: str) -> None:
@@ -173,7 +179,10 @@ class ClosePainter:
         self._verdict(mark, mark.x + mark.width / 2 - 2, mark.y + PILL_HEIGHT / 2 - 2)
 
     def _fork_text(self, mark: Mark, _: str) -> None:
-        self._badges(mark.badges, mark.x - (len(mark.badges) * (BADGE_SIZE + 2) - 2) / 2, mark.y - FORK_RADIUS - 16)
+        width, rise = len(mark.badges) * (BADGE_SIZE + 2) - 2, FORK_RADIUS + 16
+        # Below the fork they extend to the left, clear of the lanes that curve away to the right.
+        left = mark.x + BADGE_SIZE / 2 - width if self._is_compact else mark.x - width / 2
+        self._badges(mark.badges, left, mark.y + rise if self._is_compact else mark.y - rise)
         self._verdict(mark, mark.x, mark.y)
 
     def _outcome_text(self, mark: Mark, colour: str) -> None:

@@ -11,7 +11,8 @@ from viewer.gui.canvas.look import Look
 from viewer.gui.theme import font
 
 _EDGE = 2**14
-_TITLE_PITCH = 18
+_NARROWEST_TITLE = 40
+_TITLE_HEIGHT = 14
 
 
 def paint_far(painter: QPainter, to_screen: QTransform, index: SceneIndex, box: Box, look: Look, titles: bool) -> None:
@@ -54,17 +55,15 @@ def paint_far(painter: QPainter, to_screen: QTransform, index: SceneIndex, box: 
 
 
 def _paint_titles(painter: QPainter, to_screen: QTransform, index: SceneIndex, box: Box, look: Look) -> None:
+    """Each title gets the room up to the next one. With less than a word's room, none is drawn."""
+    width = index.title_pitch[0] * to_screen.m11() - 8
+    if width < _NARROWEST_TITLE or index.title_pitch[1] * to_screen.m22() < _TITLE_HEIGHT:
+        return
     painter.setFont(font(11))
-    last_y = -float(_TITLE_PITCH)
+    painter.setPen(QColor(look.theme.text))
+    metrics = painter.fontMetrics()
     for at in index.caption_rows_in(box).tolist():
         caption = index.scene.captions[at]
-        y = caption.y * to_screen.m22() + to_screen.dy()
-        if caption.face is Face.TITLE and y - last_y >= _TITLE_PITCH:
-            last_y = y
-            text = painter.fontMetrics().elidedText(caption.text, Qt.TextElideMode.ElideMiddle, 220)
-            corner = QPointF(max(to_screen.dx() - painter.fontMetrics().horizontalAdvance(text) - 8, 4), y + 8)
-            painter.fillRect(
-                painter.fontMetrics().boundingRect(text).translated(corner.toPoint()), QColor(look.theme.background)
-            )
-            painter.setPen(QColor(look.theme.muted))
-            painter.drawText(corner, text)
+        if caption.face is Face.TITLE:
+            text = metrics.elidedText(caption.text, Qt.TextElideMode.ElideMiddle, int(width))
+            painter.drawText(to_screen.map(QPointF(caption.x, caption.y)), text)

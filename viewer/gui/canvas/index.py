@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from viewer.graph.scene import PILL_HEIGHT, Mark, Node, Scene, Shape
+from viewer.graph.scene import PILL_HEIGHT, Face, Mark, Node, Scene, Shape
 from viewer.graph.tree import Branch
 from viewer.model.run import Integrity, Run
 
@@ -25,6 +25,9 @@ class SceneIndex:
         self._left = self._x - self._half - 12
         self._lanes = _table([(lane.start_x, lane.start_y, lane.bend_x, lane.y, lane.end_x) for lane in scene.lanes], 5)
         self._caption_y = np.array([caption.y for caption in scene.captions])
+        titles = _table([(caption.x, caption.y) for caption in scene.captions if caption.face is Face.TITLE], 2)
+        # The least distance between titles, across and down.
+        self.title_pitch = [float(np.diff(np.unique(axis)).min(initial=1e6)) for axis in titles]
         self.outcomes = [mark for mark in scene.marks if mark.node.shape is Shape.OUTCOME]
         self.outcome_points = _table([(mark.x - mark.width / 2, mark.y) for mark in self.outcomes], 2)
         self.has_failed = np.array([m.node.runs[0].summary.succeeded is False for m in self.outcomes], dtype=bool)

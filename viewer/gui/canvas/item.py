@@ -26,7 +26,7 @@ class GraphItem(pg.GraphicsObject):  # type: ignore[misc]
         self.update()
 
     def boundingRect(self) -> QRectF:
-        # The whole view, because a far view draws titles beside the scene.
+        # The whole view, because a far view's dots and titles keep their size and can reach past the scene.
         return self.viewRect() or QRectF()
 
     def viewRangeChanged(self) -> None:
@@ -42,7 +42,7 @@ class GraphItem(pg.GraphicsObject):  # type: ignore[misc]
             rows, lanes = index.mark_rows_in(box), index.lane_rows_in(box)
             if len(rows) + len(lanes) <= _MOST_CLOSE_MARKS:
                 scene = index.scene
-                ClosePainter(painter, self.look, view, zoom >= _TEXT_ZOOM).paint(
+                ClosePainter(painter, self.look, view, zoom >= _TEXT_ZOOM, scene.is_compact).paint(
                     [scene.lanes[at] for at in lanes],
                     [scene.marks[at] for at in rows],
                     [scene.captions[at] for at in index.caption_rows_in(box)],

@@ -23,6 +23,9 @@ from viewer.gui.state import State
 from viewer.gui.widgets import Label, button, column, row
 from viewer.text import count
 
+_COMFORTABLE_ZOOM = 0.85
+_MOST_ROOMY_BRANCHES = 200
+
 
 class GraphTab(QWidget):
     def __init__(self, state: State) -> None:
@@ -66,10 +69,18 @@ class GraphTab(QWidget):
     def _lay_out(self, keep_view: bool = False) -> None:
         trees = self._shown = self._wanted()
         folding = self.folding
+        # Before it is first shown the canvas has no size yet, but gets a little over half of the window.
+        room = max(self._state.window.width() * 0.56, self.canvas.width()) - 40
+        was_compact = self.canvas.index.scene.is_compact
         self._unfocus.setVisible(folding.focus is not None)
 
         def work(_: Job) -> tuple[SceneIndex, int, str, str]:
-            scene = lay_out(trees, folding, TextWidths())
+            measure = TextWidths()
+            # Unfolding one stretch must not change how the rest is drawn.
+            is_compact = was_compact if keep_view else sum(len(tree.graph) for tree in trees) > _MOST_ROOMY_BRANCHES
+            scene = lay_out(trees, replace(folding, is_compact=is_compact), measure)
+            if not (keep_view or is_compact) and scene.width * _COMFORTABLE_ZOOM > room:
+                scene = lay_out(trees, replace(folding, is_compact=True), measure)
             return SceneIndex(scene), reduce(or_, {mark.flags for mark in scene.marks}, 0), *_sentences(trees, folding)
 
         def show(result: tuple[SceneIndex, int, str, str]) -> None:

@@ -15,9 +15,10 @@ _TONES = ("bad", "good")
 
 
 def _sides(names: tuple[str, str], shown: tuple[str, str], whole: tuple[str, str]) -> list[Member]:
+    short = [one_line(name, 16) for name in names]
+    sides = zip(short, shown, whole, _TONES, strict=True)
     return [
-        Label(f"{one_line(name, 16)}  {text}", "side", tone, whole=full)
-        for name, text, full, tone in zip(names, shown, whole, _TONES, strict=True)
+        Label(f"{name:<{max(map(len, short))}}  {text}", "side", tone, whole=full) for name, text, full, tone in sides
     ]
 
 

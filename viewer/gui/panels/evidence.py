@@ -71,18 +71,13 @@ class _Rows(QStyledItemDelegate):
         result = self._state.verdicts.furthest(run)
         integrity = result.integrity if result else run.integrity
         seal_colour = theme.bad if integrity is Integrity.BROKEN else theme.muted
-        seal_line = QRect(below)
-        _write_right(painter, seal_line, _SEALS[integrity], seal_colour, 11)
-        _write(
-            painter,
-            seal_line,
-            one_line((summary.model or "model not recorded").rpartition("/")[2], 80),
-            theme.muted,
-            11,
-        )
+        second = QRect(below)
+        _write_right(painter, second, _SEALS[integrity], seal_colour, 11)
+        is_partial = result is not None and result.step < result.step_count
+        model = one_line((summary.model or "").rpartition("/")[2], 80)
+        _write(painter, second, f"up to step {result.step}:" if result and is_partial else model, theme.muted, 11)
         if result:
-            extent = "" if result.step == result.step_count else f" to {result.step}"
-            text = f"{result.verdict.mark} {result.verdict}{extent} · {result.signer}"
+            text = f"{result.verdict.mark} {result.verdict} · {result.signer}"
             _write(painter, below.translated(0, 16), text, theme.tone(tone_of(result.verdict))[0], 11)
 
 
@@ -124,7 +119,7 @@ class EvidencePanel(QWidget):
         hint = Label("Drop bundles, logs or folders anywhere", "small")
         hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         title = column(heading("Evidence"), margins=(14, 12, 0, 2))
-        self.setLayout(column(title, view, hint, margins=(0, 0, 0, 12)))
+        self.setLayout(column(title, view, column(hint, margins=(10, 0, 10, 10))))
         view.selectionModel().selectionChanged.connect(self._chosen)
         view.clicked.connect(self._clicked)
         view.doubleClicked.connect(self._double_clicked)

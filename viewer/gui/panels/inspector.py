@@ -18,7 +18,7 @@ from viewer.gui.panels.notes import notes_section
 from viewer.gui.panels.run_facts import json_box, run_section, source_details, step_section
 from viewer.gui.panels.verdict import verdict_section
 from viewer.gui.state import State
-from viewer.gui.widgets import Disclosure, Label, Member, column, holding, row
+from viewer.gui.widgets import Disclosure, Label, Member, button, column, heading, holding, row
 from viewer.model.run import Run
 from viewer.text import count, one_line
 
@@ -48,7 +48,7 @@ class Inspector(QScrollArea):
 
     def refresh(self) -> None:
         selection = self._state.selection
-        sections = self._sections() if selection.run else [[Label("Nothing selected", "title"), Label(_HINT, "muted")]]
+        sections = self._sections() if selection.run else self._introduction()
         members = [member for section in sections if section for member in (*section, _SECTION_GAP)]
         scrolled = self.verticalScrollBar().value() if selection == self._showing else 0
         self._showing = selection
@@ -59,6 +59,19 @@ class Inspector(QScrollArea):
             old.deleteLater()
         self.setWidget(holding(column(*members, None, margins=(18, 12, 16, 4))))
         self.verticalScrollBar().setValue(scrolled)
+
+    def _introduction(self) -> list[list[Member]]:
+        state = self._state
+        everything = [(run, run.step_count) for run in state.runs]
+        sections: list[list[Member]] = [
+            [Label("Nothing selected", "title"), Label(_HINT, "muted")],
+            [button("Verify everything  Shift+V", lambda: state.verdicts.verify(everything))],
+        ]
+        if state.has_demo:
+            from viewer.case.demo import STORY
+
+            sections.append([heading("The demo"), Label(" ".join(STORY.split()))])
+        return sections
 
     def _sections(self) -> list[list[Member]]:
         state, selection = self._state, self._state.selection

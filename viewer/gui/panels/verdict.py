@@ -42,7 +42,14 @@ def verdict_section(state: State, names: dict[Run, str], opened: set[str]) -> li
     request = state.verdicts.request
     if len(results) < len(points):
         note = f"{len(results)} of {count(len(points), 'check')} done." if results else "Unchecked is not passed."
-        return [heading("Verdict"), card(Label("Not verified yet", "strong"), Label(note, "small")), verify]
+        return [
+            heading("Verdict"),
+            card(
+                Label("Not verified here yet" if selection.nodes else "Not verified yet", "strong"),
+                Label(note, "small"),
+            ),
+            verify,
+        ]
     run, worst = min(results, key=lambda pair: list(Verdict).index(pair[1].verdict))
     tone = tone_of(worst.verdict)
     lines = [Label(f"{worst.verdict.mark}  {worst.headline}", "strong", tone)]

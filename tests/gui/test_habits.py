@@ -1,0 +1,69 @@
+from collections import Counter
+
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QAbstractItemView, QComboBox, QHeaderView, QLineEdit, QMenu, QPlainTextEdit
+
+from tests.support import write_run
+from viewer.assets import asset
+from viewer.gui.dialogs.manual import Manual
+from viewer.gui.dialogs.palette import Palette
+from viewer.gui.tabs import TABS
+
+
+def test_every_command_is_in_a_menu_with_a_shortcut_of_its_own(user):
+    actions = list(user.window.commands.values())
+    in_menus = {action for menu in user.window.menuBar().findChildren(QMenu) for action in menu.actions()}
+    assert set(actions) <= in_menus
+    shortcuts = Counter(action.shortcut().toString() for action in actions)
+    assert "" not in shortcuts
+    assert [keys for keys, times in shortcuts.items() if times > 1] == []
+    chord_starts = {keys.partition(", ")[0] for keys in shortcuts if ", " in keys}
+    assert chord_starts.isdisjoint(shortcuts)
+
+
+def test_the_palette_runs_a_command_found_by_typing(user):
+    user.press("Ctrl+Shift+P")
+    palette = user.dialog(Palette)
+    QTest.keyClicks(palette.search, "theme dark")
+    QTest.keyClick(palette.search, Qt.Key.Key_Return)
+    assert user.state.theme.name == "dark"
+    assert user.window.palette().window().color().lightness() < 60
+    user.command("theme-light")
+
+
+def test_theme_layout_and_recent_files_are_remembered(user, another_user, tmp_path):
+    run = write_run(tmp_path / "run")
+    user.drop(run)
+    user.command("theme-dark")
+    splitter = user.window.evidence.parentWidget()
+    splitter.moveSplitter(400, 1)
+    user.window.close()
+    later = another_user()
+    assert (later.state.theme.name, later.state.recent) == ("dark", [str(run)])
+    later.drop(run)
+    assert abs(later.window.evidence.width() - 400) <= 4
+    later.command("theme-light")
+
+
+def test_f1_shows_every_page_of_the_manual(user):
+    user.press("F1")
+    manual = user.dialog(Manual)
+    assert manual.contents.count() == len(list(asset("docs").glob("*.md"))) > 5
+    for at in range(manual.contents.count()):
+        manual.contents.setCurrentRow(at)
+        assert manual.page.toPlainText().startswith(manual.contents.item(at).text())
+
+
+def test_every_tab_fits_a_small_screen_and_names_its_controls(user, tmp_path):
+    user.drop(write_run(tmp_path / "a"), write_run(tmp_path / "b"))
+    user.state.select_runs(user.state.runs)
+    for name in TABS:
+        user.command(f"tab-{name.lower()}")
+        hint = user.window.minimumSizeHint()
+        assert hint.width() <= 1280, name
+        assert hint.height() <= 720, name
+        kinds = (QAbstractItemView, QComboBox, QLineEdit, QPlainTextEdit)
+        controls = [found for kind in kinds for found in user.window.findChildren(kind) if found.isVisible()]
+        inner = [found for found in controls if isinstance(found, QHeaderView) or found.objectName().startswith("qt_")]
+        assert [type(found) for found in controls if found not in inner and not found.accessibleName()] == [], name
