@@ -45,7 +45,7 @@
   let columns = item.widths.len()
   set text(size: if has-header { 8.3pt } else { 9pt })
   set par(spacing: 5.4pt, leading: 0.52em)
-  block(above: 9pt, below: 11pt, table(
+  block(above: 9pt, below: 11pt, breakable: not item.keeps_together, table(
     columns: item.widths.map(width => if width == none { 1fr } else { width * 1pt }),
     inset: (x: 4pt, y: 5pt),
     stroke: (x, y) => (bottom: 0.5pt + rule, top: if y == 0 { 0.5pt + rule }),
@@ -53,15 +53,15 @@
     ..if has-header { (table.header(..item.titles.map(title => text(weight: "bold", title))),) },
     ..item.rows.map(row => row.cells.map(lines => table.cell(
       colspan: if row.cells.len() == 1 { columns } else { 1 },
-      breakable: not row.is_short,
+      breakable: not row.keeps_together,
       lines.map(show-line).join(),
     ))).flatten(),
   ))
 }
 
 #let show-figure(item) = layout(room => {
-  let largest = if item.caption == () { 0.66pt } else { 0.43pt }
-  let scale = calc.min(largest, room.width / item.width, 560pt / item.height)
+  let largest = if item.caption == () { 0.66pt } else { 0.52pt }
+  let scale = calc.min(largest, room.width / item.width, 620pt / item.height)
   block(breakable: false, above: 8pt, below: 12pt, {
     image(bytes(item.svg), format: "svg", width: item.width * scale)
     if item.caption != () { text(size: 7.8pt, fill: quiet, words(item.caption)) }
@@ -97,11 +97,10 @@
   margin: (x: 48pt, top: 52pt, bottom: 58pt),
   footer: context {
     set text(size: 7.5pt, fill: quiet)
-    let names = (doc.cover.title, doc.cover.case_number).filter(name => name != ()).map(words)
     grid(
       columns: (1fr, auto),
       column-gutter: 20pt,
-      (..names, doc.date).join(" · "),
+      doc.footer,
       [page #counter(page).display() of #counter(page).final().first()],
     )
   },
@@ -125,14 +124,24 @@
   show heading: none
   heading(outlined: false, bookmarked: true, "Summary")
 }
-#block(below: 11pt, text(size: if doc.title.len() > 45 { 14pt } else { 20pt }, weight: "bold", fill: accent, words(doc.cover.title)))
-#block(width: 100%, below: 16pt, stroke: (bottom: 1.2pt + accent), inset: (bottom: 9pt), {
-  (("Case", "case_number"), ("Examiner", "examiner"), ("Date", "date"))
-    .filter(((name, key)) => doc.at(key) != "")
-    .map(((name, key)) => text(fill: quiet, name) + h(0.5em) + words(doc.cover.at(key)))
-    .join(h(2em))
+#let first-page = {
+  block(below: 11pt, text(size: if doc.title.len() > 45 { 14pt } else { 20pt }, weight: "bold", fill: accent, words(doc.cover.title)))
+  block(width: 100%, below: 16pt, stroke: (bottom: 1.2pt + accent), inset: (bottom: 9pt), {
+    (("Case", "case_number"), ("Examiner", "examiner"), ("Date", "date"))
+      .filter(((name, key)) => doc.at(key) != "")
+      .map(((name, key)) => text(fill: quiet, name) + h(0.5em) + words(doc.cover.at(key)))
+      .join(h(2em))
+  })
+  show-blocks(doc.first_page)
+}
+// Very long names make page one smaller, never longer.
+#layout(room => {
+  let at(factor) = block(width: room.width / factor, first-page)
+  let factor = (1, 0.9, 0.8, 0.7, 0.6).find(factor => measure(at(factor)).height * factor <= room.height)
+  if factor in (1, none) { first-page } else {
+    place(top + left, scale(factor * 100%, origin: top + left, box(height: room.height / factor, at(factor))))
+  }
 })
-#show-blocks(doc.first_page)
 
 #pagebreak()
 #heading(outlined: false, bookmarked: true, "Contents")

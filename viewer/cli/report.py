@@ -56,11 +56,10 @@ def command(
     from dataclasses import replace
 
     from viewer.case.evidence import split_reference
-    from viewer.case.sealing import refuse_writing_into_evidence
     from viewer.cli.opening import opened
     from viewer.cli.terminal import say, table
     from viewer.files.atomic import write_atomically
-    from viewer.report.export import Format, make_report
+    from viewer.report.export import Format, make_report, refuse_harming_evidence
     from viewer.report.options import Commission, Options, Paper, Scope, Section, parse_date
     from viewer.text import count
 
@@ -81,15 +80,12 @@ def command(
     with opened() as session:
         runs, evidence = session.runs(references), session.evidence
         if output:
-            refuse_writing_into_evidence(output, [copy for run in evidence.runs for copy in evidence.copies(run)])
+            refuse_harming_evidence(output, evidence)
         is_picked = any(split_reference(reference)[1] is not None for reference in references)
         scope = Scope.PAIR if len(runs) == 2 else Scope.SELECTION if is_picked else Scope.CASE
         if fork is not None:
             runs, scope = _through_fork(runs, matching, fork), Scope.FORK
-        copies = list(map(evidence.copies, runs))
-        made = make_report(
-            Commission(copies, scope, matching, request, trusted, options, fork, problems=evidence.problems), form
-        )
+        made = make_report(Commission.on(evidence, runs, scope, matching, request, trusted, options, fork), form)
     if preview_redactions and made.redacted:
         rows = ((item.mark, item.kind, item.hint, f"{item.places:,}") for item in made.redacted)
         table(("shown as", "kind", "begins", "places"), rows)

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
 from viewer.graph.masks import MaskKind
@@ -52,7 +53,10 @@ def findings(reading: Reading) -> Iterator[Block]:
 def _answers(reading: Reading, run: Json) -> list[Cell]:
     verdict = Verdict(run["verdict"])
     return [
-        [Line(reading.name(run["id"]), "strong"), *(Line(mark.replace("_", " "), "bad") for mark in run["marks"])],
+        [
+            Line(reading.name(run["id"]), "strong"),
+            *(Line(mark.replace("_", " ").lower(), "bad") for mark in run["marks"]),
+        ],
         [Line(f"{verdict.mark} {verdict.capitalize()}", STYLES[verdict]), Line(run["signer_text"], "quiet")],
         *(cell(run["modes"][mode]["text"]) for mode in Mode),
     ]
@@ -108,7 +112,7 @@ def notes(reading: Reading) -> Iterator[Block]:
     rows = []
     for note in shown:
         text = note["text"] if reading.data["full"] else note["text"][:_LONGEST_NOTE]
-        signature = " · ".join(filter(None, (note["author"], note["time"])))
+        signature = " · ".join(filter(None, (note["kind"], note["author"], note["time"])))
         place = [
             Line(reading.name(note["run"]), "strong"),
             Line(f"step {note['step']}" if note["step"] else "whole run"),
@@ -160,9 +164,11 @@ def _run_evidence(reading: Reading, run: Json) -> Iterator[Line]:
         yield Line(run["fingerprint"], "code", "fingerprint")
     files = sorted((file for file in run["files"] if file["path"]), key=lambda file: file["path"].count("/"))
     most = len(files) if reading.data["full"] else _MOST_FILES
-    for file in files[:most]:
-        yield Line(file["path"], "quiet", "file")
-        yield Line(file["sha256"], "code", "SHA-256")
+    for folder, members in groupby(files[:most], key=lambda file: file["path"].rpartition("/")[0]):
+        yield Line(f"Files in {folder}/" if folder else "Files", "quiet")
+        for file in members:
+            name = file["path"].rpartition("/")[2]
+            yield Line(f"{file['sha256']}  {'(named so)' if name == file['sha256'] else name}", "code")
     yield from reading.omit(len(files) - most, "file digest")
 
 

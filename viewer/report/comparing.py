@@ -30,7 +30,8 @@ def graph(reading: Reading, figures: list[list[Json]]) -> Iterator[Block]:
         yield Heading(title, 2)
         yield Line(" ".join([tree["summary"], *tree["details"]]))
         for number, part in enumerate(parts, 1):
-            place = f"Part {number} of {part['of']} (row {part['row']}, column {part['column']}): {title}"
+            place = f"Part {number} of {part['of']} (row {part['row']}, column {part['column']}) of {title}."
+            place += " A lane continues at the black tag with the same number."
             yield Figure(part["svg"], part["width"], part["height"], place if part["of"] > 1 else "")
         yield from reading.omit(parts[0]["of"] - len(parts), "part of a drawing", "parts of drawings")
     yield from reading.omit(len(trees) - len(figures), "task's drawing", "tasks' drawings")
@@ -106,7 +107,7 @@ def _match(row: Json) -> list[Line]:
 
 def _step_lines(reading: Reading, row: Json) -> Iterator[Line]:
     a, b = row["a"], row["b"]
-    if a and b and row["same_action"] and a["call"] == b["call"]:
+    if a and b and a["call"] == b["call"]:
         yield Line(a["call"], "code")
         if not row["differs"] and a["result"] == b["result"]:
             yield from [Line(a["result"], "code", "→")] if a["result"] is not None else []

@@ -68,7 +68,10 @@ def _not_shown(reading: Reading) -> Iterator[Block]:
     yield Heading("What this report does not show")
     yield facts(
         *((name, cell(text)) for name, text in _LIMITS),
-        ("Messages", cell("Prompts and the agent's prose are not printed, unless they are the steps or they drifted.")),
+        (
+            "Messages",
+            cell("Prompts and the agent's prose are not printed, unless they drifted or are what differs in a step."),
+        ),
         ("Everything", cell(length)),
         ("Other sections", [Line(f"The examiner left out: {listed(absent, 20)}.")] if absent else []),
     )

@@ -4,8 +4,7 @@ This is a stored format. Keys may be added, but never renamed, removed or given 
 """
 
 import json
-import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
@@ -18,14 +17,15 @@ from viewer.compare.pair import compare
 from viewer.compare.sentences import branch_details, branch_sentence
 from viewer.errors import TrajscopeError
 from viewer.files.jsontext import canonical
-from viewer.graph.labels import step_name
+from viewer.graph.labels import step_name, way_details
 from viewer.graph.merge import build_trees
-from viewer.graph.tree import Tree
+from viewer.graph.tree import Branch, Tree
 from viewer.model.manifest import Json
 from viewer.model.run import Run
 from viewer.model.sections import Category
 from viewer.report.figures import draw_trees
 from viewer.report.json import matching_json, request_json
+from viewer.report.labels import safe_detail
 from viewer.report.options import Commission, Section
 from viewer.report.pairs import comparison_data, pairs_of
 from viewer.report.wording import Wording, source_name, source_of, within
@@ -72,12 +72,12 @@ def gather(commission: Commission) -> Report:
     ]
     facts = {
         "runs": [_run(copies[run], result, wording) for run, result in zip(runs, results, strict=True)],
-        "trees": list(map(_tree, trees)),
+        "trees": [_tree(tree, redactor) for tree in trees],
         "comparison_count": len(pairs),
         "comparisons": comparisons,
         "notes": _notes(commission, runs),
         "problems": [
-            {"file": os.path.basename(item.file), "line": item.line, "message": wording.pathless(item.message)}
+            {"file": wording.file_name(item.file), "line": item.line, "message": wording.pathless(item.message)}
             for item in commission.problems
         ],
     }
@@ -179,7 +179,7 @@ def _finding(finding: Finding, copies: Sequence[Run], wording: Wording) -> Json:
     }
 
 
-def _tree(tree: Tree) -> Json:
+def _tree(tree: Tree, redactor: Redactor) -> Json:
     equal, unrecorded = equal_and_unrecorded(tree.runs)
     return {
         "title": tree.title,
@@ -190,25 +190,32 @@ def _tree(tree: Tree) -> Json:
             {
                 "after_step": fork.last,
                 "branches": [[run.id for run in child.runs] for child in tree.children(fork)],
-                "tools": [step_name(tree, way, way.first) if len(way) else None for way in tree.children(fork)],
                 "drift": tree.drift_at(fork),
             }
             for fork in tree.forks
         ],
+        "first_ways": _ways(tree, tree.forks[0], redactor) if tree.forks else [],
         "drift": [c for c in Category if len({run.summary.section_digests[c] for run in tree.runs}) > 1],
         "equal": equal,
         "unrecorded": unrecorded,
     }
 
 
+def _ways(tree: Tree, fork: Branch, redactor: Redactor) -> list[str | None]:
+    """The step with which each way leaves a fork, or None where it ends."""
+    details = way_details(tree, fork)
+
+    def worded(way: Branch) -> str:
+        detail = safe_detail(details.get(way, ""), way.runs[0], tree.step_of(way.runs[0], way.first), redactor)
+        return step_name(tree, way, way.first) + f" ({detail})" * bool(detail)
+
+    return [worded(way) if len(way) else None for way in tree.children(fork)]
+
+
 def _notes(commission: Commission, runs: Sequence[Run]) -> list[Json]:
     if Section.NOTES not in commission.options.sections:
         return []
-    return [
-        {"run": run.id, "step": note.step, "author": note.author, "time": note.time, "text": note.text}
-        for run in runs
-        for note in sorted(
-            (note for note in commission.notes if note.content_sha256 == run.content_sha256),
-            key=lambda note: (note.step or 0, note.time, note.text),
-        )
-    ]
+    by_run = defaultdict(list)
+    for note in sorted(commission.notes, key=lambda note: (note.step or 0, note.time, note.text)):
+        by_run[note.run_sha256].append(note.model_dump(include={"kind", "step", "author", "time", "text"}))
+    return [{"run": run.id, **note} for run in runs for note in by_run[run.content_sha256]]

@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
+from math import inf, isfinite
 
-from viewer.compare.steps import step_content
-from viewer.files.jsontext import canonical
 from viewer.graph.layout import lay_out
 from viewer.graph.scene import (
     BADGE_SIZE,
@@ -29,17 +28,20 @@ from viewer.model.manifest import Json
 from viewer.model.sections import Category
 from viewer.model.transcript import StepFlag
 from viewer.report.glyphs import stretches, text_width
-from viewer.text.redact import MARK, Redactor
+from viewer.report.labels import WITHHELD, redact_labels
+from viewer.text.redact import Redactor
 
-# In the scene's pixels. At the page's width, the smallest text is then 5 points high.
-_PART_WIDTH = 1080
-_PART_HEIGHT = 1220
+# In the scene's pixels. At the page's width, the smallest text is then a little under 6 points high.
+_PART_WIDTH = 930
+_PART_HEIGHT = 1100
 _MARGIN = 12
-_LEAD_IN = 40
+_BEND = 70
+_TAG_ROOM = 24
+# How far a cut may move back to pass between marks.
+_SEARCHED = 160
 _INK, _QUIET, _LANE, _EDGE = "#1b2430", "#566277", "#8592a6", "#4a566b"
 _OUTCOMES = {"✓": ("#137a45", "#e7f6ec"), "✕": ("#b8232b", "#fdecec")}
 _FLAGS = {StepFlag.BYPASS: "!", StepFlag.GAP: "?", StepFlag.CUT: "?", StepFlag.TRANSITION: "Δ"}
-_WITHHELD = "(redacted)"
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ def draw_trees(trees: Sequence[Tree], redactor: Redactor, most: int) -> list[lis
         if most <= 0:
             break
         scene = lay_out([tree], measure=_room_for)
-        _redact_labels(scene, redactor)
+        redact_labels(scene, redactor)
         figures.append(_parts(scene, most))
         most -= len(figures[-1])
     return figures
@@ -66,75 +68,92 @@ def draw_trees(trees: Sequence[Tree], redactor: Redactor, most: int) -> list[lis
 
 def _room_for(text: str, face: Face) -> float:
     is_evidence = bool(text) and face in (Face.DETAIL, Face.CODE)
-    return max(text_width(text, face), text_width(_WITHHELD, face) if is_evidence else 0)
-
-
-def _redact_labels(scene: Scene, redactor: Redactor) -> None:
-    """A label is a few characters from anywhere in a value, so it is judged by the whole that it came from."""
-
-    def holds_secret(*wholes: object) -> bool:
-        return canonical(redactor.value(wholes)) != canonical(wholes)
-
-    for mark in scene.marks:
-        node, run = mark.node, mark.node.runs[0]
-        if node.shape is Shape.ENVIRONMENT:
-            manifest = run.raw_manifest()
-            value = mark.text.rpartition(" ")[2].strip('…"')
-            is_hidden = holds_secret(manifest) and value not in str(redactor.value(manifest))
-            mark.text = _WITHHELD if is_hidden or holds_secret(mark.text) else mark.text
-        elif node.shape is Shape.OUTCOME and holds_secret(run.label):
-            mark.text = f"{mark.text[0]} {_first_mark(redactor, run.label)}"
-        elif node.shape in (Shape.STEP, Shape.FOLD):
-            step = node.tree.step_of(run, node.first)
-            name = run.transcript.steps.names[step - 1]
-            if mark.text and holds_secret(name):
-                mark.text = _first_mark(redactor, name)
-            if mark.detail and holds_secret(step_content(run, step).arguments):
-                mark.detail = _WITHHELD
-
-
-def _first_mark(redactor: Redactor, text: str) -> str:
-    return next((found[0] for found in MARK.finditer(redactor.text(text))), _WITHHELD)
+    return max(text_width(text, face), text_width(WITHHELD, face) if is_evidence else 0)
 
 
 def _parts(scene: Scene, most: int) -> list[Json]:
-    """Parts overlap where they must, so that every mark is whole in exactly one."""
+    """Every mark is whole in exactly one part. Parts side by side are cut along one line, and at the same height."""
     items = [_mark(mark) for mark in scene.marks]
     items += [_text(each.x, each.y, each.text, each.face, _QUIET) for each in scene.captions]
-    lanes = [_lane(lane) for lane in scene.lanes]
-    groups = [
-        (row, column, group)
-        for row, band in enumerate(_bands(items, "top", "bottom", _PART_HEIGHT), 1)
-        for column, group in enumerate(_bands(band, "left", "right", _PART_WIDTH), 1)
+    places = [
+        (row, column, band, *piece)
+        for row, band in enumerate(_rows(items), 1)
+        for column, piece in enumerate(_columns(band), 1)
     ]
+    tags: dict[Lane, str] = {}
     return [
-        _part(group, lanes, _MARGIN if len(groups) == 1 else _LEAD_IN)
-        | {"row": row, "column": column, "of": len(groups)}
-        for row, column, group in groups[:most]
+        _part(members, _joined(band), cuts, scene.lanes, tags) | {"row": row, "column": column, "of": len(places)}
+        for row, column, band, members, cuts in places[:most]
     ]
 
 
-def _bands(items: list[_Drawn], start: str, end: str, size: float) -> Iterator[list[_Drawn]]:
+def _rows(items: list[_Drawn]) -> Iterator[list[_Drawn]]:
     while items:
-        limit = min(getattr(item, start) for item in items) + size
-        band = [item for item in items if getattr(item, end) <= limit] or items
-        yield band
-        items = [] if band is items else [item for item in items if getattr(item, end) > limit]
+        limit = min(item.top for item in items) + _PART_HEIGHT
+        if any(item.bottom > limit for item in items):
+            limit = _clearest(limit, [(item.top, item.bottom) for item in items])
+        yield [item for item in items if item.top < limit]
+        items = [item for item in items if item.top >= limit]
 
 
-def _part(items: list[_Drawn], lanes: list[_Drawn], margin: float) -> Json:
-    box = _joined(items)
-    left, top = box.left - margin, box.top - _MARGIN
-    width, height = box.right + margin - left, box.bottom + _MARGIN - top
-    crossing = "".join(
-        lane.svg
-        for lane in lanes
-        if lane.right > left and lane.left < left + width and lane.bottom > top and lane.top < top + height
+def _columns(items: list[_Drawn]) -> Iterator[tuple[list[_Drawn], tuple[float, float]]]:
+    start = -inf
+    while items:
+        edge = min(item.left for item in items) + _PART_WIDTH
+        cut = inf
+        if too_far := [item.left for item in items if item.right > edge]:
+            latest = max(min(*too_far, edge) - _TAG_ROOM / 2, edge - _PART_WIDTH / 2)
+            cut = _clearest(latest, [(item.left - 6, item.right + 6) for item in items])
+        yield [item for item in items if item.left < cut], (start, cut)
+        items, start = [item for item in items if item.left >= cut], cut
+
+
+def _clearest(latest: float, spans: list[tuple[float, float]]) -> float:
+    """The place shortly before `latest` that the fewest spans lie across."""
+    near = [(start, end) for start, end in spans if start < latest and end > latest - _SEARCHED]
+    places = (latest - back for back in range(0, _SEARCHED, 4))
+    return min(places, key=lambda place: sum(start < place < end for start, end in near))
+
+
+def _height_at(lane: Lane, x: float) -> float:
+    low, high, middle = 0.0, 1.0, (lane.start_x + lane.bend_x) / 2
+    for _ in range(16):
+        t = (low + high) / 2
+        reached = (1 - t) ** 3 * lane.start_x + 3 * t * (1 - t) * middle + t**3 * lane.bend_x
+        low, high = (t, high) if reached < x else (low, t)
+    return lane.start_y + (lane.y - lane.start_y) * high**2 * (3 - 2 * high)
+
+
+def _part(
+    items: list[_Drawn], band: _Drawn, cuts: tuple[float, float], lanes: list[Lane], tags: dict[Lane, str]
+) -> Json:
+    top, bottom, box = band.top - _MARGIN, band.bottom + _MARGIN, _joined(items)
+    first, last = (
+        cut if isfinite(cut) else edge for cut, edge in zip(cuts, (box.left - _BEND, box.right), strict=True)
     )
-    frame = f'x="{left:.1f}" y="{top:.1f}" width="{width:.1f}" height="{height:.1f}"'
+    crossing = [
+        lane
+        for lane in lanes
+        if lane.end_x > first and lane.start_x < last and min(lane.start_y, lane.y) < bottom
+        if max(lane.start_y, lane.y) > top
+    ]
+    pieces = [box]
+    for cut, x in zip(cuts, (first - _TAG_ROOM / 2, last + _TAG_ROOM / 2), strict=True):
+        heights = {lane: _height_at(lane, cut) for lane in crossing if lane.start_x < cut <= lane.end_x}
+        for lane in sorted((lane for lane in heights if top < heights[lane] < bottom), key=heights.__getitem__):
+            y = heights[lane]
+            # A pill that lies across the cut is drawn in the earlier part, so the tag follows it.
+            ends = (mark.x + mark.width / 2 + _TAG_ROOM / 2 for mark in lane.marks if mark.x - mark.width / 2 < cut)
+            at = max(x, *ends, x) if cut == last else x
+            tag = tags.setdefault(lane, str(len(tags) + 1))
+            pieces += [_box(at, y, _TAG_ROOM, 17, 2, _INK, _INK), _text(at, y + 4, tag, Face.NUMBER, "#ffffff", True)]
+    whole = _joined(pieces)
+    left = max(min(whole.left, first), min(whole.left, 0)) - _MARGIN
+    width, height = whole.right + _MARGIN - left, bottom - top
     svg = (
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="{left:.1f} {top:.1f} {width:.1f} {height:.1f}">'
-        f'<clipPath id="frame"><rect {frame}/></clipPath><g clip-path="url(#frame)">{crossing}</g>{box.svg}</svg>'
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="{left:.1f} {top:.1f} {width:.1f} {height:.1f}"><clipPath '
+        f'id="frame"><rect x="{first:.1f}" y="{top:.1f}" width="{last - first:.1f}" height="{height:.1f}"/></clipPath>'
+        f'<g clip-path="url(#frame)">{"".join(map(_lane, crossing))}</g>{whole.svg}</svg>'
     )
     return {"svg": svg, "width": round(width, 1), "height": round(height, 1)}
 
@@ -149,15 +168,16 @@ def _joined(items: Sequence[_Drawn]) -> _Drawn:
     )
 
 
-def _lane(lane: Lane) -> _Drawn:
+def _lane(lane: Lane) -> str:
     middle = (lane.start_x + lane.bend_x) / 2
     path = (
         f"M{lane.start_x:.1f} {lane.start_y:.1f}C{middle:.1f} {lane.start_y:.1f} {middle:.1f} {lane.y:.1f} "
         f"{lane.bend_x:.1f} {lane.y:.1f}H{lane.end_x:.1f}"
     )
     colour = CATEGORY_COLOURS[Category.ENVIRONMENT] if lane.branch is None else _LANE
-    svg = f'<path d="{path}" fill="none" stroke="{colour}" stroke-width="{lane.thickness:.1f}" stroke-linecap="round"/>'
-    return _Drawn(lane.start_x, min(lane.start_y, lane.y) - 1, lane.end_x, max(lane.start_y, lane.y) + 1, svg)
+    return (
+        f'<path d="{path}" fill="none" stroke="{colour}" stroke-width="{lane.thickness:.1f}" stroke-linecap="round"/>'
+    )
 
 
 def _text(x: float, y: float, text: str, face: Face, colour: str = _INK, centred: bool = False) -> _Drawn:

@@ -12,7 +12,6 @@ from viewer.text import count, listed, one_line
 from viewer.verify.finding import Mode, Verdict
 
 _MOST_RUNS = 8
-_MOST_FORKS = 1
 _MOST_WAYS = 4
 
 
@@ -82,24 +81,23 @@ def _parting(reading: Reading) -> Iterator[Line]:
         span = f"step {min(steps)}" if min(steps) == max(steps) else f"steps {min(steps)} to {max(steps)}"
         yield Line(f"There are {count(len(forks), 'fork')} in all. A task's runs first part at {span}.")
     else:
-        for fork in forks[:_MOST_FORKS]:
-            ways = list(zip(fork["branches"], fork["tools"], strict=True))
-            yield Line(f"At step {fork['after_step'] + 1} they go {len(ways):,} ways:")
-            most = _MOST_WAYS if len(ways) == _MOST_WAYS else _MOST_WAYS - 1
-            for ids, tool in ways[:most]:
-                who = reading.name(ids[0]) if len(ids) == 1 else count(len(ids), "run")
-                yield Line(f"{who}: {'no further step' if tool is None else one_line(tool, 30)}", "plain", "→")
-            yield from [Line(f"and {len(ways) - most:,} more", "plain", "→")] if len(ways) > most else []
-        if later := [str(fork["after_step"] + 1) for fork in forks[_MOST_FORKS:]]:
-            yield Line(
-                f"They part again at {'step' if len(set(later)) == 1 else 'steps'} {listed(dict.fromkeys(later))}."
-            )
+        ways = list(zip(forks[0]["branches"], trees[0]["first_ways"], strict=True))
+        yield Line(f"At step {forks[0]['after_step'] + 1} they go {len(ways):,} ways:")
+        most = _MOST_WAYS if len(ways) == _MOST_WAYS else _MOST_WAYS - 1
+        for ids, step in ways[:most]:
+            who = reading.name(ids[0]) if len(ids) == 1 else count(len(ids), "run")
+            yield Line(f"{who}: {one_line(step or 'no further step', 64)}", "plain", "→")
+        if len(ways) > most:
+            yield Line(f"and {len(ways) - most:,} more", "plain", "→")
+        if later := dict.fromkeys(str(fork["after_step"] + 1) for fork in forks[1:]):
+            yield Line(f"They part again at {'step' if len(later) == 1 else 'steps'} {listed(later)}.")
 
 
 def _pair_parting(reading: Reading, comparison: Json) -> Iterator[Line]:
     fork, first = comparison["fork"], comparison["first_result_difference"]
     if not fork:
-        yield Line(f"Their steps match, but results differ from step {first}." if first else "Their steps all match.")
+        differing = f"Their steps match, but results differ from step {first}."
+        yield Line(differing if first else "Nowhere among the steps that were recorded.")
         return
     yield Line(
         f"At step {fork['step']}. A is {reading.name(comparison['a'])} and B is {reading.name(comparison['b'])}."
@@ -119,7 +117,9 @@ def _drifted(reading: Reading) -> Iterator[Line]:
     found = [item for comparison in reading.comparisons for item in comparison["drift"]]
     drifted = {item["category"] for item in found}.union(*(tree["drift"] for tree in trees))
     for category in (category for category in Category if category in drifted):
-        paths = dict.fromkeys(one_line(item["path"], 50) for item in found if item["category"] == category)
+        paths = dict.fromkeys(
+            one_line(item["path"].partition("[")[0], 50) for item in found if item["category"] == category
+        )
         yield Line(f"{category.capitalize()}: {listed(paths, 3) or 'in runs not compared here'}.", badge=category)
     summary = "Drift is a candidate for the cause, not proof of it." if drifted else "Nothing that was recorded."
     if unrecorded := [topic for topic in trees[0]["unrecorded"] if all(topic in tree["unrecorded"] for tree in trees)]:
@@ -145,7 +145,7 @@ def _integrity(reading: Reading) -> str:
         {
             "broken": "not as sealed: the seal is broken",
             "unsealed": "unsealed, so a change would not show",
-            "intact": "intact: unchanged since sealing",
+            "intact": "intact, matching the seal",
         },
     )
 
@@ -182,13 +182,13 @@ def _replay(reading: Reading) -> str:
     return f"{text} Target: {one_line(method['target'], 100)}."
 
 
-def verdict_table(reading: Reading, runs: list[Json]) -> Table:
+def _verdict_table(reading: Reading) -> Table:
     mode = reading.data["method"]["mode"]
     columns = [
         Column("Run"),
         Column("Outcome", 66),
         Column("Integrity", 52),
-        Column(f"{mode.capitalize()} replay", 112),
+        Column(f"{mode.capitalize()} replay", 124),
     ]
     rows = [
         (
@@ -201,14 +201,14 @@ def verdict_table(reading: Reading, runs: list[Json]) -> Table:
                 Line(run["signer_text"], "quiet"),
             ],
         )
-        for run in runs
+        for run in reading.runs
     ]
     return Table([*columns, Column("Verdict and signer", 124)], rows)
 
 
 def _verdicts(reading: Reading) -> Iterator[Block]:
     if len(reading.runs) <= _MOST_RUNS:
-        yield verdict_table(reading, reading.runs)
+        yield _verdict_table(reading)
         return
     groups: dict[tuple[str, str], list[str]] = {}
     for run in sorted(reading.runs, key=lambda run: list(Verdict).index(run["verdict"])):

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
 
+from viewer.case.evidence import Evidence
+from viewer.case.notes import Note
 from viewer.errors import TrajscopeError
 from viewer.graph.match import Matching
 from viewer.model.problem import Problem
@@ -85,17 +87,6 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Remark:
-    """A reviewer's note on a run, or on one of its steps."""
-
-    content_sha256: str
-    step: int | None
-    text: str
-    author: str = ""
-    time: str = ""
-
-
-@dataclass(frozen=True)
 class Commission:
     """All that goes into a report."""
 
@@ -107,8 +98,26 @@ class Commission:
     trusted: Sequence[TrustedKey]
     options: Options
     fork_after: int | None = None
-    notes: Sequence[Remark] = ()
+    notes: Sequence[Note] = ()
     problems: Sequence[Problem] = ()
+
+    @classmethod
+    def on(
+        cls,
+        evidence: Evidence,
+        runs: Sequence[Run],
+        scope: Scope,
+        matching: Matching,
+        request: Request,
+        trusted: Sequence[TrustedKey],
+        options: Options,
+        fork_after: int | None,
+    ) -> "Commission":
+        """For some of the open runs, with the notes and the problems."""
+        copies = list(map(evidence.copies, runs))
+        return cls(
+            copies, scope, matching, request, trusted, options, fork_after, evidence.notes.all, evidence.problems
+        )
 
 
 def parse_date(text: str) -> datetime:

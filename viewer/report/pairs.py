@@ -8,13 +8,13 @@ from viewer.compare.alignment import Row
 from viewer.compare.checks import outcome_checks, same_actions_test
 from viewer.compare.pair import Comparison, results_differ
 from viewer.compare.sentences import comparison_details, comparison_sentence
-from viewer.compare.steps import StepContent, step_content, step_differences
+from viewer.compare.steps import StepContent, all_differences, result_differences, step_content, step_differences
 from viewer.graph.match import masked_steps
 from viewer.graph.tree import Tree
-from viewer.model.manifest import Json
+from viewer.model.manifest import Json, ReplayOf
 from viewer.model.run import Integrity, Run
 from viewer.report.options import Options, Section
-from viewer.report.wording import Wording, whole_digests
+from viewer.report.wording import Wording, tidied
 
 _CONTEXT = 2
 
@@ -23,12 +23,16 @@ def pairs_of(tree: Tree) -> Iterator[tuple[Run, Run]]:
     """One pair fewer than the tree has runs, which links them all: at each fork, earliest first, every other way
     against the most typical run; then the runs that never part."""
     alike = Counter(item for run in tree.runs for item in run.summary.section_digests.items())
-    replayed = {str(run.raw_manifest().get("replay_of")) for run in tree.runs}
+    replayed = {named.run_id if isinstance(named := run.manifest().replay_of, ReplayOf) else named for run in tree.runs}
+    company = Counter[Run]()
+    for branch in tree.branches:
+        company.update(dict.fromkeys(branch.runs, len(branch) * (len(branch.runs) - 1)))
     rank = {
         run: (
             run.integrity is Integrity.BROKEN,
             run.recorded_id not in replayed,
             -sum(alike[item] for item in run.summary.section_digests.items()),
+            -company[run],
             at,
         )
         for at, run in enumerate(tree.runs)
@@ -90,7 +94,7 @@ def _steps(comparison: Comparison, options: Options, wording: Wording, most: int
     near = {at + offset for at in centres for offset in range(-_CONTEXT, _CONTEXT + 1)}
     centre = centres[0] if centres else 0
     wanted = sorted(
-        (at for at in range(len(rows)) if options.full or at in near),
+        (at for at in range(len(rows)) if options.full or len(rows) <= most or at in near),
         key=lambda at: (at not in differing[:1], abs(at - centre), at),
     )
     chosen, unequal = sorted(wanted[:most]), set(differing)
@@ -108,6 +112,9 @@ def _steps(comparison: Comparison, options: Options, wording: Wording, most: int
 def _row(comparison: Comparison, row: Row, differs: bool, options: Options, wording: Wording) -> Json:
     a, b = (step_content(run, step) if step else None for run, step in ((comparison.a, row.a), (comparison.b, row.b)))
     found = step_differences(a, b) if a and b and differs else []
+    if row.a and row.b and a and b and differs and a.name == b.name and not found:
+        found = result_differences(comparison.a, row.a, comparison.b, row.b)
+        found = found or all_differences(comparison.a, row.a, comparison.b, row.b)
     return {
         "same_action": row.same,
         "a": _side(row.a, a, wording),
@@ -128,6 +135,6 @@ def _side(step: int | None, content: StepContent | None, wording: Wording) -> Js
     return {
         "step": step,
         "tool": safe.name,
-        "call": whole_digests(safe.call_text(wording.characters)),
+        "call": tidied(safe.call_text(wording.characters)),
         "result": None if content.result is None else wording.shown(result, wording.characters // 2),
     }

@@ -9,9 +9,11 @@ import json
 import re
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
+from subprocess import PIPE
 from typing import Any
 
 from viewer.assets import asset
@@ -19,8 +21,9 @@ from viewer.errors import TrajscopeError
 from viewer.graph.scene import CATEGORY_COLOURS
 from viewer.model.manifest import Json
 from viewer.model.sections import Category
-from viewer.report.document import Block, Document, Figure, Heading, Line, Table
+from viewer.report.document import Block, Cell, Document, Figure, Heading, Line, Table
 from viewer.report.glyphs import MONO, SANS, drawable
+from viewer.text import one_line
 
 ATTACHMENT = "report.json"
 
@@ -29,6 +32,8 @@ _DIGEST = re.compile(r"((?<![0-9a-fA-F])(?:[0-9a-fA-F]{128}|[0-9a-fA-F]{32,64})(
 _LONG_WORD = re.compile(r"[^\s\u2e80-\ud7ff]{13,}")
 _SYLLABLE = re.compile(r"\[redacted-\d+\]|\\[uU][0-9a-f]{4,8}|[^\W_]{1,12}(?:(?!\\[uU]|\[red)[\W_]){0,2}|.", re.DOTALL)
 _LONGEST_WORD = 28
+_SMALL_ROW = 36
+_SMALL_TABLE = 30
 
 
 def typeset_pdf(document: Document, paper: str, moment: datetime, attachment: str) -> bytes:
@@ -44,6 +49,9 @@ def _typeset(document: Document, paper: str, moment: datetime, attachment: str, 
     cover = {name: drawable(getattr(document, name)) for name in ("title", "case_number", "examiner", "date")}
     content = cover | {
         "cover": {name: _pieces(text, is_wide=False) for name, text in cover.items()},
+        "footer": " · ".join(
+            filter(None, (one_line(cover["title"], 44), one_line(cover["case_number"], 24), document.date))
+        ),
         "paper": "us-letter" if paper == "letter" else "a4",
         "sans": SANS,
         "mono": MONO,
@@ -60,11 +68,18 @@ def _typeset(document: Document, paper: str, moment: datetime, attachment: str, 
     }
     # -P keeps the working folder, which may be evidence, off the module path.
     command = [sys.executable, "-P", str(Path(__file__).with_name("typesetter.py"))]
-    done = subprocess.run(command, input=json.dumps(job).encode(), capture_output=True, check=False)
-    if done.returncode:
-        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or "it was stopped"
+    with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=subprocess.STDOUT) as process:
+        assert process.stdin and process.stdout
+        # The input stays open: its closing tells the typesetter that nobody waits any more.
+        with suppress(BrokenPipeError):
+            process.stdin.write(json.dumps(job).encode() + b"\n")
+            process.stdin.flush()
+        lines = process.stdout.read().splitlines()
+        process.wait()
+    if process.returncode:
+        cause = lines[-1][:300].decode(errors="replace") if lines else "the typesetter was stopped"
         raise TrajscopeError(f"the report could not be typeset: {cause}")
-    return [base64.b64decode(line) for line in done.stdout.split()]
+    return [base64.b64decode(line.removeprefix(b"file ")) for line in lines if line.startswith(b"file ")]
 
 
 def _block(block: Block) -> Json:
@@ -79,17 +94,21 @@ def _block(block: Block) -> Json:
             "kind": "table",
             "titles": [drawable(column.title) for column in block.columns],
             "widths": [column.width for column in block.columns],
+            "keeps_together": sum(map(_bulk, block.rows)) < _SMALL_TABLE,
             "rows": [
                 {
-                    # A row that may be taller than a page must be allowed to break.
-                    "is_short": sum(len(line.text) + 60 * (1 + line.text.count("\n")) for c in row for line in c)
-                    < 1800,
+                    "keeps_together": _bulk(row) < _SMALL_ROW,
                     "cells": [[_line(line, len(row) == 1 or wide[at]) for line in c] for at, c in enumerate(row)],
                 }
                 for row in block.rows
             ],
         }
     return {"kind": "line", "line": _line(block, True)}
+
+
+def _bulk(row: Sequence[Cell]) -> int:
+    """More than its height in lines. What may be taller than a page must be allowed to break."""
+    return 1 + max(sum(1 + line.text.count("\n") + len(drawable(line.text)) // 40 for line in cell) for cell in row)
 
 
 def _line(line: Line, is_wide: bool) -> Json:

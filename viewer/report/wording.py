@@ -16,7 +16,7 @@ from viewer.files.location import Location
 from viewer.model.manifest import Json
 from viewer.model.run import Run
 from viewer.text import show_value
-from viewer.text.redact import Redactor
+from viewer.text.redact import MARK, Redactor
 
 # Fields of the report's data that hold trajscope's own digests and codes rather than evidence.
 _OWN_FIELDS = frozenset({"sha256", "content_sha256", "fingerprint", "bundle_fingerprint", "key", "rule", "passed"})
@@ -37,8 +37,10 @@ def within(source: Location, file: str) -> str:
     return inside.lstrip("!").replace(os.sep, "/").lstrip("/")
 
 
-def whole_digests(text: str) -> str:
-    """Without a digest or a redaction mark that shortening cut in two."""
+def tidied(text: str) -> str:
+    """Without a digest or a redaction mark that shortening cut in two, and without quotes around a lone mark."""
+    if text.startswith('"') and MARK.fullmatch(text[1:-1]):
+        return text[1:-1]
     return _CUT.sub("…", text) if text.endswith("…") else text
 
 
@@ -52,18 +54,21 @@ class Wording:
     def pathless(self, text: str) -> str:
         return self._folders.sub("", text) if self._folders else text
 
+    def file_name(self, file: str) -> str:
+        return (os.path.basename(file) if self.pathless(file) == file else self.pathless(file)).replace(os.sep, "/")
+
     def value(self, value: Any) -> str | None:
         return None if value is None else self.shown(value, self.characters)
 
     def shown(self, value: Any, characters: int) -> str:
-        return whole_digests(show_value(self.redactor.value(value), characters))
+        return tidied(show_value(self.redactor.value(value), characters))
 
     def difference(self, difference: Difference) -> Json:
         name = next((part for part in reversed(difference.parts) if isinstance(part, str)), "")
         redacted = replace(
             difference, a=self.redactor.value(difference.a, name), b=self.redactor.value(difference.b, name)
         )
-        a, b = map(whole_digests, shown_sides(redacted, self.characters))
+        a, b = map(tidied, shown_sides(redacted, self.characters))
         return {"path": dotted(difference.parts), "change": difference.change, "a": a, "b": b}
 
     def finished(self, data: Any) -> Any:

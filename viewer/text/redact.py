@@ -23,18 +23,26 @@ _DIGEST = re.compile(r"(?<![0-9A-Za-z])(?:(?:sha256:)?[0-9a-f]{40,}|SHA256:[A-Za
 # JSON inside a string leaves "\n" where a line began.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
 _NAME = (
-    r"(?:pass(?:word|wd|phrase)|[_-]pwd|[_-]pass|secret|token|credentials?|authorization|cookie"
+    r"(?:pass(?:word|wd|phrase)|[_-]pwd|(?:db|user|admin|root|smtp|sql|redis)[_-]?pass|secret"
     r"|(?:api|access|secret|private|signing|account|subscription|encryption)[_-]?key)"
 )
+# These also name ordinary things, such as a lexer's token, so their value must look like a secret too.
+_LOOSE_NAME = r"(?:token|credentials?|authorization|cookie)"
+_LOOKS_SECRET = r"(?=[^\s\"']{0,200}?[A-Za-z])(?=[^\s\"']{0,200}?\d|[^\s\"']{16})[^\s\"']{6}"
 _SECRET_NAME = re.compile(rf"(?i){_NAME}$")
-_PLACEHOLDER = re.compile(r"(?i)none|null|true|false|str|string|bearer|basic|[*.x]*|\$\{?\w+\}?|<.*>|\{.*\}|sha256:.*")
+_LOOSELY_SECRET_NAME = re.compile(rf"(?i){_LOOSE_NAME}$")
+_PLACEHOLDER = re.compile(
+    r"(?i)none|null|true|false|str|string|[*.x]*|\$\{?\w+\}?|<.*>|\{.*\}|sha256:.*"
+    r"|(?:self|os|process|args|config|settings)\.[a-z_.]+(?:[(\[].*)?|[a-z_.]+\("
+)
+_ASSIGNED = r"""(?:\\?["']\]?)?[ \t]*(?::=|=>|[:=])[ \t]*"""
 _PROVIDER_KEYS = (
     r"(?:sk|xai|pplx|glpat|nvapi|tvly|xox[a-z]|xapp)-[A-Za-z0-9_-]{16,}",
     r"(?:[sr]k_(?:live|test)|gh[pousr]|github_pat|lsv2|whsec)_[A-Za-z0-9_]{16,}",
     r"(?:hf|gsk|npm|r8)_[A-Za-z0-9]{28,}",
     r"(?:AKIA|ASIA)[0-9A-Z]{16}",
     r"(?:AIza|ya29\.|pypi-AgE)[A-Za-z0-9_-]{30,}",
-    r"eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
+    r"eyJ[A-Za-z0-9_-]{8,2000}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
 )
 _VALUE = (
     r"""(?:\\"([^"\n]+?)\\"|"((?:[^"\\\n]|\\.)+)"?|'([^'\n]+)'?"""
@@ -50,8 +58,9 @@ _CREDENTIALS = tuple(
         ("bearer token", r"(?i)bearer +((?=[a-z._~+/=-]*\d)[\w.~+/=-]{6,}|[\w.~+/=-]{16,})"),
         ("bearer token", r"""(?i)authorization\\?["']? *[:=] *\\?["']?(?:bearer|basic|token) +([\w.~+/=-]+)"""),
         ("password in a URL", r"""://[^/\s:@"']{0,256}:([^/\s"']{1,256})@"""),
-        ("password or key", rf"""(?i){_NAME}(?:\\?["']\]?)?[ \t]*(?::=|=>|[:=])[ \t]*{_VALUE}"""),
-        ("password or key", rf"(?i)--(?:[a-z]+-){{0,3}}{_NAME} +(?!-){_VALUE}"),
+        ("password or key", rf"(?i){_NAME}{_ASSIGNED}{_VALUE}"),
+        ("password or key", rf"""(?i){_LOOSE_NAME}{_ASSIGNED}(?=\\?["']?{_LOOKS_SECRET}){_VALUE}"""),
+        ("password or key", rf"(?i)--(?:[a-z]+-){{0,3}}(?:{_NAME}|token) +(?!-){_VALUE}"),
         ("password or key", r"""curl [^\n|;]{0,400}?(?:-u|--user) *["']?[^\s:"']+:([^\s"']+)"""),
     )
 )
@@ -112,8 +121,7 @@ class Redactor:
             return value
         text = str(value)
         redacted = self.text(text)
-        is_named = self._credentials and _SECRET_NAME.search(name[-24:]) and not _PLACEHOLDER.fullmatch(text)
-        if is_named and not MARK.fullmatch(redacted.rpartition(" ")[2]):
+        if self._credentials and _is_named_secret(name, text) and not MARK.fullmatch(redacted.rpartition(" ")[2]):
             return self._secret(text, "password or key").mark
         return value if redacted == text else redacted
 
@@ -146,6 +154,14 @@ class Redactor:
                 end = start + len(os.path.commonprefix([secret.text, text[start : start + len(secret.text)]]))
                 if end - start == len(secret.text) or text[end : end + 1] == "…":
                     yield start, end, secret
+
+
+def _is_named_secret(name: str, text: str) -> bool:
+    ending = name[-24:]
+    is_named = _SECRET_NAME.search(ending) or (
+        _LOOSELY_SECRET_NAME.search(ending) and re.search(_LOOKS_SECRET, text[:200])
+    )
+    return bool(is_named) and not _PLACEHOLDER.fullmatch(text)
 
 
 def _outside_digests(text: str, spans: list[tuple[int, int, Any]]) -> list[tuple[int, int, Any]]:
