@@ -143,10 +143,10 @@ def _manifest(info: Node, task: Node | None, simulation: Node, first_replies: di
             "task": section(
                 id="/".join(filter(None, (domain or "tau2", task_id))),
                 name=" / ".join(filter(None, (domain, task_id))) or None,
-                rules_sha256=optional_digest(environment["policy"].value),
                 configuration=(task.without("id", "description", "evaluation_criteria") if task else {})
                 | stated(
                     {
+                        "policy_sha256": optional_digest(environment["policy"].value),
                         "max_steps": info["max_steps"].value,
                         "max_errors": info["max_errors"].value,
                         "user_simulator": user["implementation"].text(),

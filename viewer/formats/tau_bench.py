@@ -50,8 +50,11 @@ def _run(source: Source, entry: Node, identity: str | None, among_others: bool) 
             "task": section(
                 id="/".join(filter(None, ("tau-bench", number, identity))),
                 name=f"task {number}",
-                configuration=info["task"].without("actions", "outputs") or None,
-                rules_sha256=optional_digest(policy),
+                # The policy is only text shown to the agent, so its hash cannot stand for the environment's rules.
+                configuration=stated(
+                    info["task"].without("actions", "outputs") | {"policy_sha256": optional_digest(policy)}
+                )
+                or None,
             ),
             "capture": {
                 "boundaries": ["tool"],
