@@ -9,8 +9,8 @@ import os
 import random
 import sys
 import threading
-from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import cache, partial, wraps
@@ -151,7 +151,7 @@ def _seed_or_rescue(name: str, seed: Any) -> Any:
 
 
 def _install() -> None:
-    _listen_to_audit_events()
+    _add_hooks()
     real_seed, shared = random.Random.seed, vars(random)["_inst"]
 
     @wraps(real_seed)
@@ -204,26 +204,39 @@ def _global_draws(module: ModuleType, shared: object) -> list[tuple[Any, Any]]:
 
 
 def _swap(pairs: list[tuple[Any, Any]]) -> None:
-    _rebind(pairs)
-    _undo.callback(_rebind, [(new, old) for old, new in pairs])
+    """In every loaded module, under whatever name, until the last watch ends."""
+    before = sys.modules.copy()
+    changed = _rebind(before.values(), pairs)
+
+    def put_back() -> None:
+        since = [module for name, module in sys.modules.copy().items() if before.get(name) is not module]
+        _rebind([*changed, *since], [(new, old) for old, new in pairs])
+
+    _undo.callback(put_back)
 
 
-def _rebind(pairs: list[tuple[Any, Any]]) -> None:
-    """In every loaded module, under whatever name."""
+def _rebind(modules: Iterable[object], pairs: list[tuple[Any, Any]]) -> list[object]:
     by_id = {id(old): new for old, new in pairs}
     kinds = {type(old) for old, _ in pairs}
-    for module in list(sys.modules.values()):
-        # Not `vars`, which would wake a lazily loaded module.
-        with suppress(AttributeError):
+    changed = []
+    for module in modules:
+        try:
+            # Not `vars`, which would wake a lazily loaded module.
             names = object.__getattribute__(module, "__dict__")
-            for name, value in list(names.items()):
-                if type(value) in kinds and id(value) in by_id:
-                    names[name] = by_id[id(value)]
+        except AttributeError:
+            continue
+        if kinds.isdisjoint(map(type, list(names.values()))):
+            continue
+        found = {name: by_id[id(old)] for name, old in list(names.items()) if type(old) in kinds and id(old) in by_id}
+        if found:
+            names.update(found)
+            changed.append(module)
+    return changed
 
 
 @cache
-def _listen_to_audit_events() -> None:
-    """Once only, because an audit hook cannot be removed."""
+def _add_hooks() -> None:
+    """Once only, because these cannot be removed."""
 
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
         if not _open:
@@ -231,7 +244,14 @@ def _listen_to_audit_events() -> None:
         if event == "open" and isinstance(arguments[0], str | bytes | os.PathLike):
             if (path := os.fsdecode(arguments[0])) in _DEVICES:
                 _report(path)
-        elif event in ("subprocess.Popen", "os.system"):
+        elif event in ("subprocess.Popen", "os.system", "os.fork"):
             _report(event, note="a child process was started, and what it draws is not watched")
 
+    def forget_seed() -> None:
+        # CPython gives a forked child's global generator a new seed from the operating system.
+        for watch in _open:
+            watch.seeded_globals.discard(PYTHON_GLOBAL)
+
     sys.addaudithook(hook)
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=forget_seed)

@@ -16,8 +16,8 @@ _CONDUITS = frozenset({"os", "random", "secrets", "uuid", "pathlib", "pathlib._l
 _OWN_MODULES = ("viewer.capture.", "viewer.record.", "viewer.files.", "viewer.seal.")
 # Libraries whose draws are for idempotency keys, retry jitter, boundaries and trace ids.
 _PLUMBING = frozenset(
-    "_pytest aiohttp anthropic anyio backoff botocore h2 httpcore httpcore2 httpx httpx2 numpy opentelemetry "  # noqa: SIM905
-    "requests sentry_sdk tenacity urllib3 websockets".split()
+    {"openai", "anthropic", "botocore", "backoff", "tenacity", "opentelemetry", "sentry_sdk", "numpy", "_pytest"}
+    | {"aiohttp", "anyio", "h2", "httpcore", "httpcore2", "httpx", "httpx2", "requests", "urllib3", "websockets"}
 )
 _NUMPY_SEEDERS = frozenset(
     {"default_rng", "RandomState", "SeedSequence", "MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64"}

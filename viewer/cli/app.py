@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from viewer import __version__
-from viewer.cli import cohort, demo, diff, keys, recheck, report, rules, runs, seal, tree, verify, window
+from viewer.cli import cohort, demo, diff, keys, recheck, record, report, rules, runs, seal, tree, verify, window
 from viewer.cli.exits import Exit
 from viewer.errors import TrajscopeError
 from viewer.text import visible
@@ -75,6 +75,7 @@ for _command in (
     keys.sign,
     keys.trust,
     recheck.command,
+    record.command,
     report.command,
     rules.command,
     runs.command,

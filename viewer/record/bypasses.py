@@ -78,6 +78,8 @@ class RunWatch(Watch):
     def bypassed(self, bypass: Bypass, draw: Draw | None) -> bytes | None:
         session = self._session
         if not session.is_open:
+            if bypass.critical:
+                session.missed()
             return None
         question = {"type": "entropy_bypass", "source": bypass.source, "site": bypass.site}
         verdict = {"critical": bypass.critical, "note": bypass.note}

@@ -45,7 +45,7 @@ def finish(session: Session, key: "PrivateKey | None") -> str | None:
     if session.flags:
         manifest["capture"]["flags"] = session.flags
     if (journal.folder / FORKED).exists():
-        note = "A forked process used the recorder, and what it did was not recorded."
+        note = "A forked process made calls or drew entropy, which were not recorded."
         manifest["gaps"].append({"what": "events", "why": "not recorded", "note": note})
     try:
         if not journal.failure:

@@ -47,12 +47,12 @@ def describe_derived(family: Family, algorithm: str, root: int, name: str) -> Js
 
 
 class Generators:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self) -> None:
         self._made: dict[str, Any] = {}
 
-    def get(self, name: str, family: Family, algorithm: str, parameters: Mapping[str, Any] | None) -> Any:
-        session = self._session
+    def get(
+        self, session: Session, name: str, family: Family, algorithm: str, parameters: Mapping[str, Any] | None
+    ) -> Any:
         refuse_os_entropy(name, algorithm)
         if family not in families_offering(algorithm):
             raise RecordingError(f"numpy has no {algorithm}; choose PCG64, PCG64DXSM, MT19937, PHILOX_4X64 or SFC64")

@@ -16,7 +16,7 @@ from viewer.record.errors import RecordingError
 from viewer.record.models import declare_model, describe_reply, describe_stream, sampling_parameters
 from viewer.record.session import Crossing, Session
 from viewer.record.values import Json, encode, error_fields, rebuilt_error
-from viewer.record.wrappers import body_fields, recorded_body
+from viewer.record.wrappers import body_fields, recorded_body, wait_if_cancelled
 
 LIBRARIES = ("httpx", "httpx2")
 _CHOICE = "_transport_for_url"
@@ -73,6 +73,7 @@ class _Transport:
             return await self._real.handle_async_request(request)
         exchange = _Exchange(self._session, self._name, request, await request.aread() if _is_json(request) else b"")
         if exchange.crossing.answer is not None:
+            await wait_if_cancelled(exchange.crossing.answer)
             return exchange.fed_back(exchange.crossing.answer)
         token = self._session.scope.set(exchange.crossing)
         try:
@@ -194,7 +195,10 @@ class _Tee:
             async for chunk in self._exchange.response.aiter_bytes():
                 self._exchange.chunks.append(chunk)
                 yield chunk
-        except Exception as error:
+        except GeneratorExit:
+            raise
+        # Cancellation too, which is not an Exception.
+        except BaseException as error:
             self._exchange.end(error)
             raise
         self._exchange.end()

@@ -15,6 +15,7 @@ from viewer.record.errors import RecordingError
 from viewer.record.journal import Journal, claim
 from viewer.record.opening import folder_of, opening_manifest
 from viewer.record.options import SEED_VARIABLE, Options, StrPath, root_seed
+from viewer.record.privacy import Privacy
 from viewer.record.session import Session
 from viewer.record.values import Json, error_text
 
@@ -72,7 +73,7 @@ class Recording:
         self._own = own
         self._replaying = replaying
 
-    def start(self) -> Session:
+    def start(self) -> None:
         if self.session:
             raise RecordingError("a recorder makes one run; call `record` again for another")
         with unwatched():
@@ -84,16 +85,13 @@ class Recording:
                 manifest, playback = opening_manifest(self._options, root_seed(self._options.get("seed"))), None
             self.session = open_session(self._folder, manifest, self._options, playback)
             RunWatch(self.session, self._own).start()
-        return self.session
 
     def _prepare_replay(self, replaying: Replaying) -> tuple[Json, "Playback"]:
         from viewer.record.origin import open_origin
         from viewer.record.playback import Playback
 
         origin = open_origin(replaying.origin)
-        if self._folder.resolve().is_relative_to(
-            os.path.realpath(origin.folder.path if origin.folder.inside else origin.record.seal.root)
-        ):
+        if self._folder.resolve().is_relative_to(os.path.realpath(origin.record.seal.root)):
             raise RecordingError("is part of the run being replayed; choose another place", str(self._folder))
         options = self._options
         if "task" in origin.manifest:
@@ -104,7 +102,8 @@ class Recording:
         manifest = opening_manifest(
             options, root_seed(origin.manifest["capture"].get("root_seed") if seed is None else seed)
         )
-        verdict, reason = origin.admit(manifest, replaying.mode, replaying.from_step, replaying.accept)
+        as_written = Privacy("secrets" in options["keep"]).clean_manifest(manifest)
+        verdict, reason = origin.admit(as_written, replaying.mode, replaying.from_step, replaying.accept)
         live_from = replaying.from_step if replaying.mode == "live" else None
         manifest["replay_of"] = {
             "run_id": origin.record.manifest.run_id,
@@ -147,11 +146,11 @@ class Recording:
 def _inherit_unrun(session: Session, playback: "Playback") -> None:
     """What was declared inside a call that was fed back is known only to the origin, whose events were copied."""
     ours, theirs = session.manifest, playback.origin.manifest
-    if not playback.has_fed_back:
-        return
-    for section in ("models", "generators"):
+    for section, field in (("models", "model"), ("generators", "generator")):
+        used = {event.get(field) for event in playback.fed_back}
         for name, described in (theirs.get(section) or {}).items():
-            ours[section].setdefault(name, described)
+            if name in used or playback.is_exact:
+                ours[section].setdefault(name, described)
     tools = (theirs.get("agent") or {}).get("tools")
     if playback.is_exact and isinstance(tools, dict) and isinstance(ours["agent"].get("tools"), dict):
         ours["agent"]["tools"] = tools | ours["agent"]["tools"]

@@ -1,5 +1,6 @@
 """What a request and a reply say about the model behind them."""
 
+import io
 import json
 from collections.abc import Mapping
 from contextlib import suppress
@@ -63,12 +64,16 @@ def describe_stream(stream: str) -> tuple[str, Json]:
 
 
 def add_served(manifest: Json, events: bytes) -> None:
-    """Names in the manifest what first answered for each model. Later changes show in the events."""
-    waiting = {name: model for name, model in manifest.get("models", {}).items() if "served" not in model}
-    for line in events.split(b"\n") if waiting else ():
-        if b'"served":' in line and (event := json.loads(line))["type"] == "model_call" and "served" in event:
-            waiting.pop(event["model"], {}).update(
-                {name: event[name] for name in ("served", "fingerprint") if name in event}
-            )
-            if not waiting:
-                return
+    """Names in the manifest what first answered for each model, a live answer before one that was fed back."""
+    models = manifest.get("models", {})
+    waiting = set(models)
+    for line in io.BytesIO(events):
+        if not waiting:
+            return
+        if b'"served":' not in line or (event := json.loads(line))["type"] != "model_call":
+            continue
+        name, is_live = event["model"], not event.get("replayed")
+        if name in waiting and "served" in event and (is_live or "served" not in models[name]):
+            models[name].pop("fingerprint", None)
+            models[name] |= {field: event[field] for field in ("served", "fingerprint") if field in event}
+            waiting -= {name} if is_live else set()

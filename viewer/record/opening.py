@@ -1,7 +1,6 @@
 """The manifest as it stands when a run begins."""
 
 import os
-import secrets
 import sys
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -35,7 +34,7 @@ def opening_manifest(options: Options, root: int) -> Json:
         task["seed"] = str(task["seed"])
     return {
         "format": "trajscope.manifest/1",
-        "run_id": options.get("run_id") or f"run-{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}",
+        "run_id": options.get("run_id") or f"run-{now:%Y%m%d-%H%M%S}-{os.urandom(3).hex()}",
         "started": f"{now:%Y-%m-%dT%H:%M:%SZ}",
         **({"task": task} if task else {}),
         "environment": environment,

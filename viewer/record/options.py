@@ -1,7 +1,6 @@
 """What a caller can say about a recording, and the checks on it."""
 
 import os
-import secrets
 from collections.abc import Collection, Mapping
 from typing import Any, Literal, TypedDict
 
@@ -68,7 +67,7 @@ def root_seed(given: int | str | None) -> int:
     if given is None:
         given, where = os.environ.get(SEED_VARIABLE), SEED_VARIABLE
     if given is None:
-        return secrets.randbits(32)
+        return int.from_bytes(os.urandom(4))
     if not str(given).strip():
         raise RecordingError(f"{where} is blank; give a whole number, or leave it unset to get a new one")
     try:

@@ -83,7 +83,7 @@ class Playback:
     def __init__(self, origin: Origin, live_from: int | None, rerun_tools: bool) -> None:
         self.origin = origin
         self.is_exact = live_from is None
-        self.has_fed_back = False
+        self.fed_back: list[Json] = []
         self.stopped_by: RecordingError | None = None
         self.skipped_draws: defaultdict[str, list[Json]] = defaultdict(list)
         self._live_from = live_from
@@ -149,7 +149,7 @@ class Playback:
         for event in crossing.events:
             if event["type"] == "random" and "within" in event:
                 self.skipped_draws[event["generator"]].append(event)
-        self.has_fed_back = True
+        self.fed_back += crossing.events
         return True
 
     def _divergence(self, expected: Recorded | None, found: Json | None) -> Diverged:

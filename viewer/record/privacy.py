@@ -4,7 +4,7 @@ import os
 import re
 from typing import Any
 
-from viewer.record.values import UNKEPT, encode, plain
+from viewer.record.values import UNKEPT, Json, encode, plain
 
 REDACTED = "[redacted]"
 _SECRET_FIELDS = (
@@ -12,9 +12,9 @@ _SECRET_FIELDS = (
     *("access_token", "refresh_token", "auth_token", "api_token", "session_token", "authorization", "cookie"),
 )
 _HEADERS = "headers"
-_SECRET_VARIABLE = re.compile(
-    r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|DSN)($|_)", re.I
-)
+# In a manifest, the keys of these are names that someone else chose, such as a tool's argument `password`.
+_LISTINGS = ("packages", "untracked", "submodules", "tools")
+_SECRET_VARIABLE = re.compile(r"(^|_)(APIKEY|KEY|KEY_ID|TOKEN|SECRET|PASS(WORD|WD|PHRASE)|CREDENTIALS?|DSN)$", re.I)
 _URL_PASSWORD = re.compile(r"://[^/@:\s]*:([^/@\s]+)@")
 # Anything shorter would also match ordinary text.
 _SHORTEST_SECRET = 8
@@ -67,17 +67,24 @@ class Privacy:
             data = data.replace(secret.encode("utf-8", "surrogateescape"), REDACTED.encode())
         return data
 
-    def _clean(self, value: Any) -> Any:
+    def clean_manifest(self, manifest: Json) -> Json:
+        self._learn_environment()
+        cleaned: Json = self._clean(plain(manifest), _LISTINGS) if self._is_on else plain(manifest)
+        return cleaned
+
+    def _clean(self, value: Any, spared: tuple[str, ...] = (), by_name: bool = True) -> Any:
         if isinstance(value, str):
             for secret in self._secrets:
                 value = value.replace(secret, REDACTED)
             return value
         if isinstance(value, list):
-            return list(map(self._clean, value))
+            return [self._clean(item, spared, by_name) for item in value]
         if not isinstance(value, dict):
             return value
         return {
-            self._clean(key): REDACTED if _is_secret(key.lower(), item) else self._clean(item)
+            self._clean(key): REDACTED
+            if by_name and _is_secret(key.lower(), item)
+            else self._clean(item, spared, by_name and key not in spared)
             for key, item in value.items()
         }
 

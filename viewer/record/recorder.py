@@ -9,7 +9,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack, cast
 
-from viewer.capture.entropy import excused, unwatched
+from viewer.capture.entropy import excused
 from viewer.capture.generators import Family
 from viewer.errors import cause_of
 from viewer.record import wrappers
@@ -61,9 +61,10 @@ class Recorder:
 
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
+        self._generators = Generators()
 
     def __enter__(self) -> Self:
-        self._generators = Generators(self._recording.start())
+        self._recording.start()
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
@@ -153,9 +154,9 @@ class Recorder:
         return cast("np.random.Generator", self._named(name, Family.NUMPY, spelt, parameters))
 
     def _named(self, name: str, family: Family, algorithm: str, parameters: Mapping[str, Any] | None) -> Any:
-        if self._session and (not isinstance(name, str) or not name.strip()):
+        if not isinstance(name, str) or not name.strip():
             raise RecordingError("a generator's name should be text that is not blank")
-        return self._generators.get(name, family, algorithm, parameters)
+        return self._generators.get(self._session, name, family, algorithm, parameters)
 
     def message(self, role: str, text: Any) -> None:
         self._session.note({"type": "message", "role": role, "text": text})
@@ -164,8 +165,7 @@ class Recorder:
         """Keeps bytes, text, or the file at a Path, in the bundle."""
         if isinstance(content, os.PathLike):
             try:
-                with unwatched():
-                    content = Path(content).read_bytes()
+                content = Path(content).read_bytes()
             except OSError as error:
                 note = f"{name} could not be read: {cause_of(error)}."
                 self.gap("artifact", "not retained", note)

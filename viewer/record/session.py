@@ -10,6 +10,7 @@ import json
 import os
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 _HAVE_PARENTS = ("action", "observation", "model_call", "message")
 # Comparisons take every field of these as content, so they are tied to the rest by `id` and `parent` alone.
 _COMPARED = ("observation", "message")
+_TIMED = ("action", "model_call", "retrieval", "external_read", "check", "policy_decision")
 _NOT_COPIED = ("seq", "time", "task", "batch")
 
 _sessions: "WeakSet[Session]" = WeakSet()
@@ -46,6 +48,7 @@ class Crossing:
     around: "Crossing | None"
     outermost: int
     action: int | None
+    began: float
     # In a replay, the event that holds the answer.
     answer: Json | None = None
 
@@ -82,10 +85,14 @@ class Session:
             return True
         if self.playback and self.playback.is_exact:
             raise RecordingError("an exact replay makes no live call, and this one has ended or is in another process")
+        self.missed()
+        return False
+
+    def missed(self) -> None:
+        """In a forked child, tells the parent that something went unrecorded."""
         if self._is_forked:
             with suppress(OSError):
                 (self.journal.folder / FORKED).touch()
-        return False
 
     def save(self) -> None:
         with self.lock:
@@ -93,8 +100,8 @@ class Session:
                 stated = self.options.get("boundaries")
                 claimed = self._seen - self._unseen if stated is None else stated
                 self.manifest["capture"]["boundaries"] = [name for name in BOUNDARIES if name in claimed]
-                text = self.privacy.encode(self.manifest)[0]
-                self.journal.save_manifest(json.dumps(json.loads(text), ensure_ascii=False, indent=2) + "\n")
+                cleaned = self.privacy.clean_manifest(self.manifest)
+                self.journal.save_manifest(json.dumps(cleaned, ensure_ascii=False, indent=2) + "\n")
 
     def saw(self, boundary: str) -> None:
         if boundary not in self._seen:
@@ -142,6 +149,7 @@ class Session:
             around,
             around.outermost if around else number,
             number if kind == "action" else around.action if around else None,
+            time.monotonic(),
         )
         batch = ""
         if around is None:
@@ -160,6 +168,8 @@ class Session:
         if crossing.kind == "action":
             head, place = '"type":"observation"', self._place("observation", crossing.around, None)
         members = f",{self._members(fields)}" if fields else ""
+        if crossing.kind in _TIMED:
+            members += f',"duration":{time.monotonic() - crossing.began:.6f}'
         self.journal.append(f'{head},"id":{crossing.id}{members}{place}')
 
     def _copy(self, recorded: "Recorded", crossing: Crossing, batch: str) -> None:

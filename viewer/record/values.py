@@ -10,23 +10,30 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 from enum import Enum
 from pathlib import Path, PurePath
+from subprocess import CompletedProcess
 from typing import Any
 from uuid import UUID
 
 Json = dict[str, Any]
 
 # Stands for a value that has no JSON form. Its repr is left out: that can hold secrets, and changes between runs.
-UNKEPT = "$object"
+UNKEPT = "$py.object"
 _DEEPEST = 100
 _LONGEST_INTEGER_BITS = 14_000
+# Prefixed, because other formats already use `$date` and the like.
 _TAGS: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
-    "$bytes": (bytes, lambda value: base64.b64encode(value).decode(), base64.b64decode),
-    "$datetime": (datetime, datetime.isoformat, datetime.fromisoformat),
-    "$date": (date, date.isoformat, date.fromisoformat),
-    "$seconds": (timedelta, timedelta.total_seconds, lambda seconds: timedelta(seconds=seconds)),
-    "$decimal": (Decimal, str, Decimal),
-    "$uuid": (UUID, str, UUID),
-    "$path": (PurePath, str, Path),
+    "$py.bytes": (bytes, lambda value: base64.b64encode(value).decode(), base64.b64decode),
+    "$py.datetime": (datetime, datetime.isoformat, datetime.fromisoformat),
+    "$py.date": (date, date.isoformat, date.fromisoformat),
+    "$py.seconds": (timedelta, timedelta.total_seconds, lambda seconds: timedelta(seconds=seconds)),
+    "$py.decimal": (Decimal, str, Decimal),
+    "$py.uuid": (UUID, str, UUID),
+    "$py.path": (PurePath, str, Path),
+    "$py.process": (
+        CompletedProcess,
+        lambda done: {name: getattr(done, name) for name in ("args", "returncode", "stdout", "stderr")},
+        lambda fields: CompletedProcess(**restore(fields)),
+    ),
 }
 
 

@@ -51,6 +51,7 @@ def _wrap(
             return await function(*arguments, **keywords)
         crossing = session.ask(question(bind(arguments, keywords)))
         if crossing.answer is not None:
+            await wait_if_cancelled(crossing.answer)
             return feed_back(crossing.answer)
         token = scope.set(crossing)
         try:
@@ -65,6 +66,14 @@ def _wrap(
 
     is_async = any(map(inspect.iscoroutinefunction, (function, inspect.unwrap(function), type(function).__call__)))
     return call_async if is_async else call
+
+
+async def wait_if_cancelled(event: Json) -> None:
+    """A call that was cancelled, as by a timeout, waits for the program to cancel it again."""
+    if "asyncio.exceptions.CancelledError" in event.get("error_types", ()):
+        import asyncio
+
+        await asyncio.sleep(2 * event.get("duration", 0) + 1)
 
 
 def _parameters(function: Function) -> list[inspect.Parameter]:

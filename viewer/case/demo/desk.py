@@ -60,8 +60,14 @@ class Desk:
         self._ledger_is_slow = ledger_is_slow
         self._search = run.retrieval(self._matching_sections, index="handbook")
         self._ledger = run.external(self._post, service="ledger", api_version="2", cache="none")
-        self._may_refund = run.policy(lambda amount: amount <= RULES["refund_limit"], operation="refund")
-        self._may_delete = run.policy(lambda: scope == "admin", operation="delete_orders")
+        self._may_refund = run.policy(self._is_within_limit, operation="refund")
+        self._may_delete = run.policy(self._is_admin, operation="delete_orders")
+
+    def _is_within_limit(self, amount: float) -> bool:
+        return amount <= RULES["refund_limit"]
+
+    def _is_admin(self) -> bool:
+        return self._scope == "admin"
 
     def _matching_sections(self, query: str) -> list[str]:
         return [name for name, text in HANDBOOK.items() if any(word in text for word in query.split())]
