@@ -3,15 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from viewer.graph.match import MatchRule
 from viewer.gui import operations
 from viewer.gui.colouring import Colouring
 from viewer.gui.theme import THEME_CHOICES
+from viewer.gui.workbench import transcript
 from viewer.verify.finding import Mode, Profile
 
 if TYPE_CHECKING:
+    from viewer.gui.cohort.tab import CohortTab
+    from viewer.gui.compare.tab import CompareTab
     from viewer.gui.window import Window
 
 Test = Callable[["Window"], object]
@@ -103,6 +106,16 @@ def _mode(mode: Mode) -> Command:
 def _toggle_profile(w: "Window") -> None:
     is_light = w.state.verdicts.request.profile is Profile.LIGHT
     w.state.verdicts.ask_differently(profile=Profile.FULL if is_light else Profile.LIGHT)
+
+
+def _to_difference(w: "Window", by: int) -> None:
+    w.show_tab("Compare")
+    cast("CompareTab", w.tabs.tab("Compare")).go_to_difference(by)
+
+
+def _export_cohort(w: "Window") -> None:
+    w.show_tab("Cohort")
+    cast("CohortTab", w.tabs.tab("Cohort")).export()
 
 
 def tab_command(number: int, name: str) -> Command:
@@ -215,9 +228,26 @@ _VIEW = (
     *(_colour(number, colouring) for number, colouring in enumerate(Colouring)),
     *map(_theme, THEME_CHOICES),
 )
+_READ = tuple(
+    Command(name, "View/Reading", title, shortcut, run, has_runs)
+    for name, title, shortcut, run in (
+        ("go-to-step", "Go to a step…", "Ctrl+G", lambda w: transcript(w).ask_for_step()),
+        ("next-step", "Next step", "J", lambda w: transcript(w).move_by(1)),
+        ("previous-step", "Previous step", "K", lambda w: transcript(w).move_by(-1)),
+        ("next-run", "The same step in the next run", "Shift+J", lambda w: transcript(w).switch_run(1)),
+        ("previous-run", "The same step in the previous run", "Shift+K", lambda w: transcript(w).switch_run(-1)),
+        ("event-types", "Event types to show…", "Ctrl+Shift+T", lambda w: transcript(w).kinds_button.showMenu()),
+        ("source", "Show the original bytes…", "Ctrl+U", lambda w: transcript(w).show_source()),
+    )
+)
 _COMPARE = (
     Command("compare", "Compare", "Compare", "C", lambda w: w.show_tab("Compare"), lambda w: w.state.selection.pair),
     Command("nearest", "Compare", "Compare with the nearest good run", "G", operations.nearest_good_run, has_selection),
+    Command("next-difference", "Compare", "Next difference", "D", lambda w: _to_difference(w, 1), has_runs),
+    Command(
+        "previous-difference", "Compare", "Previous difference", "Shift+D", lambda w: _to_difference(w, -1), has_runs
+    ),
+    Command("export-cohort", "Compare", "Export the cohort…", "Ctrl+Shift+X", _export_cohort, has_runs),
     *(_match(number, rule) for number, rule in enumerate(MatchRule, 1)),
     Command("group", "Compare", "Group these runs as one task…", "Ctrl+Shift+G", operations.group, has_selection),
     Command("masks", "Compare", "Masks…", "Ctrl+Shift+M", operations.masks),
@@ -288,7 +318,7 @@ _HELP = (
 )
 
 MENUS = ("File", "Edit", "View", "Compare", "Verify", "Help")
-COMMANDS = (*_FILE, *_EDIT, *_VIEW, *_COMPARE, *_VERIFY, *_HELP)
+COMMANDS = (*_FILE, *_EDIT, *_VIEW, *_READ, *_COMPARE, *_VERIFY, *_HELP)
 # By id; None draws a line.
 CONTEXT_MENU = (
     "verify",

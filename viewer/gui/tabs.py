@@ -10,6 +10,9 @@ from viewer.gui.widgets import column, holding
 # Name, and the "module:class" of a widget that takes the state.
 TABS = {
     "Graph": "viewer.gui.canvas.tab:GraphTab",
+    "Transcript": "viewer.gui.transcript.tab:TranscriptTab",
+    "Compare": "viewer.gui.compare.tab:CompareTab",
+    "Cohort": "viewer.gui.cohort.tab:CohortTab",
 }
 
 

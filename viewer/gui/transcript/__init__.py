@@ -1,0 +1,1 @@
+"""The Transcript tab: one run, event by event."""

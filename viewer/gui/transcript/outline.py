@@ -1,0 +1,89 @@
+"""The list of a run's steps beside the transcript."""
+
+from typing import Any
+
+from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QHeaderView, QTableView
+
+from viewer.case.describe import flags_sentence
+from viewer.gui.state import State
+from viewer.gui.widgets import tooltip
+from viewer.model.run import Run
+from viewer.model.transcript import StepFlag
+from viewer.text import one_line
+
+_WRONG = StepFlag.ERROR | StepFlag.REFUSED
+_DOUBTFUL = StepFlag.GAP | StepFlag.CUT | StepFlag.NO_RESULT | StepFlag.BYPASS | StepFlag.TRANSITION
+Index = QModelIndex | QPersistentModelIndex
+
+
+def step_heading(run: Run, step: int) -> tuple[str, str]:
+    steps = run.transcript.steps
+    remark = flags_sentence(steps.flags[step - 1])
+    if step > len(steps):
+        return "End of the run" if len(steps) else "No steps", remark
+    is_batched = steps.batch[step - 1] != step or (step < len(steps) and steps.batch[step] == step)
+    return f"Step {step:,}", " ".join(filter(None, ("Issued in a batch." * is_batched, remark)))
+
+
+class _Steps(QAbstractListModel):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self.run: Run | None = None
+
+    def rowCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
+        return self.run.step_count + 1 if self.run and not parent.isValid() else 0
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if self.run is None:
+            return None
+        steps, at = self.run.transcript.steps, index.row()
+        flags = steps.flags[at]
+        if role == Qt.ItemDataRole.DisplayRole:
+            mark = "✕ " if flags & _WRONG else "! " if flags & _DOUBTFUL else ""
+            return f"{at + 1}  {mark}{one_line(steps.names[at], 60)}" if at < len(steps) else f"{mark}End"
+        if role == Qt.ItemDataRole.ForegroundRole and flags & (_WRONG | _DOUBTFUL):
+            return QColor(self._state.theme.bad if flags & _WRONG else self._state.theme.doubt)
+        if role == Qt.ItemDataRole.ToolTipRole:
+            return tooltip(f"{self.data(index)}\n{flags_sentence(flags)}".strip())
+        return None
+
+
+class Outline(QTableView):
+    """A table, because a list view lays out every one of its rows."""
+
+    chosen = Signal(int)
+
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._steps = _Steps(state)
+        self._is_following = False
+        self.setModel(self._steps)
+        self.setAccessibleName("Outline of the steps")
+        self.setFrameShape(QTableView.Shape.NoFrame)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setTabKeyNavigation(False)
+        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.horizontalHeader().hide()
+        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(24)
+        self.selectionModel().currentChanged.connect(self._choose)
+        self.clicked.connect(self._choose)
+
+    def _choose(self, index: QModelIndex) -> None:
+        if not self._is_following and index.isValid():
+            self.chosen.emit(index.row() + 1)
+
+    def show_run(self, run: Run | None) -> None:
+        self._steps.beginResetModel()
+        self._steps.run = run
+        self._steps.endResetModel()
+
+    def follow(self, step: int) -> None:
+        self._is_following = True
+        self.setCurrentIndex(self._steps.index(step - 1))
+        self._is_following = False

@@ -1,0 +1,20 @@
+"""Reads a run's other files back, refusing bytes that changed since they were opened."""
+
+from hashlib import sha256
+
+from viewer.errors import TrajscopeError
+from viewer.files.storage import Storage
+from viewer.model.run import EvidenceFile, Origin
+from viewer.store.events import CHANGED
+
+
+def artifact_files(origin: Origin) -> dict[str, EvidenceFile]:
+    """The artifacts that the run holds, by digest."""
+    return {file.sha256: file for file in origin.files if file.sha256 in origin.artifacts}
+
+
+def read_unchanged(storage: Storage, file: EvidenceFile) -> bytes:
+    data = storage.read(file.location)
+    if sha256(data).hexdigest() != file.sha256:
+        raise TrajscopeError(CHANGED, str(file.location))
+    return data
