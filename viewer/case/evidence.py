@@ -27,7 +27,9 @@ def split_reference(reference: str) -> tuple[str, str | None]:
 
 
 class Evidence:
-    def __init__(self) -> None:
+    def __init__(self, format: str | None = None) -> None:
+        # The reader that the user named, in place of the one each file's content suggests.
+        self.format = format
         self._spool = tempfile.TemporaryDirectory(prefix="trajscope-", ignore_cleanup_errors=True)
         # Every place each run was opened from, by content, the one to show first.
         self._copies: dict[str, list[Run]] = {}
@@ -172,7 +174,7 @@ class Evidence:
 
     def _batches(self, paths: list[str]) -> Batches:
         def load_paths(some: Sequence[str]) -> Batches:
-            return load(some, self.spool_folder)
+            return load(some, self.spool_folder, format=self.format)
 
         cases = list(filter(is_case, paths))
         yield from load_paths([path for path in paths if path not in cases])

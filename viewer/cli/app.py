@@ -9,7 +9,22 @@ from typing import Any
 import click
 
 from viewer import __version__
-from viewer.cli import cohort, demo, diff, keys, recheck, record, report, rules, runs, seal, tree, verify, window
+from viewer.cli import (
+    cohort,
+    demo,
+    diff,
+    formats,
+    keys,
+    recheck,
+    record,
+    report,
+    rules,
+    runs,
+    seal,
+    tree,
+    verify,
+    window,
+)
 from viewer.cli.exits import Exit
 from viewer.errors import TrajscopeError
 from viewer.text import visible
@@ -71,6 +86,7 @@ for _command in (
     cohort.command,
     demo.command,
     diff.command,
+    formats.command,
     keys.keygen,
     keys.sign,
     keys.trust,

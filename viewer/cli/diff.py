@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 import click
 
 from viewer.cli.exits import Exit
-from viewer.cli.options import json_option, matching_options
+from viewer.cli.options import format_option, json_option, matching_options
 
 if TYPE_CHECKING:
     from viewer.graph.match import Matching
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 @click.command("diff")
 @click.argument("first", metavar="RUN")
 @click.argument("second", metavar="RUN")
+@format_option
 @matching_options
 @json_option
 def command(first: str, second: str, matching: "Matching", as_json: bool) -> None:

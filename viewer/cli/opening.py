@@ -8,6 +8,7 @@ import click
 
 from viewer.case.evidence import Evidence
 from viewer.cli.exits import Exit
+from viewer.cli.options import chosen_format
 from viewer.errors import TrajscopeError
 from viewer.files.jsontext import dump_strict
 from viewer.model.manifest import Json
@@ -23,10 +24,10 @@ class Opened:
     # The JSON to print if nothing can be read; None without --json.
     empty_json: Json | None
 
-    def runs(self, references: Sequence[str]) -> list[Run]:
+    def runs(self, references: Sequence[str], may_be_none: bool = False) -> list[Run]:
         """In the order they are stored. Nothing readable at all ends the command."""
         runs = self.evidence.open(references)
-        if not runs:
+        if not runs and (self.missed_input or not may_be_none):
             raise TrajscopeError("no run could be read")
         return runs
 
@@ -40,7 +41,7 @@ class Opened:
 
 @contextmanager
 def opened(as_json: bool = False, **empty_json: object) -> Iterator[Opened]:
-    with Evidence() as evidence:
+    with Evidence(chosen_format()) as evidence:
         result = Opened(evidence, empty_json if as_json else None)
         try:
             yield result

@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 Command = Callable[..., Any]
 
-paths_argument = click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(readable=False))
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON for scripts.")
 key_path = click.Path(path_type=Path, readable=False)
 
@@ -37,6 +36,29 @@ def _saved_view(arguments: dict[str, Any]) -> "CaseView":
 def _given_or(name: str, given: str, saved: str) -> str:
     is_default = click.get_current_context().get_parameter_source(name) is click.core.ParameterSource.DEFAULT
     return saved if is_default else given
+
+
+def _remember_format(context: click.Context, _option: click.Parameter, name: str | None) -> None:
+    context.meta["trajscope.format"] = name
+
+
+def chosen_format() -> str | None:
+    context = click.get_current_context(silent=True)
+    return context.meta.get("trajscope.format") if context else None
+
+
+format_option = click.option(
+    "--format",
+    metavar="NAME",
+    expose_value=False,
+    callback=_remember_format,
+    help="Read logs in this format, whatever they look like. `trajscope formats` lists the names.",
+)
+
+
+def paths_argument(command: Command) -> Command:
+    paths = click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(readable=False))
+    return paths(format_option(command))
 
 
 def matching_options(command: Command) -> Command:

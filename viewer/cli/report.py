@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from viewer.cli.options import matching_options, verifying_options
+from viewer.cli.options import format_option, matching_options, verifying_options
 from viewer.errors import TrajscopeError
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ _SECTIONS = ("graph", "drift", "steps", "checks", "findings", "reviewability", "
 
 @click.command("report")
 @click.argument("references", nargs=-1, required=True, metavar="RUN-or-PATH...")
+@format_option
 @click.option("-o", "--output", type=click.Path(path_type=Path), help="Where to write: a .pdf, .json or .md file.")
 @click.option("--fork", type=click.IntRange(min=0), metavar="N", help="Only the runs through the fork after step N.")
 @click.option("--title", default="Audit report", show_default=True)
@@ -25,7 +26,7 @@ _SECTIONS = ("graph", "drift", "steps", "checks", "findings", "reviewability", "
 @click.option("--date", metavar="ISO", help="The report's date or time. With it, equal input gives identical bytes.")
 @click.option("--paper", type=click.Choice(["a4", "letter"], case_sensitive=False), default="a4", show_default=True)
 @click.option("--without", multiple=True, type=click.Choice(_SECTIONS), help="Leave a section out.")
-@click.option("--full", is_flag=True, help="Show every step and longer values, however many pages that takes.")
+@click.option("--full", is_flag=True, help="Show equal steps too, and far more of everything.")
 @click.option("--redact", "patterns", multiple=True, metavar="REGEX", help="Also redact whatever this matches.")
 @click.option("--keep-credentials", is_flag=True, help="Do not redact keys, tokens and passwords.")
 @click.option("--preview-redactions", is_flag=True, help="List what is redacted. Without -o, write nothing.")

@@ -12,7 +12,7 @@ def command(paths: tuple[str, ...], as_json: bool) -> None:
     from viewer.report.json import run_json
 
     with opened(as_json, runs=[]) as session:
-        runs = session.runs(paths)
+        runs = session.runs(paths, may_be_none=True)
         if as_json:
             session.print_json({"runs": list(map(run_json, runs))})
             return

@@ -1,0 +1,25 @@
+import click
+
+from viewer.cli.options import json_option
+
+
+@click.command("formats")
+@json_option
+def command(as_json: bool) -> None:
+    """List the log formats that can be opened, in the order they are tried."""
+    from viewer.cli.terminal import table
+    from viewer.files.jsontext import dump_strict
+    from viewer.formats.registry import BUILT_IN, plug_ins, readers
+    from viewer.report.json import problems_json
+    from viewer.text import one_line
+
+    rows = [
+        {"name": one.name, "title": one.title, "version": one.version, "built_in": one in BUILT_IN} for one in readers()
+    ]
+    if as_json:
+        click.echo(dump_strict({"formats": rows} | problems_json(plug_ins()[1])))
+    else:
+        titles = ((one.name, one.title + ("" if one in BUILT_IN else " (plug-in)")) for one in readers())
+        table(("name", "format"), titles)
+    for problem in plug_ins()[1]:
+        click.echo(f"problem: {one_line(str(problem))}", err=True)
