@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.seal import tampering as t
-from tests.support import AWKWARD_RUN, LOOSE_RUN, manifest, reference_events, seal, trajscope, write_run
+from tests.support import AWKWARD_RUN, LOOSE_RUN, call, manifest, reference_events, seal, trajscope, write_run
 
 
 @pytest.fixture(scope="module")
@@ -92,6 +92,34 @@ def test_reviewability_follows_the_findings(bundle, tmp_path):
     tampered = t.two_runs(tmp_path)
     t.edit_lines(tampered, lambda old: t.edited(old, 6))
     assert standings(f"{tampered}#a") == ["not established"] * 5
+
+
+def test_a_missing_artifact_is_found_however_its_key_is_escaped(tmp_path):
+    run = write_run(tmp_path / "a", call("read", output={"$artifact": "0" * 64}))
+    t.replace(run / "events.jsonl", b"$artifact", b"\\u0024artifact")
+    assert t.verified(run)["a"]["modes"]["exact"]["verdict"] == "rejected"
+
+
+@pytest.mark.parametrize(("file", "key"), [("manifest.json", b'"algorithm"'), ("events.jsonl", b'"method"')])
+def test_a_key_given_twice_leaves_a_sealed_run_undetermined(file, key, tmp_path):
+    t.replace(write_run(tmp_path / "a") / file, key, key + b': "other", ' + key)
+    run = t.verified(seal(tmp_path / "bundle", tmp_path / "a"))["a"]
+    assert (run["integrity"], run["verdict"]) == ("intact", "undetermined")
+
+
+def test_a_key_given_twice_in_a_log_leaves_every_step_undetermined_after_sealing(tmp_path):
+    log = t.tau_bench_log(tmp_path / "log.json")
+    t.replace(log, b'"reward"', b'"reward": 0.5, "reward"')
+    for run in t.verified(seal(tmp_path / "bundle", log), "--step", 0).values():
+        assert [found["result"] for found in run["findings"] if found["rule"] == "record.readable"] == ["unknown"]
+    assert [run["modes"]["exact"]["verdict"] for run in t.verified(log).values()] == ["undetermined"] * 2
+
+
+def test_replay_answers_of_a_tampered_run_are_shown_as_conditional(tmp_path):
+    bundle = t.two_runs(tmp_path)
+    t.edit_lines(bundle, lambda old: t.edited(old, 6))
+    assert "(✓ all)" in trajscope("verify", bundle).out
+    assert "(if the record is taken at its word)" in trajscope("verify", f"{bundle}#a").out
 
 
 def test_evidence_cannot_steer_the_terminal(tmp_path):

@@ -35,9 +35,9 @@ def test_a_revision_pins_only_if_it_is_a_commit(revision, status):
 
 
 def test_the_user_extends_and_overrules_the_table(own_settings, tmp_path):
-    (own_settings / "models.toml").write_text(
-        """[[model]]\npattern = 'house-\\d+'\nstatus = "pinned"\n[[model]]\npattern = 'gpt-4o-.*'\nstatus = "floating"\n"""
-    )
+    rows = {r"house-\d+": "pinned", "gpt-4o-.*": "floating"}
+    table = "".join(f"[[model]]\npattern = '{pattern}'\nstatus = '{status}'\n" for pattern, status in rows.items())
+    (own_settings / "models.toml").write_text(table)
     for number, (name, verdict) in enumerate({"house-7": "admissible", "gpt-4o-2024-08-06": "rejected"}.items()):
         run = write_run(tmp_path / str(number), models={"main": {"requested": name}})
         assert trajscope("verify", run, "--json").json["runs"][0]["modes"]["live"]["verdict"] == verdict

@@ -107,6 +107,14 @@ def test_the_default_target_and_a_changed_algorithm_are_named(tmp_path):
     assert objections(outcome.json["runs"][0], "seeded") == {"generator.algorithm": "fail"}
 
 
+@pytest.mark.parametrize("file", ["", "manifest.json"])
+def test_a_key_given_twice_in_the_target_leaves_the_verdict_open(file, tmp_path):
+    target = write_run(tmp_path / "b")
+    t.replace(target / "manifest.json", b'"seed": "42"', b'"seed": "43", "seed": "42"')
+    run = t.verified(write_run(tmp_path / "a"), "--against", target / file)["a"]
+    assert objections(run, "seeded") == {"record.readable": "unknown"}
+
+
 def test_a_target_that_cannot_serve_stops_the_command(tmp_path):
     bundle = t.two_runs(tmp_path)
     t.edit_lines(bundle, lambda old: old[1:])

@@ -75,10 +75,12 @@ def _show_run(run: Run, result: Verification, all_findings: bool) -> None:
     else:
         _show_findings("Noted", (f for f in passed if f.rule in ("task.disclosure", "signature.valid")), all_findings)
     say(("Reviewability", "bold"))
-    for answer in reviewability(result.findings):
+    answers = reviewability(result.findings)
+    for answer, following in zip(answers, [*answers[1:], None], strict=True):
         grade = _STANDINGS[answer.standing]
         say("  ", (grade.mark, STYLES[grade]), f" {answer.question} ", (f"{answer.standing.capitalize()}.", "bold"))
-        _prose(answer.answer, 4, "dim")
+        if following is None or following.answer != answer.answer:
+            _prose(answer.answer, 4, "dim")
     say()
 
 
@@ -110,11 +112,14 @@ def _show_findings(title: str, findings: Iterable[Finding], with_modes: bool) ->
     if not alike:
         return
     say((title, "bold"))
-    remedies = set()
+    remedies, values = set(), set()
     for finding, *others in alike.values():
         place = finding.place + (f", and {count(len(others), 'later place')}" if others else "")
         _show_heading(finding, "; ".join(filter(None, (place, "/".join(finding.modes) * with_modes))))
-        if finding.result is not Result.PASS:
+        # Several changed events share one file, with one pair of digests.
+        shown = finding.rule, finding.file, show_value([finding.expected, finding.found])
+        if finding.result is not Result.PASS and shown not in values:
+            values.add(shown)
             _show_values(finding)
         if finding.result.blocks and finding.remedy not in remedies:
             remedies.add(finding.remedy)
@@ -138,8 +143,11 @@ def _show_values(finding: Finding) -> None:
 def _replay_cell(result: Verification, mode: Mode) -> tuple[str, str]:
     replay = result.modes[mode]
     if replay.verdict is Verdict.ADMISSIBLE:
-        return _marked(replay.verdict, "all" if result.step == result.step_count else f"to step {result.step}")
-    return _marked(replay.verdict, "start" if replay.through_step is None else f"from step {replay.through_step + 1}")
+        extent = "all" if result.step == result.step_count else f"to step {result.step}"
+    else:
+        extent = "start" if replay.through_step is None else f"from step {replay.through_step + 1}"
+    text, style = _marked(replay.verdict, extent)
+    return (f"({text})", "dim") if result.integrity is Integrity.BROKEN else (text, style)
 
 
 def _name(run: Run) -> str:
@@ -175,6 +183,8 @@ def _show_table(named: list[tuple[str, Verification]], mode: Mode) -> None:
         ]
         say(*cells)
     say((f"✓ admissible · ? undetermined · ✕ rejected. The verdict rests on the seal and on {mode} replay.", "dim"))
+    if any(result.integrity is Integrity.BROKEN for _, result in named):
+        say(("In brackets: only if a record with a broken seal is taken at its word.", "dim"))
     say()
 
 

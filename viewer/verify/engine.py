@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from viewer.model.event import Event
 from viewer.model.manifest import validate_manifest
 from viewer.model.run import Integrity, Signer
 from viewer.text import count
 from viewer.verify.finding import Finding, Mode, Result, Verdict
-from viewer.verify.record import Record
+from viewer.verify.record import Placed, Record
 from viewer.verify.rule import Context, Request
 from viewer.verify.rules import RULES
 from viewer.verify.rules.entropy import PARTIALLY_NON_DETERMINISTIC
@@ -129,10 +130,15 @@ def verify(record: Record, request: Request, step: int | None = None) -> Verific
     ends = _block_ends(record)
     counted = ends[-1] if step is None else next((end for end in ends if end >= step), ends[-1])
     events = [placed for placed in record.events if placed.step <= counted]
+    by_kind: dict[type[Event], list[Placed[Event]]] = {}
+    for placed in events:
+        by_kind.setdefault(type(placed.event), []).append(placed)
     target_raw = request.target.manifest_for(record.raw)
     target = record.manifest if request.target.is_record else validate_manifest(target_raw, "target")[0]
     findings = [
-        found for rule in RULES for found in rule.run(Context(record, request, events, target_raw, target, rule))
+        found
+        for rule in RULES
+        for found in rule.run(Context(record, request, events, by_kind, target_raw, target, rule))
     ]
     modes = {mode: _replay([f for f in findings if mode in f.modes], ends, counted) for mode in Mode}
     integrity = record.seal.integrity

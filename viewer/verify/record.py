@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from viewer.files.records import Damage
-from viewer.model.event import Event, validate_event
+from viewer.model.event import Event, artifact_references, validate_event
 from viewer.model.manifest import Json, Manifest
 from viewer.model.run import Integrity
 from viewer.model.transcript import Steps
@@ -16,6 +16,8 @@ from viewer.store.lines import event_lines, parse_event
 from viewer.store.steps import StepBuilder
 
 E_co = TypeVar("E_co", bound=Event, covariant=True)
+# The `why` of a gap that a reader adds where another parser could read the log differently.
+AMBIGUOUS = "ambiguous"
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,8 +28,10 @@ class Placed(Generic[E_co]):
     line: int | None
     # Wrong types and repeated keys.
     flaws: tuple[str, ...] = ()
-    # It stands in for a line that could not be read.
+    # It stands in for a line that could not be read, or not in one way only.
     is_lost: bool = False
+    # Artifacts that it refers to and the run does not hold.
+    missing_artifacts: tuple[str, ...] = ()
 
 
 @dataclass
@@ -77,13 +81,16 @@ def place_events(data: bytes, artifacts: frozenset[str], lines_are_evidence: boo
         raw = parse_event(text, number, damage)
         builder.add(raw)
         event, flaws = validate_event(raw)
-        is_lost = raw["type"] == "gap" and raw.get("why") == "damaged"
+        is_lost = raw["type"] == "gap" and raw.get("why") in ("damaged", AMBIGUOUS)
         noted = event.origin.get("line") if isinstance(event.origin, dict) else None
         line = number if lines_are_evidence else noted if type(noted) is int else None
-        opened.append((event, line, () if is_lost else (*(item.message for item in damage), *flaws), is_lost))
+        # Walking every payload costs as much as parsing it, so only a line that could spell the key is walked.
+        may_refer = b"$artifact" in text or b"\\u00" in text
+        missing = tuple(sorted(set(artifact_references(list(raw.values()))) - artifacts)) if may_refer else ()
+        opened.append((event, line, () if is_lost else (*(item.message for item in damage), *flaws), is_lost, missing))
     steps, event_steps = builder.finish()
     placed = [
-        Placed(event, min(step, len(steps)), line, flaws, is_lost)
-        for (event, line, flaws, is_lost), step in zip(opened, event_steps, strict=True)
+        Placed(event, min(step, len(steps)), line, flaws, is_lost, missing)
+        for (event, line, flaws, is_lost, missing), step in zip(opened, event_steps, strict=True)
     ]
     return placed, steps

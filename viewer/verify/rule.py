@@ -66,6 +66,7 @@ class Context:
     request: Request
     # The events that count at the node being verified.
     events: list[Placed[Event]]
+    by_kind: dict[type[Event], list[Placed[Any]]]
     target_raw: Json
     target: Manifest
     rule: Rule
@@ -83,7 +84,7 @@ class Context:
         return (self.manifest.capture and self.manifest.capture.boundaries) or []
 
     def events_of(self, kind: type[E]) -> list[Placed[E]]:
-        return [placed for placed in self.events if type(placed.event) is kind]  # type: ignore[misc]
+        return self.by_kind.get(kind, [])
 
     def say(
         self,

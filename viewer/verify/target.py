@@ -20,6 +20,8 @@ class Target:
     # This machine's `environment`.
     machine: Json | None = None
     algorithm: str | None = None
+    # Repeated keys and wrong types in `manifest`, which leave open what it states.
+    flaws: tuple[str, ...] = ()
 
     @classmethod
     def here(cls, folder: Path) -> "Target":

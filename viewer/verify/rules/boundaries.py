@@ -22,7 +22,7 @@ from viewer.model.event import (
 from viewer.model.manifest import BOUNDARIES, Gap
 from viewer.text import count, listed
 from viewer.verify.finding import Finding, Profile
-from viewer.verify.record import Placed
+from viewer.verify.record import AMBIGUOUS, Placed
 from viewer.verify.rule import ALL_MODES, EXACT, LIVE, SEEDED, Context, first_few, rule
 
 # For each kind of boundary event: what to call its value, and the fields of which one must hold it.
@@ -97,7 +97,7 @@ def retained(c: Context) -> list[Finding]:
             elif fields and not has_value:
                 yield c.fails(f"{name} was not kept.", at=placed)
             elif not isinstance(event, Artifact):
-                for digest in set(artifact_references([value for _, value in event])) - c.record.artifacts:
+                for digest in placed.missing_artifacts:
                     yield c.fails(f"{name} refers to an artifact that is not in the run.", expected=digest, at=placed)
 
     return c.or_passes(first_few(losses()), "Every recorded boundary value was kept whole.") if c.events else []
@@ -127,6 +127,8 @@ def result(c: Context) -> list[Finding]:
 )
 def gap(c: Context) -> list[Finding]:
     def consequences(gap: Gap | GapEvent, at: Placed[Event] | None) -> Iterator[Finding]:
+        if gap.why == AMBIGUOUS:
+            return
         what, subject = gap.what or "events", _subject(gap)
         message = " ".join(filter(None, (f"Gap in {what} ({gap.why or 'no reason given'}).", gap.note)))
         if at is None and subject in _UNRESOLVED_SECTIONS:
@@ -141,9 +143,7 @@ def gap(c: Context) -> list[Finding]:
         if subject in _ANY_EVENT or subject.startswith("model"):
             yield c.unknown(message, at=at, modes=LIVE)
 
-    findings = [
-        found for item in c.manifest.gaps or () if item.why != "ambiguous" for found in consequences(item, None)
-    ]
+    findings = [found for item in c.manifest.gaps or () for found in consequences(item, None)]
     findings += [found for placed in c.events_of(GapEvent) for found in consequences(placed.event, placed)]
     return c.or_passes(first_few(findings), "No gap is declared.")
 

@@ -172,7 +172,7 @@ def resolved_input(c: Context) -> list[Finding]:
             elif (
                 event.input is None
                 or event.truncated
-                or not c.record.artifacts.issuperset(artifact_references(event.input))
+                or (call.missing_artifacts and not c.record.artifacts.issuperset(artifact_references(event.input)))
             ):
                 # A log that never claimed to keep inputs leaves the question open rather than failing it.
                 result = Result.FAIL if "model" in c.boundaries else Result.UNKNOWN

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+from viewer.model.event import GapEvent
 from viewer.text import count
 from viewer.verify.finding import Finding
+from viewer.verify.record import AMBIGUOUS
 from viewer.verify.rule import ALL_MODES, EXACT, LIVE, SEEDED, Context, first_few, rule
 
 
@@ -25,11 +27,15 @@ def readable(c: Context) -> list[Finding]:
     def flaws() -> Iterator[Finding]:
         for line, message in c.record.manifest_flaws:
             yield c.unknown(f"In the manifest, {message}.", line=line)
-        for gap in c.manifest.gaps or ():
-            if gap.why == "ambiguous":
+        # A doubt about the log may concern any part of the run, so it applies from the start.
+        gaps = (placed.event for placed in c.record.events if isinstance(placed.event, GapEvent))
+        for gap in (*(c.manifest.gaps or ()), *gaps):
+            if gap.why == AMBIGUOUS:
                 yield c.unknown(f"In the original log, {gap.note}.")
+        for flaw in c.request.target.flaws:
+            yield c.unknown(f"In the target, {flaw}.", file=None)
         for placed in c.events:
-            if placed.is_lost:
+            if placed.is_lost and getattr(placed.event, "why", None) != AMBIGUOUS:
                 yield c.unknown("Part of the transcript could not be read, and could have held anything.", at=placed)
             yield from (c.unknown(f"In this event, {flaw}.", at=placed) for flaw in placed.flaws)
 
