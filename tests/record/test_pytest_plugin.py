@@ -28,7 +28,17 @@ def test_marked():
 
 def run_tests(folder, *arguments, **variables):
     (folder / "test_it.py").write_text(TESTS)
-    command = ("-m", "pytest", "-p", "viewer.record.pytest_plugin", "-q", "-rA", "--strict-markers", *arguments)
+    command = (
+        "-m",
+        "pytest",
+        "-p",
+        "viewer.record.pytest_plugin",
+        "-q",
+        "-rA",
+        "--strict-markers",
+        "--basetemp=tmp",
+        *arguments,
+    )
     output = python(folder, *command, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", **variables).stdout
     draws = {name: float(value) for name, value in re.findall(r"^drew (\w) (\S+)", output, re.MULTILINE)}
     return output, draws, sorted(re.findall(r"^FAILED test_it.py::(\w+)", output, re.MULTILINE))

@@ -3,6 +3,7 @@ import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import copy_context
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
@@ -291,3 +292,20 @@ def test_a_newer_recorders_run_is_refused(original, again, tmp_path):
     (loose / "manifest.json").write_text(json.dumps(manifest))
     (loose / "events.jsonl").write_bytes((folder_of(original) / "events.jsonl").read_bytes())
     refused(seal(tmp_path / "newer", loose), again, "upgrade trajscope", RecordingError)
+
+
+def test_a_tools_own_threads_are_skipped_with_it_when_they_carry_its_context(out, again):
+    def work(run):
+        inner = run.tool(abs)
+
+        def fan_out():
+            with ThreadPoolExecutor(2) as pool:
+                return [pool.submit(copy_context().run, inner, number).result() for number in (-1, -2)]
+
+        return run.tool(fan_out)()
+
+    with recording(out) as run:
+        work(run)
+    with replaying(out, again) as run:
+        assert work(run) == [1, 2]
+    assert compared(out, again)["shared"] == "transcript"
