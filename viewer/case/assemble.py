@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 
 from viewer.errors import TooNew
-from viewer.files.jsontext import NotJson, canonical, dump_line, parse
+from viewer.files.jsontext import NotJson, canonical, comparable, dump_line, normal_numbers, parse
 from viewer.files.location import Location
 from viewer.files.records import Damage, as_utf8, duplicate_message
 from viewer.model.manifest import Json, Manifest, current_shape, validate_manifest
@@ -69,7 +69,7 @@ def assemble(
         integrity = Integrity.BROKEN
     elif own_faults is not None and kind == "seed-state" and integrity is Integrity.UNSEALED:
         integrity = Integrity.INTACT
-    content = canonical([run_id, manifest.raw, indexed.content_sha256, sorted(origin.artifacts)])
+    content = canonical([run_id, normal_numbers(manifest.raw), indexed.content_sha256, sorted(origin.artifacts)])
     return Run(
         recorded_id=run_id,
         id=run_id,
@@ -111,6 +111,6 @@ def _summary(manifest: ReadManifest) -> Summary:
         status=outcome.status if outcome else None,
         score=outcome.score if outcome else None,
         section_digests={
-            category: digest(canonical(fields)) for category, fields in drift_sections(manifest.raw).items()
+            category: digest(comparable(fields)) for category, fields in drift_sections(manifest.raw).items()
         },
     )

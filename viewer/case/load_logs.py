@@ -1,7 +1,7 @@
 """Loads another tool's log, a file or a folder of them, through the reader that recognises it."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from viewer.case.assemble import ReadManifest, assemble, derived_id, place_events, problems_in
@@ -56,12 +56,16 @@ def load_file(unit: SingleFile, storage: Storage, spool: Spool, loaded: Loaded, 
     log.problems.clear()
     log.unclaimed.clear()
     source.report_damage()
-    drafts = reader.read(source)
-    if not is_recognised:
-        drafts = (draft for draft in drafts if any(event.get("type") != "gap" for event in draft.events))
     intake = _Intake(log, reader, spool, loaded)
     intake.is_named = unit.named
-    intake.add_all(drafts, is_recognised)
+    intake.add_all(_drafts(reader, source, is_recognised), is_recognised)
+
+
+def _drafts(reader: Reader, source: Source, is_recognised: bool) -> Iterator[Draft]:
+    for draft in reader.read(source):
+        # A reader that was forced on a file of another format finds nothing but gaps in it.
+        if is_recognised or any(event.get("type") != "gap" for event in draft.events):
+            yield draft
 
 
 def load_folder(unit: LogFolder, storage: Storage, spool: Spool, loaded: Loaded) -> None:
@@ -105,6 +109,8 @@ def _unrecognised(source: Source) -> TrajscopeError:
     records, file = source.records, str(source.location)
     if records.lost or (records.doubts and not records.intact):
         line, message = (records.lost or records.ambiguous)[0]
+        if source.data and not records.intact and not _may_hold_json(source.data[:_HEAD_BYTES]):
+            message = "unknown format: it is not valid JSON, nor an archive"
         return TrajscopeError(message, file, line)
     if not records.intact:
         return TrajscopeError("the file is empty", file)

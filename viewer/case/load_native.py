@@ -7,7 +7,6 @@ from viewer.case.assemble import assemble, derived_id, place_events, problems_in
 from viewer.case.discover import LooseRun, SingleFile
 from viewer.case.loaded import Loaded
 from viewer.errors import TooNew
-from viewer.files.location import Location
 from viewer.files.records import Damage, read_records, wide_encoding
 from viewer.files.storage import Content, Storage
 from viewer.formats.native import is_event, is_manifest, read_transcript
@@ -116,10 +115,9 @@ def _index(log: Log, events: Content, artifacts: Collection[str]) -> tuple[bytes
     if in_place and not in_place.unreadable_lines:
         return data, in_place
     source = Source(log, log.location, read_records(data, events.shortfall))
-    is_clean = not source.records.lost and not source.records.doubts
-    readable = len(in_place.transcript) - in_place.unreadable_lines if in_place else -1
+    # Lines that could not be read may be only another layout, such as two events on one line.
     sound = sum(not shape_fault(entry.value) for entry in source.entries())
-    if in_place and (sound <= readable or not is_clean and sound <= readable + in_place.unreadable_lines):
+    if in_place and sound <= len(in_place.transcript) - in_place.unreadable_lines:
         return data, in_place
     source.report_damage()
     data = next(read_transcript(source)).as_lines()

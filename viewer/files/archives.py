@@ -23,7 +23,7 @@ def _is_zip(head: bytes) -> bool:
 
 
 def is_archive(head: bytes) -> bool:
-    return _is_zip(head) or head[257:263] in (b"ustar\0", b"ustar ") and b"\0" in head[:257]
+    return _is_zip(head) or (head[257:263] in (b"ustar\0", b"ustar ") and b"\0" in head[:257])
 
 
 class Archive:

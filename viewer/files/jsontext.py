@@ -1,18 +1,22 @@
 """One JSON value to and from bytes, with every value kept exact.
 
 jiter does the bulk parsing. The standard library takes over for what jiter refuses: lone surrogates and
-duplicate keys. orjson was turned down because it rounds integers past 64 bits, which seeds often are.
+duplicate keys. orjson never parses, because it rounds integers past 64 bits, which seeds often are.
 """
 
 import json
 import math
 import re
+from functools import partial
 from typing import Any
 
 import jiter
+import orjson
 
 from viewer.errors import TrajscopeError
 from viewer.files.limits import limits, over_limit
+
+_parse_quickly = partial(jiter.from_json, catch_duplicate_keys=True, cache_mode="keys")
 
 
 class NotJson(TrajscopeError):
@@ -22,7 +26,7 @@ class NotJson(TrajscopeError):
 def parse(data: bytes, duplicates: list[str] | None = None) -> Any:
     """Repeated keys are added to `duplicates`, and the last value wins. Without that list they are an error."""
     try:
-        return jiter.from_json(data, catch_duplicate_keys=True, cache_mode="keys")
+        return _parse_quickly(data)
     except ValueError:
         pass
     try:
@@ -33,6 +37,14 @@ def parse(data: bytes, duplicates: list[str] | None = None) -> Any:
     if text[end:].strip(" \t\r\n"):
         raise NotJson("not valid JSON: more text follows the value", line=text.count("\n", 0, end) + 1)
     return value
+
+
+def parse_each(texts: list[bytes]) -> list[Any] | None:
+    """All of them at once, or None if any needs the care of `parse`."""
+    try:
+        return list(map(_parse_quickly, texts))
+    except ValueError:
+        return None
 
 
 def parse_from(text: str, start: int, duplicates: list[str] | None = None) -> tuple[Any, int]:
@@ -85,6 +97,8 @@ def parse_embedded(value: Any) -> Any:
 _compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 _sorted = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
 _WHOLE_FLOAT = re.compile(r"\.0(?!\d)|e\+")
+_WHOLE_FLOAT_BYTES = re.compile(rb"\.0[],}]|\.0$|\de\+")
+_PLAIN = frozenset({str, int, bool, type(None)})
 
 
 def dump_line(value: Any) -> bytes:
@@ -102,13 +116,26 @@ def canonical(value: Any) -> bytes:
     return (_sorted(normal_numbers(value)) if _WHOLE_FLOAT.search(text) else text).encode()
 
 
+def comparable(value: Any) -> bytes:
+    """Equal exactly when `canonical` is, and several times quicker. The bytes may change, so they are never stored."""
+    try:
+        text = orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+        if (b".0" in text or b"e+" in text) and _WHOLE_FLOAT_BYTES.search(text):
+            text = orjson.dumps(normal_numbers(value), option=orjson.OPT_SORT_KEYS)
+    except TypeError:
+        # A lone surrogate, or an integer past 64 bits.
+        return canonical(value)
+    # orjson writes NaN and the infinities as null.
+    return canonical(value) if b"null" in text else text
+
+
 def normal_numbers(value: Any) -> Any:
     if isinstance(value, float):
         return int(value) if value.is_integer() else value
     if isinstance(value, dict):
-        return {key: normal_numbers(item) for key, item in value.items()}
+        return {key: item if type(item) in _PLAIN else normal_numbers(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [normal_numbers(item) for item in value]
+        return [item if type(item) in _PLAIN else normal_numbers(item) for item in value]
     return value
 
 

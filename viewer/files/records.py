@@ -174,5 +174,7 @@ class _Scanner:
 
 
 def _cause_at(text: str, position: int, first_cause: str) -> str:
+    if not first_cause.startswith("not valid JSON"):
+        return first_cause
     is_at_end = text.find("\n", position, len(text.rstrip())) < 0 and not text.rstrip().endswith(("]", "}"))
     return "not valid JSON: the document is cut off here" if is_at_end else first_cause

@@ -13,11 +13,11 @@ from viewer.model.manifest import Json
 
 _CONVERSATION = ("user", "assistant")
 _INJECTED = re.compile(r"\s*(<(local-command-|system-reminder|ide_|bash-)|Caveat:|.*<command-name>/(clear|model)<)")
+_COMMAND = re.compile(r"<command-name>(.{1,60}?)</command-name>")
 _AGENT_ID = re.compile(r"[\w-]+")
 _DEEPEST_SUBAGENT = 30
 _SETTINGS = {
     "version": "agent.version",
-    "cwd": "task.configuration.cwd",
     "gitBranch": "environment.repository.branch",
     "permissionMode": "environment.policy.effective.permission_mode",
 }
@@ -190,7 +190,7 @@ class _Session:
             self._prompt = text
 
     def _note_settings(self, line: Node, place: Json) -> None:
-        for key in ("sessionId", "agentId", "timestamp", *_SETTINGS):
+        for key in ("sessionId", "agentId", "timestamp", "cwd", *_SETTINGS):
             if line[key].value not in (None, ""):
                 self._first.setdefault(key, line[key])
                 if key in _SETTINGS:
@@ -220,11 +220,14 @@ class _Session:
     def manifest(self) -> Json:
         first = {key: node.time() if key == "timestamp" else node.name() for key, node in self._first.items()}
         agent = first.get("agentId") if self._draft.may_be_part else None
+        command, cwd = _COMMAND.search(str(self._prompt)), first.get("cwd")
         return stated(
             {
                 "run_id": "/".join(filter(None, (first.get("sessionId"), agent))) or None,
                 "started": first.get("timestamp"),
-                "task": prompt_task(self._prompt, first.get("cwd"), configuration=section(cwd=first.get("cwd"))),
+                "task": prompt_task(
+                    self._prompt, cwd, name=command[1] if command else None, configuration=section(cwd=cwd)
+                ),
                 "environment": section(
                     repository=section(branch=first.get("gitBranch")),
                     policy=section(effective=section(permission_mode=first.get("permissionMode"))),

@@ -60,11 +60,10 @@ class _Rollout:
             self._draft.add("compaction", line, time=time, summary=payload["message"].value or None)
         elif kind == "event_msg":
             self._add_event(payload, time)
-        elif kind == "response_item" or (not payload and is_message(line)):
-            if (payload or line)["type"].value != "ghost_snapshot":
-                said = add_message(self._draft, payload or line, time=time)
-                self._note_prompt(said.role, said.text)
-                self._reply += [said.at.value] if said.role == "agent" and not said.results else []
+        elif (kind == "response_item" and payload["type"].value != "ghost_snapshot") or is_message(line):
+            said = add_message(self._draft, payload or line, time=time)
+            self._note_prompt(said.role, said.text)
+            self._reply += [said.at.value] if said.role == "agent" and not said.results else []
 
     def _note_prompt(self, role: str | None, text: Any) -> None:
         if self._prompt is None and role == "user" and text and not _INJECTED.match(str(text)):

@@ -155,10 +155,10 @@ class Sample:
                 self._matched.add(replies[number])
             for call in said.calls:
                 later = (at for at in tool_events.get(call.id, ()) if at > replies.get(number, -1))
-                if (position := next(later, None)) is not None:
-                    tool_events[call.id].remove(position)
-                    runs.setdefault(call.id, deque()).append(position)
-                    self._matched.add(position)
+                if (run := next(later, None)) is not None:
+                    tool_events[call.id].remove(run)
+                    runs.setdefault(call.id, deque()).append(run)
+                    self._matched.add(run)
         return replies, runs
 
     def _add_result(self, result: Result, run: int | None) -> None:
@@ -195,7 +195,7 @@ class Sample:
         event = self._events[position]
         kind, time = event["event"].value, event["timestamp"].time()
         if kind == "model":
-            self._add_model_call(event, parent, is_aside=True)
+            self._add_model_call(event, parent, is_aside=not event["error"].value)
         elif kind == "tool" and (name := event["function"].text()) is not None:
             parent = parent or self._side_thread(event)
             call_id, arguments = event["id"].name() or f"event-{position}", event["arguments"].value

@@ -186,7 +186,10 @@ def _manifest(trace: Trace, trace_id: str | None, spans: list[RawSpan]) -> Json:
     listed = (_text(raw.attributes, "gen_ai.request.model", "llm.model_name", "gen_ai.response.model") for raw in own)
     service, root = _text(resource, "service.name"), trace.root.name if trace.root else None
     return trace.manifest(
-        agent={"name": service, "version": _text(resource, "service.version")},
+        agent={
+            "name": None if str(service).startswith("unknown_service") else service,
+            "version": _text(resource, "service.version"),
+        },
         source={"listed_model": next(filter(None, listed), None), "service": service, "spans": len(spans)},
         run_id=trace_id,
         task=prompt_task(trace.opening()) or section(name=root),

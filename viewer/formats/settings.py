@@ -16,7 +16,16 @@ _NOT_SAMPLING = frozenset(
         *("model", "model_name", "messages", "input", "prompt", "contents", "system", "instructions", "tools"),
         *("functions", "system_instruction", "system_message", "id", "object", "created", "created_at", "status"),
         *("completed_at", "output", "usage", "error", "metadata", "labels", "user", "safety_identifier", "billing"),
-        *("previous_response_id", "conversation", "stream", "stream_options", "streaming", "http_options", "_type"),
+        *(
+            "previous_response_id",
+            "conversation",
+            "stream",
+            "stream_options",
+            "streaming",
+            "http_options",
+            "_type",
+            "container",
+        ),
     }
 )
 

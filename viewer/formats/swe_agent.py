@@ -1,4 +1,4 @@
-"""SWE-agent trajectories: one file a run, with command lines as actions. Whether the patch was right is not recorded."""
+"""SWE-agent trajectories: one file a run, with command lines as actions."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -99,9 +99,9 @@ def _in_order(events: list[Node]) -> Iterator[Node]:
     """Oldest first. Event ids count from 1 without a break, so any loss shows."""
     numbered = []
     for event in events:
-        number = event["eventId"].name() or ""
-        if number.isdecimal() and len(number) < 19:
-            numbered.append((int(number), event))
+        digits = event["eventId"].name() or ""
+        if digits.isdecimal() and len(digits) < 19:
+            numbered.append((int(digits), event))
         elif not event.is_broken:
             event.fault("is an event without a number")
     last, previous = 0, None

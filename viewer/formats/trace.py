@@ -91,13 +91,12 @@ def link(spans: list[Span]) -> tuple[list[Span], list[tuple[Span, str]]]:
 def _orphans(spans: list[Span], by_id: dict[str | None, Span]) -> list[tuple[Span, str]]:
     """One span for each lost parent of the agent's work. Exports often leave out parts of the plumbing around it."""
     tops: dict[Span, None] = {}
-    for span in spans:
-        top = span
-        while top.above is not None and span.kind is not Kind.OTHER:
+    for top in (span for span in spans if span.kind not in (Kind.OTHER, Kind.AGENT)):
+        while top.above is not None:
             top = top.above
-        tops |= {top: None} if span.kind is not Kind.OTHER else {}
+        tops[top] = None
     # A whole trace may hang from a span of the service that called it.
-    if len(tops) == 1 and all(span.parent for span in spans):
+    if len(tops) == 1 and (next(iter(tops)).kind in (Kind.OTHER, Kind.AGENT) or all(span.parent for span in spans)):
         return []
     lost = {top.parent: top for top in reversed(tops) if top.parent and top.parent not in by_id}
     return [(top, f"has a parent that is not in the log ({parent})") for parent, top in lost.items()]
@@ -235,7 +234,7 @@ class Trace:
             # Calls that run at the same time have no order either.
             last = self._draft.events[-1] if self._draft.events else {}
             is_beside = any(other.nearest(Kind.AGENT, Kind.TOOL) is owner for other in self._running)
-            batch = last.get("batch") if is_beside and last.get("batch") else f"b{len(self._draft.events)}"
+            batch = str(last["batch"]) if is_beside and last.get("batch") else f"b{len(self._draft.events)}"
         call_id, outer = span.call_id or span.id or f"call-{len(self._draft.events)}", span.nearest(Kind.TOOL)
         self._draft.add(
             "action",
@@ -259,7 +258,7 @@ class Trace:
         ended = [span for span in self._running if now is None or end_of(span) <= now]
         for span in sorted(ended, key=end_of):
             self._running.remove(span)
-            output, told = _tool_output(span), self._results.get(span.call_id)
+            output, told = _tool_output(span), self._results.get(span.call_id or "")
             if span.output is None and told:
                 output = told.output
             if output is not None or span.error is not None:

@@ -3,16 +3,19 @@
 Digests are 128 bits of SHA-256, so that evidence cannot be crafted to make different steps look the same.
 """
 
+from functools import lru_cache
 from hashlib import sha256
 from typing import Any
 
-from viewer.files.jsontext import canonical, parse_embedded
+from viewer.files.jsontext import comparable, parse_embedded
 from viewer.model.event import AGENT_ROLES, referenced_artifact
 from viewer.model.manifest import Json
 from viewer.model.transcript import DIGEST_BYTES
 
 # These differ between two recordings of the same behaviour.
 BOOKKEEPING = frozenset({"seq", "type", "time", "id", "parent", "batch", "origin", "duration", "usage", "cost", "salt"})
+_PLAIN_RESULT = BOOKKEEPING | {"output"}
+_PLAIN_MESSAGE = BOOKKEEPING | {"role", "text"}
 _COMMAND_KEYS = ("command", "cmd")
 
 
@@ -46,6 +49,9 @@ def payload(event: Json) -> Json:
 class Digester:
     """Masks subclass this to hide noise."""
 
+    # With nothing to hide, the commonest shapes of event take a short cut.
+    is_literal = True
+
     def arguments(self, arguments: Any) -> Any:
         return arguments
 
@@ -53,21 +59,30 @@ class Digester:
         return value
 
     def action(self, event: Json) -> bytes:
-        return digest(canonical([event["name"], self.arguments(normal_arguments(event.get("arguments")))]))
+        return digest(comparable([event["name"], self.arguments(normal_arguments(event.get("arguments")))]))
 
     def result(self, event: Json) -> bytes:
+        if event.keys() <= _PLAIN_RESULT and self.is_literal:
+            return digest(_by_content(event.get("output")))
         fields = self.content(payload(event))
-        return digest(_by_content(fields.pop("output", None)) + (canonical(fields) if fields else b""))
+        return digest(_by_content(fields.pop("output", None)) + (comparable(fields) if fields else b""))
 
     def reply(self, event: Json) -> bytes:
         text = self.content(event.get("text"))
         return digest(_by_content(text.strip() if isinstance(text, str) else text))
 
     def message(self, event: Json) -> bytes:
+        if event.keys() <= _PLAIN_MESSAGE and self.is_literal and type(role := event.get("role")) is str:
+            return digest(_by_content(event.get("text")) + _speaker(event["type"], role))
         fields = self.content(payload(event))
         if fields.get("role") in AGENT_ROLES:
             fields["role"] = AGENT_ROLES[0]
-        return digest(_by_content(fields.pop("text", None)) + canonical([event["type"], fields]))
+        return digest(_by_content(fields.pop("text", None)) + comparable([event["type"], fields]))
+
+
+@lru_cache(maxsize=64)
+def _speaker(kind: str, role: str) -> bytes:
+    return comparable([kind, {"role": AGENT_ROLES[0] if role in AGENT_ROLES else role}])
 
 
 def _by_content(value: Any) -> bytes:
@@ -76,4 +91,4 @@ def _by_content(value: Any) -> bytes:
         return b"text" + sha256(value.encode("utf-8", "surrogatepass")).hexdigest().encode()
     if reference := referenced_artifact(value):
         return b"text" + reference.encode("utf-8", "surrogatepass")
-    return b"json" + canonical(value)
+    return b"json" + comparable(value)

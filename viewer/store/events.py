@@ -57,7 +57,8 @@ def continued_input(seq: int, shared: int, rest: list[Any]) -> Json:
 
 def resolved_input(transcript: Transcript, position: int) -> Any:
     """A model call's whole input, also where it is stored as a continuation of an earlier one."""
-    value, links = read_events(transcript, [position])[0].get("input"), []
+    value: Any = read_events(transcript, [position])[0].get("input")
+    links: list[Json] = []
     while _is_continued(value) and 0 <= value["$continues"] < position:
         links.append(value)
         position = value["$continues"]

@@ -1,18 +1,24 @@
 """Builds a transcript's index from its bytes."""
 
+import io
 import sys
 from array import array
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
+from itertools import accumulate
 from zlib import crc32
 
-from viewer.files.jsontext import canonical
+from viewer.files.jsontext import canonical, parse_each
 from viewer.files.records import Damage
+from viewer.model.manifest import Json
 from viewer.model.transcript import Transcript
 from viewer.store.digests import Digester
-from viewer.store.lines import event_lines, parse_event
+from viewer.store.lines import event_lines, parse_event, shape_fault
 from viewer.store.steps import StepBuilder
+
+# Only this much is held as parsed objects at a time.
+_CHUNK_BYTES = 2**18
 
 
 @dataclass
@@ -25,7 +31,44 @@ class Indexed:
 
 
 def index_events(data: bytes, artifacts: Collection[str] = (), digester: Digester | None = None) -> Indexed:
-    builder = StepBuilder(artifacts, digester or Digester())
+    digester = digester or Digester()
+    return _index_sound(data, StepBuilder(artifacts, digester)) or _index_any(data, StepBuilder(artifacts, digester))
+
+
+def _index_sound(data: bytes, builder: StepBuilder) -> Indexed | None:
+    """The same result as `_index_any`, a column at a time. It gives up at the first sign of anything unusual."""
+    stream = io.BytesIO(data)
+    lengths, checksums, content = array("I"), array("I"), sha256()
+    while lines := stream.readlines(_CHUNK_BYTES):
+        events = parse_each(lines)
+        if events is None:
+            return None
+        for seq, event in enumerate(events, len(lengths)):
+            if shape_fault(event) or event.get("seq") != seq or type(event["seq"]) is not int or builder.add(event):
+                return None
+        lengths.extend(map(len, lines))
+        checksums.extend(map(crc32, lines))
+        content.update(b"".join(map(_content, lines, events)))
+    offsets = array("Q", accumulate(lengths, initial=0))[:-1]
+    return _finish(
+        builder, data, (offsets, lengths, array("I", range(1, len(lengths) + 1)), checksums), content.hexdigest()
+    )
+
+
+def _content(line: bytes, event: Json) -> bytes:
+    return line.strip() if event.pop("origin", None) is None else canonical(event)
+
+
+def _finish(builder: StepBuilder, data: bytes, columns: tuple["array[int]", ...], content_sha256: str) -> Indexed:
+    steps, event_steps = builder.finish()
+    steps.names = list(map(sys.intern, steps.names))
+    offsets, lengths, lines, checksums = columns
+    return Indexed(
+        Transcript(steps, offsets, lengths, lines, checksums, event_steps, size=len(data)), content_sha256, []
+    )
+
+
+def _index_any(data: bytes, builder: StepBuilder) -> Indexed:
     offsets, lengths, lines, checksums = array("Q"), array("I"), array("I"), array("I")
     content = sha256()
     damage: list[Damage] = []
@@ -52,8 +95,6 @@ def index_events(data: bytes, artifacts: Collection[str] = (), digester: Digeste
         lengths.append(len(line))
         lines.append(number)
         checksums.append(crc32(line))
-        content.update(line.strip() if event.pop("origin", None) is None else canonical(event))
-    steps, event_steps = builder.finish()
-    steps.names = list(map(sys.intern, steps.names))
-    transcript = Transcript(steps, offsets, lengths, lines, checksums, event_steps, size=len(data))
-    return Indexed(transcript, content.hexdigest(), damage, unreadable)
+        content.update(_content(line, event))
+    indexed = _finish(builder, data, (offsets, lengths, lines, checksums), content.hexdigest())
+    return replace(indexed, damage=damage, unreadable_lines=unreadable)

@@ -19,6 +19,15 @@ _UNPLACED = 0
 _LOST = (StepFlag.GAP | StepFlag.LOST).value
 # A gap that names one of these cannot hide an action or a result.
 _SIDE_EVENTS = frozenset(EVENT_MODELS) - {"action", "observation", "gap"} | {"model", "external", "entropy"}
+_UNREMARKABLE = frozenset(EVENT_MODELS) - {
+    "action",
+    "observation",
+    "message",
+    "gap",
+    "entropy_bypass",
+    "transition",
+    "subagent",
+}
 
 
 def _call_key(value: Any) -> str | int | None:
@@ -49,12 +58,14 @@ class StepBuilder:
     def add(self, event: Json) -> str | None:
         """Returns what the event refers to that the transcript lacks, if anything."""
         kind = event["type"]
+        if kind in _UNREMARKABLE and "parent" not in event:
+            self._event_steps.append(_UNPLACED)
+            return None
         position = len(self._event_steps)
-        parent = _call_key(event["parent"]) if "parent" in event else None
-        step = _UNPLACED if parent is None else self._step_of_call.get(parent, _UNPLACED)
-        fault = None
-        if parent is not None and parent not in self._step_of_call:
-            fault = f"its parent {parent} is not an earlier action"
+        parent, step, fault = None, _UNPLACED, None
+        if "parent" in event and (parent := _call_key(event["parent"])) is not None:
+            step = self._step_of_call.get(parent, _UNPLACED)
+            fault = None if parent in self._step_of_call else f"its parent {parent} is not an earlier action"
         if kind == "subagent":
             self._step_of_call[_call_key(event.get("id"))] = step
         if kind == "action":
@@ -63,7 +74,7 @@ class StepBuilder:
             call = _call_key(event.get("id"))
             if call is not None and call not in self._step_of_call:
                 fault = f"it is the result of {call}, which is not an earlier action"
-            step = self._observation(event, position, nested=parent is not None) or step
+            step = self._observation(event, call, position, nested=parent is not None) or step
         elif kind == "message" or kind not in EVENT_MODELS:
             self._messages.append((position, self._digester.message(event)))
             if kind == "message" and parent is None and not self._actions and event.get("role") in AGENT_ROLES:
@@ -97,8 +108,7 @@ class StepBuilder:
         self._step_of_call[call] = step
         return step
 
-    def _observation(self, event: Json, position: int, nested: bool) -> int:
-        call = _call_key(event.get("id"))
+    def _observation(self, event: Json, call: str | int | None, position: int, nested: bool) -> int:
         waiting = self._unanswered.get(call, ())
         # Ids repeat inside one run, so a result answers the latest unanswered call of its id.
         latest = len(waiting) - 1
@@ -111,7 +121,8 @@ class StepBuilder:
         step, nested = self._unanswered[call].pop(latest)
         if not waiting:
             del self._unanswered[call]
-        reference = referenced_artifact(event.get("output"))
+        output = event.get("output")
+        reference = type(output) is dict and referenced_artifact(output)
         if event.get("truncated") or (reference and reference not in self._artifacts):
             self._marks.append((position, StepFlag.CUT))
         if nested:
