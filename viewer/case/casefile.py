@@ -62,6 +62,8 @@ class CaseMask(Strict):
 class CaseTarget(Strict):
     name: str
     manifest: dict[str, Any] | None = None
+    # What was wrong with the file it came from, which the parsed manifest no longer shows.
+    flaws: list[str] = Field(default_factory=list)
 
 
 class CaseView(Strict):
@@ -80,9 +82,9 @@ class CaseView(Strict):
     def replay_target(self) -> Target:
         if self.target is None:
             return Target()
-        return (
-            Target.here(Path.cwd()) if self.target.manifest is None else Target(self.target.name, self.target.manifest)
-        )
+        if self.target.manifest is None:
+            return Target.here(Path.cwd())
+        return Target(self.target.name, self.target.manifest, flaws=tuple(self.target.flaws))
 
 
 class Case(Strict):

@@ -1,5 +1,6 @@
 """Runs heavy work in other processes: parsing holds the interpreter lock, so a thread would stall the window."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -15,6 +16,7 @@ from viewer.errors import Cancelled, TrajscopeError
 
 T = TypeVar("T")
 _POLL_SECONDS = 0.05
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 class _TrackingContext(SpawnContext):
@@ -30,6 +32,8 @@ class _TrackingContext(SpawnContext):
 
 def _serve_parent() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Parsing makes millions of short-lived objects and few cycles, so frequent collections would only cost time.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
     def leave_with_parent() -> None:
         parent = multiprocessing.parent_process()

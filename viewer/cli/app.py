@@ -11,6 +11,7 @@ import click
 from viewer import __version__
 from viewer.cli import (
     cohort,
+    completion,
     demo,
     diff,
     formats,
@@ -20,6 +21,7 @@ from viewer.cli import (
     report,
     rules,
     runs,
+    schema,
     seal,
     tree,
     verify,
@@ -84,6 +86,7 @@ def trajscope(context: click.Context) -> None:
 
 for _command in (
     cohort.command,
+    completion.command,
     demo.command,
     diff.command,
     formats.command,
@@ -95,8 +98,10 @@ for _command in (
     report.command,
     rules.command,
     runs.command,
+    schema.command,
     seal.command,
     tree.command,
     verify.command,
+    window.self_test,
 ):
     trajscope.add_command(_command)

@@ -2,6 +2,8 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import click
 
@@ -16,16 +18,22 @@ def has_display(visible_only: bool = False) -> bool:
     return any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))
 
 
+@contextmanager
+def _needing_qt() -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise TrajscopeError(f"the window cannot start ({error}); `packaging/setup` installs what Qt needs") from None
+
+
 def open_window(paths: tuple[str, ...], demo: bool = False) -> None:
     if not has_display():
         missing = next((path for path in paths if not os.path.lexists(path.partition("#")[0])), None)
         if missing:
             raise TrajscopeError("no such file or command; `trajscope --help` lists the commands", missing)
         raise TrajscopeError("there is no display for the window; `trajscope --help` lists what works without one")
-    try:
+    with _needing_qt():
         from viewer.gui.app import run_window
-    except ImportError as error:
-        raise TrajscopeError(f"the window cannot start ({error}); the README lists the libraries Qt needs") from None
     click.get_current_context().exit(run_window(paths, demo))
 
 
@@ -34,3 +42,18 @@ def open_window(paths: tuple[str, ...], demo: bool = False) -> None:
 def command(paths: tuple[str, ...]) -> None:
     """Open files, folders or bundles in the window."""
     open_window(paths)
+
+
+@click.command("self-test")
+def self_test() -> None:
+    """Check that this install is whole, by working the window on the demo. It needs no display."""
+    import tempfile
+
+    if not has_display():
+        os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    with tempfile.TemporaryDirectory() as settings:
+        os.environ["TRAJSCOPE_HOME"] = settings
+        with _needing_qt():
+            from viewer.gui.selftest import self_test as checks
+        for line in checks():
+            click.echo(f"ok: {line}")

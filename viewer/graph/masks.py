@@ -76,6 +76,8 @@ def path_text(parts: Sequence[str | int]) -> str:
 
 
 class MaskingDigester(Digester):
+    is_literal = False
+
     def __init__(self, masks: tuple[Mask, ...]) -> None:
         self._patterns = [pattern for mask in masks if (pattern := mask.pattern())]
         self._paths = [mask.path() for mask in masks if mask.kind is MaskKind.ARGUMENT]

@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from types import TracebackType
 
 from PySide6.QtCore import QTimer
+from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from viewer import __version__
+from viewer.assets import asset
 from viewer.errors import TrajscopeError
 from viewer.gui.dialogs.messages import show_error
 from viewer.gui.window import Window
@@ -36,6 +38,8 @@ def run_window(paths: Sequence[str], demo: bool = False) -> int:
     application = QApplication.instance() or QApplication(["trajscope"])
     application.setApplicationName("trajscope")
     application.setApplicationVersion(__version__)
+    QApplication.setDesktopFileName("trajscope")
+    QApplication.setWindowIcon(QIcon(str(asset("icon.svg"))))
     window = Window()
     report_errors_in(window)
     for stop in (signal.SIGINT, signal.SIGTERM):

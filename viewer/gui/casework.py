@@ -52,7 +52,9 @@ class Casework(QObject):
             profile=request.profile.value,
             target=None
             if request.target.is_record
-            else CaseTarget(name=request.target.name, manifest=request.target.manifest),
+            else CaseTarget(
+                name=request.target.name, manifest=request.target.manifest, flaws=list(request.target.flaws)
+            ),
         )
         return Case(view=view, evidence=state.evidence.described(), notes=list(state.evidence.notes.all))
 

@@ -28,9 +28,11 @@ from viewer.text import one_line
 ATTACHMENT = "report.json"
 
 # What must stay on one line to be found by a search: hexadecimal digests and key fingerprints.
-_DIGEST = re.compile(r"((?<![0-9a-fA-F])(?:[0-9a-fA-F]{128}|[0-9a-fA-F]{32,64})(?![0-9a-fA-F])|SHA256:[\w+/]{43})")
+_DIGEST = re.compile(
+    r"((?:sha256:)?(?<![0-9a-fA-F])(?:[0-9a-fA-F]{128}|[0-9a-fA-F]{32,64})(?![0-9a-fA-F])|SHA256:[A-Za-z0-9+/]{43})"
+)
 _LONG_WORD = re.compile(r"[^\s\u2e80-\ud7ff]{13,}")
-_SYLLABLE = re.compile(r"\[redacted-\d+\]|\\[uU][0-9a-f]{4,8}|[^\W_]{1,12}(?:(?!\\[uU]|\[red)[\W_]){0,2}|.", re.DOTALL)
+_SYLLABLE = re.compile(r"\[redacted-\d+\]|\\[uU][0-9a-f]{4,8}|[^\W_]+(?:(?!\\[uU]|\[red)[\W_]){0,2}|.", re.DOTALL)
 _LONGEST_WORD = 28
 _SMALL_ROW = 36
 _SMALL_TABLE = 30
@@ -68,6 +70,8 @@ def _typeset(document: Document, paper: str, moment: datetime, attachment: str, 
     }
     # -P keeps the working folder, which may be evidence, off the module path.
     command = [sys.executable, "-P", str(Path(__file__).with_name("typesetter.py"))]
+    if getattr(sys, "frozen", False):
+        command = [sys.executable, "--typeset"]
     with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=subprocess.STDOUT) as process:
         assert process.stdin and process.stdout
         # The input stays open: its closing tells the typesetter that nobody waits any more.
@@ -126,9 +130,11 @@ def _pieces(text: str, is_wide: bool) -> list[Any]:
 def _breakable(text: str, longest: int) -> Iterator[str]:
     done = 0
     for word in _LONG_WORD.finditer(text):
-        if len(word[0]) > longest:
-            for syllable in _SYLLABLE.finditer(text, word.start(), word.end()):
-                if syllable.end() - max(done, word.start()) >= 5:
-                    yield text[done : syllable.end()]
-                    done = syllable.end()
+        for syllable in _SYLLABLE.finditer(text, *word.span()) if len(word[0]) > longest else ():
+            start, end = syllable.span()
+            inner = range(start + 6, end - 3, 6) if end - start > 15 else ()
+            for cut in (*inner, end):
+                if cut - max(done, word.start()) >= 5:
+                    yield text[done:cut]
+                    done = cut
     yield text[done:]

@@ -1,0 +1,51 @@
+"""Opening a million sealed events, and how that scales. Run it as `python -m tests.benchmarks.opening`."""
+
+import sys
+
+from tests.benchmarks.generate import bundle
+from tests.benchmarks.measure import DATA, best, verdict
+
+FLOOR = """
+import hashlib, os, sys, orjson
+for folder, _, names in os.walk(sys.argv[1]):
+    for name in names:
+        with open(os.path.join(folder, name), "rb") as file:
+            data = file.read()
+        hashlib.sha256(data).digest()
+        if name.endswith(".jsonl"):
+            for line in data.splitlines():
+                orjson.loads(line)
+        elif name.endswith(".json"):
+            orjson.loads(data)
+"""
+OPEN = """
+import sys
+from viewer.case.evidence import Evidence
+from viewer.graph.match import Matching
+from viewer.graph.merge import build_trees
+with Evidence() as evidence:
+    runs = evidence.open(sys.argv[1:])
+    trees = build_trees(runs, Matching())
+    assert all(run.integrity == "intact" for run in runs) and not evidence.problems
+    print(sum(len(run.transcript) for run in runs), "events,", len(runs), "runs,", len(trees), "trees")
+"""
+
+
+def main():
+    million = bundle(DATA, 10_000, 25)
+    floor, ours = best("-c", FLOOR, million), best("-c", OPEN, million)
+    ratio = ours.seconds / floor.seconds
+    print(ours.output.strip())
+    print(f"{ours.seconds:.2f} s against {floor.seconds:.2f} s: {ratio:.2f}x ({verdict(ratio <= 2)})")
+    print(f"peak memory of all processes: {ours.megabytes:.0f} MB ({verdict(ours.megabytes <= 500)})")
+    if "--quick" in sys.argv:
+        return
+    small = best("-c", OPEN, bundle(DATA, 1000, 25))
+    print(f"100,000 events: {small.seconds:.2f} s")
+    for what, cost in (("runs", ours), ("steps", best("-c", OPEN, bundle(DATA, 1000, 250)))):
+        growth = cost.seconds / small.seconds
+        print(f"ten times the {what}: {cost.seconds:.2f} s, {growth:.1f}x ({verdict(growth <= 12)})")
+
+
+if __name__ == "__main__":
+    main()

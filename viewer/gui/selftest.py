@@ -1,0 +1,65 @@
+"""Shows that an install is whole, by working the real window: the demo, every tab, the verifier and the manual."""
+
+import sys
+import time
+from collections.abc import Iterator
+
+from PySide6.QtGui import QFontInfo, QIcon
+from PySide6.QtWidgets import QApplication
+
+from viewer.assets import asset
+from viewer.errors import TrajscopeError
+from viewer.gui.dialogs.manual import Manual
+from viewer.gui.tabs import TABS
+from viewer.gui.theme import SANS, font
+from viewer.gui.window import Window
+from viewer.text import count
+from viewer.verify.finding import Verdict
+
+_PATIENCE_SECONDS = 120
+
+
+def self_test() -> Iterator[str]:
+    """A line for each part that works. The first that does not raises."""
+    application = QApplication.instance() or QApplication(["trajscope"])
+    window, failures = Window(), list[str]()
+    state = window.state
+    state.jobs.failed.connect(lambda title, message, details: failures.append(f"{title}: {details or message}"))
+    sys.excepthook = lambda _, error, __: failures.append(repr(error))
+
+    def settle() -> None:
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        application.processEvents()
+        while state.jobs.running and time.monotonic() < deadline:
+            time.sleep(0.01)
+            application.processEvents()
+        window.grab()
+        if failures or state.jobs.running:
+            raise TrajscopeError(f"the self-test failed: {next(iter(failures), 'work did not finish')}")
+
+    def require(is_met: object, what: str) -> str:
+        if not is_met:
+            raise TrajscopeError(f"the self-test failed: {what}")
+        return what
+
+    try:
+        window.show()
+        state.open_demo()
+        settle()
+        yield require(state.runs, f"worker processes opened the demo: {count(len(state.runs), 'run')}")
+        window.commands["verify-all"].trigger()
+        settle()
+        verdicts = {result.verdict for run in state.runs if (result := state.verdicts.whole(run))}
+        yield require(
+            {Verdict.ADMISSIBLE, Verdict.REJECTED} <= verdicts, "the verifier admits some runs and rejects others"
+        )
+        state.select_runs(state.runs[:2])
+        for name in TABS:
+            window.show_tab(name)
+            settle()
+        yield f"every tab draws: {', '.join(TABS)}"
+        yield require(pages := Manual(window).contents.count(), f"the manual has {count(pages, 'page')}")
+        has_icon = not QIcon(str(asset("icon.svg"))).pixmap(32).isNull()
+        yield require(has_icon and QFontInfo(font()).family().startswith(SANS[0]), "the icon and fonts are there")
+    finally:
+        state.close()
