@@ -40,8 +40,10 @@ def test_the_tau_bench_cohort(airline):
     assert omitted["branch"] == "cancel_reservation reservation_id FDZ0T5"
     assert omitted["against"].startswith("omits it")
     assert (omitted["branch_successes"], omitted["against_successes"], omitted["enough_runs"]) == (2, 0, False)
-    assert "D1EW9B instead" in swapped["branch"]
-    assert "9HBUV8" in swapped["against"]
+    assert {swapped[side]: swapped[f"{side}_successes"] for side in ("branch", "against")} == {
+        "cancel_reservation reservation_id D1EW9B": 0,
+        "cancel_reservation reservation_id 9HBUV8": 2,
+    }
 
 
 def test_two_swe_agent_runs_share_four_actions_with_results_differing_from_the_first(corpus):

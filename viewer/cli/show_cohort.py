@@ -42,33 +42,12 @@ def show_cohort(cohort: Cohort, top: int, task: Task | None, grid: Grid | None) 
 
 def _show_groups(cohort: Cohort) -> None:
     say()
-    groups = [
-        (
-            group.name,
-            f"{len(group.runs):,}",
-            f"{group.tasks:,}",
-            f"{group.outcomes}  {wording.percent(group.rate)}" if group.rate else "not recorded",
-        )
-        for group in cohort.groups[:_MOST_GROUPS]
-    ]
-    table((cohort.field, "runs", "tasks", "succeeded (95% interval)"), groups, "  ")
+    table(*wording.group_table(cohort, _MOST_GROUPS), "  ")
     if len(cohort.groups) > _MOST_GROUPS:
         say(f"  and {count(len(cohort.groups) - _MOST_GROUPS, 'more group')}")
     if cohort.series:
         say()
-        header = ("pairs of", "pairs", "same first step", "mean shared prefix", "rejoin", "never part")
-        rows = [
-            (
-                one.name,
-                f"{len(one.pairs):,}",
-                f"{one.share_first_step:,}",
-                f"{one.mean_prefix:.1f}",
-                f"{one.rejoin:,}",
-                f"{one.never_part:,}",
-            )
-            for one in cohort.series
-        ]
-        table(header, rows, "  ")
+        table(*wording.series_table(cohort), "  ")
 
 
 def _show_forks(forks: Sequence[RankedFork], top: int) -> None:

@@ -15,7 +15,7 @@ TOGETHER_TITLE = "Pairs still together"
 FIRST_FORK_TITLE = "Where pairs first part"
 OUTCOMES_TITLE = "Success by branch"
 _MOST_BINS = 24
-_MOST_BRANCHES = 6
+MOST_BRANCHES = 6
 
 
 class Curve(NamedTuple):
@@ -70,13 +70,14 @@ def histogram(series: Sequence[Series]) -> Histogram:
     return Histogram(width, shares)
 
 
-def branch_outcomes(fork: RankedFork) -> list[BranchOutcome]:
+def branch_outcomes(fork: RankedFork, most: int = MOST_BRANCHES) -> list[BranchOutcome]:
     branches = fork.branches
-    if len(branches) > _MOST_BRANCHES:
+    if len(branches) > most:
         # The ways after the first are ordered rarest first.
-        rare, common = branches[1 : 2 - _MOST_BRANCHES], branches[2 - _MOST_BRANCHES :]
-        branches = [branches[0], *common, (f"{len(rare)} rarer ways", [run for _, runs in rare for run in runs])]
-    return [BranchOutcome(label, runs, tally(runs), tally(runs).rate) for label, runs in branches]
+        cut = len(branches) + 2 - most
+        rare, common = branches[1:cut], branches[cut:]
+        branches = [branches[0], *common, (f"{len(rare)} other ways", [run for _, runs in rare for run in runs])]
+    return [BranchOutcome(label, runs, (found := tally(runs)), found.rate) for label, runs in branches]
 
 
 def whole_ticks(end: float, most: int = 8) -> list[int]:

@@ -57,6 +57,10 @@ class Task:
     def id(self) -> str | None:
         return self.runs[0].summary.task_id
 
+    @property
+    def key(self) -> tuple[str | None, str | None]:
+        return self.runs[0].summary.task_key
+
 
 def group_runs(runs: Sequence[Run], field: str) -> dict[str, list[Run]]:
     """By one of `FIELDS`, or by a dotted path into the manifest. Different values never share a name."""

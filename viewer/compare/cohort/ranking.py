@@ -38,7 +38,7 @@ class RankedFork:
     def strata(self) -> list[tuple[Tally, Tally]]:
         return [(tally(split.chosen), tally(split.others)) for split in self.splits]
 
-    @property
+    @cached_property
     def tallies(self) -> tuple[Tally, Tally]:
         return statistics.total([left for left, _ in self.strata]), statistics.total(
             [right for _, right in self.strata]
@@ -49,7 +49,7 @@ class RankedFork:
         """The success rate on the first side less that on the other, within tasks."""
         return statistics.rate_difference(self.strata)
 
-    @property
+    @cached_property
     def tasks(self) -> list[Task]:
         return list(dict.fromkeys(split.task for split in self.splits))
 
@@ -211,11 +211,11 @@ def _corrected(ranking: Ranking, forks: list[RankedFork], shuffled_best: Floats)
 
 
 def _merit(fork: RankedFork) -> tuple[bool, float, float]:
-    """By corrected p as it is shown, then by the difference, discounted by how little its interval allows."""
+    """By p, and among forks that could be chance by the difference, discounted by how little its interval allows."""
     value, low, high = fork.difference
     least = (low or 0) if value > 0 else -(high or 0)
     return (
         not fork.is_significant,
-        0 if fork.is_significant else round(fork.corrected_p, 2),
+        fork.p if fork.is_significant else round(fork.corrected_p, 2),
         -round(abs(value) + least, 9),
     )

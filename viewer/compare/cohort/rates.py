@@ -38,8 +38,8 @@ class SuccessGap:
 
 
 def tally(runs: Sequence[Run]) -> Tally:
-    known = [run.summary.succeeded for run in runs if run.summary.succeeded is not None]
-    return Tally(sum(known), len(known))
+    outcomes = [run.summary.succeeded for run in runs]
+    return Tally(outcomes.count(True), len(outcomes) - outcomes.count(None))
 
 
 def describe_group(name: str, runs: list[Run]) -> Group:

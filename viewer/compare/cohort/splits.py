@@ -97,7 +97,7 @@ class Split:
                 instead = self._substitute(making[0])
                 if instead is None:
                     return f"omits {self._label(making[0])}"
-                return f"{self._call(instead, making[0])} instead"
+                return self._call(instead, making[0])
             tools = {other.tool for other in making}
             return f"ends, omitting {one_line(str(tools.pop()), 60)}" if len(tools) == 1 else "ends"
         rival = next((other for other in self.ways if other is not way and other.tool == way.tool), None)

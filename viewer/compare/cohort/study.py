@@ -37,8 +37,8 @@ class Cohort:
 
     def forks_in(self, task: Task) -> list[RankedFork]:
         """The task's own forks, best first."""
-        start = task.runs[0].summary.task_key
-        return [fork for fork in self.ranking.forks if not fork.kind and fork.runs[0].summary.task_key == start]
+        start = task.key
+        return [fork for fork in self.ranking.forks if not fork.kind and fork.splits[0].task.key == start]
 
     def task_of(self, run: Run) -> Task | None:
         return next((task for task in self.tasks if run in task.runs), None)

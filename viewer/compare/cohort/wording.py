@@ -9,6 +9,9 @@ from viewer.model.run import Integrity
 from viewer.model.sections import Category
 from viewer.text import count, listed, one_line
 
+# A header and its rows.
+Table = tuple[list[str], list[list[str]]]
+
 
 def percent(estimate: Estimate) -> str:
     return f"{estimate.value:.0%}" + ("" if estimate.low is None else f" ({estimate.low:.0%} to {estimate.high:.0%})")
@@ -39,16 +42,22 @@ def headline(cohort: Cohort) -> str:
         return "There are too few runs to say whether the groups differ more than each differs from itself."
     if test.p <= ALPHA:
         return f"{these} differ from each other more than each differs from itself."
-    return f"{these} are not shown to differ more than each differs from itself."
+    return f"{these} are not shown to part sooner than each parts from itself."
+
+
+def _do(number: int, verb: str) -> str:
+    return f"{number:,} {verb}{'s' * (number == 1)}"
 
 
 def series_sentence(series: Series) -> str:
     first, _, rejoin = series.calls_only
-    differs = (first, rejoin) != (series.share_first_step, series.rejoin) and (first or rejoin)
-    return (
-        f"Of {count(len(series.pairs), 'pair')}, {series.share_first_step:,} share a first step, "
-        f"{series.never_part:,} never part and {series.rejoin:,} have further steps in common after parting."
-    ) + (f" Counting tool calls only, {first:,} share the first and {rejoin:,} rejoin." if differs else "")
+    sentence = (
+        f"Of {count(len(series.pairs), 'pair')}, {_do(series.share_first_step, 'share')} a first step, "
+        f"{_do(series.never_part, 'never part')} and {_do(series.rejoin, 'rejoin')} after parting."
+    )
+    if (first or rejoin) and (first, rejoin) != (series.share_first_step, series.rejoin):
+        return f"{sentence} Counting tool calls only, {_do(first, 'share')} the first and {_do(rejoin, 'rejoin')}."
+    return sentence
 
 
 def details(cohort: Cohort) -> list[str]:
@@ -71,6 +80,22 @@ def details(cohort: Cohort) -> list[str]:
     return sentences
 
 
+def group_table(cohort: Cohort, most: int) -> Table:
+    rows = []
+    for group in cohort.groups[:most]:
+        succeeded = f"{group.outcomes}  {percent(group.rate)}" if group.rate else "not recorded"
+        rows.append([group.name, f"{len(group.runs):,}", f"{group.tasks:,}", succeeded])
+    return [cohort.field, "runs", "tasks", "succeeded (95% interval)"], rows
+
+
+def series_table(cohort: Cohort) -> Table:
+    rows = []
+    for one in cohort.series:
+        counts = [f"{number:,}" for number in (len(one.pairs), one.share_first_step, one.rejoin, one.never_part)]
+        rows.append([one.name, *counts, f"{one.mean_prefix:.1f}"])
+    return ["pairs of", "pairs", "same first step", "rejoin", "never part", "mean shared prefix"], rows
+
+
 def ranking_sentences(cohort: Cohort) -> list[str]:
     ranking = cohort.ranking
     if not ranking.runs:
@@ -89,7 +114,7 @@ def ranking_sentences(cohort: Cohort) -> list[str]:
         verdict = f"There are too few runs to tell any of {tested} from chance."
     return [
         verdict,
-        f"Perfect splits within a task: {ranking.perfect:,}; shuffled outcomes give {ranking.shuffled_perfect:.1f}, "
+        f"Perfect splits within a task: {ranking.perfect:,}; shuffled outcomes give {ranking.shuffled_perfect:,.1f}, "
         f"and a best uncorrected p of {p_text(ranking.shuffled_best_p)}.",
     ]
 

@@ -14,6 +14,7 @@ from viewer.gui.widgets import Label, heading, row
 _HINTS = {
     MaskKind.REGEX: ("Regular expressions, one a line", r"req_[0-9a-f]+"),
     MaskKind.ARGUMENT: ("Argument paths, one a line", "items[*].id"),
+    MaskKind.RESULT: ("Paths into JSON results, one a line", "job.started"),
     MaskKind.RESULT: ("Paths in results that are JSON, one a line", "created_at"),
 }
 

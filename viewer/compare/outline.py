@@ -1,0 +1,105 @@
+"""The alignment as a reader meets it: what to say of each row, and which stretches can be folded away."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from enum import IntEnum
+from itertools import groupby
+from typing import NamedTuple
+
+from viewer.compare.alignment import moved_steps
+from viewer.compare.midrun import MidRunDrift
+from viewer.compare.pair import Comparison, results_differ
+from viewer.graph.match import masked_steps
+from viewer.model.transcript import RESULT_UNKNOWN, Steps, digest_at
+
+_FEWEST_FOLDED = 2
+
+
+class Likeness(IntEnum):
+    """From most alike to least."""
+
+    SAME = 0
+    MASKED = 1
+    UNKNOWN = 2
+    OTHER_RESULT = 3
+    OTHER_ARGUMENTS = 4
+    DIFFERENT = 5
+
+
+class Line(NamedTuple):
+    # Each run's step. On the last line, the runs' ends, they are one past the last step.
+    a: int | None
+    b: int | None
+    likeness: Likeness
+    note: str
+    # What changed within each run at its step.
+    drift: tuple[Sequence[MidRunDrift], Sequence[MidRunDrift]] = ((), ())
+
+    @property
+    def differs(self) -> bool:
+        return self.likeness > Likeness.MASKED
+
+
+_NOTES = {
+    Likeness.SAME: "=",
+    Likeness.MASKED: "= masked",
+    Likeness.UNKNOWN: "? result unknown",
+    Likeness.OTHER_RESULT: "≈ other result",
+    Likeness.OTHER_ARGUMENTS: "≈ other arguments",
+    Likeness.DIFFERENT: "≠",
+}
+
+
+def outline(comparison: Comparison) -> list[Line]:
+    runs, matching, fork = (comparison.a, comparison.b), comparison.matching, comparison.fork
+    a, b = (masked_steps(run, matching.masks) for run in runs)
+    moved = moved_steps(comparison.alignment, a, b, matching.rule)
+    moved_back = {y: x for x, y in moved.items()}
+    drift: dict[tuple[int, int | None], list[MidRunDrift]] = defaultdict(list)
+    for side, changes in enumerate(comparison.mid_run):
+        for change in changes:
+            drift[side, change.step].append(change)
+    lines, was_same = [], True
+    for at, (x, y, same) in enumerate(comparison.alignment):
+        likeness = _likeness(comparison, a, x, b, y) if same and x and y else Likeness.DIFFERENT
+        note = _NOTES[likeness]
+        if not same:
+            note = "≠" if x and y else "− only A" if x else "+ only B"
+            note = f"↕ {moved[x]} in B" if x in moved else f"↕ {moved_back[y]} in A" if y in moved_back else note
+        if fork and at == comparison.prefix:
+            note = "◇ fork" if note == "≠" else f"◇ fork, {note.lstrip('−+')}".replace("  ", " ")
+        elif same and not was_same:
+            note = "= rejoin" if likeness is Likeness.SAME else f"rejoin, {note}"
+        lines.append(Line(x, y, likeness, note, (drift.get((0, x), ()), drift.get((1, y), ()))))
+        was_same = same
+    x, y = len(a) + 1, len(b) + 1
+    is_parted = bool(fork and fork.a_step is None and fork.b_step is None)
+    likeness, note = (Likeness.DIFFERENT, "◇ fork") if is_parted else (Likeness.SAME, "")
+    return [*lines, Line(x, y, likeness, note, (drift.get((0, x), ()), drift.get((1, y), ())))]
+
+
+def _likeness(comparison: Comparison, a: Steps, x: int, b: Steps, y: int) -> Likeness:
+    if digest_at(a.action_digests, x) != digest_at(b.action_digests, y):
+        return Likeness.OTHER_ARGUMENTS
+    if results_differ(a, x, b, y):
+        return Likeness.OTHER_RESULT
+    if a.has(x, RESULT_UNKNOWN) or b.has(y, RESULT_UNKNOWN):
+        return Likeness.UNKNOWN
+    if comparison.matching.masks:
+        a, b = comparison.a.transcript.steps, comparison.b.transcript.steps
+        if digest_at(a.action_digests, x) != digest_at(b.action_digests, y) or results_differ(a, x, b, y):
+            return Likeness.MASKED
+    return Likeness.SAME
+
+
+def fold(lines: Sequence[Line], kept: Collection[int] = ()) -> list[int | range]:
+    """The lines to show, by position, with a range for each folded stretch. A difference keeps its neighbours."""
+    shown = {*kept, len(lines) - 1}
+    for at, line in enumerate(lines):
+        if line.likeness or any(line.drift):
+            shown.update((at - 1, at, at + 1) if line.differs else (at,))
+    items: list[int | range] = []
+    for is_shown, group in groupby(range(len(lines)), key=shown.__contains__):
+        stretch = list(group)
+        items += stretch if is_shown or len(stretch) < _FEWEST_FOLDED else [range(stretch[0], stretch[-1] + 1)]
+    return items
