@@ -64,7 +64,7 @@ class Split:
         """Whether the other runs never make the first way's step, even later."""
         step = self.ways[0].step
         key = step and self._keys(self.chosen[0])[step - 1]
-        return step is not None and not any(key in self._keys(run) for run in self.others)
+        return bool(step and self.chosen[0].tools) and not any(key in self._keys(run) for run in self.others)
 
     def _keys(self, run: Run) -> list[bytes]:
         return step_keys(masked_steps(run, self.matching.masks), self.matching.rule)

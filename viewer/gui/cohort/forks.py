@@ -57,8 +57,8 @@ class ForksModel(Table):
             return (fork.place, "  vs  ".join(fork.sides), f"{chosen} vs {others}", points(fork.difference), p)[column]
         if role == Role.ToolTipRole:
             sides = (f"{tally} succeeded: {side}" for side, tally in zip(fork.sides, fork.tallies, strict=True))
-            closing = f"{points(fork.difference)} points, uncorrected p {p_text(fork.p)}.\nDouble-click to compare two of these runs."
-            return tooltip("\n".join([fork.place, *sides, closing]))
+            closing = f"{points(fork.difference)} points, uncorrected p {p_text(fork.p)}."
+            return tooltip("\n".join([fork.place, *sides, closing, "Double-click to compare two of these runs."]))
         if role == Role.ForegroundRole and column == self.width - 1:
             return QColor(theme.accent if fork.is_significant else theme.muted)
         return font(12, bold=fork.is_significant and column == self.width - 1) if role == Role.FontRole else None

@@ -160,6 +160,8 @@ class Plots(QWidget):
         self._bin_width = bins.width
         self.together.by_step(theme, end, 1)
         self.first_forks.by_step(theme, end + bins.width - 1, max(map(max, bins.shares), default=0) or 1)
+        for plot in () if series else (self.together, self.first_forks):
+            plot.write("No pairs.", theme.muted, 0.05, 0.5)
         for at, one in enumerate(series):
             pen, curve = _pen(theme, at), charts.curve(one, end)
             if curve.low:
@@ -193,7 +195,7 @@ class Plots(QWidget):
         plot.canvas.hideAxis("left")
         plot.canvas.getAxis("bottom").setTicks(_percent_ticks(1, 2))
         if not self.branches:
-            plot.write("No fork goes with success.", theme.muted, 0, -1)
+            plot.write("No ranked fork here.", theme.muted, 0, -1)
         for at, branch in enumerate(self.branches):
             y, (rate, low, high) = -at - 0.8, branch.rate
             text = f"{branch.outcomes}  {branch.label}"

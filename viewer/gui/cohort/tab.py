@@ -46,6 +46,13 @@ def _telling_pair(fork: RankedFork) -> tuple[Run, Run]:
     return min(worse, key=lambda run: bool(run.summary.succeeded)), max(better, key=lambda r: bool(r.summary.succeeded))
 
 
+def _is_about(fork: RankedFork, selected: set[Run]) -> bool:
+    """A pooled fork holds most runs, so it stays in view only for its whole or one of its sides."""
+    if fork.kind:
+        return any(selected == set(runs) for runs in (fork.runs, *(runs for _, runs in fork.branches)))
+    return bool(selected) and selected <= set(fork.runs)
+
+
 def _groups_page(cohort: Cohort) -> Build:
     parts = [paragraph(warning, "doubt") for warning in wording.warnings(cohort)]
     parts.append(plain_table(*wording.group_table(cohort, _MOST_LISTED)))
@@ -206,17 +213,19 @@ class CohortTab(Live):
             return
         selected, anchor = set(state.selection.runs), state.selection.run or (state.tree and state.tree.runs[0])
         task = cohort.task_of(anchor) if anchor else None
-        if not (self.fork and selected and selected <= set(self.fork.runs)):
+        if not (self.fork and _is_about(self.fork, selected)):
             own = cohort.forks_in(task) if task else []
             exact = [fork for fork in own if set(fork.runs) == selected]
-            self.fork = next(iter(exact or own), None)
+            # Until the user has chosen anything, the best fork of all is the one to show.
+            is_untouched = not selected and state.tree is next(iter(state.trees), None)
+            self.fork = next(iter(cohort.ranking.forks if is_untouched else exact or own), None)
         self._is_following = True
         if self.fork and selected:
             self.view.selectRow(cohort.ranking.forks.index(self.fork))
         else:
             self.view.selectionModel().clear()
         self._is_following = False
-        self.plots.show_fork(self.fork or (None if selected else next(iter(cohort.ranking.forks), None)))
+        self.plots.show_fork(self.fork)
         self.plots.mark_step(state.selection.step)
         self._show_task(cohort, task)
 

@@ -16,7 +16,7 @@ from viewer.compare.values import shown_sides
 from viewer.compare.words import as_text
 from viewer.errors import TrajscopeError
 from viewer.gui.compare.badges import badge_icon
-from viewer.gui.compare.document import Build, Document, escaped, paragraph, prepared
+from viewer.gui.compare.document import Build, Document, paragraph, prepared
 from viewer.gui.compare.live import Index, Live, Role, Table, size_columns, stacked, table_view
 from viewer.gui.state import State
 from viewer.gui.theme import font
@@ -174,7 +174,8 @@ def _details(comparison: Comparison, line: Line, is_end: bool) -> Build:
     if not is_end and not any(item.parts[0] in ("arguments", "result", "tool", "reply") for item in found):
         content = next(step_content(run, step) for run, step in zip(runs, steps, strict=True) if step)
         result = "" if content.result is None else "\n→ " + as_text(content.result.get("output", content.result))
-        body = f'<p class="code">{escaped(content.call_text(_MOST_SHOWN) + result[:_MOST_SHOWN])}{" …" * (len(result) > _MOST_SHOWN)}</p>'
+        cut = result[:_MOST_SHOWN] + " …" * (len(result) > _MOST_SHOWN)
+        body = paragraph(content.call_text(_MOST_SHOWN) + cut, "code")
     return lambda page: head + page.fields(fields, len(found)) + body
 
 
