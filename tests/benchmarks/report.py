@@ -34,7 +34,8 @@ def main():
         for name, arguments in (
             ("two runs", [LOOSE_RUN, drifted]),
             ("two runs of 2,000 steps", [long]),
-            ("the same with --full", [long, "--full"]),
+            ("two runs of 1,000 steps, --full", [long_pair(folder / "half", 1000), "--full"]),
+            ("two runs of 2,000 steps, --full", [long, "--full"]),
         ):
             output = folder / "report.pdf"
             seconds, peaks = zip(

@@ -1,5 +1,4 @@
 import re
-import shutil
 from datetime import date
 from xml.etree import ElementTree
 
@@ -7,7 +6,9 @@ import pytest
 
 from tests.report.papers import pair, report
 from tests.support import AWKWARD_RUN, LOOSE_RUN, call, calls, run_folder, seal, trajscope, write_run
+from viewer.case.casefile import Case, describe_evidence, write_case
 from viewer.case.evidence import Evidence
+from viewer.case.notes import Note
 from viewer.graph.layout import lay_out
 from viewer.graph.match import Matching
 from viewer.graph.merge import build_trees
@@ -78,7 +79,7 @@ def test_unreadable_input_and_broken_seals_reach_the_report_without_local_paths(
     (tmp_path / "damaged.json").write_text("{")
     text = report(tmp_path / "r.md", bundle, tmp_path / "damaged.json", AWKWARD_RUN)
     assert "two is not as sealed: the seal is broken." in text and "was edited" in text
-    assert "| damaged.json |" in text
+    assert "| damaged.json |" in text and "| 1 | → four, one and two<br>→ three |" in text
     assert tmp_path.name not in text.replace("\\", "") and "samples" not in text
 
 
@@ -112,7 +113,10 @@ def test_full_shows_every_step_and_sections_can_be_left_out(tmp_path):
 def test_comparisons_past_the_limit_are_counted(tmp_path):
     for at in range(44):
         write_run(tmp_path / "runs" / f"r{at}", calls([f"tool{at}"]))
-    assert "Left out for length: 3 comparisons." in report(tmp_path / "r.md", tmp_path / "runs")
+    for name in ("y", "z"):
+        write_run(tmp_path / "runs" / name, calls(name), {"task.id": "zz, the last task"})
+    text = report(tmp_path / "r.md", tmp_path / "runs")
+    assert "covers 40 of 44 comparisons" in text and "4 comparisons." in text and "y (A) and z (B)" in text
 
 
 def test_a_large_graph_is_split_with_every_label_in_one_part(tmp_path):
@@ -122,9 +126,8 @@ def test_a_large_graph_is_split_with_every_label_in_one_part(tmp_path):
         trees = build_trees(evidence.open([str(tmp_path / "runs")]), Matching())
         [parts], [capped] = (draw_trees(trees, Redactor(), most) for most in (99, 2))
         marks = lay_out(trees).marks
-    shutil.rmtree(tmp_path / "runs")
     assert len({part["row"] for part in parts}) > 1 and len({part["column"] for part in parts}) > 1
-    assert all(part["width"] <= 1060 and part["height"] <= 1200 for part in parts)
+    assert all(part["width"] <= 1130 and part["height"] <= 1200 for part in parts)
     assert len(capped) == 2 and capped[0]["of"] == len(parts)
     labels = []
     for part in parts:
@@ -135,3 +138,13 @@ def test_a_large_graph_is_split_with_every_label_in_one_part(tmp_path):
             labels.append(text.text)
     names = [mark.text for mark in marks if mark.node.shape == "step"]
     assert len(names) > 50 and all(labels.count(name) == 1 for name in names)
+
+
+def test_a_case_file_brings_its_notes(runs, tmp_path):
+    with Evidence() as evidence:
+        [run] = evidence.open([str(runs / "one")])
+        notes = [Note.on(run, 2, "note", "Wrong turn", "Reviewer"), Note.on(run, None, "tag", "triaged", "Reviewer")]
+        write_case(tmp_path / "a.trajcase", Case(evidence=describe_evidence([run], {}), notes=notes))
+    text = report(tmp_path / "r.md", tmp_path / "a.trajcase")
+    assert "step 2 | Wrong turn<br>note · Reviewer" in text and "whole run | triaged<br>tag" in text
+    assert report(tmp_path / "r.json", tmp_path / "a.trajcase", "--without", "notes")["notes"] == []

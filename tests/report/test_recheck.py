@@ -68,6 +68,13 @@ def test_the_examiners_patterns_are_needed_and_not_stored(tmp_path):
     assert trajscope("recheck", tmp_path / "r.json", runs, "--redact", "Nightjar").code == 0
 
 
+def test_a_redacted_mask_leaves_the_comparison_unchecked(tmp_path):
+    runs = pair(tmp_path / "runs", call("t", {"to": "Nightjar"}), call("t", {"to": "Heron"}))
+    report(tmp_path / "r.json", runs, "--redact", "Nightjar", "--mask", "Nightjar|Heron")
+    outcome = trajscope("recheck", tmp_path / "r.json", runs, "--redact", "Nightjar")
+    assert outcome.code == 3 and "A mask was itself redacted" in outcome.out
+
+
 def test_trust_is_the_checkers_own(tmp_path, monkeypatch):
     monkeypatch.setenv("TRAJSCOPE_PASSPHRASE", "a test key")
     trajscope("keygen", tmp_path / "key")

@@ -46,6 +46,12 @@ def test_the_other_formats_are_redacted_unless_that_is_turned_off(runs, tmp_path
     assert all(each in str(report(tmp_path / name, runs, "--keep-credentials")) for each in TELLTALES)
 
 
+def test_a_differing_field_is_redacted_by_what_stands_around_it(tmp_path):
+    a, b = (call("run", {"argv": ["login", "--password", word]}) for word in ("heron", "egret"))
+    text = report(tmp_path / "r.md", pair(tmp_path / "runs", a, b))
+    assert "argv" in text and "heron" not in text and "egret" not in text
+
+
 def test_a_pattern_leaves_digests_and_the_reports_own_codes_alone(runs, tmp_path):
     plain, redacted = (report(tmp_path / "r.json", runs, *more) for more in ((), ("--redact", r"\d|seeded|unsealed")))
     for name in ("files", "content_sha256", "integrity"):

@@ -79,6 +79,14 @@ def test_a_field_is_judged_by_its_name_and_its_value_is_then_known_anywhere():
     }
 
 
+def test_names_that_stand_beside_their_values():
+    value = [["login", "--password", "swordfish", "-v"], {"name": "API_KEY", "value": "abc"}]
+    assert redact(value) == [
+        ["login", "--password", "[redacted-1]", "-v"],
+        {"name": "API_KEY", "value": "[redacted-2]"},
+    ]
+
+
 def test_own_patterns_spare_digests_and_marks():
     digest = "0123456789abcdef" * 4
     assert (

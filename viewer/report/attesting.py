@@ -168,7 +168,7 @@ def _run_evidence(reading: Reading, run: Json) -> Iterator[Line]:
         yield Line(f"Files in {folder}/" if folder else "Files", "quiet")
         for file in members:
             name = file["path"].rpartition("/")[2]
-            yield Line(f"{file['sha256']}  {'(named so)' if name == file['sha256'] else name}", "code")
+            yield Line(f"{file['sha256']}  {'(also its name)' if name == file['sha256'] else name}", "code")
     yield from reading.omit(len(files) - most, "file digest")
 
 

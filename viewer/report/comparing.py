@@ -31,10 +31,26 @@ def graph(reading: Reading, figures: list[list[Json]]) -> Iterator[Block]:
         yield Line(" ".join([tree["summary"], *tree["details"]]))
         for number, part in enumerate(parts, 1):
             place = f"Part {number} of {part['of']} (row {part['row']}, column {part['column']}) of {title}."
-            place += " A lane continues at the black tag with the same number."
+            place += " A lane continues at the black tag with the same number"
+            place += ", or in the row above or below." if parts[-1]["row"] > 1 else "."
             yield Figure(part["svg"], part["width"], part["height"], place if part["of"] > 1 else "")
         yield from reading.omit(parts[0]["of"] - len(parts), "part of a drawing", "parts of drawings")
     yield from reading.omit(len(trees) - len(figures), "task's drawing", "tasks' drawings")
+
+
+def graph_in_words(reading: Reading) -> Iterator[Block]:
+    trees, omitted = reading.some(reading.data["trees"], "task")
+    for tree in trees:
+        yield Heading(one_line(tree["title"], 80), 2)
+        yield Line(" ".join([tree["summary"], *tree["details"]]))
+        forks, omitted_forks = reading.some(tree["forks"], "fork")
+        rows = [
+            (cell(fork["after_step"]), [Line(reading.names(way), "plain", "→") for way in fork["branches"]])
+            for fork in forks
+        ]
+        yield from [Table([Column("Fork after step", 80), Column("Ways")], rows)] if rows else []
+        yield from omitted_forks
+    yield from omitted
 
 
 def _sides(difference: Json) -> list[Line]:
@@ -84,7 +100,6 @@ def steps(reading: Reading) -> Iterator[Block]:
         differing = comparison["differing_rows"] - sum(row["differs"] for row in comparison["steps"])
         equal = comparison["step_rows"] - len(comparison["steps"]) - differing
         yield from reading.omit(differing, "differing step") + reading.omit(equal, "equal step")
-    yield from reading.omit(reading.data["comparison_count"] - len(reading.comparisons), "comparison")
 
 
 def _step_rows(reading: Reading, comparison: Json) -> Iterator[list[Cell]]:

@@ -30,10 +30,10 @@ _LIMITS = (
 )
 
 
-def compose(report: Report) -> Document:
+def compose(report: Report, with_drawings: bool = True) -> Document:
     data, reading = report.data, Reading(report.data)
     contents: dict[Section, Iterable[Block]] = {
-        Section.GRAPH: comparing.graph(reading, report.figures),
+        Section.GRAPH: comparing.graph(reading, report.figures) if with_drawings else comparing.graph_in_words(reading),
         Section.DRIFT: comparing.drift(reading),
         Section.STEPS: comparing.steps(reading),
         Section.CHECKS: comparing.checks(reading),
@@ -51,15 +51,22 @@ def compose(report: Report) -> Document:
         first_page(reading),
     )
     for section in map(Section, data["sections"]):
-        document.body += [Heading(section.heading), *contents[section]]
+        document.body += [Heading(section.heading), *_coverage(reading, section), *contents[section]]
     document.body += _not_shown(reading)
     return document
 
 
+def _coverage(reading: Reading, section: Section) -> Iterator[Block]:
+    shown, possible = len(reading.comparisons), reading.data["comparison_count"]
+    if shown < possible and section in (Section.DRIFT, Section.STEPS, Section.CHECKS):
+        yield Line(
+            f"This section covers {shown:,} of {possible:,} comparisons, taking each task's earliest forks first."
+        )
+
+
 def _not_shown(reading: Reading) -> Iterator[Block]:
     data = reading.data
-    if Section.STEPS not in data["sections"]:
-        reading.omit(data["comparison_count"] - len(reading.comparisons), "comparison")
+    reading.omit(data["comparison_count"] - len(reading.comparisons), "comparison")
     tally = listed((count(number, *nouns) for nouns, number in reading.left_out.items()), 20)
     length = f"Left out for length: {tally}." if tally else "No row was left out for length."
     length += f" A value longer than {reading.limits.characters:,} characters is cut where … stands."

@@ -27,7 +27,7 @@ from viewer.report.figures import draw_trees
 from viewer.report.json import matching_json, request_json
 from viewer.report.labels import safe_detail
 from viewer.report.options import Commission, Section
-from viewer.report.pairs import comparison_data, pairs_of
+from viewer.report.pairs import chosen_pairs, comparison_data
 from viewer.report.wording import Wording, source_name, source_of, within
 from viewer.seal.fault import hex_digest
 from viewer.text.redact import MARK, Redactor, Secret
@@ -63,17 +63,15 @@ def gather(commission: Commission) -> Report:
     redactor = Redactor(options.patterns, options.redact_credentials)
     for run in runs:
         redactor.value(run.raw_manifest())
+    redactor.value(request.target.manifest)
     paths = [source_of(copy).path for run in runs for copy in copies[run]]
     wording = Wording(redactor, options.limits.characters, paths)
-    pairs = [(runs[0], runs[1])] if len(runs) == 2 else [pair for tree in trees for pair in pairs_of(tree)]
-    comparisons = [
-        comparison_data(compare(a, b, matching), options, wording, len(pairs) == 1)
-        for a, b in pairs[: options.limits.comparisons]
-    ]
+    pairs, pair_count = chosen_pairs(trees, options.limits.comparisons)
+    comparisons = [comparison_data(compare(a, b, matching), options, wording, len(pairs)) for a, b in pairs]
     facts = {
         "runs": [_run(copies[run], result, wording) for run, result in zip(runs, results, strict=True)],
         "trees": [_tree(tree, redactor) for tree in trees],
-        "comparison_count": len(pairs),
+        "comparison_count": pair_count,
         "comparisons": comparisons,
         "notes": _notes(commission, runs),
         "problems": [

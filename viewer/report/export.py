@@ -61,7 +61,7 @@ def render(report: Report, form: Format) -> bytes:
     if form is Format.JSON:
         return data.encode()
     if form is Format.MARKDOWN:
-        return markdown(compose(report)).encode()
+        return markdown(compose(report, with_drawings=False)).encode()
     return typeset_pdf(compose(report), report.data["paper"], parse_date(report.data["date"]), data)
 
 

@@ -1,7 +1,7 @@
 """Paints laid-out trees as SVG, in parts that each fit a page at a size that can be read."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from math import inf, isfinite
 
@@ -34,6 +34,8 @@ from viewer.text.redact import Redactor
 # In the scene's pixels. At the page's width, the smallest text is then a little under 6 points high.
 _PART_WIDTH = 930
 _PART_HEIGHT = 1100
+# Rather than cut a little off, a drawing shrinks until that text is 5 points high.
+_WIDEST_UNCUT = 1070
 _MARGIN = 12
 _BEND = 70
 _TAG_ROOM = 24
@@ -51,6 +53,12 @@ class _Drawn:
     right: float
     bottom: float
     svg: str
+    # Where a mark's own shape begins, which decides its part. Its labels may begin earlier.
+    anchor: float | None = None
+
+    @property
+    def begins(self) -> float:
+        return self.left if self.anchor is None else self.anchor
 
 
 def draw_trees(trees: Sequence[Tree], redactor: Redactor, most: int) -> list[list[Json]]:
@@ -72,13 +80,13 @@ def _room_for(text: str, face: Face) -> float:
 
 
 def _parts(scene: Scene, most: int) -> list[Json]:
-    """Every mark is whole in exactly one part. Parts side by side are cut along one line, and at the same height."""
+    """Every mark is whole in exactly one part. Parts side by side are cut along one line."""
     items = [_mark(mark) for mark in scene.marks]
     items += [_text(each.x, each.y, each.text, each.face, _QUIET) for each in scene.captions]
     places = [
         (row, column, band, *piece)
         for row, band in enumerate(_rows(items), 1)
-        for column, piece in enumerate(_columns(band), 1)
+        for column, piece in enumerate(_columns(band, scene), 1)
     ]
     tags: dict[Lane, str] = {}
     return [
@@ -96,16 +104,22 @@ def _rows(items: list[_Drawn]) -> Iterator[list[_Drawn]]:
         items = [item for item in items if item.top >= limit]
 
 
-def _columns(items: list[_Drawn]) -> Iterator[tuple[list[_Drawn], tuple[float, float]]]:
-    start = -inf
+def _columns(items: list[_Drawn], scene: Scene) -> Iterator[tuple[list[_Drawn], tuple[float, float]]]:
+    start, band = -inf, _joined(items)
+    marks = [mark for mark in scene.marks if band.top <= mark.y <= band.bottom]
+    # Cutting through a shape is much worse than through a label or a bend.
+    avoided = 5 * [(mark.x - mark.width / 2 - 4, mark.x + mark.width / 2 + 4) for mark in marks]
+    avoided += [(lane.start_x, lane.bend_x - 10) for lane in scene.lanes if band.top <= lane.y <= band.bottom]
     while items:
-        edge = min(item.left for item in items) + _PART_WIDTH
-        cut = inf
-        if too_far := [item.left for item in items if item.right > edge]:
-            latest = max(min(*too_far, edge) - _TAG_ROOM / 2, edge - _PART_WIDTH / 2)
-            cut = _clearest(latest, [(item.left - 6, item.right + 6) for item in items])
-        yield [item for item in items if item.left < cut], (start, cut)
-        items, start = [item for item in items if item.left >= cut], cut
+        left, cut = min(item.left for item in items), inf
+        left = max(start - _TAG_ROOM, left - _PART_WIDTH / 4) if isfinite(start) else max(left - _BEND, 0)
+        if any(item.right > left + _WIDEST_UNCUT for item in items):
+            too_far = min(item.begins for item in items if item.right > left + _PART_WIDTH)
+            latest = max(min(too_far, left + _PART_WIDTH) - _TAG_ROOM / 2, left + _PART_WIDTH * 2 / 3)
+            cut = _clearest(latest, [(item.left - 6, item.right + 6) for item in items] + avoided)
+            cut = max(cut, min(item.begins for item in items) + 1)
+        yield [item for item in items if item.begins < cut], (start, cut)
+        items, start = [item for item in items if item.begins >= cut], cut
 
 
 def _clearest(latest: float, spans: list[tuple[float, float]]) -> float:
@@ -142,13 +156,19 @@ def _part(
         heights = {lane: _height_at(lane, cut) for lane in crossing if lane.start_x < cut <= lane.end_x}
         for lane in sorted((lane for lane in heights if top < heights[lane] < bottom), key=heights.__getitem__):
             y = heights[lane]
-            # A pill that lies across the cut is drawn in the earlier part, so the tag follows it.
-            ends = (mark.x + mark.width / 2 + _TAG_ROOM / 2 for mark in lane.marks if mark.x - mark.width / 2 < cut)
-            at = max(x, *ends, x) if cut == last else x
+            # A shape that lies across the cut is drawn in the earlier part, so the tag follows it.
+            ends = [mark.x + mark.width / 2 for mark in lane.marks if mark.x - mark.width / 2 < cut]
+            is_forked = lane.branch is not None and bool(lane.tree.children(lane.branch))
+            ends += [lane.end_x + FORK_RADIUS] * (is_forked and lane.end_x - FORK_RADIUS < cut)
+            at = max([cut, *ends]) + _TAG_ROOM / 2 if cut == last else x
             tag = tags.setdefault(lane, str(len(tags) + 1))
             pieces += [_box(at, y, _TAG_ROOM, 17, 2, _INK, _INK), _text(at, y + 4, tag, Face.NUMBER, "#ffffff", True)]
     whole = _joined(pieces)
-    left = max(min(whole.left, first), min(whole.left, 0)) - _MARGIN
+    # Where no lane runs on into another row, the empty room goes.
+    levels = [y for lane in crossing for y in (lane.start_y, lane.y)]
+    top = whole.top - _MARGIN if min(levels, default=inf) >= band.top else top
+    bottom = whole.bottom + _MARGIN if max(levels, default=-inf) <= band.bottom else bottom
+    left = min(whole.left, max(first, 0)) - _MARGIN
     width, height = whole.right + _MARGIN - left, bottom - top
     svg = (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="{left:.1f} {top:.1f} {width:.1f} {height:.1f}"><clipPath '
@@ -242,7 +262,7 @@ def _mark(mark: Mark) -> _Drawn:
         ]
     else:
         pieces = _step(mark)
-    return _joined(pieces)
+    return replace(_joined(pieces), anchor=left)
 
 
 def _step(mark: Mark) -> list[_Drawn]:

@@ -40,9 +40,9 @@ def _line(line: Line, bar: str = "|") -> str:
     else:
         text = "<br>".join(_text(part, bar) for part in visible(line.text).split("\n"))
         text = f"**{text}**" if text and line.style not in ("plain", "quiet") else text
-    return " ".join(
-        filter(None, (line.badge and f"**{line.badge[0].upper()}**", line.label and f"{line.label}:", text))
-    )
+    badge = line.badge and f"**{line.badge[0].upper()}**"
+    label = f"{line.label}:" if line.label[-1:].isalpha() else line.label
+    return " ".join(filter(None, (badge, label, text)))
 
 
 def _text(text: str, bar: str = "|") -> str:

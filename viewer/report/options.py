@@ -52,9 +52,9 @@ class Limits:
     """How much is shown. Whatever is past a limit is counted, and the report says so."""
 
     comparisons: int = 40
-    # Rows of aligned steps, when there is one comparison and when there are several.
-    steps_alone: int = 60
-    steps_among_many: int = 8
+    # Rows of aligned steps, shared among the comparisons. Each gets at least `fewest_steps`.
+    steps: int = 60
+    fewest_steps: int = 8
     fields: int = 6
     drift: int = 60
     characters: int = 320
@@ -62,7 +62,8 @@ class Limits:
     rows: int = 300
 
 
-FULL = Limits(2000, 20_000, 2000, 100, 5000, 2000, 500, 20_000)
+# Typesetting takes about 4 MB a page, so even these have an end.
+FULL = Limits(comparisons=300, steps=3000, fields=100, drift=2000, characters=2000, figures=500, rows=3000)
 
 
 def _now() -> datetime:

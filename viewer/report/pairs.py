@@ -1,8 +1,9 @@
 """Chooses which runs a report compares, and words each comparison."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import asdict, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from operator import itemgetter
 
 from viewer.compare.alignment import Row
 from viewer.compare.checks import outcome_checks, same_actions_test
@@ -15,11 +16,22 @@ from viewer.model.manifest import Json, ReplayOf
 from viewer.model.run import Integrity, Run
 from viewer.report.options import Options, Section
 from viewer.report.wording import Wording, tidied
+from viewer.text.redact import Redactor
 
 _CONTEXT = 2
 
 
-def pairs_of(tree: Tree) -> Iterator[tuple[Run, Run]]:
+def chosen_pairs(trees: Sequence[Tree], most: int) -> tuple[list[tuple[Run, Run]], int]:
+    """The pairs to compare, and how many there would be with no limit. Every tree gets a turn before any gets two."""
+    runs = [run for tree in trees for run in tree.runs]
+    if len(runs) == 2:
+        return [(runs[0], runs[1])], 1
+    turns = [(turn, at, pair) for at, tree in enumerate(trees) for turn, pair in enumerate(_pairs_of(tree))]
+    chosen = sorted(sorted(turns, key=itemgetter(0))[:most], key=itemgetter(1))
+    return [pair for _, _, pair in chosen], len(turns)
+
+
+def _pairs_of(tree: Tree) -> Iterator[tuple[Run, Run]]:
     """One pair fewer than the tree has runs, which links them all: at each fork, earliest first, every other way
     against the most typical run; then the runs that never part."""
     alike = Counter(item for run in tree.runs for item in run.summary.section_digests.items())
@@ -47,7 +59,7 @@ def pairs_of(tree: Tree) -> Iterator[tuple[Run, Run]]:
             yield from ((reference, other) for other in branch.runs if other is not reference)
 
 
-def comparison_data(comparison: Comparison, options: Options, wording: Wording, is_alone: bool) -> Json:
+def comparison_data(comparison: Comparison, options: Options, wording: Wording, among: int) -> Json:
     fork, limits = comparison.fork, options.limits
     data: Json = {
         "a": comparison.a.id,
@@ -71,7 +83,7 @@ def comparison_data(comparison: Comparison, options: Options, wording: Wording, 
                 worded |= {"a": None, "b": None}
             data["drift"].append({"category": item.category, **worded})
     if Section.STEPS in options.sections:
-        most = limits.steps_alone if is_alone else limits.steps_among_many
+        most = max(limits.steps // among, limits.fewest_steps)
         data |= _steps(comparison, options, wording, most)
     if Section.CHECKS in options.sections:
         test = same_actions_test(comparison)
@@ -94,7 +106,7 @@ def _steps(comparison: Comparison, options: Options, wording: Wording, most: int
     near = {at + offset for at in centres for offset in range(-_CONTEXT, _CONTEXT + 1)}
     centre = centres[0] if centres else 0
     wanted = sorted(
-        (at for at in range(len(rows)) if options.full or len(rows) <= most or at in near),
+        (at for at in range(len(rows)) if options.full or len(rows) <= most == options.limits.steps or at in near),
         key=lambda at: (at not in differing[:1], abs(at - centre), at),
     )
     chosen, unequal = sorted(wanted[:most]), set(differing)
@@ -110,7 +122,9 @@ def _steps(comparison: Comparison, options: Options, wording: Wording, most: int
 
 
 def _row(comparison: Comparison, row: Row, differs: bool, options: Options, wording: Wording) -> Json:
-    a, b = (step_content(run, step) if step else None for run, step in ((comparison.a, row.a), (comparison.b, row.b)))
+    sides = ((comparison.a, row.a), (comparison.b, row.b))
+    # Redacted whole, since a field that differs may no longer show what it is.
+    a, b = (_redacted(step_content(run, step), wording.redactor) if step else None for run, step in sides)
     found = step_differences(a, b) if a and b and differs else []
     if row.a and row.b and a and b and differs and a.name == b.name and not found:
         found = result_differences(comparison.a, row.a, comparison.b, row.b)
@@ -124,17 +138,19 @@ def _row(comparison: Comparison, row: Row, differs: bool, options: Options, word
     }
 
 
+def _redacted(content: StepContent, redactor: Redactor) -> StepContent:
+    return StepContent(*redactor.value([content.name, content.arguments, content.result]))
+
+
 def _side(step: int | None, content: StepContent | None, wording: Wording) -> Json | None:
     if content is None:
         return None
-    redactor = wording.redactor
-    safe = replace(content, name=redactor.text(content.name), arguments=redactor.value(content.arguments))
     result = content.result
     if result is not None and list(result) == ["output"]:
         result = result["output"]
     return {
         "step": step,
-        "tool": safe.name,
-        "call": tidied(safe.call_text(wording.characters)),
+        "tool": content.name,
+        "call": tidied(content.call_text(wording.characters)),
         "result": None if content.result is None else wording.shown(result, wording.characters // 2),
     }

@@ -33,7 +33,8 @@ _DIGEST = re.compile(
 )
 _LONG_WORD = re.compile(r"[^\s\u2e80-\ud7ff]{13,}")
 _SYLLABLE = re.compile(r"\[redacted-\d+\]|\\[uU][0-9a-f]{4,8}|[^\W_]+(?:(?!\\[uU]|\[red)[\W_]){0,2}|.", re.DOTALL)
-_LONGEST_WORD = 28
+# In characters. Each piece costs typst time and memory, so wide columns get longer ones.
+_WIDE_PIECE, _NARROW_PIECE = 16, 6
 _SMALL_ROW = 36
 _SMALL_TABLE = 30
 
@@ -123,18 +124,18 @@ def _pieces(text: str, is_wide: bool) -> list[Any]:
     """The text, cut wherever a line may break inside a word. A digest comes as a list, and is never broken."""
     pieces: list[Any] = []
     for at, part in enumerate(_DIGEST.split(drawable(text)) if is_wide else [drawable(text)]):
-        pieces += [[part]] if at % 2 else _breakable(part, _LONGEST_WORD if is_wide else 12)
+        pieces += [[part]] if at % 2 else _breakable(part, _WIDE_PIECE if is_wide else _NARROW_PIECE)
     return [piece for piece in pieces if piece]
 
 
-def _breakable(text: str, longest: int) -> Iterator[str]:
+def _breakable(text: str, piece: int) -> Iterator[str]:
     done = 0
     for word in _LONG_WORD.finditer(text):
-        for syllable in _SYLLABLE.finditer(text, *word.span()) if len(word[0]) > longest else ():
+        for syllable in _SYLLABLE.finditer(text, *word.span()) if len(word[0]) > 2 * piece else ():
             start, end = syllable.span()
-            inner = range(start + 6, end - 3, 6) if end - start > 15 else ()
+            inner = range(start + piece, end - 3, piece) if end - start > max(piece, 15) else ()
             for cut in (*inner, end):
-                if cut - max(done, word.start()) >= 5:
+                if cut - max(done, word.start()) >= piece * 2 // 3:
                     yield text[done:cut]
                     done = cut
     yield text[done:]

@@ -62,7 +62,11 @@ def recheck(
     if not is_same_release:
         result.remarks.append("Another release of trajscope made the report, so its wording was not compared.")
     try:
-        _compare(stated.data, report.data, is_same_release, result)
+        unmatched: Json = {}
+        if any(MARK.search(mask.text) for mask in settings.method.masks):
+            result.unchecked.append("A mask was itself redacted, so the runs' steps could not be matched again.")
+            unmatched = {"trees": [], "comparisons": []}
+        _compare(stated.data | unmatched, report.data | unmatched, is_same_release, result)
         lacks_patterns = settings.redaction.own_patterns != len(patterns)
         if lacks_patterns and (result.unchecked or stated.pdf):
             wanted = count(settings.redaction.own_patterns, "pattern")
@@ -125,7 +129,9 @@ def _commission(
     # Whether a key is trusted is for the checker to say. What it is called is not.
     names = {entry.key: entry.name for entry in method.trusted_keys}
     keys = [replace(key, name=names.get(key.fingerprint, key.name)) for key in trusted]
-    matching = Matching(method.match, tuple(Mask(mask.kind, mask.text) for mask in method.masks))
+    matching = Matching(
+        method.match, tuple(Mask(mask.kind, mask.text) for mask in method.masks if not MARK.search(mask.text))
+    )
     return Commission(copies, settings.scope, matching, request, keys, options, settings.fork_after)
 
 

@@ -19,7 +19,7 @@ OWN_PATTERN = "own pattern"
 _MOST_SECONDS = 2.0
 # Shorter values, and plain words, turn up by chance in text that has nothing to do with the secret.
 _SHORTEST_RECOGNISED = 6
-_DIGEST = re.compile(r"(?<![0-9A-Za-z])(?:(?:sha256:)?[0-9a-f]{40,}|SHA256:[A-Za-z0-9+/]{43})(?![0-9A-Za-z])")
+_DIGEST = re.compile(r"(?<![0-9A-Za-z])(?:(?:sha256:)?[0-9a-f]{32,}|SHA256:[A-Za-z0-9+/]{43})(?![0-9A-Za-z])")
 # JSON inside a string leaves "\n" where a line began.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
 _NAME = (
@@ -114,9 +114,13 @@ class Redactor:
     def value(self, value: Any, name: str = "") -> Any:
         """A JSON value, with `name` the key it stands under."""
         if isinstance(value, dict):
-            return {self.text(key): self.value(item, key) for key, item in value.items()}
+            # As in {"name": "API_KEY", "value": ...}.
+            names: dict[str, str] = {"value": value["name"]} if isinstance(value.get("name"), str) else {}
+            return {self.text(key): self.value(item, names.get(key) or key) for key, item in value.items()}
         if isinstance(value, list | tuple):
-            return [self.value(item, name) for item in value]
+            # As in ["--password", ...].
+            flags = [item if isinstance(item, str) and item.startswith("--") else name for item in value]
+            return [self.value(item, flag) for item, flag in zip(value, [name, *flags], strict=False)]
         if type(value) not in (int, float) and not isinstance(value, str):
             return value
         text = str(value)

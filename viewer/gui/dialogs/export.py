@@ -117,7 +117,7 @@ class ExportDialog(Dialog):
         for at, (section, box) in enumerate(self.sections.items()):
             box.setChecked(section in last.sections)
             grid.addWidget(box, at % 5, at // 5)
-        self.full = QCheckBox("Every step and longer values, however many pages")
+        self.full = QCheckBox("Full length: equal steps too, and longer values")
         self.full.setChecked(last.full)
         self.credentials = QCheckBox("Redact keys, tokens and passwords")
         self.credentials.setChecked(last.redact_credentials)

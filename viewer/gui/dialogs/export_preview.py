@@ -1,7 +1,7 @@
 """The export dialog's right half: the report's pages, and what redaction takes out of them."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QPixmap, QResizeEvent
+from PySide6.QtGui import QPainter, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QLabel, QScrollArea, QTabWidget, QTreeWidget, QTreeWidgetItem
 
 from viewer.gui.widgets import Label, button, column, holding, row
@@ -69,6 +69,9 @@ class Preview(QTabWidget):
         if self._pages and picture.loadFromData(self._pages[self._at]):
             width = round(self._scroll.viewport().width() * ratio)
             picture = picture.scaledToWidth(width, Qt.TransformationMode.SmoothTransformation)
+            with QPainter(picture) as painter:
+                painter.setPen(Qt.GlobalColor.gray)
+                painter.drawRect(picture.rect().adjusted(0, 0, -1, -1))
             picture.setDevicePixelRatio(ratio)
         self.page.setPixmap(picture)
 
