@@ -9,7 +9,7 @@ from viewer.graph.match import MatchRule
 from viewer.gui import operations
 from viewer.gui.colouring import Colouring
 from viewer.gui.theme import THEME_CHOICES
-from viewer.gui.workbench import transcript
+from viewer.gui.workbench import runs_table, timeline, transcript
 from viewer.verify.finding import Mode, Profile
 
 if TYPE_CHECKING:
@@ -228,6 +228,12 @@ _VIEW = (
     *(_colour(number, colouring) for number, colouring in enumerate(Colouring)),
     *map(_theme, THEME_CHOICES),
 )
+_FIND = (
+    Command("find", "Edit", "Filter or search", "Ctrl+F", lambda w: w.find_bar.begin(), has_runs, starts_group=True),
+    Command("next-hit", "Edit", "Next hit", "F3", lambda w: w.hits.go(1), has_runs),
+    Command("previous-hit", "Edit", "Previous hit", "Shift+F3", lambda w: w.hits.go(-1), has_runs),
+    Command("clear-filter", "Edit", "Clear the filter", "Ctrl+L", lambda w: w.find_bar.end(), has_runs),
+)
 _READ = tuple(
     Command(name, "View/Reading", title, shortcut, run, has_runs)
     for name, title, shortcut, run in (
@@ -238,6 +244,9 @@ _READ = tuple(
         ("previous-run", "The same step in the previous run", "Shift+K", lambda w: transcript(w).switch_run(-1)),
         ("event-types", "Event types to show…", "Ctrl+Shift+T", lambda w: transcript(w).kinds_button.showMenu()),
         ("source", "Show the original bytes…", "Ctrl+U", lambda w: transcript(w).show_source()),
+        ("columns", "Columns of the Runs table…", "Ctrl+Shift+L", lambda w: runs_table(w).choose_columns()),
+        ("sort", "Sort the Runs table…", "Ctrl+Shift+R", lambda w: runs_table(w).sort_button.showMenu()),
+        ("axis", "Switch the timeline's axis", "Ctrl+Shift+A", lambda w: timeline(w).next_axis()),
     )
 )
 _COMPARE = (
@@ -318,7 +327,7 @@ _HELP = (
 )
 
 MENUS = ("File", "Edit", "View", "Compare", "Verify", "Help")
-COMMANDS = (*_FILE, *_EDIT, *_VIEW, *_READ, *_COMPARE, *_VERIFY, *_HELP)
+COMMANDS = (*_FILE, *_EDIT, *_FIND, *_VIEW, *_READ, *_COMPARE, *_VERIFY, *_HELP)
 # By id; None draws a line.
 CONTEXT_MENU = (
     "verify",

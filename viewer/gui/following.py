@@ -1,11 +1,13 @@
 """What the tabs that show runs share: catching up only while in sight, and a few small widgets."""
 
-from PySide6.QtCore import Qt, SignalInstance
-from PySide6.QtGui import QPainter, QPaintEvent, QShowEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import QAbstractItemModel, QModelIndex, QPersistentModelIndex, Qt, SignalInstance
+from PySide6.QtGui import QKeyEvent, QKeySequence, QPainter, QPaintEvent, QShowEvent
+from PySide6.QtWidgets import QTableView, QWidget
 
 from viewer.gui.state import State
-from viewer.gui.widgets import Label, tooltip
+from viewer.gui.widgets import Label, copy_text, tooltip
+
+Index = QModelIndex | QPersistentModelIndex
 
 
 class FollowingTab(QWidget):
@@ -45,3 +47,41 @@ class ElidedLabel(Label):
         with QPainter(self) as painter:
             text = self.fontMetrics().elidedText(self.plain, Qt.TextElideMode.ElideRight, self.width())
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignVCenter, text)
+
+
+class RowTable(QTableView):
+    """A plain table of whole rows, which Copy puts on the clipboard as CSV."""
+
+    def __init__(self, model: QAbstractItemModel, name: str) -> None:
+        super().__init__()
+        self.setModel(model)
+        self.setAccessibleName(name)
+        self.setFrameShape(QTableView.Shape.NoFrame)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setTabKeyNavigation(False)
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(24)
+
+    def selected_rows(self) -> list[int]:
+        # From the ranges, because asking for the indexes makes one for each cell.
+        ranges = self.selectionModel().selection()
+        return sorted(
+            {at for n in range(ranges.count()) for at in range(ranges.at(n).top(), ranges.at(n).bottom() + 1)}
+        )
+
+    def copy(self) -> None:
+        from viewer.compare.cohort.tables import as_csv
+
+        model, across = self.model(), range(self.model().columnCount())
+        titles = [model.headerData(at, Qt.Orientation.Horizontal) for at in across]
+        rows = ({titles[at]: model.index(line, at).data() for at in across} for line in self.selected_rows())
+        copy_text(as_csv(rows).decode())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.matches(QKeySequence.StandardKey.Copy):
+            self.copy()
+        else:
+            super().keyPressEvent(event)

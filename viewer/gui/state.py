@@ -22,6 +22,7 @@ from viewer.files.settings import settings_folder
 from viewer.graph.masks import Mask
 from viewer.graph.match import Matching
 from viewer.graph.tree import Tree
+from viewer.gui.find.search import Search
 from viewer.gui.jobs import Job, Jobs
 from viewer.gui.theme import Theme, apply_theme, theme_named
 from viewer.gui.verdicts import Verdicts
@@ -56,6 +57,7 @@ class State(QObject):
         self.evidence = Evidence()
         self.jobs = Jobs(self)
         self.verdicts = Verdicts(self.evidence, self.jobs, self)
+        self.search = Search(self)
         self.matching = Matching()
         self.is_split_by_environment = False
         self.trees: list[Tree] = []

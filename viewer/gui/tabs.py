@@ -12,7 +12,9 @@ TABS = {
     "Graph": "viewer.gui.canvas.tab:GraphTab",
     "Transcript": "viewer.gui.transcript.tab:TranscriptTab",
     "Compare": "viewer.gui.compare.tab:CompareTab",
+    "Runs": "viewer.gui.runs.tab:RunsTab",
     "Cohort": "viewer.gui.cohort.tab:CohortTab",
+    "Timeline": "viewer.gui.timeline.tab:TimelineTab",
 }
 
 

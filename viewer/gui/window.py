@@ -12,6 +12,8 @@ from viewer.gui.casework import Casework
 from viewer.gui.commands import COMMANDS, tab_command
 from viewer.gui.dialogs.messages import show_error
 from viewer.gui.drops import DropCatcher
+from viewer.gui.find.bar import FindBar
+from viewer.gui.find.hits import HitsPanel
 from viewer.gui.menus import Menus
 from viewer.gui.panels.evidence import EvidencePanel
 from viewer.gui.panels.inspector import Inspector
@@ -46,6 +48,8 @@ class Window(QMainWindow):
         self.casework = Casework(state, self)
         self.evidence, self.tabs, self.inspector = EvidencePanel(state), Tabs(state), Inspector(state)
         self.problems, self.status = ProblemsPanel(state), StatusBar(state)
+        self.find_bar = FindBar(state)
+        self.hits = HitsPanel(state, self.find_bar)
         self._graph: GraphTab | None = None
         self.menus = Menus(self, [*(tab_command(number, name) for number, name in enumerate(TABS, 1)), *COMMANDS])
         self.commands = self.menus.actions
@@ -56,14 +60,16 @@ class Window(QMainWindow):
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self._across)
-        self._down = _splitter(Qt.Orientation.Vertical, 0, self._pages, self.problems)
-        layout = column(self.menus.toolbar(QWidget()), self._down, spacing=0)
+        self._down = _splitter(Qt.Orientation.Vertical, 0, self._pages, self.hits, self.problems)
+        layout = column(self.menus.toolbar(self.find_bar), self._down, spacing=0)
         layout.setStretch(1, 1)
         self.setCentralWidget(holding(layout))
         self.setStatusBar(self.status)
         DropCatcher(self, state.open_paths)
         self._restore_layout()
         state.trees_changed.connect(self._show_page)
+        state.search.changed.connect(self._make_room_for_hits)
+        state.evidence_changed.connect(self._make_room_for_hits)
         state.tab_requested.connect(self.show_tab)
         state.jobs.failed.connect(partial(show_error, self))
         self.evidence.menu_requested.connect(self.menus.pop_up)
@@ -94,13 +100,16 @@ class Window(QMainWindow):
                 left, right = min(self.width() // 6 + 10, 290), min(self.width() // 4 + 4, 440)
                 self._across.setSizes([left, self.width() - left - right, right])
 
+    def _make_room_for_hits(self) -> None:
+        self.problems.setVisible(not self.state.search.text or bool(self.state.evidence.problems))
+
     def _follow_system_theme(self) -> None:
         self.state.choose_theme(self.state.theme_choice)
 
     def _restore_layout(self) -> None:
         room = self.screen().availableGeometry()
         self.resize(min(1600, max(room.width(), 1280)), min(900, max(room.height(), 720)))
-        self._down.setSizes([self.height() - 180, 72])
+        self._down.setSizes([self.height() - 180, 0, 72])
         restorers = {
             "geometry": self.restoreGeometry,
             "across": self._across.restoreState,

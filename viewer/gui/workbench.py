@@ -1,14 +1,33 @@
-"""What the commands for finding and reading do: each shows its tab, then asks it."""
+"""The tabs that commands act on, each shown first."""
 
 from typing import TYPE_CHECKING, cast
 
+from viewer.gui.following import FollowingTab
+
 if TYPE_CHECKING:
+    from viewer.gui.runs.tab import RunsTab
+    from viewer.gui.timeline.tab import TimelineTab
     from viewer.gui.transcript.tab import TranscriptTab
     from viewer.gui.window import Window
 
 
-def transcript(window: "Window") -> "TranscriptTab":
-    tab = cast("TranscriptTab", window.tabs.tab("Transcript"))
+def _shown(window: "Window", name: str) -> FollowingTab:
+    # Showing a tab moves the focus, which a command may be about to use.
+    tab = cast(FollowingTab, window.tabs.tab(name))
     if not tab.isVisible():
-        window.show_tab("Transcript")
+        window.show_tab(name)
+        # A tab that was only just built is shown a moment later.
+        tab.show()
     return tab
+
+
+def transcript(window: "Window") -> "TranscriptTab":
+    return cast("TranscriptTab", _shown(window, "Transcript"))
+
+
+def runs_table(window: "Window") -> "RunsTab":
+    return cast("RunsTab", _shown(window, "Runs"))
+
+
+def timeline(window: "Window") -> "TimelineTab":
+    return cast("TimelineTab", _shown(window, "Timeline"))

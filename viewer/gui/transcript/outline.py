@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+from PySide6.QtCore import QAbstractListModel, QModelIndex, Qt, Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QHeaderView, QTableView
 
 from viewer.case.describe import flags_sentence
+from viewer.gui.following import Index, RowTable
 from viewer.gui.state import State
 from viewer.gui.widgets import tooltip
 from viewer.model.run import Run
@@ -15,7 +16,6 @@ from viewer.text import one_line
 
 _WRONG = StepFlag.ERROR | StepFlag.REFUSED
 _DOUBTFUL = StepFlag.GAP | StepFlag.CUT | StepFlag.NO_RESULT | StepFlag.BYPASS | StepFlag.TRANSITION
-Index = QModelIndex | QPersistentModelIndex
 
 
 def step_heading(run: Run, step: int) -> tuple[str, str]:
@@ -51,26 +51,19 @@ class _Steps(QAbstractListModel):
         return None
 
 
-class Outline(QTableView):
+class Outline(RowTable):
     """A table, because a list view lays out every one of its rows."""
 
     chosen = Signal(int)
 
     def __init__(self, state: State) -> None:
-        super().__init__()
-        self._steps = _Steps(state)
+        steps = _Steps(state)
+        super().__init__(steps, "Outline of the steps")
+        self._steps = steps
         self._is_following = False
-        self.setModel(self._steps)
-        self.setAccessibleName("Outline of the steps")
-        self.setFrameShape(QTableView.Shape.NoFrame)
-        self.setShowGrid(False)
-        self.setWordWrap(False)
-        self.setTabKeyNavigation(False)
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.horizontalHeader().hide()
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(24)
         self.selectionModel().currentChanged.connect(self._choose)
         self.clicked.connect(self._choose)
 

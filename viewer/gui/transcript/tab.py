@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QMenu, QSpinBox, QSplitter
 
+from viewer.case.selection import Selection
 from viewer.case.survey import Excerpt, Survey, survey_of
 from viewer.errors import TrajscopeError
 from viewer.gui.following import ElidedLabel, FollowingTab
@@ -34,6 +35,8 @@ class TranscriptTab(FollowingTab):
         # The step being read. It stays as it is in a run that is too short to have it.
         self._step = 1
         self._followed: object = None
+        # A hit that was chosen while the tab was out of sight: the selection it made, its event and its text.
+        self._hit: tuple[Selection, int, str] | None = None
         self.headline = ElidedLabel(role="headline")
         self.task, self.answer = ElidedLabel(), ElidedLabel()
         self._links = button("Task", self._go_to_task, "link"), button("Answer", self._go_to_answer, "link")
@@ -54,6 +57,7 @@ class TranscriptTab(FollowingTab):
         self.view.step_clicked.connect(partial(self.select_step, scroll=False))
         self.view.scrolled.connect(lambda: self._show_step(self.view.top_step or 1))
         self.kinds_menu.aboutToShow.connect(self._list_kinds)
+        state.search.hit_shown.connect(self._show_hit)
         self.follow(state.selection_changed, state.tree_shown, state.theme_changed)
 
     def _lay_out(self) -> None:
@@ -82,15 +86,16 @@ class TranscriptTab(FollowingTab):
         run = selection.run or (state.tree.runs[0] if state.tree else None)
         if view.theme != state.theme:
             view.rebuild()
-        if (run, selection.step) == self._followed:
-            return
-        self._followed = run, selection.step
-        if run is not view.run:
-            self._show_run(run)
-        view.marked_step = selection.step
-        self._step = self._step if selection.step is None else max(selection.step, 1)
-        view.go_to_step(self._step)
-        self._show_step(self._step)
+        if (run, selection.step) != self._followed:
+            self._followed = run, selection.step
+            if run is not view.run:
+                self._show_run(run)
+            view.marked_step = selection.step
+            self._show_step(self._step if selection.step is None else max(selection.step, 1))
+            view.go_to_step(self._step)
+        hit, self._hit = self._hit, None
+        if hit and hit[0] is selection:
+            self._show_event(*hit[1:])
 
     def _show_step(self, step: int) -> None:
         self._step = step
@@ -176,11 +181,13 @@ class TranscriptTab(FollowingTab):
 
     def _go_to_excerpt(self, excerpt: Excerpt | None) -> None:
         if excerpt:
-            self.show_event(excerpt.position)
+            self._show_event(excerpt.position)
 
-    def show_event(self, position: int, text: str = "") -> None:
-        """Of the selected run, with `text` marked."""
-        self.catch_up()
+    def _show_hit(self, position: int, text: str) -> None:
+        self._hit = self._state.selection, position, text
+        self._catch_up_if_visible()
+
+    def _show_event(self, position: int, text: str = "") -> None:
         if self.view.run:
             self.view.go_to_event(position, text)
             self._show_step(self.view.run.transcript.event_steps[position])

@@ -1,0 +1,52 @@
+"""What a filter needs from outside the runs themselves: the verifier's answers and the case's notes."""
+
+from collections.abc import Callable, Sequence
+from itertools import starmap
+from typing import TYPE_CHECKING
+
+from viewer.case.evidence import Evidence
+from viewer.case.notes import Notes
+from viewer.case.workers import Workers
+from viewer.model.run import Run
+from viewer.query.fields import Scope
+from viewer.query.search import Found, Supplied, search
+from viewer.query.terms import Query, terms_of
+
+if TYPE_CHECKING:
+    from viewer.verify.engine import Verification
+
+_BYTES_WORTH_WORKERS = 100_000_000
+
+
+def needs(query: Query, scope: Scope) -> bool:
+    return any(term.field.scope is scope for term in terms_of(query))
+
+
+def supplied_values(runs: Sequence[Run], notes: Notes, verified: Callable[[Run], "Verification | None"]) -> Supplied:
+    values: dict[str, dict[Run, list[tuple[str, int | None]]]] = {"verdict": {}, "signer": {}, "finding": {}}
+    by_content = {run.content_sha256: run for run in runs}
+    for note in notes.all:
+        if run := by_content.get(note.run_sha256):
+            values.setdefault(note.kind, {}).setdefault(run, []).append((note.text, note.step))
+    for run in runs:
+        if result := verified(run):
+            values["verdict"][run] = [(result.verdict.value, None)]
+            values["signer"][run] = [(result.signer.value, None)]
+            values["finding"][run] = [(one.rule, one.step) for one in result.bearing() if one.result.blocks]
+    return values
+
+
+def filter_runs(query: Query, runs: Sequence[Run], evidence: Evidence) -> Found:
+    """Here and now. Runs are verified only if the filter asks, and then as recorded."""
+    verified: dict[Run, Verification] = {}
+    if needs(query, Scope.VERIFIER):
+        from viewer.case.verifying import Subject, verify_runs
+        from viewer.seal.trust import TrustStore
+        from viewer.verify.rule import Request
+
+        subjects = [Subject(evidence.copies(run)) for run in runs]
+        verified = dict(zip(runs, verify_runs(subjects, Request(), TrustStore().entries()), strict=True))
+    is_large = sum(run.transcript.size for run in runs) > _BYTES_WORTH_WORKERS
+    with Workers() as workers:
+        supplied = supplied_values(runs, evidence.notes, verified.get)
+        return search(query, runs, supplied, each=workers.each if is_large else starmap)

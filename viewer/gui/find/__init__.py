@@ -1,0 +1,1 @@
+"""The find bar, the search behind it, and the list of hits."""

@@ -1,0 +1,1 @@
+"""The Runs tab: every run in one table."""

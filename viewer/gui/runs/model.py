@@ -1,0 +1,78 @@
+"""The Runs table's rows, sorted here because a proxy model would call into Python for every comparison."""
+
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
+from PySide6.QtGui import QColor
+
+from viewer.gui.following import Index
+from viewer.gui.runs.columns import Cell, Column
+from viewer.gui.state import State
+from viewer.gui.theme import tone_of
+from viewer.gui.widgets import tooltip
+from viewer.model.run import Run
+
+_PENDING = Cell(None, "…")
+_ROLE = Qt.ItemDataRole
+# As plain numbers: a view asks for many roles of every cell, and reading an enum's member is slow.
+_DISPLAY, _TIP, _INK, _ALIGNMENT = (
+    role.value for role in (_ROLE.DisplayRole, _ROLE.ToolTipRole, _ROLE.ForegroundRole, _ROLE.TextAlignmentRole)
+)
+_LEFT, _RIGHT = (
+    side | Qt.AlignmentFlag.AlignVCenter for side in (Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight)
+)
+
+
+class RunsModel(QAbstractTableModel):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self.runs: list[Run] = []
+        self.columns: list[Column] = []
+        self.from_manifests: dict[Run, dict[str, Cell]] = {}
+
+    def cell(self, run: Run, column: Column) -> Cell:
+        if column.of_run:
+            return column.of_run(run, self._state)
+        return self.from_manifests.get(run, {}).get(column.id, _PENDING)
+
+    def in_order(self, runs: list[Run], column: Column, is_descending: bool) -> list[Run]:
+        """What is not recorded comes last either way."""
+        cells = {run: self.cell(run, column) for run in runs}
+        known = [run for run in runs if cells[run].value is not None]
+        known.sort(key=lambda run: cells[run].order, reverse=is_descending)
+        return known + [run for run in runs if cells[run].value is None]
+
+    def show(self, runs: list[Run], columns: list[Column]) -> None:
+        self.beginResetModel()
+        self.runs, self.columns = runs, columns
+        self.endResetModel()
+
+    def rowCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
+        return 0 if parent.isValid() else len(self.runs)
+
+    def columnCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
+        return len(self.columns)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _DISPLAY) -> Any:
+        if role not in (_DISPLAY, _TIP, _ALIGNMENT) or orientation != Qt.Orientation.Horizontal:
+            return None
+        column = self.columns[section]
+        if role == _ALIGNMENT:
+            return _RIGHT if column.is_number else _LEFT
+        return column.title if role == _DISPLAY else tooltip(column.title)
+
+    def data(self, index: Index, role: int = _DISPLAY) -> Any:
+        if role not in (_DISPLAY, _TIP, _INK, _ALIGNMENT):
+            return None
+        run, column = self.runs[index.row()], self.columns[index.column()]
+        if role == _ALIGNMENT:
+            return _RIGHT if column.is_number else _LEFT
+        cell = self.cell(run, column)
+        if role != _INK:
+            return cell.text if role == _DISPLAY else tooltip(cell.text)
+        if cell.value is None:
+            return QColor(self._state.theme.muted)
+        answers = {"outcome": run.summary.succeeded, "verdict": cell.value, "seal": cell.value != "broken" and None}
+        tone = tone_of(answers.get(column.id))
+        return None if tone == "plain" else QColor(self._state.theme.tone(tone)[0])

@@ -1,0 +1,193 @@
+"""The Runs tab: a sortable table of the runs that the filter lets through."""
+
+import json
+from collections import Counter
+from contextlib import suppress
+
+from PySide6.QtCore import QItemSelection, QItemSelectionModel, QPoint, Qt
+from PySide6.QtWidgets import QMenu
+
+from viewer.gui.following import ElidedLabel, FollowingTab, RowTable
+from viewer.gui.jobs import Job
+from viewer.gui.runs.chooser import ColumnChooser
+from viewer.gui.runs.columns import USUAL, Cell, Column, column_with, manifest_cells
+from viewer.gui.runs.model import RunsModel
+from viewer.gui.state import State
+from viewer.gui.widgets import button, column, copy_text, row
+from viewer.model.run import Run
+from viewer.query.paths import manifest_paths
+from viewer.text import count, listed
+
+_SETTING = "run_columns"
+_WIDEST = 300
+_MEASURED_ROWS = 40
+_RUNS_BETWEEN_REPORTS = 500
+
+
+def runs_sentence(shown: list[Run], total: int) -> str:
+    outcomes = Counter(run.summary.succeeded for run in shown)
+    words = ((True, "succeeded"), (False, "failed"), (None, "with neither recorded"))
+    counted = [f"{outcomes[outcome]:,} {word}" for outcome, word in words if outcomes[outcome]]
+    runs = count(total, "run") if len(shown) == total else f"{len(shown):,} of {count(total, 'run')} match"
+    return f"{runs}: {listed(counted)}." if set(outcomes) - {None} else f"{runs}."
+
+
+class RunsTab(FollowingTab):
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self.model = RunsModel(state)
+        self._chosen = self._remembered()
+        # The column's id, and whether it is sorted downwards.
+        self._sorting: tuple[str, bool] | None = None
+        self._widths: dict[str, int] = {}
+        self._is_mirroring = False
+        self._reading: object = None
+        self.headline = ElidedLabel(role="headline")
+        self.table = RowTable(self.model, "Runs")
+        self.table.setProperty("role", "spacious")
+        self.table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        header = self.table.horizontalHeader()
+        header.setSectionsClickable(True)
+        header.setHighlightSections(False)
+        header.setStretchLastSection(True)
+        header.setAccessibleName("Column titles; click one to sort")
+        self.sort_button, self.sort_menu = button("Sort  ▾"), QMenu(self)
+        self.sort_button.setMenu(self.sort_menu)
+        top = row(self.headline, self.sort_button, button("Columns…", self.choose_columns), margins=(20, 8, 14, 2))
+        top.setStretch(0, 1)
+        self.setLayout(column(top, row(self.table, margins=(12, 0, 0, 0))))
+        self.setFocusProxy(self.table)
+        header.sectionClicked.connect(lambda at: self.sort_by(self.model.columns[at].id))
+        header.sectionResized.connect(self._resized)
+        self.sort_menu.aboutToShow.connect(self._list_sortings)
+        self.table.selectionModel().selectionChanged.connect(self._rows_chosen)
+        self.table.activated.connect(lambda: state.tab_requested.emit("Transcript"))
+        self.table.customContextMenuRequested.connect(self._pop_up)
+        state.selection_changed.connect(self._mirror)
+        self.follow(
+            state.trees_changed, state.search.changed, state.verdicts.changed, state.notes_changed, state.theme_changed
+        )
+
+    def _remembered(self) -> list[str]:
+        with suppress(ValueError, TypeError):
+            return [str(name) for name in json.loads(str(self._state.settings.value(_SETTING)))] or list(USUAL)
+        return list(USUAL)
+
+    def catch_up(self) -> None:
+        state, model = self._state, self.model
+        runs, columns = state.search.narrow(state.runs), list(map(column_with, self._chosen))
+        self.headline.show_text(runs_sentence(runs, len(state.runs)))
+        self._read_manifests([one for one in columns if not one.of_run])
+        header = self.table.horizontalHeader()
+        is_sorted = self._sorting is not None and self._sorting[0] in self._chosen
+        if self._sorting and is_sorted:
+            runs = model.in_order(runs, column_with(self._sorting[0]), self._sorting[1])
+        self._is_mirroring = True
+        if (runs, columns) != (model.runs, model.columns):
+            model.show(runs, columns)
+        header.setSortIndicatorShown(is_sorted)
+        if self._sorting and is_sorted:
+            order = Qt.SortOrder.DescendingOrder if self._sorting[1] else Qt.SortOrder.AscendingOrder
+            header.setSortIndicator(self._chosen.index(self._sorting[0]), order)
+        for at, one in enumerate(columns):
+            header.resizeSection(at, self._widths.get(one.id) or self._width_of(one))
+        self._is_mirroring = False
+        self.table.viewport().update()
+        self._mirror()
+
+    def _width_of(self, one: Column) -> int:
+        width, runs = self.table.fontMetrics().horizontalAdvance, self.model.runs
+        sample = runs[:: len(runs) // _MEASURED_ROWS + 1]
+        cells = min(max((width(self.model.cell(run, one).text) for run in sample), default=0) + 20, _WIDEST)
+        return max(cells, width(one.title) + 36)
+
+    def _resized(self, at: int, _: int, width: int) -> None:
+        if not self._is_mirroring and at < len(self.model.columns) - 1:
+            self._widths[self.model.columns[at].id] = width
+
+    def _read_manifests(self, columns: list[Column]) -> None:
+        runs = self._state.runs
+        if not columns or (runs, columns) == self._reading:
+            return
+        self._reading = runs, columns
+
+        def work(job: Job) -> dict[Run, dict[str, Cell]]:
+            cells = {}
+            for at, run in enumerate(runs):
+                if at % _RUNS_BETWEEN_REPORTS == 0:
+                    job.report(at / len(runs))
+                cells[run] = manifest_cells(run, columns)
+            return cells
+
+        def take(cells: dict[Run, dict[str, Cell]]) -> None:
+            self.model.from_manifests = cells
+            self.catch_up()
+
+        self._state.jobs.start("Reading manifests", work, take, key="run-columns")
+
+    def sort_by(self, column_id: str | None) -> None:
+        """Upwards, then downwards, then as opened."""
+        is_done = column_id is None or self._sorting == (column_id, True)
+        self._sorting = None if is_done else (str(column_id), self._sorting == (column_id, False))
+        self.catch_up()
+
+    def _list_sortings(self) -> None:
+        self.sort_menu.clear()
+        self.sort_menu.addAction("By task, as opened", lambda: self.sort_by(None))
+        for one in self.model.columns:
+            arrow = {(one.id, False): "  ▴", (one.id, True): "  ▾"}.get(self._sorting or ("", False), "")
+            self.sort_menu.addAction(one.title.replace("&", "&&") + arrow, lambda name=one.id: self.sort_by(name))
+
+    def choose_columns(self) -> None:
+        runs = self._state.runs
+
+        def ask(paths: Counter[str]) -> None:
+            ColumnChooser(self, self._chosen, paths, len(runs), self._use_columns).show()
+
+        self._state.jobs.start("Listing fields", lambda _: manifest_paths(runs), ask, key="run-fields")
+
+    def _use_columns(self, chosen: list[str]) -> None:
+        is_added = len(chosen) == len(self._chosen) + 1
+        self._chosen = list(chosen) or ["label"]
+        self._state.settings.setValue(_SETTING, json.dumps(self._chosen))
+        self.catch_up()
+        if is_added:
+            self.table.scrollTo(self.model.index(max(self.table.rowAt(0), 0), len(chosen) - 1))
+
+    def _rows_chosen(self) -> None:
+        if not self._is_mirroring:
+            picked = dict.fromkeys(self.model.runs[at] for at in self.table.selected_rows())
+            # In the order they were picked, as the first two are the ones compared.
+            self._state.select_runs([*{run: None for run in self._state.selection.runs if run in picked} | picked])
+
+    def _mirror(self) -> None:
+        if not self.isVisible():
+            return
+        selected, model = set(self._state.selection.runs), self.model
+        rows = [at for at, run in enumerate(model.runs) if run in selected]
+        if rows == self.table.selected_rows():
+            return
+        starts = [at for number, at in enumerate(rows) if number == 0 or rows[number - 1] != at - 1]
+        ends = [at for number, at in enumerate(rows, 1) if number == len(rows) or rows[number] != at + 1]
+        selection = QItemSelection()
+        for start, end in zip(starts, ends, strict=True):
+            selection.select(model.index(start, 0), model.index(end, len(model.columns) - 1))
+        self._is_mirroring = True
+        chooser, flag = self.table.selectionModel(), QItemSelectionModel.SelectionFlag
+        chooser.select(selection, flag.ClearAndSelect)
+        if rows:
+            chooser.setCurrentIndex(model.index(rows[0], max(self.table.columnAt(0), 0)), flag.NoUpdate)
+        self._is_mirroring = False
+
+    def _pop_up(self, at: QPoint) -> None:
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        if (index := self.table.indexAt(at)).isValid():
+            cell = self.model.cell(self.model.runs[index.row()], self.model.columns[index.column()])
+            menu.addAction(
+                "Copy the value", lambda: copy_text(cell.value if isinstance(cell.value, str) else cell.text)
+            )
+            menu.addAction("Copy the selected rows as CSV", self.table.copy)
+        menu.addAction("Columns…", self.choose_columns)
+        menu.popup(self.table.viewport().mapToGlobal(at))

@@ -1,0 +1,1 @@
+"""The filter language, and searching the text of runs."""

@@ -1,0 +1,247 @@
+"""Finds the events that meet terms. This is the part of a search that runs in worker processes.
+
+Lines are sifted as bytes and only the candidates parsed. JSON can spell any letter as an escape, so a line that
+does, or that refers to an artifact, is always a candidate.
+"""
+
+import re
+import time
+from array import array
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+from zlib import crc32
+
+from viewer.errors import TrajscopeError, cause_of
+from viewer.files.jsontext import parse, parse_embedded
+from viewer.files.storage import Storage, open_regular
+from viewer.model.event import referenced_artifact
+from viewer.model.manifest import Json
+from viewer.model.run import EvidenceFile, Run
+from viewer.query.terms import REGEX_SECONDS, REGEX_SECONDS_A_CHARACTER, Term, as_text
+from viewer.store.artifacts import artifact_files, read_unchanged
+from viewer.store.events import CHANGED
+from viewer.store.lines import parse_event
+
+# The position that stands for the run's manifest and label.
+MANIFEST = -1
+_NOT_TEXT = frozenset({"seq", "type", "origin", "salt"})
+# What JSON writes as itself, and a parsed number or a line break between values cannot add to.
+_PLAIN_PIECE = re.compile(r"[ !#-.0-\[\]-~]+")
+# Escaped ASCII, and the two other letters whose lower case has ASCII in it: the kelvin sign and a dotted I.
+_ESCAPED = re.compile(rb"\\u(?:00[2-7]|212a|0130)")
+_ALWAYS = (b"$artifact", "\u212a".encode(), "\u0130".encode())
+_BEFORE, _AFTER = 40, 200
+ArtifactText = Callable[[str], Any]
+
+
+@dataclass
+class Stretch:
+    """Consecutive events of one run, with all that a worker needs to read them."""
+
+    file: str
+    start: int
+    first: int
+    offsets: "array[int]"
+    lengths: "array[int]"
+    checksums: "array[int]"
+    lines: "array[int]"
+    artifacts: dict[str, EvidenceFile]
+    # The label and the manifest, in one stretch of each run.
+    manifest: tuple[str, bytes] | None
+
+    @classmethod
+    def of(cls, run: Run, first: int, end: int, with_manifest: bool) -> "Stretch":
+        found = run.transcript
+        offsets, lengths, checksums, lines = (
+            column[first:end] for column in (found.offsets, found.lengths, found.checksums, found.lines)
+        )
+        manifest = (run.label, run.manifest_json) if with_manifest else None
+        artifacts = artifact_files(run.origin)
+        return cls(found.file, found.start, first, offsets, lengths, checksums, lines, artifacts, manifest)
+
+    @property
+    def span(self) -> int:
+        return self.offsets[-1] + self.lengths[-1] - self.offsets[0] if self.offsets else 0
+
+    @property
+    def size(self) -> int:
+        return self.span + len(self.manifest[1] if self.manifest else b"")
+
+    def read(self) -> tuple[bytes, list[int]]:
+        """The bytes, and where in them each event begins."""
+        if not self.offsets:
+            return b"", []
+        base = self.offsets[0]
+        try:
+            with open_regular(self.file) as file:
+                file.seek(self.start + base)
+                data = file.read(self.span)
+        except OSError as error:
+            raise TrajscopeError(f"can no longer be read: {cause_of(error)}", self.file) from None
+        starts = [offset - base for offset in self.offsets]
+        now = array("I", [crc32(data[at : at + length]) for at, length in zip(starts, self.lengths, strict=True)])
+        if now != self.checksums:
+            raise TrajscopeError(CHANGED, self.file)
+        return data, starts
+
+    def events(self, data: bytes, starts: list[int], rows: Sequence[int]) -> Iterator[tuple[int, Json]]:
+        for row in rows:
+            yield (
+                self.first + row,
+                parse_event(data[starts[row] : starts[row] + self.lengths[row]], self.lines[row], []),
+            )
+        if self.manifest:
+            yield (
+                MANIFEST,
+                {"type": None, "label": self.manifest[0], "manifest": list(parse(self.manifest[1]).values())},
+            )
+
+
+def _artifact_reader(storage: Storage, stretch: Stretch) -> ArtifactText:
+    @lru_cache(maxsize=4)
+    def text(digest: str) -> str:
+        file = stretch.artifacts.get(digest)
+        return read_unchanged(storage, file).decode("utf-8", "replace") if file else ""
+
+    return text
+
+
+def _gather(value: Any, texts: list[str], artifact: ArtifactText) -> None:
+    kind = type(value)
+    if kind is str:
+        texts.append(value)
+        # Results are often JSON inside a string, and are shown with its escapes undone.
+        if value[:1] in "{[" and "\\" in value and (inner := parse_embedded(value)) is not value:
+            _gather(inner, texts, artifact)
+    elif kind is dict:
+        if "$artifact" in value and (digest := referenced_artifact(value)):
+            _gather(artifact(digest), texts, artifact)
+        for key, item in value.items():
+            texts.append(key)
+            _gather(item, texts, artifact)
+    elif kind is list:
+        for item in value:
+            _gather(item, texts, artifact)
+    elif value is not None:
+        texts.append(str(value).lower())
+
+
+def _texts(event: Json, kind: str | None, keys: tuple[str, ...], artifact: ArtifactText) -> list[str]:
+    """The values, and the keys within them, that a field covers."""
+    texts: list[str] = []
+    if not keys:
+        for key, value in event.items():
+            if key not in _NOT_TEXT:
+                _gather(value, texts, artifact)
+    elif kind is None or event["type"] == kind:
+        for key in keys:
+            _gather(event.get(key), texts, artifact)
+    return texts
+
+
+def _test(term: Term, artifact: ArtifactText) -> Callable[[Json], object]:
+    texts_of = partial(_texts, kind=term.field.event_type, keys=term.field.event_keys, artifact=artifact)
+    if term.operator == ":":
+        lowered = term.lowered
+        return lambda event: lowered in "\n".join(texts_of(event)).lower()
+    if term.operator == "~":
+        return lambda event: (texts := texts_of(event)) and term.search("\n".join(texts))
+    return lambda event: any(map(term.accepts, texts_of(event)))
+
+
+def _rows_holding(find: Callable[[int], int], starts: list[int]) -> Iterator[int]:
+    at = find(0)
+    while at >= 0:
+        row = bisect_right(starts, at) - 1
+        yield row
+        at = find(starts[row + 1]) if row + 1 < len(starts) else -1
+
+
+def _candidates(terms: Sequence[Term], data: bytes, starts: list[int]) -> Sequence[int]:
+    pieces = []
+    for term in terms:
+        # A number may be stored as 1e3 and shown as 1000.0.
+        is_literal = term.operator == ":" or (term.operator == "=" and term.number is None)
+        piece = max(_PLAIN_PIECE.findall(term.lowered), key=len, default="") if is_literal else ""
+        pieces.append((piece or term.field.event_type or "").encode())
+    if not all(pieces):
+        return range(len(starts))
+    lowered = data.lower()
+    finders = [partial(lowered.find, piece) for piece in (*pieces, *_ALWAYS[: 1 if data.isascii() else None])]
+    rows = {row for find in finders for row in _rows_holding(find, starts)}
+    rows.update(_rows_holding(lambda at: found.start() if (found := _ESCAPED.search(lowered, at)) else -1, starts))
+    return sorted(rows)
+
+
+def scan(stretches: list[Stretch], terms: list[Term]) -> "list[list[array[int]] | TrajscopeError]":
+    """For each stretch, the positions that meet each term; or why it could not be read."""
+    slow = next((term for term in terms if term.operator == "~"), None)
+    # Many texts that each stay just within their own limit must not add up without end.
+    deadline = time.process_time() + 5 * (REGEX_SECONDS + sum(s.size for s in stretches) * REGEX_SECONDS_A_CHARACTER)
+    results: list[list[array[int]] | TrajscopeError] = []
+    with Storage() as storage:
+        for stretch in stretches:
+            artifact = _artifact_reader(storage, stretch)
+            tests = [(_test(term, artifact), array("i")) for term in terms]
+            try:
+                data, starts = stretch.read()
+                for position, event in stretch.events(data, starts, _candidates(terms, data, starts)):
+                    for test, positions in tests:
+                        if test(event):
+                            positions.append(position)
+                    if slow and position % 4 == 0 and time.process_time() > deadline:
+                        raise slow.too_slow()
+            except TrajscopeError as error:
+                if error.file is None:
+                    raise
+                results.append(error)
+            else:
+                results.append([positions for _, positions in tests])
+    return results
+
+
+class Excerpt(NamedTuple):
+    # What the event is, such as a tool's name or a speaker.
+    what: str
+    before: str
+    match: str
+    after: str
+
+
+def excerpts(stretches: list[Stretch], terms: list[Term]) -> list[Excerpt]:
+    """One for each stretch, which holds a single event or only the manifest."""
+    found = []
+    with Storage() as storage:
+        for stretch in stretches:
+            try:
+                _, event = next(stretch.events(*stretch.read(), range(len(stretch.offsets))))
+                found.append(_excerpt(event, terms, _artifact_reader(storage, stretch)))
+            except TrajscopeError as error:
+                found.append(Excerpt("", "", "", error.message))
+    return found
+
+
+def _excerpt(event: Json, terms: list[Term], artifact: ArtifactText) -> Excerpt:
+    kind = event["type"] or "manifest"
+    names = {"action": event.get("name"), "message": event.get("role"), "observation": "result"}
+    what = str(names.get(kind) or kind.replace("_", " "))[:_AFTER]
+    # A tool's name or an event's type is already in `what`.
+    for term in (term for term in terms if term.name not in ("tool", "type")):
+        text = "\n".join(_texts(event, term.field.event_type, term.field.event_keys, artifact))
+        if text and (span := term.span_in(text)):
+            start, end = span[0], min(span[1], span[0] + _AFTER)
+            before = "…" * (start > _BEFORE) + text[max(start - _BEFORE, 0) : start]
+            return Excerpt(what, before, text[start:end], text[end : end + _AFTER])
+    body = next(
+        (
+            event[key]
+            for key in ("arguments", "error", "output", "text")
+            if isinstance(event.get(key), str | dict | list)
+        ),
+        None,
+    )
+    rest = {key: value for key, value in event.items() if key not in (*_NOT_TEXT, "time", "id")}
+    return Excerpt(what, "", "", as_text(rest if body is None else body)[:_AFTER])

@@ -1,0 +1,208 @@
+"""Applies a filter to runs, and lists the places in them that it points at."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial, reduce
+from itertools import starmap
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viewer.errors import TrajscopeError
+from viewer.model.problem import Problem
+from viewer.model.run import Run
+from viewer.query.fields import FLAGS, Scope
+from viewer.query.paths import values_at
+from viewer.query.scan import MANIFEST, Excerpt, Stretch, excerpts, scan
+from viewer.query.terms import And, Not, Query, Term, terms_of, truth
+
+_BATCH_BYTES = 8_000_000
+_NOWHERE = np.zeros(0, np.int32)
+Positions = NDArray[np.int32]
+# For the fields that only the caller knows: by field and run, each value with its step, if it has one.
+Supplied = Mapping[str, Mapping[Run, Sequence[tuple[str, int | None]]]]
+# Calls a function once for each tuple of arguments, perhaps in other processes, and yields the results in order.
+Each = Callable[[Callable[..., Any], list[tuple[Any, ...]]], Iterable[Any]]
+
+
+class Hit(NamedTuple):
+    run: Run
+    # None for the manifest, and for a run that matches at no place in particular.
+    position: int | None
+    excerpt: Excerpt | None
+
+    @property
+    def step(self) -> int | None:
+        """One past the last step is the run's end."""
+        return None if self.position is None else self.run.transcript.event_steps[self.position]
+
+
+@dataclass
+class Found:
+    runs: list[Run] = field(default_factory=list)
+    # The first of the hits; a run that matches as a whole has one.
+    hits: list[Hit] = field(default_factory=list)
+    hit_count: int = 0
+    # Runs that could not be searched are neither matches nor known not to be.
+    problems: list[Problem] = field(default_factory=list)
+    # Manifest paths in the filter that no run records, which may be slips.
+    unrecorded: list[str] = field(default_factory=list)
+
+
+def search(
+    query: Query,
+    runs: Sequence[Run],
+    supplied: Supplied | None = None,
+    most_hits: int = 0,
+    each: Each = starmap,
+    progress: Callable[[float], object] = bool,
+) -> Found:
+    return _Search(query, supplied or {}, each, progress).run(runs, most_hits)
+
+
+def _stretches(run: Run) -> Iterator[Stretch]:
+    offsets = np.asarray(run.transcript.offsets)
+    cuts = np.searchsorted(offsets, range(_BATCH_BYTES, run.transcript.size, _BATCH_BYTES)).tolist()
+    edges = [0, *sorted(set(cuts) - {0, len(offsets)}), len(offsets)]
+    for at in range(len(edges) - 1):
+        yield Stretch.of(run, edges[at], edges[at + 1], with_manifest=at == 0)
+
+
+def _batches(stretches: Iterable[Stretch]) -> list[list[Stretch]]:
+    batches: list[list[Stretch]] = []
+    size = _BATCH_BYTES
+    for stretch in stretches:
+        if size >= _BATCH_BYTES // 2:
+            batches.append([])
+            size = 0
+        batches[-1].append(stretch)
+        size += stretch.size
+    return batches
+
+
+def _position_of(run: Run, step: int) -> int:
+    """The event that stands for a step, or for the run's end."""
+    return run.transcript.steps.action_event[step - 1] if 0 < step <= run.step_count else len(run.transcript) - 1
+
+
+class _Search:
+    def __init__(self, query: Query, supplied: Supplied, each: Each, progress: Callable[[float], object]) -> None:
+        self._query, self._supplied, self._each, self._progress = query, supplied, each, progress
+        self._fields = {term: term.field for term in terms_of(query)}
+        self._scanned = [term for term, found in self._fields.items() if found.scope is Scope.EVENT]
+        self._answers: dict[Run, dict[Term, bool]] = {}
+        self._places: dict[tuple[Run, Term], list[Positions]] = {}
+        self._recorded: set[str] = set()
+
+    def run(self, runs: Sequence[Run], most_hits: int) -> Found:
+        found = Found()
+        for at, run in enumerate(runs):
+            if at % 200 == 0:
+                self._progress(0)
+            self._answer_without_events(run)
+        # Where the other terms already decide, events are read only for the sake of hits.
+        undecided = (None, True) if most_hits else (None,)
+        if self._scanned:
+            found.problems = self._scan([run for run in runs if self._truth(run) in undecided])
+        found.runs = [run for run in runs if self._truth(run)]
+        paths = (term.name for term, one in self._fields.items() if one.scope is Scope.MANIFEST and "." in term.name)
+        found.unrecorded = sorted(set(paths) - self._recorded)
+        if most_hits:
+            self._list_hits(found, most_hits)
+        return found
+
+    def _truth(self, run: Run) -> bool | None:
+        return truth(self._query, self._answers[run].get)
+
+    def _answer_without_events(self, run: Run) -> None:
+        answers, manifest = self._answers.setdefault(run, {}), None
+        for term, one in self._fields.items():
+            if one.scope is Scope.MANIFEST:
+                manifest = manifest or run.raw_manifest()
+                values = values_at(manifest, one.path)
+                self._recorded.update([term.name] if values else [])
+                answers[term] = term.holds(values)
+            elif one.scope is Scope.RUN:
+                answers[term] = term.holds(one.values(run))
+            elif one.scope is Scope.FLAG:
+                answers[term] = self._find_flags(run, term)
+            elif one.scope is not Scope.EVENT:
+                given = self._supplied.get(term.name, {}).get(run, ())
+                answers[term] = term.holds([value for value, _ in given])
+                steps = {step for value, step in given if step and term.accepts(value)}
+                self._places[run, term] = [np.array(list(map(partial(_position_of, run), steps)), np.int32)]
+
+    def _find_flags(self, run: Run, term: Term) -> bool:
+        steps = run.transcript.steps
+        wanted = sum(flag.value for name, flag in FLAGS.items() if term.accepts(name))
+        rows = np.flatnonzero(np.asarray(steps.flags) & wanted)
+        if len(rows):
+            column = (
+                np.maximum(steps.action_event, steps.result_event)
+                if term.lowered in ("error", "cut")
+                else steps.action_event
+            )
+            self._places[run, term] = [np.append(column, len(run.transcript) - 1).astype(np.int32)[rows]]
+        return bool(len(rows))
+
+    def _scan(self, runs: list[Run]) -> list[Problem]:
+        stretches = [(run, stretch) for run in runs for stretch in _stretches(run)]
+        calls = [(batch, self._scanned) for batch in _batches(stretch for _, stretch in stretches)]
+        owners = (run for run, _ in stretches)
+        unread: dict[Run, TrajscopeError] = {}
+        for done, results in enumerate(self._each(scan, calls), 1):
+            self._progress(done / len(calls))
+            for result, run in zip(results, owners, strict=False):
+                if isinstance(result, TrajscopeError):
+                    unread[run] = result
+                    continue
+                for term, positions in zip(self._scanned, result, strict=True):
+                    if positions:
+                        self._places.setdefault((run, term), []).append(np.asarray(positions))
+        for run in runs:
+            if run not in unread:
+                self._answers[run] |= {term: (run, term) in self._places for term in self._scanned}
+        return [
+            Problem(error.file or "", error.line, f"{error.message} ({run.label} was not searched)")
+            for run, error in unread.items()
+        ]
+
+    def _positions(self, run: Run, query: Query) -> Positions:
+        if isinstance(query, Not) or not truth(query, self._answers[run].get):
+            return _NOWHERE
+        if isinstance(query, Term):
+            places = self._places.get((run, query))
+            return np.sort(np.concatenate(places)) if places else _NOWHERE
+        groups = [positions for operand in query.operands if len(positions := self._positions(run, operand))]
+        if len(groups) < 2:
+            return groups[0] if groups else _NOWHERE
+        merged = np.sort(np.concatenate(groups))
+        merged = merged[np.append(True, merged[1:] != merged[:-1])]
+        if isinstance(query, And):
+            # Terms that meet in a step are about that step. MANIFEST, as an index, finds the 0 that is appended.
+            step_of = np.append(run.transcript.event_steps, 0).astype(np.int32)
+            together = reduce(np.logical_and, (np.isin(step_of[merged], step_of[group]) for group in groups))
+            merged = merged[together] if (merged[together] != MANIFEST).any() else merged
+        return merged
+
+    def _list_hits(self, found: Found, most: int) -> None:
+        places: list[tuple[Run, int | None]] = []
+        for run in found.runs:
+            positions = self._positions(run, self._query)
+            found.hit_count += len(positions) or 1
+            room = most - len(places)
+            in_order = sorted(positions[:room].tolist(), key=lambda position: position == MANIFEST)
+            places += [(run, position) for position in in_order or [None] * (room > 0)]
+        stretches = (
+            Stretch.of(run, max(position, 0), position + 1, with_manifest=position == MANIFEST)
+            for run, position in places
+            if position is not None
+        )
+        terms = [term for term in terms_of(self._query, with_negated=False) if term in self._scanned]
+        batches = [(batch, terms) for batch in _batches(stretches)]
+        made = (excerpt for batch in (self._each(excerpts, batches) if batches else ()) for excerpt in batch)
+        found.hits = [
+            Hit(run, None if position == MANIFEST else position, None if position is None else next(made))
+            for run, position in places
+        ]
