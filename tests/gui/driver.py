@@ -6,6 +6,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication
 
 from viewer.graph.scene import Shape
+from viewer.gui.dialogs.export import ExportDialog
 from viewer.gui.dialogs.notes import NoteDialog
 from viewer.gui.widgets import Label
 
@@ -63,6 +64,14 @@ class Driver:
         if author:
             dialog.author.setText(author)
         self.push("Save", dialog)
+
+    def export_pdf(self, path):
+        self.window.menus.refresh()
+        self.window.commands["export"].trigger()
+        dialog = self.dialog(ExportDialog)
+        dialog.output.setText(str(path))
+        self.push("Export", dialog)
+        return path
 
     def run(self, label):
         return next(run for run in self.state.runs if label in (run.label, run.id))

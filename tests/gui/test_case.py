@@ -1,9 +1,11 @@
+import errno
+import os
 import shutil
 import subprocess
 import sys
 
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QFileDialog, QInputDialog
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox
 
 from tests.support import calls, seal, trajscope, write_run
 from viewer.gui import casework
@@ -169,3 +171,18 @@ def test_runs_of_different_tasks_can_be_grouped_by_hand(user, monkeypatch, tmp_p
     monkeypatch.setattr(QInputDialog, "getText", lambda *_, **__: ("", True))
     user.command("group")
     assert len(user.state.trees) == 2
+
+
+def test_a_full_disk_while_saving_keeps_the_old_case_and_the_notes(user, monkeypatch, tmp_path):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    case = noted_case(user, monkeypatch, tmp_path)
+    before = case.read_bytes()
+    user.write_note("A second thought.")
+    monkeypatch.setattr(os, "fsync", full)
+    user.command("save")
+    assert "no space left on device" in user.dialog(QMessageBox).text()
+    assert case.read_bytes() == before
+    assert user.window.isWindowModified()
+    assert "A second thought." in user.text(user.window.inspector)

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from viewer.errors import TrajscopeError
 from viewer.files.archives import HEAD_BYTES, is_archive
@@ -86,6 +86,8 @@ def discover(paths: Sequence[str]) -> Discovery:
                 found.problems.append(Problem.refusal(error, path))
             if before == (len(found.units), len(found.problems)):
                 found.problems.append(Problem(path, None, "holds no files", unreadable=True))
+            elif before[0] == len(found.units):
+                found.problems[-1] = replace(found.problems[-1], unreadable=True)
     return found
 
 

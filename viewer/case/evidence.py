@@ -1,7 +1,6 @@
 """The runs that are open. What it holds does not depend on the order in which files were opened."""
 
 import os
-import tempfile
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Self
@@ -16,6 +15,7 @@ from viewer.case.reopen import Batches, load_case
 from viewer.errors import TrajscopeError
 from viewer.model.problem import Problem
 from viewer.model.run import Form, Integrity, Run, Summary
+from viewer.store.spool import SpoolFolder
 from viewer.text import count, listed
 
 # Of several copies of a run, the one shown is the one with most to tell. A broken seal is never hidden.
@@ -30,7 +30,7 @@ class Evidence:
     def __init__(self, format: str | None = None) -> None:
         # The reader that the user named, in place of the one each file's content suggests.
         self.format = format
-        self._spool = tempfile.TemporaryDirectory(prefix="trajscope-", ignore_cleanup_errors=True)
+        self._spool = SpoolFolder()
         # Every place each run was opened from, by content, the one to show first.
         self._copies: dict[str, list[Run]] = {}
         self._contents_by_id: dict[str, set[str]] = {}
@@ -50,11 +50,11 @@ class Evidence:
         self.close()
 
     def close(self) -> None:
-        self._spool.cleanup()
+        self._spool.close()
 
     @property
     def spool_folder(self) -> str:
-        return self._spool.name
+        return self._spool.path
 
     @property
     def runs(self) -> list[Run]:

@@ -119,6 +119,10 @@ def load_units(units: list[Unit], spool_folder: str, format: str | None = None) 
                 _load_unit(unit, storage, spool, loaded, format)
             except TrajscopeError as error:
                 loaded.problems.append(Problem.refusal(error, _place(unit)))
+            except MemoryError:
+                loaded.problems.append(
+                    Problem(str(_place(unit)), None, "is too large for the free memory", unreadable=True)
+                )
             # Evidence can be anything, and one file that trips a reader must not cost the user the others.
             except Exception as error:
                 message = f"could not be read ({type(error).__name__}: {error}); please report this as a bug"

@@ -9,13 +9,17 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
+from multiprocessing import connection
 from multiprocessing.context import SpawnContext, SpawnProcess
 from typing import Any, Self, TypeVar
 
 from viewer.errors import Cancelled, TrajscopeError
+from viewer.files.atomic import discard_unfinished
 
 T = TypeVar("T")
 _POLL_SECONDS = 0.05
+# For a stopped worker to remove what it was writing, before it is killed.
+_GRACE_SECONDS = 1.0
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
@@ -30,7 +34,13 @@ class _TrackingContext(SpawnContext):
         return self.started[-1]
 
 
+def _leave(*_: object) -> None:
+    discard_unfinished()
+    os._exit(1)
+
+
 def _serve_parent() -> None:
+    signal.signal(signal.SIGTERM, _leave)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Parsing makes millions of short-lived objects and few cycles, so frequent collections would only cost time.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
@@ -39,7 +49,7 @@ def _serve_parent() -> None:
         parent = multiprocessing.parent_process()
         if parent:
             parent.join()
-            os._exit(1)
+            _leave()
 
     threading.Thread(target=leave_with_parent, daemon=True).start()
 
@@ -60,10 +70,12 @@ class Workers:
 
     def stop(self) -> None:
         pool, self._pool = self._pool, None
-        for process in self._context.started:
-            if process.pid is not None:
+        started, self._context.started = [p for p in self._context.started if p.pid is not None], []
+        for process in started:
+            process.terminate()
+        for process in started:
+            if not connection.wait([process.sentinel], _GRACE_SECONDS):
                 process.kill()
-        self._context.started.clear()
         if pool:
             pool.shutdown(cancel_futures=True)
 

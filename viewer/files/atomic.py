@@ -9,6 +9,14 @@ from pathlib import Path
 
 from viewer.errors import TrajscopeError, cause_of
 
+_unfinished: set[Path] = set()
+
+
+def discard_unfinished() -> None:
+    """For a process that is about to end without unwinding."""
+    for staging in list(_unfinished):
+        shutil.rmtree(staging, ignore_errors=True)
+
 
 @contextmanager
 def staged(destination: Path) -> Iterator[Path]:
@@ -16,6 +24,7 @@ def staged(destination: Path) -> Iterator[Path]:
     try:
         destination.parent.mkdir(parents=True, exist_ok=True)
         staging = Path(tempfile.mkdtemp(prefix=".trajscope-", dir=destination.parent))
+        _unfinished.add(staging)
         try:
             draft = staging / "draft"
             yield draft
@@ -24,6 +33,7 @@ def staged(destination: Path) -> Iterator[Path]:
             os.replace(draft, destination)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
+            _unfinished.discard(staging)
     except OSError as error:
         raise TrajscopeError(f"could not be written: {cause_of(error)}", str(destination)) from error
 

@@ -72,7 +72,6 @@ def check_expansion(size: int, packed_size: int) -> None:
 
 
 def decompress_into(packed: IO[bytes], target: IO[bytes], most: int | None = None) -> Shortfall | None:
-    packed_size = packed.seek(0, io.SEEK_END)
     packed.seek(0)
     head = packed.read(16)
     packed.seek(0)
@@ -92,7 +91,8 @@ def decompress_into(packed: IO[bytes], target: IO[bytes], most: int | None = Non
             if not chunk:
                 break
             size += len(chunk)
-            check_expansion(size, packed_size)
+            # Against what has been consumed so far, so that a bomb is refused long before it has gone off.
+            check_expansion(size, packed.tell())
             target.write(chunk)
     return None
 

@@ -10,11 +10,13 @@ from viewer.errors import TrajscopeError
 @dataclass(frozen=True)
 class Limits:
     file_bytes: int = 4 * 2**30
+    # One native event.
+    line_bytes: int = 2**30
     json_depth: int = 200
     archive_entries: int = 2_000_000
     archive_depth: int = 3
     # Unpacked size over packed size. Logs reach about 100; entries under `expansion_free_bytes` are exempt.
-    expansion_ratio: int = 1000
+    expansion_ratio: int = 500
     expansion_free_bytes: int = 256 * 2**20
     # Random values re-drawn for one run while checking it against its seeds.
     redrawn_values: int = 5_000_000

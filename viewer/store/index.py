@@ -9,7 +9,9 @@ from hashlib import sha256
 from itertools import accumulate
 from zlib import crc32
 
+from viewer.errors import TrajscopeError
 from viewer.files.jsontext import canonical, parse_each
+from viewer.files.limits import limits, over_limit
 from viewer.files.records import Damage
 from viewer.model.manifest import Json
 from viewer.model.transcript import Transcript
@@ -31,6 +33,9 @@ class Indexed:
 
 
 def index_events(data: bytes, artifacts: Collection[str] = (), digester: Digester | None = None) -> Indexed:
+    longest = limits().line_bytes
+    if len(data) > longest and any(len(line) > longest for line in io.BytesIO(data)):
+        raise TrajscopeError(over_limit("line_bytes", "the size of one event"))
     digester = digester or Digester()
     return _index_sound(data, StepBuilder(artifacts, digester)) or _index_any(data, StepBuilder(artifacts, digester))
 
