@@ -20,6 +20,10 @@ from viewer.gui.window import Window
 _SWITCH_SECONDS = 0.0005
 
 
+def tune_interpreter() -> None:
+    sys.setswitchinterval(_SWITCH_SECONDS)
+
+
 def report_errors_in(window: Window) -> None:
     """An error in a handler becomes a dialog, and the window carries on."""
 
@@ -34,7 +38,7 @@ def report_errors_in(window: Window) -> None:
 
 
 def run_window(paths: Sequence[str], demo: bool = False) -> int:
-    sys.setswitchinterval(_SWITCH_SECONDS)
+    tune_interpreter()
     application = QApplication.instance() or QApplication(["trajscope"])
     application.setApplicationName("trajscope")
     application.setApplicationVersion(__version__)

@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QApplication
 from viewer.assets import asset
 from viewer.graph.scene import CATEGORY_COLOURS
 
-SANS = ["Noto Sans", "DejaVu Sans"]
-MONO = ["DejaVu Sans Mono"]
+SANS = ["Noto Sans", "DejaVu Sans", "WenQuanYi Micro Hei"]
+MONO = ["DejaVu Sans Mono", "WenQuanYi Micro Hei"]
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def theme_named(choice: str) -> Theme:
 
 @cache
 def _load_fonts() -> None:
-    for path in sorted(asset("fonts").glob("*.ttf")):
+    for path in sorted(asset("fonts").glob("*.tt[fc]")):
         QFontDatabase.addApplicationFont(str(path))
 
 

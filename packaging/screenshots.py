@@ -1,0 +1,42 @@
+"""Makes the manual's pictures from the real window, on the demo. It needs no display."""
+
+import os
+import tempfile
+import time
+from pathlib import Path
+
+IMAGES = Path(__file__).parents[1] / "resources/docs/images"
+
+
+def main() -> None:
+    from PySide6.QtWidgets import QApplication
+
+    from viewer.gui.window import Window
+
+    application, window = QApplication([]), Window()
+
+    def settle() -> None:
+        for _ in range(10):
+            time.sleep(0.02)
+            application.processEvents()
+            while window.state.jobs.running:
+                time.sleep(0.02)
+                application.processEvents()
+
+    window.resize(1600, 900)
+    window.show()
+    for command in ("theme-light", "demo", "verify-all", "next-fork", "verify"):
+        window.commands[command].trigger()
+        settle()
+    IMAGES.mkdir(exist_ok=True)
+    window.grab().save(str(IMAGES / "window.png"))
+    window.commands["compare"].trigger()
+    settle()
+    window.grab().save(str(IMAGES / "compare.png"))
+    window.state.close()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as settings:
+        os.environ |= {"TRAJSCOPE_HOME": settings, "QT_QPA_PLATFORM": "offscreen"}
+        main()
