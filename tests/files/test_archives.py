@@ -73,6 +73,13 @@ def test_a_bundle_packed_again_is_still_intact(tmp_path):
         assert (outcome.code, outcome.json["problems"]) == (0, [])
 
 
+def test_a_seal_broken_only_by_converted_line_ends_says_so(tmp_path):
+    (events,) = seal(tmp_path / "bundle", LOOSE_RUN).glob("data/runs/*/events.jsonl")
+    events.write_bytes(events.read_bytes().replace(b"\n", b"\r\n"))
+    run, _, (problem,) = only_run(tmp_path / "bundle")
+    assert (run.integrity, "line ends" in problem.message) == ("broken", True)
+
+
 def test_a_zstd_entry_of_several_frames(tmp_path):
     data = bytearray(zipped({"r.jsonl": zstd.compress(ROLLOUT[:99]) + zstd.compress(ROLLOUT[99:])}, zipfile.ZIP_STORED))
     for method_at in (8, data.index(b"PK\x01\x02") + 10):

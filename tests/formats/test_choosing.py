@@ -8,6 +8,8 @@ from tests.formats import logs
 from tests.formats.logs import only_run, opened, write, write_log
 from tests.support import LOOSE_RUN, manifest, reference_events, seal, trajscope
 from viewer import assets
+from viewer.case.loading import load
+from viewer.case.workers import Workers
 from viewer.formats import registry
 
 BAD_INPUT = {
@@ -47,6 +49,15 @@ def test_a_wrong_type_in_a_run_is_named_and_is_a_gap(tmp_path):
 def test_a_log_that_is_sound_but_empty_lists_no_run_and_cannot_be_verified(tmp_path):
     path = write(tmp_path / "t.json", logs.tau2(trials=0))
     assert (trajscope("runs", path).code, trajscope("verify", path).code) == (0, 2)
+
+
+def test_worker_processes_give_the_same_runs(tmp_path):
+    write(tmp_path / "logs/trajectory.json", logs.atif(continued_trajectory_ref="a.json"))
+    write(tmp_path / "logs/a.json", logs.atif([("close", {}, "closed")]))
+    write(tmp_path / "logs/b.json", logs.atif([]))
+    with Workers() as workers:
+        batches = list(load([str(tmp_path / "logs")], str(tmp_path), workers, format="atif"))
+    assert [run.tools for loaded, _ in batches for run in loaded.runs] == [["find_order", "refund", "close"], []]
 
 
 def test_unrelated_files_are_listed_once(tmp_path):

@@ -9,6 +9,7 @@ DAMAGED = {
     "atif/terminus2-continuation/trajectory.json",
     "claude-code/v2.1-record-sampler.jsonl",
     "codex/v0.141-broken-line.jsonl",
+    "codex/v0.146-record-sampler.jsonl",
     "openhands/v1-events.jsonl",
     "tau2/empty-simulations.json",
 }

@@ -108,6 +108,52 @@ def test_a_record_written_twice_is_shown_once_and_said_so(tmp_path, name):
     assert "shown once" in problem.message
 
 
+def test_a_tool_span_of_a_vendors_own_kind_is_still_a_step(tmp_path):
+    spans = logs.flat_spans()
+    spans[2]["attributes"]["openinference.span.kind"] = "function"
+    assert only_run(write(tmp_path / "t.jsonl", spans))[0].tools == ["find_order", "refund"]
+
+
+def test_numbers_that_went_through_a_spreadsheet_read_the_same(tmp_path):
+    write_log(tmp_path, "tau.json")
+    write(tmp_path / "other.json", [logs.tau_bench()[0] | {"task_id": 3.0, "reward": "1.0"}])
+    assert only_run(tmp_path)[2] == []
+
+
+def test_a_crashed_trial_joins_the_tree_of_its_siblings(tmp_path):
+    crashed = {"task_id": 3, "reward": None, "info": {"error": "timeout"}, "traj": [], "trial": 1}
+    (whole, _), (broken, _) = opened(write(tmp_path / "t.json", [*logs.tau_bench(), crashed]))[0]
+    assert (broken.summary.task_id, broken.summary.status) == (whole.summary.task_id, "error")
+
+
+def test_each_attempt_of_a_retried_swe_agent_is_a_run(tmp_path):
+    attempts = [logs.swe_agent(CALLS[:1]), logs.swe_agent()]
+    runs, _ = opened(write(tmp_path / "a.traj", attempts[1] | {"attempts": attempts}))
+    assert [(run.summary.task_id, len(run.tools)) for run, _ in runs] == [("shop-1017", 1), ("shop-1017", 2)]
+
+
+def test_a_voice_run_counts_only_the_agents_calls(tmp_path):
+    results = logs.tau2()
+    tick = {"agent_tool_calls": [{"id": "a", "name": "refund"}], "user_tool_calls": [{"id": "u", "name": "reboot"}]}
+    tick |= {"agent_tool_results": [{"id": "a", "content": "ok"}], "user_tool_results": [{"id": "u", "content": "up"}]}
+    results["simulations"][0] |= {"messages": None, "ticks": [tick]}
+    assert steps(write(tmp_path / "t.json", results)) == [("refund", "ok")]
+
+
+def test_exports_from_the_services_own_apis(tmp_path):
+    observations = logs.langfuse()["observations"]
+    root, *children = (record for record in logs.langsmith() if record.pop("operation") == "post")
+    exports = {
+        "langfuse trace": {"id": "t", "observations": observations},
+        "langfuse page": {"data": [one | {"traceId": "t"} for one in observations]},
+        "langsmith tree": root | {"child_runs": children},
+        "openhands evaluation": {"instance_id": "shop-1017", "history": logs.openhands()},
+    }
+    for name, export in exports.items():
+        run, _, problems = only_run(write(tmp_path / f"{name}.json", export))
+        assert (run.format, run.tools, problems) == (name.split()[0], ["find_order", "refund"], [])
+
+
 def test_a_call_reported_by_two_instrumentations_counts_once(tmp_path):
     spans = logs.flat_spans()
     spans.append(spans[1] | {"span_id": "f1", "parent_span_id": spans[1]["span_id"]})

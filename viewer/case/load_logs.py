@@ -118,6 +118,20 @@ def _unrecognised(source: Source) -> TrajscopeError:
     return TrajscopeError(f"unknown format: it is JSON, but none of {listed(names, most=len(names))}", file)
 
 
+def _home(log: Location, files: tuple[EvidenceFile, ...]) -> Location:
+    """What to open to get a run back: its log, or the folder above where it has files outside the log's own."""
+    folder = log.parent
+    while folder != folder.parent and not all(_lies_in(file.location, folder) for file in files):
+        folder = folder.parent
+    return log if folder == log.parent else folder
+
+
+def _lies_in(location: Location, folder: Location) -> bool:
+    while location not in (folder, location.parent):
+        location = location.parent
+    return location == folder
+
+
 class _Intake:
     """Makes runs of one log's drafts."""
 
@@ -151,6 +165,11 @@ class _Intake:
     def _add(self, draft: Draft) -> None:
         reader, location = self._reader, self._log.location
         draft.finish()
+        files = self._files(draft)
+        home = _home(location, files) if len(files) > 1 else location
+        for place in (event.get("origin") for event in draft.events if home != location):
+            if isinstance(place, dict):
+                place.setdefault("file", location.name)
         data = draft.as_lines()
         indexed = index_events(data)
         place_events(indexed, data, None, self._spool)
@@ -166,7 +185,7 @@ class _Intake:
         if reader is TRANSCRIPT_READER or reader not in registry.BUILT_IN:
             manifest.damage += [Damage(None, f"event {line}: {message}") for line, message in indexed.damage]
         self._loaded.problems += problems_in(location, manifest.damage)
-        origin = Origin(Form.LOG, location, self._files(draft), reader=(reader.name, reader.version))
+        origin = Origin(Form.LOG, home, files, reader=(reader.name, reader.version))
         run = assemble(typed.run_id, draft.label, reader.name, manifest, indexed, origin, Integrity.UNSEALED)
         (self._loaded.parts if draft.may_be_part and not self.is_named else self._loaded.runs).append(run)
 

@@ -7,7 +7,7 @@ from viewer.case.assemble import assemble, derived_id, place_events, problems_in
 from viewer.case.discover import LooseRun, SingleFile
 from viewer.case.loaded import Loaded
 from viewer.errors import TooNew
-from viewer.files.records import Damage, read_records, wide_encoding
+from viewer.files.records import Damage, as_utf8, read_records, wide_encoding
 from viewer.files.storage import Content, Storage
 from viewer.formats.native import is_event, is_manifest, read_transcript
 from viewer.formats.source import Log, Source
@@ -107,10 +107,10 @@ def _is_ours(manifest: bytes, events: bytes) -> bool:
 
 
 def _index(log: Log, events: Content, artifacts: Collection[str]) -> tuple[bytes, Indexed]:
-    """The stored bytes if they hold one event a line; else the same events rewritten that way."""
-    data = events.plain
+    """The file's text if it holds one event a line; else the same events rewritten that way."""
+    data = as_utf8(events.plain) if wide_encoding(events.plain) else events.plain
     first_line = data[:65536].removeprefix(codecs.BOM_UTF8).lstrip().partition(b"\n")[0].rstrip()
-    is_lines = not wide_encoding(data) and first_line != b"{" and not first_line.startswith(b"[")
+    is_lines = first_line != b"{" and not first_line.startswith(b"[")
     in_place = index_events(data, artifacts) if is_lines and not events.shortfall else None
     if in_place and not in_place.unreadable_lines:
         return data, in_place

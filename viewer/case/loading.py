@@ -68,15 +68,14 @@ def load(
 
 
 def _further_files(run: Run) -> list[Location]:
-    is_log = run.origin.form is Form.LOG
-    return [file.location for file in run.origin.files if file.location != run.origin.location] if is_log else []
+    return [file.location for file in run.origin.files[1:]] if run.origin.form is Form.LOG else []
 
 
 def _standing_alone(parts: list[Run], taken_in: set[Location]) -> list[Run]:
     """Those that no other run took in. The largest claims first, so that of a ring of references one is left."""
     standing = set()
     for run in sorted(parts, key=lambda run: -len(run.origin.files)):
-        if run.origin.location not in taken_in:
+        if run.origin.files[0].location not in taken_in:
             standing.add(run)
             taken_in.update(_further_files(run))
     return [run for run in parts if run in standing]

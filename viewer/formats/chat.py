@@ -90,7 +90,7 @@ def read_message(message: Node) -> Said:
         role = kind.removesuffix("Chunk").removesuffix("Message").lower()
         message = message["kwargs"]
     else:
-        role = (message["role"].text() or message["type"].text() or "").removesuffix("MessageChunk").lower()
+        role = (message["role"].text() or message["type"].text() or "").removesuffix("MessageChunk").strip().lower()
         if message.has("data") and not message.has("content") and role in _LANGCHAIN_TYPES:
             message = message["data"]
         elif not message.has("role") and role not in (*_LANGCHAIN_TYPES, "message", "agent_message", ""):

@@ -1,5 +1,6 @@
 """What a reader gives back: one run's manifest and native events, not yet indexed."""
 
+import math
 from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -181,7 +182,13 @@ def prompt_task(prompt: Any, *context: Any, name: str | None = None, **more: Any
 
 def reward_outcome(reward: float | None, **more: Any) -> Json | None:
     """The outcome of a benchmark that counts only a full reward as success."""
-    status = None if reward is None else "success" if reward >= 1 - 1e-6 else "failure"
+    status = (
+        None
+        if reward is None or (isinstance(reward, float) and math.isnan(reward))
+        else "success"
+        if reward >= 1 - 1e-6
+        else "failure"
+    )
     return section(status=status, score=reward, **more)
 
 

@@ -71,8 +71,7 @@ def _run(draft: Draft, document: Node, messages: list[Node]) -> Draft:
             _add_answer(draft, message, waiting, time)
     submission = document["info"]["submission"]
     if submission.value:
-        draft.add("artifact", messages[-1] if messages else submission, name="submission", content=submission.value)
-        draft.events[-1]["origin"] = submission.origin
+        draft.add("artifact", submission, name="submission", content=submission.value)
     draft.manifest = _manifest(draft, document, calls)
     return draft
 

@@ -17,6 +17,7 @@ _KINDS = {
     **dict.fromkeys(("invoke_agent", "agent"), Kind.AGENT),
     **dict.fromkeys(("retrieval", "retriever"), Kind.RETRIEVAL),
 }
+_GROUPING_KINDS = ("chain", "task", "workflow", "guardrail", "evaluator")
 _KIND_KEYS = ("openinference.span.kind", "gen_ai.operation.name", "traceloop.span.kind", "llm.request.type")
 _TOOL_NAME = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.entity.name")
 _CALL_ID = ("gen_ai.tool.call.id", "tool.id", "tool_call.id", "ai.toolCall.id")
@@ -97,10 +98,14 @@ def _as_lists(tree: Any) -> Any:
 
 
 def _kind(attributes: Json) -> Kind:
-    if named := [str(attributes[key]).lower() for key in _KIND_KEYS if attributes.get(key)]:
-        return next((_KINDS[name] for name in named if name in _KINDS), Kind.OTHER)
-    if _text(attributes, *_TOOL_NAME[:3]):
+    named = [str(attributes[key]).strip().lower() for key in _KIND_KEYS if attributes.get(key)]
+    if known := next((_KINDS[name] for name in named if name in _KINDS), None):
+        return known
+    # A step must not vanish because a vendor has its own word for running a tool.
+    if _text(attributes, *_TOOL_NAME[:3]) and not any(name in _GROUPING_KINDS for name in named):
         return Kind.TOOL
+    if named:
+        return Kind.OTHER
     return Kind.MODEL if _text(attributes, "gen_ai.request.model", "gen_ai.response.model") else Kind.OTHER
 
 

@@ -21,6 +21,7 @@ from viewer.model.manifest import Json
 from viewer.text import show_value
 
 T = TypeVar("T")
+_NUMBER = re.compile(r"-?[0-9]{1,40}(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _ENTRIES_TO_RECOGNISE_BY = 2000
 
 
@@ -75,11 +76,15 @@ class Node:
         return self._typed(str, "text")
 
     def number(self) -> float | None:
+        if isinstance(self.value, str) and _NUMBER.fullmatch(self.value):
+            return int(self.value) if self.value.lstrip("-").isdecimal() else float(self.value)
         return self.value if type(self.value) is int else self._typed(float, "a number")
 
     def name(self) -> str | None:
         """An identifier, which producers write as text or as a whole number."""
-        return str(self.value) if type(self.value) is int else self.text()
+        # A pass through a data frame turns 3 into 3.0.
+        is_whole = type(self.value) is int or (type(self.value) is float and self.value.is_integer())
+        return str(int(self.value)) if is_whole else self.text()
 
     def time(self) -> str | None:
         return time_text(self.value)

@@ -8,8 +8,8 @@ from viewer.formats.source import Node, Source
 
 
 def _is_result(entry: Node) -> bool:
-    # The trial comes last, so a result that was cut off has none.
-    return entry.has("task_id", "reward", "traj") and (entry.has("trial") or entry.is_broken)
+    # A result that was cut off has no trial, and one that crashed may have no reward.
+    return entry.has("task_id", "traj") and (entry.has("trial") or entry.has("reward"))
 
 
 def recognises(source: Source) -> bool:

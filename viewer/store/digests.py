@@ -13,7 +13,23 @@ from viewer.model.manifest import Json
 from viewer.model.transcript import DIGEST_BYTES
 
 # These differ between two recordings of the same behaviour.
-BOOKKEEPING = frozenset({"seq", "type", "time", "id", "parent", "batch", "origin", "duration", "usage", "cost", "salt"})
+BOOKKEEPING = frozenset(
+    {
+        "seq",
+        "type",
+        "time",
+        "id",
+        "parent",
+        "batch",
+        "origin",
+        "duration",
+        "usage",
+        "cost",
+        "salt",
+        "within",
+        "replayed",
+    }
+)
 _PLAIN_RESULT = BOOKKEEPING | {"output"}
 _PLAIN_MESSAGE = BOOKKEEPING | {"role", "text"}
 _COMMAND_KEYS = ("command", "cmd")
