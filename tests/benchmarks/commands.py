@@ -119,7 +119,8 @@ with Evidence() as evidence:
     a, b = evidence.open(sys.argv[1:])
     started = time.perf_counter()
     rows = compare(a, b, Matching()).alignment
-    print(f"{sum(row.same for row in rows):,} of {a.step_count:,} steps matched in {time.perf_counter() - started:.1f} s")
+    took = time.perf_counter() - started
+    print(f"{sum(row.same for row in rows):,} of {a.step_count:,} steps matched in {took:.1f} s")
 """
 
 
@@ -135,7 +136,7 @@ def inspect():
     theirs, ours = best("-c", READ_WITH_INSPECT, log), best("-m", "viewer", "tree", log, "--json")
     speed, memory = theirs.seconds / ours.seconds, ours.megabytes / theirs.megabytes
     print(
-        f"Inspect log to trees: {ours.seconds:.2f} s against {theirs.seconds:.2f} s: {speed:.1f}x faster ({verdict(speed >= 4)})"
+        f"Inspect log: {ours.seconds:.2f} s against {theirs.seconds:.2f} s: {speed:.1f}x faster ({verdict(speed >= 4)})"
     )
     print(f"  {ours.megabytes:.0f} MB against {theirs.megabytes:.0f} MB ({verdict(memory <= 0.5)})")
     drawn = best("-c", WINDOW, log).seconds

@@ -5,6 +5,7 @@ import statistics
 import sys
 import tempfile
 import time
+from itertools import pairwise
 from pathlib import Path
 
 from tests.benchmarks.generate import bundle
@@ -32,7 +33,7 @@ class Watch:
         timer.start()
         loop.exec()
         timer.stop()
-        return max(after - before for before, after in zip(ticks, ticks[1:], strict=False)) * 1000
+        return max(after - before for before, after in pairwise(ticks)) * 1000
 
     def stall(self, what, start):
         from PySide6.QtCore import QTimer

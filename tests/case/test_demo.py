@@ -81,3 +81,10 @@ def test_a_zip_from_a_spawned_worker_elsewhere_tells_the_same_story(demo, tmp_pa
 def test_it_replaces_nothing(demo):
     with pytest.raises(TrajscopeError, match="already exists"):
         write_demo(demo)
+
+
+def test_an_exact_replay_does_not_pass_for_a_second_try_of_the_tools(tmp_path):
+    trajscope("demo", "-o", tmp_path / "demo")
+    compared = trajscope("diff", f"{tmp_path}/demo#original", f"{tmp_path}/demo#replay")
+    assert compared.code == 0
+    assert "a replay was fed its results instead of running the tools" in compared.out

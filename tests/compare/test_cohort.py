@@ -207,3 +207,15 @@ def test_the_command_and_its_figures_need_no_qt(two_models, tmp_path):
         [sys.executable, "-c", script, "cohort", two_models, "-o", tmp_path], check=True, capture_output=True
     )
     assert (tmp_path / "together.png").stat().st_size > 10_000
+
+
+def test_exports_hold_no_credential_even_where_it_is_what_forks(tmp_path):
+    keys = [f"sk-ant-api03-{letter * 8}0123456789abcdefghijklmnopqrstuvwxyz" for letter in "QZ"]
+    for number in range(4):
+        steps = ["look", f"login:{keys[number % 2]}"]
+        write_member(tmp_path / f"runs/{number}", steps, task=f"https://bob:{keys[0]}@host", succeeded=bool(number % 2))
+    assert trajscope("cohort", tmp_path / "runs", "-o", tmp_path / "out").code == 0
+    written = {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+    assert [name for name, data in written.items() if b"QQQQQQ" in data or b"ZZZZZZ" in data] == []
+    assert b"[redacted-1]" in written["forks.csv"]
+    assert b"[redacted-2]" in written["forks.csv"]

@@ -125,9 +125,12 @@ def branch_details(tree: Tree, branch: Branch) -> list[str]:
         details.append("Their messages differed" + (" before the fork." if tree.children(branch) else "."))
     if known := [run.summary.succeeded for run in runs if run.summary.succeeded is not None]:
         good = sum(known)
-        details.append(
-            f"{'None' if not good else 'All' if good == len(runs) else good} of the {len(runs):,} succeeded."
-        )
+        if len(runs) == 2 and len(known) == 2:
+            details.append(("Neither succeeded.", "One of the two succeeded.", "Both succeeded.")[good])
+        else:
+            details.append(
+                f"{good or 'None'} of the {len(runs):,} succeeded." if good < len(runs) else f"All {good:,} succeeded."
+            )
     return details + _broken(runs)
 
 

@@ -17,6 +17,14 @@ from viewer.case.workers import Workers
 from viewer.errors import Cancelled, TrajscopeError
 
 T = TypeVar("T")
+_MOST_OBJECTS_WALKED = 50_000
+
+
+def _resume_collecting() -> None:
+    # What a large job made is nearly all there to stay, and walking through it would stall the window.
+    if gc.get_count()[0] > _MOST_OBJECTS_WALKED:
+        gc.freeze()
+    gc.enable()
 
 
 @dataclass(eq=False)
@@ -157,7 +165,7 @@ class Jobs(QObject):
             if self._threads.pop(job, None) is None:
                 return
             if not self._threads:
-                gc.enable()
+                _resume_collecting()
             if job.cancelled():
                 pass
             elif error and failed and not error[1]:

@@ -1,8 +1,10 @@
 """Writes a cohort's tables, figures, graph and methods into a folder."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from xml.sax.saxutils import escape, unescape
 
 import networkx as nx
 
@@ -18,12 +20,14 @@ from viewer.graph.match import Matching
 from viewer.graph.merge import build_trees
 from viewer.graph.tree import Branch, Environment
 from viewer.model.run import Run
-from viewer.text import one_line
+from viewer.text import count, one_line
+from viewer.text.redact import Redactor
 
 _MOST_TOOLS = 50
+_SVG_TEXT = re.compile(r"(?<=>)[^<>]+(?=</text>)")
 
 
-def as_graphml(runs: Iterable[Run], matching: Matching) -> bytes:
+def as_graphml(runs: Iterable[Run], matching: Matching, redactor: Redactor) -> bytes:
     """The trees, with a node for each environment and each unbroken stretch of steps."""
     graph: nx.DiGraph[str] = nx.DiGraph(matching=one_line(str(matching)))
     for number, tree in enumerate(build_trees(runs, matching), 1):
@@ -52,11 +56,14 @@ def as_graphml(runs: Iterable[Run], matching: Matching) -> bytes:
             )
         for source, target in tree.graph.edges:
             graph.add_edge(names[source], names[target], weight=min(len(source.runs), len(target.runs)))
+    for attributes in (graph.graph, *graph.nodes.values()):
+        attributes.update(redactor.value(attributes))
     return "\n".join(['<?xml version="1.0" encoding="UTF-8"?>', *nx.generate_graphml(graph), ""]).encode()
 
 
 def _files(cohort: Cohort, fork: RankedFork | None, grid: Grid | None) -> Iterator[tuple[str, bytes]]:
-    yield "methods.txt", (one_line(" ".join([wording.methods(cohort), *wording.warnings(cohort)])) + "\n").encode()
+    redactor = Redactor()
+    methods = redactor.text(" ".join([wording.methods(cohort), *wording.warnings(cohort)]))
     rows = {
         "groups": tables.group_rows(cohort),
         "agreement": tables.agreement_rows(cohort),
@@ -66,17 +73,20 @@ def _files(cohort: Cohort, fork: RankedFork | None, grid: Grid | None) -> Iterat
         "forks": tables.fork_rows(cohort),
     }
     for name, table in (rows | ({"grid": tables.grid_rows(grid)} if grid else {})).items():
-        yield f"{name}.csv", tables.as_csv(table)
-    yield "graph.graphml", as_graphml(cohort.runs, cohort.matching)
+        yield f"{name}.csv", tables.as_csv(redactor.value(list(table)))
+    yield "graph.graphml", as_graphml(cohort.runs, cohort.matching, redactor)
     drawings = {}
     if cohort.series:
         drawings["together"] = figures.together_svg(cohort.series, cohort.matching)
         drawings["first-fork"] = figures.first_fork_svg(cohort.series, cohort.matching)
     if fork := fork or next(iter(cohort.ranking.forks), None):
         drawings["outcomes"] = figures.outcomes_svg(fork, cohort.matching)
-    for name, svg in drawings.items():
+    for name, drawing in drawings.items():
+        svg = _SVG_TEXT.sub(lambda text: escape(redactor.text(unescape(text[0]))), drawing)
         yield f"{name}.svg", svg.encode()
         yield f"{name}.png", figures.as_png(svg)
+    redactions = f"Credentials are redacted: {count(len(redactor.secrets), 'value')}, and any in the labels of forks."
+    yield "methods.txt", f"{one_line(methods)} {redactions}\n".encode()
 
 
 def export_cohort(

@@ -1,13 +1,13 @@
 """The ways in which one task's runs divide. Nothing here looks at an outcome, or the shuffles would not be fair."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
 from viewer.compare.cohort.groups import Task
-from viewer.compare.steps import step_content, step_differences
+from viewer.compare.steps import StepContent, step_content, step_differences
 from viewer.compare.values import Change, shown_sides
 from viewer.errors import TrajscopeError
 from viewer.graph.masks import MaskingDigester
@@ -16,6 +16,7 @@ from viewer.graph.merge import build_tree
 from viewer.graph.tree import Branch, Tree
 from viewer.model.run import Run
 from viewer.text import one_line, show_value
+from viewer.text.redact import Redactor
 
 
 class Way(NamedTuple):
@@ -90,6 +91,10 @@ class Split:
         """What each way does. This reads the evidence, so it is left until it is shown."""
         return [self._label(way) for way in self.ways]
 
+    @cached_property
+    def _redactor(self) -> Redactor:
+        return Redactor()
+
     def _label(self, way: Way) -> str:
         if way.tool is None:
             making = [other for other in self.ways if other.tool]
@@ -105,19 +110,24 @@ class Split:
 
     def _call(self, way: Way, rival: Way | None) -> str:
         try:
-            detail = _detail(way, rival, self.matching)
+            detail = _detail(way, rival, self.matching, self._redactor)
         except TrajscopeError:
             detail = "(changed on disk)"
         return f"{one_line(str(way.tool), 60)} {detail}".strip()
 
 
-def _detail(way: Way, rival: Way | None, matching: Matching) -> str:
+def _redacted(content: StepContent, redactor: Redactor) -> StepContent:
+    """Labels go into exports, and a credential that has been shortened can no longer be recognised there."""
+    return replace(content, arguments=redactor.value(content.arguments), result=redactor.value(content.result))
+
+
+def _detail(way: Way, rival: Way | None, matching: Matching, redactor: Redactor) -> str:
     """The argument that sets a call apart from a rival call to the same tool, or else its first arguments."""
     if way.step is None or (matching.rule is MatchRule.TOOL and way.runs[0].tools):
         return ""
-    content = step_content(way.runs[0], way.step)
+    content = _redacted(step_content(way.runs[0], way.step), redactor)
     if rival and rival.step:
-        found = step_differences(content, step_content(rival.runs[0], rival.step))
+        found = step_differences(content, _redacted(step_content(rival.runs[0], rival.step), redactor))
         digester = MaskingDigester(matching.masks)
         found = [item for item in found if not digester.hides(item.parts, item.a, item.b)]
         if not found:

@@ -84,7 +84,10 @@ class Inspector(QScrollArea):
         if step and selection.nodes:
             step = selection.nodes[0].tree.step_of(run, selection.nodes[0].first)
         comparison = self._comparison() if selection.pair and not is_about_a_step else None
-        sections = [self._title(names, comparison), verdict_section(state, names, self._opened)]
+        sections = [
+            self._title(names, comparison),
+            verdict_section(state, names, self._opened, is_brief=bool(comparison)),
+        ]
         if comparison:
             sections += [
                 drift_section(comparison, names, self._opened),

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QGridLayout, QWidget
 from viewer.gui.state import State
 from viewer.gui.theme import tone_of
 from viewer.gui.widgets import Disclosure, Label, Member, button, card, column, heading, holding
-from viewer.model.run import Run
+from viewer.model.run import Integrity, Run
 from viewer.text import count, show_value
 from viewer.verify.engine import Verification
 from viewer.verify.finding import Finding, Mode, Profile, Result, Verdict
@@ -32,7 +32,7 @@ def facts(rows: Sequence[tuple[str, str | QWidget]]) -> QGridLayout:
     return grid
 
 
-def verdict_section(state: State, names: dict[Run, str], opened: set[str]) -> list[Member]:
+def verdict_section(state: State, names: dict[Run, str], opened: set[str], is_brief: bool) -> list[Member]:
     selection = state.selection
     points = selection.verification_points()
     results = [(run, result) for run, step in points if (result := state.verdicts.at(run, step))]
@@ -63,19 +63,26 @@ def verdict_section(state: State, names: dict[Run, str], opened: set[str]) -> li
             [
                 ("Integrity", worst.integrity),
                 ("Signer", worst.signer),
-                (f"{worst.mode.capitalize()} replay", worst.replay_text(worst.mode)),
+                (f"{worst.mode.capitalize()} replay", _replay(worst, worst.mode)),
                 ("Target", request.target.name + (", light profile" if request.profile is Profile.LIGHT else "")),
             ]
         )
     )
     blocking = [finding for finding in worst.bearing() if finding.result is Result.FAIL]
-    members += [_finding(finding) for finding in blocking[:_MOST_BLOCKING_SHOWN]]
+    members += [] if is_brief else [_finding(finding) for finding in blocking[:_MOST_BLOCKING_SHOWN]]
     links: list[Member] = [
         Disclosure("Other replay modes and all findings", lambda: _everything(worst, opened), opened)
     ]
     if len(results) > 1:
         links.append(Disclosure("Each run", lambda: _each_run(state, results, names), opened))
     return [*members, column(*links, spacing=0), verify]
+
+
+def _replay(result: Verification, mode: Mode) -> Label:
+    """A mode takes the record at its word, which a broken seal makes worthless."""
+    if result.integrity is Integrity.BROKEN:
+        return Label(f"({result.replay_text(mode)}, if the altered record is believed)", "muted")
+    return Label(result.replay_text(mode), tone=tone_of(result.modes[mode].verdict))
 
 
 def _finding(finding: Finding) -> QWidget:
@@ -96,12 +103,7 @@ def _finding(finding: Finding) -> QWidget:
 
 
 def _everything(result: Verification, opened: set[str]) -> QWidget:
-    modes = facts(
-        [
-            (mode.capitalize(), Label(result.replay_text(mode), tone=tone_of(result.modes[mode].verdict)))
-            for mode in Mode
-        ]
-    )
+    modes = facts([(mode.capitalize(), _replay(result, mode)) for mode in Mode])
     ordered = sorted(result.findings, key=lambda finding: list(Result).index(finding.result))
     return holding(
         column(
