@@ -71,6 +71,11 @@ def test_a_session_follows_parents_rather_than_line_order(tmp_path):
     assert (run.tools, problems) == (["find_order", "refund"], [])
 
 
+def test_a_turn_under_an_unknown_line_type_is_not_dropped(tmp_path):
+    lines = [line | {"type": "turn"} for line in logs.claude_code()]
+    assert only_run(write(tmp_path / "s.jsonl", lines))[0].tools == ["find_order", "refund"]
+
+
 def test_a_rewind_is_shown(tmp_path):
     lines = logs.claude_code()
     lines += [lines[0] | {"uuid": uuid, "parentUuid": "u5"} for uuid in ("first try", "second try")]

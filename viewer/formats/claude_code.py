@@ -27,6 +27,12 @@ def _is_line(entry: Node) -> bool:
     return entry.has("sessionId", "type") and ("parentUuid" in entry.value or entry.has("uuid", "message"))
 
 
+def _kind(line: Node) -> str | None:
+    """A line that carries a turn counts as one, whatever type it claims."""
+    kind, role = line.lenient()["type"].text(), line.lenient()["message"]["role"].text()
+    return role if kind not in _CONVERSATION and role in _CONVERSATION and line.has("uuid") else kind
+
+
 def recognises(source: Source) -> bool:
     return source.holds(_is_line)
 
@@ -47,7 +53,7 @@ def _parents_first(lines: list[Node]) -> tuple[list[Node], dict[int, str]]:
     for line in lines:
         uuid = line.lenient()["uuid"].name()
         earlier = first.setdefault(uuid, line) if uuid else line
-        if earlier is not line and line.lenient()["type"].value in _CONVERSATION:
+        if earlier is not line and _kind(line) in _CONVERSATION:
             if all(canonical(earlier[key].value) == canonical(line[key].value) for key in ("message", "timestamp")):
                 line.remark(f"repeats the line {uuid} exactly, and is shown once")
                 continue
@@ -96,7 +102,7 @@ class _Session:
     def __init__(self, draft: Draft, source: Source) -> None:
         self._draft, self._source, self._calls = draft, source, ModelCalls(draft)
         lines, self._faults = _parents_first(source.entries())
-        spoken = [line for line in lines if line.lenient()["type"].value in _CONVERSATION]
+        spoken = [line for line in lines if _kind(line) in _CONVERSATION]
         # A sub-agent's own file, opened alone, is a run.
         draft.may_be_part = bool(spoken) and all(line["isSidechain"].value for line in spoken)
         self._main: list[Node] = []
@@ -147,7 +153,7 @@ class _Session:
         for line in lines:
             if id(line) in self._faults:
                 line.fault(self._faults[id(line)])
-            kind, place = line["type"].text(), {"time": line["timestamp"].time(), "parent": parent}
+            kind, place = _kind(line) if line.object() else None, {"time": line["timestamp"].time(), "parent": parent}
             if parent is None:
                 self._note_settings(line, place)
             if kind == "system":

@@ -57,7 +57,7 @@ def _parts(event: Node) -> tuple[str, Node]:
     """An event's type in snake case, and its attributes."""
     key = next((key for key in event.without() if key.endswith("EventAttributes")), "attributes")
     written = event["eventType"].text() if type(event["eventType"].value) is not int else key[: -len("EventAttributes")]
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", written or "")
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", (written or "").strip())
     return words.lower().removeprefix("event_type_"), event[key]
 
 
