@@ -22,10 +22,6 @@ from viewer.text import count, listed
 _TELLING = (Integrity.BROKEN, Integrity.INTACT, Integrity.UNSEALED)
 
 
-def split_reference(reference: str) -> tuple[str, str | None]:
-    return Reference.parse(reference)[:2]
-
-
 class Evidence:
     def __init__(self, format: str | None = None) -> None:
         # The reader that the user named, in place of the one each file's content suggests.

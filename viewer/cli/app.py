@@ -39,7 +39,8 @@ class _Group(click.Group):
         """Anything that is not a command is a path for the window."""
         if args[0] in self.commands or args[0].startswith("-"):
             return super().resolve_command(ctx, args)
-        return "open", window.command, args
+        # An empty name keeps usage messages from showing a command that does not exist.
+        return "", window.command, args
 
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):

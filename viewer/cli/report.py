@@ -56,7 +56,7 @@ def command(
     """
     from dataclasses import replace
 
-    from viewer.case.evidence import split_reference
+    from viewer.case.reference import Reference
     from viewer.cli.opening import opened
     from viewer.cli.terminal import say, table
     from viewer.files.atomic import write_atomically
@@ -82,7 +82,7 @@ def command(
         runs, evidence = session.runs(references), session.evidence
         if output:
             refuse_harming_evidence(output, evidence)
-        is_picked = any(split_reference(reference)[1] is not None for reference in references)
+        is_picked = any(Reference.parse(reference).run is not None for reference in references)
         scope = Scope.PAIR if len(runs) == 2 else Scope.SELECTION if is_picked else Scope.CASE
         if fork is not None:
             runs, scope = _through_fork(runs, matching, fork), Scope.FORK

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import click
 
+from viewer.cli.options import chosen_format, format_option
 from viewer.errors import TrajscopeError
 
 
@@ -34,11 +35,12 @@ def open_window(paths: tuple[str, ...], demo: bool = False) -> None:
         raise TrajscopeError("there is no display for the window; `trajscope --help` lists what works without one")
     with _needing_qt():
         from viewer.gui.app import run_window
-    click.get_current_context().exit(run_window(paths, demo))
+    click.get_current_context().exit(run_window(paths, demo, chosen_format()))
 
 
 @click.command("open")
 @click.argument("paths", nargs=-1, metavar="[PATH]...", type=click.Path(readable=False))
+@format_option
 def command(paths: tuple[str, ...]) -> None:
     """Open files, folders or bundles in the window."""
     open_window(paths)

@@ -37,7 +37,7 @@ def report_errors_in(window: Window) -> None:
     sys.excepthook = hook
 
 
-def run_window(paths: Sequence[str], demo: bool = False) -> int:
+def run_window(paths: Sequence[str], demo: bool = False, format: str | None = None) -> int:
     tune_interpreter()
     application = QApplication.instance() or QApplication(["trajscope"])
     application.setApplicationName("trajscope")
@@ -45,6 +45,7 @@ def run_window(paths: Sequence[str], demo: bool = False) -> int:
     QApplication.setDesktopFileName("trajscope")
     QApplication.setWindowIcon(QIcon(str(asset("icon.svg"))))
     window = Window()
+    window.state.evidence.format = format
     report_errors_in(window)
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: application.exit(130))

@@ -136,7 +136,7 @@ class State(QObject):
         self._start_loading("Opening the demo", batches)
 
     def _batches(self, job: Job, paths: Sequence[str]) -> Batches:
-        return load(paths, self.evidence.spool_folder, job.workers, job.cancelled)
+        return load(paths, self.evidence.spool_folder, job.workers, job.cancelled, self.evidence.format)
 
     def _start_loading(self, title: str, batches: Callable[[Job], Batches]) -> None:
         def work(job: Job) -> int:
