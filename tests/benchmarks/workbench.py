@@ -1,4 +1,4 @@
-"""Times searching and reading in the real window, and the longest stall meanwhile: python -m tests.benchmarks.workbench"""
+"""Times searching and reading in the real window, with the longest stall: python -m tests.benchmarks.workbench"""
 
 import json
 import os

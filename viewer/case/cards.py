@@ -16,6 +16,7 @@ from viewer.text import count, one_line, show_value
 
 _NEIGHBOURS = 60
 _SHORT = 60
+_MOST_FIELDS = 40
 _BOOKKEEPING = ("seq", "type", "time", "origin", "salt", "parent", "batch", "id")
 # The title, the field that completes it, and the fields that are the event's body and so need no caption.
 _KINDS = {
@@ -110,6 +111,8 @@ class _CardReader:
         _take_facts(card, fields)
         if kind == "model_call":
             self._model_call(card, position, event, fields, whole)
+        if len(fields) > _MOST_FIELDS:
+            fields = {"fields": fields}
         for key, value in sorted(fields.items(), key=lambda item: item[0] not in REASONING):
             if key not in body and key != "error" and key not in REASONING and _is_short(value):
                 card.facts.append(f"{one_line(key, 30)}: {show_value(value)}")

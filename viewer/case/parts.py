@@ -92,13 +92,14 @@ def json_text(value: Any) -> str:
 
 
 class PartMaker:
-    def __init__(self, artifact: Callable[[str], bytes | None]) -> None:
+    def __init__(self, artifact: Callable[[str], bytes | None] | None = None) -> None:
+        """Without `artifact`, references are shown as they are."""
         self._artifact = artifact
 
     def resolved(self, value: Any) -> Any:
         """For a reference that the run holds: its text or JSON, or its bytes if they are neither."""
         digest = referenced_artifact(value)
-        data = self._artifact(digest) if digest else None
+        data = self._artifact(digest) if digest and self._artifact else None
         if data is None:
             return value
         try:
@@ -108,8 +109,10 @@ class PartMaker:
 
     def parts(self, title: str, value: Any, look: Look = Look.CODE) -> list[Part]:
         """`look` is for plain text; anything else is told by its shape."""
-        value = self.resolved(value)
-        if digest := referenced_artifact(value):
+        if self._artifact and (digest := referenced_artifact(value)):
+            # References within an artifact are not followed, or a few small files could stand for terabytes.
+            if (held := self.resolved(value)) is not value:
+                return PartMaker().parts(title, held, look)
             return [Part.of_text(title, Look.PROSE, f"Not retained: the run holds no artifact {digest}.", "doubt")]
         if isinstance(value, bytes):
             return [Part(title, Look.IMAGE if _IMAGE.match(value) else Look.CODE, value)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from viewer.case.parts import Look, PartMaker
-from viewer.model.event import AGENT_ROLES
+from viewer.model.event import AGENT_ROLES, referenced_artifact
 from viewer.model.manifest import Json
 from viewer.model.transcript import Transcript
 from viewer.store.events import read_all
@@ -62,7 +62,8 @@ def survey_of(transcript: Transcript) -> Survey:
 
 
 def _excerpt(position: int, text: Any) -> Excerpt:
-    parts = PartMaker(lambda digest: None).parts("", text, Look.PROSE)
+    parts = PartMaker().parts("", text, Look.PROSE)
     words = " ".join("(image)" if part.look is Look.IMAGE else part.page(0)[:_EXCERPT] for part in parts[:4])
-    is_reference = parts[0].tone == "doubt"
-    return Excerpt(position, "(kept as an artifact)" if is_reference else " ".join(words.split())[:_EXCERPT])
+    return Excerpt(
+        position, "(kept as an artifact)" if referenced_artifact(text) else " ".join(words.split())[:_EXCERPT]
+    )

@@ -232,7 +232,7 @@ _FIND = (
     Command("find", "Edit", "Filter or search", "Ctrl+F", lambda w: w.find_bar.begin(), has_runs, starts_group=True),
     Command("next-hit", "Edit", "Next hit", "F3", lambda w: w.hits.go(1), has_runs),
     Command("previous-hit", "Edit", "Previous hit", "Shift+F3", lambda w: w.hits.go(-1), has_runs),
-    Command("clear-filter", "Edit", "Clear the filter", "Ctrl+L", lambda w: w.find_bar.end(), has_runs),
+    Command("clear-filter", "Edit", "Clear the filter", "Ctrl+L", lambda w: w.find_bar.dismiss(), has_runs),
 )
 _READ = tuple(
     Command(name, "View/Reading", title, shortcut, run, has_runs)

@@ -30,9 +30,13 @@ MANIFEST = -1
 _NOT_TEXT = frozenset({"seq", "type", "origin", "salt"})
 # What JSON writes as itself, and a parsed number or a line break between values cannot add to.
 _PLAIN_PIECE = re.compile(r"[ !#-.0-\[\]-~]+")
-# Escaped ASCII, and the two other letters whose lower case has ASCII in it: the kelvin sign and a dotted I.
-_ESCAPED = re.compile(rb"\\u(?:00[2-7]|212a|0130)")
-_ALWAYS = (b"$artifact", "\u212a".encode(), "\u0130".encode())
+# Escaped ASCII, and the letters that equal an ASCII one when case is ignored: the kelvin sign, two I's and a long s.
+_ESCAPED = re.compile(rb"\\u(?:00[2-7]|212a|013[01]|017f)")
+_ALWAYS = (b"$artifact", *(letter.encode() for letter in "\u212a\u0130\u0131\u017f"))
+# In a regular expression: what can make any part optional, where plain text ends for good, and what interrupts it.
+_UNSURE = re.compile(r"[|{]|\(\?")
+_PAST_PLAIN = re.compile(r"[(\[]|\\[^\WsSdDwWbB]")
+_NOT_LITERAL = re.compile(r"(?:\\.|.)[*?]|\\.|[.+*?^$)\\]", re.DOTALL)
 _BEFORE, _AFTER = 40, 200
 ArtifactText = Callable[[str], Any]
 
@@ -118,7 +122,8 @@ def _gather(value: Any, texts: list[str], artifact: ArtifactText) -> None:
             _gather(inner, texts, artifact)
     elif kind is dict:
         if "$artifact" in value and (digest := referenced_artifact(value)):
-            _gather(artifact(digest), texts, artifact)
+            # As in the transcript, references within an artifact are not followed.
+            _gather(artifact(digest), texts, lambda digest: None)
         for key, item in value.items():
             texts.append(key)
             _gather(item, texts, artifact)
@@ -134,7 +139,11 @@ def _texts(event: Json, kind: str | None, keys: tuple[str, ...], artifact: Artif
     texts: list[str] = []
     if not keys:
         for key, value in event.items():
-            if key not in _NOT_TEXT:
+            if key in _NOT_TEXT:
+                continue
+            if type(value) is str and value[:1] not in "{[":
+                texts.append(value)
+            else:
                 _gather(value, texts, artifact)
     elif kind is None or event["type"] == kind:
         for key in keys:
@@ -143,13 +152,13 @@ def _texts(event: Json, kind: str | None, keys: tuple[str, ...], artifact: Artif
 
 
 def _test(term: Term, artifact: ArtifactText) -> Callable[[Json], object]:
-    texts_of = partial(_texts, kind=term.field.event_type, keys=term.field.event_keys, artifact=artifact)
+    kind, keys = term.field.event_type, term.field.event_keys
     if term.operator == ":":
         lowered = term.lowered
-        return lambda event: lowered in "\n".join(texts_of(event)).lower()
+        return lambda event: lowered in "\n".join(_texts(event, kind, keys, artifact)).lower()
     if term.operator == "~":
-        return lambda event: (texts := texts_of(event)) and term.search("\n".join(texts))
-    return lambda event: any(map(term.accepts, texts_of(event)))
+        return lambda event: (texts := _texts(event, kind, keys, artifact)) and term.search("\n".join(texts))
+    return lambda event: any(map(term.accepts, _texts(event, kind, keys, artifact)))
 
 
 def _rows_holding(find: Callable[[int], int], starts: list[int]) -> Iterator[int]:
@@ -160,13 +169,20 @@ def _rows_holding(find: Callable[[int], int], starts: list[int]) -> Iterator[int
         at = find(starts[row + 1]) if row + 1 < len(starts) else -1
 
 
+def _needed_text(term: Term) -> str:
+    """Plain ASCII that an event must hold to meet the term. It is empty if nothing is certain."""
+    literals = []
+    # A number may be stored as 1e3 and shown as 1000.0.
+    if term.operator == ":" or (term.operator == "=" and term.number is None):
+        literals = [term.lowered]
+    elif term.operator == "~" and not _UNSURE.search(term.wanted):
+        literals = _NOT_LITERAL.split(_PAST_PLAIN.split(term.wanted)[0])
+    pieces = (piece.lower() for literal in literals for piece in _PLAIN_PIECE.findall(literal))
+    return max(pieces, key=len, default=term.field.event_type or "")
+
+
 def _candidates(terms: Sequence[Term], data: bytes, starts: list[int]) -> Sequence[int]:
-    pieces = []
-    for term in terms:
-        # A number may be stored as 1e3 and shown as 1000.0.
-        is_literal = term.operator == ":" or (term.operator == "=" and term.number is None)
-        piece = max(_PLAIN_PIECE.findall(term.lowered), key=len, default="") if is_literal else ""
-        pieces.append((piece or term.field.event_type or "").encode())
+    pieces = [_needed_text(term).encode() for term in terms]
     if not all(pieces):
         return range(len(starts))
     lowered = data.lower()
@@ -180,7 +196,7 @@ def scan(stretches: list[Stretch], terms: list[Term]) -> "list[list[array[int]] 
     """For each stretch, the positions that meet each term; or why it could not be read."""
     slow = next((term for term in terms if term.operator == "~"), None)
     # Many texts that each stay just within their own limit must not add up without end.
-    deadline = time.process_time() + 5 * (REGEX_SECONDS + sum(s.size for s in stretches) * REGEX_SECONDS_A_CHARACTER)
+    deadline = time.monotonic() + 5 * (REGEX_SECONDS + sum(s.size for s in stretches) * REGEX_SECONDS_A_CHARACTER)
     results: list[list[array[int]] | TrajscopeError] = []
     with Storage() as storage:
         for stretch in stretches:
@@ -192,7 +208,7 @@ def scan(stretches: list[Stretch], terms: list[Term]) -> "list[list[array[int]] 
                     for test, positions in tests:
                         if test(event):
                             positions.append(position)
-                    if slow and position % 4 == 0 and time.process_time() > deadline:
+                    if slow and time.monotonic() > deadline:
                         raise slow.too_slow()
             except TrajscopeError as error:
                 if error.file is None:

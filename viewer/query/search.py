@@ -177,7 +177,7 @@ class _Search:
         groups = [positions for operand in query.operands if len(positions := self._positions(run, operand))]
         if len(groups) < 2:
             return groups[0] if groups else _NOWHERE
-        merged = np.sort(np.concatenate(groups))
+        merged: Positions = np.sort(np.concatenate(groups))
         merged = merged[np.append(True, merged[1:] != merged[:-1])]
         if isinstance(query, And):
             # Terms that meet in a step are about that step. MANIFEST, as an index, finds the 0 that is appended.

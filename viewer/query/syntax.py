@@ -184,6 +184,7 @@ class _Parser:
         try:
             _ = term.pattern
         except regex.error as error:
-            raise self._error(f"not a regular expression: {error.msg}", start + (error.pos or 0)) from None
+            cause, at = vars(error)["msg"], vars(error)["pos"] or 0
+            raise self._error(f"not a regular expression: {cause}", start + at) from None
         except (RecursionError, ValueError, KeyError, OverflowError):
             raise self._error("not a regular expression that can be compiled", start) from None

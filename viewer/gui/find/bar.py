@@ -40,7 +40,7 @@ class FindBar(QLineEdit):
         self.setFocus()
         self.selectAll()
 
-    def end(self) -> None:
+    def dismiss(self) -> None:
         self.clear()
         self._edited()
 
@@ -48,7 +48,7 @@ class FindBar(QLineEdit):
         self._completer = None
         self.setEnabled(bool(self._state.trees))
         if not self._state.trees and self.text():
-            self.end()
+            self.dismiss()
 
     def _edited(self) -> None:
         from viewer.query.syntax import FilterError, parse_filter
@@ -121,7 +121,7 @@ class FindBar(QLineEdit):
         elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             self._submit()
         elif key == Qt.Key.Key_Escape:
-            self.end()
+            self.dismiss()
             self.focusNextChild()
         elif key == Qt.Key.Key_Space and event.modifiers() & Qt.KeyboardModifier.ControlModifier:
             self._suggest(is_asked=True)

@@ -97,7 +97,7 @@ class HitsPanel(QWidget):
         for at, width in enumerate((290, 90, 170)):
             header.resizeSection(at, width)
         self._moves = button("‹ Previous", lambda: self.go(-1), "link"), button("Next ›", lambda: self.go(1), "link")
-        top = row(heading("Found"), self.sentence, *self._moves, button("✕ Clear", bar.end, "link"), spacing=14)
+        top = row(heading("Found"), self.sentence, *self._moves, button("✕ Clear", bar.dismiss, "link"), spacing=14)
         top.setStretch(1, 1)
         layout = column(top, self.remark, self.pointer, self.list, None, spacing=2, margins=(14, 6, 14, 2))
         layout.setStretch(3, 1000)

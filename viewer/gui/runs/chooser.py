@@ -26,7 +26,7 @@ class ColumnChooser(Dialog):
                 f"    in {paths[path]:,} of {runs:,}" if paths[path] < runs else ""
             )
         self.search = line_edit("Find a field", "Find a field, or type a path such as models.*.parameters.seed")
-        self.list = QListWidget(uniformItemSizes=True)
+        self.list = QListWidget()
         self.list.setAccessibleName("Columns")
         self.list.setMinimumHeight(340)
         self._more = Label(role="small")

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 
 from PySide6.QtCore import QItemSelection, QItemSelectionModel, QPoint, Qt
 from PySide6.QtWidgets import QMenu
@@ -137,7 +138,7 @@ class RunsTab(FollowingTab):
         self.sort_menu.addAction("By task, as opened", lambda: self.sort_by(None))
         for one in self.model.columns:
             arrow = {(one.id, False): "  ▴", (one.id, True): "  ▾"}.get(self._sorting or ("", False), "")
-            self.sort_menu.addAction(one.title.replace("&", "&&") + arrow, lambda name=one.id: self.sort_by(name))
+            self.sort_menu.addAction(one.title.replace("&", "&&") + arrow, partial(self.sort_by, one.id))
 
     def choose_columns(self) -> None:
         runs = self._state.runs

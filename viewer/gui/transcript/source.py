@@ -27,7 +27,9 @@ class SourceDialog(Dialog):
         super().__init__(parent, "The original bytes", 720)
         part, pages = original.part, len(original.part.page_starts)
         place = ", ".join(
-            filter(None, (str(original.file.location), original.line and f"line {original.line}", original.pointer))
+            filter(
+                None, (str(original.file.location), f"line {original.line}" if original.line else "", original.pointer)
+            )
         )
         self.text = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
         self.text.setFont(font(12, monospace=True))

@@ -4,6 +4,7 @@ from collections import defaultdict
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 from PySide6.QtCore import Qt, Signal
 
 from viewer.case.survey import Survey
@@ -19,6 +20,7 @@ from viewer.model.transcript import StepFlag
 
 class TranscriptView(Scroller):
     step_clicked = Signal(int)
+    folded = Signal()
 
     def __init__(self, state: State) -> None:
         super().__init__(state.theme, self._row)
@@ -29,7 +31,8 @@ class TranscriptView(Scroller):
         self._folded_steps: set[int] = set()
         self._readings: defaultdict[int, Reading] = defaultdict(Reading)
         # For each row: the event's position, and its step.
-        self._positions = self._steps = np.zeros(0, np.int64)
+        self._positions: NDArray[np.int64] = np.zeros(0, np.int64)
+        self._steps: NDArray[np.int32] = np.zeros(0, np.int32)
         self._highlighted = ""
         # The event whose highlighted text is still to be brought into sight.
         self._sought: int | None = None
@@ -133,6 +136,7 @@ class TranscriptView(Scroller):
     def _fold(self, step: int) -> None:
         self._folded_steps ^= {step}
         self.rebuild()
+        self.folded.emit()
 
     def _card_arrived(self, key: Key) -> None:
         for row in self.rows.values():
