@@ -85,6 +85,11 @@ class Driver:
         self.settle()
 
     def press(self, keys):
+        # With no window manager, nothing hands the focus back when a dialog or a list of completions closes.
+        active = QApplication.activeWindow()
+        if active is None or not active.isVisible():
+            self.window.activateWindow()
+            self.qtbot.waitUntil(self.window.isActiveWindow)
         QTest.keySequence(QApplication.focusWidget() or self.window, QKeySequence(keys))
         self.settle()
 

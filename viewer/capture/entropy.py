@@ -161,7 +161,7 @@ def _install() -> None:
                 watch.saw_global_draw = True
         real_seed(self, _seed_or_rescue(PYTHON_GLOBAL if self is shared else "random.Random", a), version)
 
-    random.Random.seed = seed  # type: ignore[method-assign,assignment]
+    random.Random.seed = seed  # type: ignore[method-assign,assignment,unused-ignore]
     _undo.callback(setattr, random.Random, "seed", real_seed)
     swaps: list[tuple[Any, Any]] = [(random.seed, seed.__get__(shared)), *_global_draws(random, shared)]
     swaps += [

@@ -102,6 +102,8 @@ class CohortTab(Live):
     def _controls(self) -> QHBoxLayout:
         self.field = choice("Group by", self._field_chosen)
         self.field.setEditable(True)
+        if typed := self.field.lineEdit():
+            typed.setAccessibleName("Group by")
         self.field.setToolTip("Choose a field, or type any manifest path and press Enter.")
         self.field.addItems(list(FIELDS))
         self.sides = choice("First group", self._groups_chosen), choice("Second group", self._groups_chosen)
