@@ -67,3 +67,12 @@ def test_every_tab_fits_a_small_screen_and_names_its_controls(user, tmp_path):
         controls = [found for kind in kinds for found in user.window.findChildren(kind) if found.isVisible()]
         inner = [found for found in controls if isinstance(found, QHeaderView) or found.objectName().startswith("qt_")]
         assert [type(found) for found in controls if found not in inner and not found.accessibleName()] == [], name
+
+
+def test_a_view_can_have_the_full_width(user, tmp_path):
+    user.drop(write_run(tmp_path / "run"))
+    usual = user.window.tabs.width()
+    user.press("W")
+    assert user.window.tabs.width() == user.window.width() > usual
+    user.press("W")
+    assert user.window.tabs.width() == usual

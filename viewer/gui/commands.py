@@ -54,6 +54,10 @@ def _is_in_bundle(w: "Window") -> object:
     return w.state.selection.run and w.state.selection.run.origin.bundle_fingerprint
 
 
+def _is_wide(w: "Window") -> object:
+    return w.evidence.isHidden()
+
+
 def _target_is(name: str) -> Test:
     return lambda w: w.state.verdicts.request.target.name.startswith(name)
 
@@ -185,6 +189,7 @@ _VIEW = (
         "back", "View", "Back", "Alt+Left", lambda w: w.state.go(-1), lambda w: w.state.can_go(-1), starts_group=True
     ),
     Command("forward", "View", "Forward", "Alt+Right", lambda w: w.state.go(1), lambda w: w.state.can_go(1)),
+    Command("wide", "View", "Use the full width", "W", lambda w: w.toggle_side_panes(), has_runs, _is_wide),
     Command("next-fork", "View", "Next fork", "]", lambda w: w.graph(show=True).go_to_fork(1), has_runs),
     Command("previous-fork", "View", "Previous fork", "[", lambda w: w.graph(show=True).go_to_fork(-1), has_runs),
     Command("fit", "View", "Fit the graph", "F", lambda w: w.graph().canvas.camera.fit(), has_runs, starts_group=True),

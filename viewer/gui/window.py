@@ -88,6 +88,11 @@ class Window(QMainWindow):
             self.show_tab("Graph")
         return self._graph
 
+    def toggle_side_panes(self) -> None:
+        is_shown = self.evidence.isHidden()
+        self.evidence.setVisible(is_shown)
+        self.inspector.setVisible(is_shown)
+
     def show_tab(self, name: str) -> None:
         self.tabs.show_tab(name)
 

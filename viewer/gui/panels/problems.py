@@ -8,12 +8,13 @@ from PySide6.QtWidgets import QAbstractItemView, QListWidget, QListWidgetItem, Q
 
 from viewer.errors import placed
 from viewer.gui.state import State
-from viewer.gui.widgets import Label, column, copy_text, heading, tooltip
+from viewer.gui.widgets import Label, column, copy_text, heading, row, tooltip
 from viewer.model.problem import Problem
 from viewer.text import one_line
 
 _MOST_LISTED = 1000
 _LONGEST_PATH = 64
+_ONE_LINE, _FEW_LINES, _ANY_HEIGHT = 30, 98, 2**24 - 1
 
 
 class ProblemsPanel(QWidget):
@@ -21,7 +22,7 @@ class ProblemsPanel(QWidget):
         super().__init__()
         self._state = state
         self._problems: list[Problem] = []
-        self._title, self._all_clear = heading("Problems"), Label(role="muted")
+        self._title, self._all_clear = heading("Problems"), Label(role="small", wrap=False)
         self.list = QListWidget()
         self.list.setProperty("role", "bare")
         self.list.setAccessibleName("Problems")
@@ -34,10 +35,8 @@ class ProblemsPanel(QWidget):
         copy.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
         self.list.addAction(copy)
         self.list.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
-        self._all_clear.setAlignment(Qt.AlignmentFlag.AlignTop)
-        layout = column(self._title, self._all_clear, self.list, spacing=4, margins=(14, 10, 6, 4))
-        layout.setStretch(1, 1)
-        layout.setStretch(2, 1)
+        title = row(self._title, self._all_clear, None, spacing=14)
+        layout = column(title, self.list, spacing=4, margins=(14, 6, 6, 5))
         self.setLayout(layout)
         self.list.itemActivated.connect(self._go_to_run)
         state.evidence_changed.connect(self._refresh)
@@ -49,6 +48,9 @@ class ProblemsPanel(QWidget):
         self._all_clear.show_text("None. Every file was read in full." if self._state.evidence.runs else "None.")
         self._all_clear.setVisible(not problems)
         self.list.setVisible(bool(problems))
+        # With nothing to list, the pane gives its room to the views.
+        self.setMaximumHeight(_ANY_HEIGHT if problems else _ONE_LINE)
+        self.setMinimumHeight(min(_ONE_LINE + 8 + 20 * len(problems), _FEW_LINES) if problems else _ONE_LINE)
         if problems == self._problems:
             return
         self._problems = problems
