@@ -45,6 +45,10 @@ def test_task_answer_and_score_lead_and_the_full_input_is_a_click_away(user):
     assert shown(tab).count("nine days late") == 1
     follow(user, tab, "Full input (1 message)")
     assert shown(tab).count("nine days late") == 2
+    user.press("W")
+    assert tab.width() > user.window.width() - 10
+    user.press("W")
+    assert user.window.inspector.isVisible()
     user.push("Answer", tab)
     assert "shipping fee is refunded" in shown(tab)
 
@@ -106,7 +110,7 @@ def test_json_opens_as_a_tree_by_keyboard(user, tmp_path):
     tab = read(user, write_run(tmp_path / "r", call("get", {}, {"items": [{"sku": f"s{n}"} for n in range(30)]})))
     for _ in range(8):
         user.press("Tab")
-        if rows(tab)[1].textCursor().selectedText() == "As a tree":
+        if rows(tab)[1].textCursor().selectedText().split() == ["As", "a", "tree"]:
             break
     user.press("Return")
     assert "▸ items: 30 items" in shown(tab)

@@ -1,12 +1,12 @@
 """One event as the transcript shows it. A model call repeats the whole conversation, so it shows only what is new."""
 
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from viewer.case.parts import REASONING, Look, Part, PartMaker, json_text
 from viewer.case.times import duration_text, seconds_of
+from viewer.files.jsontext import dump_line
 from viewer.files.storage import Storage
 from viewer.model.manifest import Json
 from viewer.model.run import Run
@@ -64,6 +64,14 @@ class Card:
     recorded_time: str = ""
     # What asking for the whole card would add; empty if nothing.
     more: str = ""
+
+
+class _Said(NamedTuple):
+    """What the events around a model call show, to tell a repeat by."""
+
+    texts: set[bytes]
+    # Their calls' ids or names, as JSON.
+    calls: set[bytes]
 
 
 def read_card(run: Run, position: int, whole: bool = False, budget: int | None = None) -> Card:
@@ -148,13 +156,13 @@ class _CardReader:
             earlier = _turns(self._maker.resolved(last_call.get("input"))) if last_call and not kept else []
             turns = _turns(given)
             shared = next((at for at, (a, b) in enumerate(zip(earlier, turns, strict=False)) if a != b), len(earlier))
-            known = self._said([*before, *([last_call] if last_call else [])])
+            known = self._said([*before, *([last_call] if last_call else [])], ("id",))
             for turn in turns[shared:]:
                 card.parts += self._unsaid("new input", turn, known)
         if reply is not None:
             last = min(position + _NEIGHBOURS, len(self._run.transcript))
             after, _ = self._until_call(event, range(position + 1, last), stop_at="observation")
-            card.parts += self._unsaid("output", reply, self._said(after))
+            card.parts += self._unsaid("output", reply, self._said(after, ("id", "name")))
 
     def _until_call(self, call: Json, positions: range, stop_at: str = "") -> tuple[list[Json], Json | None]:
         """The events up to the nearest call by the same agent to the same model, and that call."""
@@ -168,25 +176,23 @@ class _CardReader:
             between.append(event)
         return between, None
 
-    def _said(self, events: list[Json]) -> set[bytes]:
-        """What these events show, to tell a repeat by."""
+    def _said(self, events: list[Json], call_keys: tuple[str, ...]) -> _Said:
         values = (event[key] for event in events for key in ("text", "output", "error", *REASONING) if event.get(key))
-        said = {part.data.strip() for value in values for part in self._maker.parts("", value)}
-        return said | {
-            b"\0" + event["name"].encode("utf-8", "replace") for event in events if event["type"] == "action"
-        }
+        calls = (event.get(key) for event in events if event["type"] in ("action", "observation") for key in call_keys)
+        return _Said(
+            {part.data.strip() for value in values for part in self._maker.parts("", value)},
+            {dump_line(call) for call in calls if isinstance(call, str) and len(call) > 1},
+        )
 
-    def _unsaid(self, title: str, value: Any, said: set[bytes]) -> Iterator[Part]:
-        """Leaves out text that a neighbour shows, and the JSON that wraps that text or spells a neighbour's call."""
+    def _unsaid(self, title: str, value: Any, said: _Said) -> list[Part]:
+        """Leaves out text that a neighbour shows, and the JSON around such text or around a neighbour's call."""
         if isinstance(value, dict) and "role" not in value and ("content" in value or "tool_calls" in value):
             value = {"role": "agent"} | value
         parts = self._maker.parts(title, value, Look.PROSE)
-        is_repeat = any(part.data.strip() in said for part in parts)
-        calls = [b'"%s"' % text[1:] for text in said if text.startswith(b"\0")]
-        for part in parts:
-            is_wrapping = part.look is Look.JSON and (is_repeat or any(name in part.data for name in calls))
-            if not is_wrapping and part.data.strip() not in said:
-                yield part
+        new = [part for part in parts if part.data.strip() not in said.texts]
+        if len(new) < len(parts) or any(call in part.data for part in new for call in said.calls):
+            return [part for part in new if part.look is not Look.JSON]
+        return new
 
 
 def _continuing(given: Any) -> tuple[int, Any]:

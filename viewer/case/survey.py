@@ -63,6 +63,7 @@ def survey_of(transcript: Transcript) -> Survey:
 
 def _excerpt(position: int, text: Any) -> Excerpt:
     parts = PartMaker().parts("", text, Look.PROSE)
+    parts = [part for part in parts if part.look is not Look.JSON] or parts
     words = " ".join("(image)" if part.look is Look.IMAGE else part.page(0)[:_EXCERPT] for part in parts[:4])
     return Excerpt(
         position, "(kept as an artifact)" if referenced_artifact(text) else " ".join(words.split())[:_EXCERPT]

@@ -38,6 +38,8 @@ class ElidedLabel(Label):
     def __init__(self, text: str = "", role: str = "") -> None:
         super().__init__(text, role, wrap=False)
         self.setMinimumWidth(1)
+        # An ending of the text that is to stay, at the cost of what comes before it.
+        self.kept_ending = ""
 
     def show_text(self, text: str, whole: str | None = None) -> None:
         super().show_text(text, whole)
@@ -45,7 +47,10 @@ class ElidedLabel(Label):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            text = self.fontMetrics().elidedText(self.plain, Qt.TextElideMode.ElideRight, self.width())
+            metrics, ending = self.fontMetrics(), self.kept_ending if self.plain.endswith(self.kept_ending) else ""
+            mode = Qt.TextElideMode.ElideLeft if ending else Qt.TextElideMode.ElideRight
+            room = self.width() - metrics.horizontalAdvance(ending)
+            text = metrics.elidedText(self.plain.removesuffix(ending), mode, room) + ending
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignVCenter, text)
 
 

@@ -1,4 +1,4 @@
-"""The tabs that commands act on, each shown first."""
+"""What the commands for reading act on. A tab is shown before it is used."""
 
 from typing import TYPE_CHECKING, cast
 
@@ -19,6 +19,12 @@ def _shown(window: "Window", name: str) -> FollowingTab:
         # A tab that was only just built is shown a moment later.
         tab.show()
     return tab
+
+
+def toggle_side_panes(window: "Window") -> None:
+    is_wanted = window.inspector.isHidden()
+    window.evidence.setVisible(is_wanted)
+    window.inspector.setVisible(is_wanted)
 
 
 def transcript(window: "Window") -> "TranscriptTab":

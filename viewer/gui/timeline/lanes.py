@@ -82,7 +82,7 @@ class Lanes(pg.GraphicsObject):  # type: ignore[misc]
             painter.setPen(QColor(theme.tone(tone_of(lane.run.summary.succeeded))[0]))
             painter.drawText(box.adjusted(8, 6, 0, 0), Qt.AlignmentFlag.AlignVCenter, lane.run.summary.outcome_mark)
             painter.setPen(QColor(theme.text))
-            name = painter.fontMetrics().elidedText(lane.name, Qt.TextElideMode.ElideMiddle, int(box.width()) - 28)
+            name = painter.fontMetrics().elidedText(lane.name, Qt.TextElideMode.ElideLeft, int(box.width()) - 28)
             painter.drawText(box.adjusted(24, 6, 0, 0), Qt.AlignmentFlag.AlignVCenter, name)
 
     def paint(self, painter: QPainter, *_: Any) -> None:
@@ -117,12 +117,15 @@ class Lanes(pg.GraphicsObject):  # type: ignore[misc]
         selection = self._state.selection
         current = selection.step if run is selection.run else None
         painter.setPen(QColor(theme.text))
+        named_until = 0.0
         for row, left, right in bars:
             bar = QRectF(round(box.x() + left), box.y() + _BAR_TOP, max(round(right - left) - 1, 2), _BAR_HEIGHT)
             painter.fillRect(bar, fill if bar.width() > 2 * _THINNEST_BAR else ink)
             if row + 1 == current:
                 painter.drawRect(bar.adjusted(0, 0, -1, -1))
-            if bar.width() > 44:
+            # The bars of a batch overlap, and their names must not.
+            if bar.width() > 44 and left >= named_until:
+                named_until = right - 1
                 name = one_line(names[row], 60) if row < len(names) else "end"
                 text = metrics.elidedText(name, Qt.TextElideMode.ElideRight, int(bar.width()) - 6)
                 painter.drawText(bar.adjusted(3, -1, 0, 0), Qt.AlignmentFlag.AlignVCenter, text)

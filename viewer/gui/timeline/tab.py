@@ -100,7 +100,9 @@ class TimelineTab(FollowingTab):
             return
         if (runs, axis) != self._shown:
             self._shown, self._charted = (runs, axis), None
-            names, found = short_names(runs), ((run, self._series[run]) for run in runs)
+            is_one_task = len(set(map(self._state.tree_of, runs))) == 1
+            names = short_names(runs) if is_one_task else {run: one_line(run.label, 120) for run in runs}
+            found = ((run, self._series[run]) for run in runs)
             lanes = [Lane(run, names[run], one, *one.spans(axis)) for run, one in found if isinstance(one, Series)]
             chart.show_lanes(lanes, axis)
             self.headline.show_text(timeline_sentence(lanes))

@@ -110,7 +110,7 @@ class Sheet(QTextBrowser):
         look.setAnchor(True)
         look.setAnchorHref(f"do:{len(self.links)}")
         self.links.append((text, action))
-        self.write(text, look)
+        self.write(text.replace(" ", "\N{NO-BREAK SPACE}"), look)
 
     def image(self, picture: QImage) -> None:
         name = f"picture:{picture.cacheKey()}"

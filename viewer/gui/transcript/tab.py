@@ -22,11 +22,11 @@ _SURVEYED_AT_ONCE = 1_000_000
 _MOST_KINDS = 30
 
 
-def run_sentence(run: Run) -> str:
+def _how_it_went(run: Run) -> str:
     summary, steps = run.summary, count(run.step_count, "step")
     ending = {"success": "succeeded in", "failure": "failed after", "error": "ended in an error after"}
     score = "" if summary.score is None else f", scoring {show_value(summary.score, 24)}"
-    return f"{one_line(run.label, 80)} {ending.get(summary.status or '', 'took')} {steps}{score}."
+    return f" {ending.get(summary.status or '', 'took')} {steps}{score}."
 
 
 class TranscriptTab(FollowingTab):
@@ -108,7 +108,8 @@ class TranscriptTab(FollowingTab):
 
     def _show_run(self, run: Run | None) -> None:
         self._state.jobs.cancel("survey")
-        self.headline.show_text(run_sentence(run) if run else "No run is open.")
+        self.headline.kept_ending = _how_it_went(run) if run else ""
+        self.headline.show_text(one_line(run.label, 200) + self.headline.kept_ending if run else "No run is open.")
         self.outline.show_run(run)
         self.step_box.blockSignals(True)
         self.step_box.setMaximum(max(run.step_count, 1) if run else 1)
@@ -144,7 +145,8 @@ class TranscriptTab(FollowingTab):
         excerpts = (survey.task, survey.answer) if survey else (None, None)
         absent = ("no message from a user", "no message from the agent") if survey else ("…", "…")
         task, answer = (excerpt.text if excerpt else none for excerpt, none in zip(excerpts, absent, strict=True))
-        self.task.show_text(f"{task_name} · {task}" if task_name else task)
+        # Where a log names no task, its opening words stand in for the name.
+        self.task.show_text(task if task.startswith(task_name.removesuffix("…")) else f"{task_name} · {task}")
         self.answer.show_text(answer)
         for link, excerpt in zip(self._links, excerpts, strict=True):
             link.setEnabled(excerpt is not None)

@@ -63,7 +63,7 @@ class PartWriter:
         lines = _PREVIEW_PROSE_LINES if part.look is Look.PROSE and not part.title else _PREVIEW_LINES
         preview = "\n".join(text[: lines * 80].split("\n")[:lines])
         is_long = len(part.page_starts) > 1 or len(text) > len(preview) * 1.2 + 40
-        can_branch = part.look is Look.JSON and 100 < len(part.data) <= MOST_INDENTED and text[0] in "[{"
+        can_branch = part.look is Look.JSON and len(part.data) <= MOST_INDENTED and part.data.count(b"\n") > 6
         if viewing.page is not None and text.count("\n") + len(text) // 80 > 30 and not viewing.is_tree:
             self._controls(is_long, can_branch, above=6)
         if viewing.is_tree:
