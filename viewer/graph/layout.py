@@ -87,6 +87,8 @@ def _in_grid(cells: list[Scene], is_compact: bool) -> Scene:
     columns = max(round(math.sqrt(sum(cell.height for cell in cells) * _GRID_ASPECT / pitch)), 1)
     for first in range(0, len(cells), columns):
         row = cells[first : first + columns]
+        # Seen whole, the grid is small while its titles keep their size.
+        scene.height += min(columns * _TITLE_ROOM / 3, 3 * _TITLE_ROOM)
         for column, cell in enumerate(row):
             scene.take(cell, column * pitch, scene.height)
         scene.height += max(cell.height for cell in row)

@@ -1,7 +1,9 @@
 """The manual, read from the same pages that ship in resources/docs."""
 
-from PySide6.QtCore import QUrl
-from PySide6.QtGui import QTextDocument
+from typing import Any
+
+from PySide6.QtCore import QByteArray, Qt, QUrl
+from PySide6.QtGui import QImage, QTextDocument
 from PySide6.QtWidgets import QListWidget, QTextBrowser, QWidget
 
 from viewer.assets import asset
@@ -9,6 +11,21 @@ from viewer.gui.dialogs.base import Dialog
 from viewer.gui.widgets import row
 
 _FIRST_PAGE = "window.md"
+_PICTURE_WIDTH = 700
+
+
+class _Page(QTextBrowser):
+    def loadResource(self, kind: int, name: QUrl | str) -> Any:
+        """Pictures are scaled down to the page, which Markdown cannot ask for."""
+        resource = super().loadResource(kind, name)
+        if kind != QTextDocument.ResourceType.ImageResource.value or not isinstance(resource, QByteArray):
+            return resource
+        ratio = self.devicePixelRatioF()
+        picture = QImage.fromData(resource).scaledToWidth(
+            round(_PICTURE_WIDTH * ratio), Qt.TransformationMode.SmoothTransformation
+        )
+        picture.setDevicePixelRatio(ratio)
+        return picture
 
 
 class Manual(Dialog):
@@ -22,7 +39,7 @@ class Manual(Dialog):
         self.contents.addItems(
             [page.read_text(encoding="utf-8").partition("\n")[0].lstrip("# ") for page in self._pages]
         )
-        self.page = QTextBrowser(openLinks=False)
+        self.page = _Page(openLinks=False)
         self.page.setAccessibleName("Page")
         self.page.document().setDocumentMargin(18)
         self.page.anchorClicked.connect(self._follow)

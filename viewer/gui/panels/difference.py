@@ -6,30 +6,29 @@ from viewer.compare.steps import step_content, step_differences
 from viewer.compare.values import Difference, shown_sides
 from viewer.gui.widgets import Disclosure, Label, Member, badge, card, column, heading, holding, row
 from viewer.model.run import Run
-from viewer.text import count, one_line
+from viewer.text import count, one_line, short_digest
 
 _MOST_DRIFT_SHOWN = 6
 _MOST_DRIFT_LISTED = 200
 _MOST_FIELDS = 5
+_LINE_CHARACTERS = 30
 _TONES = ("bad", "good")
 
 
 def _sides(names: tuple[str, str], shown: tuple[str, str], whole: tuple[str, str]) -> list[Member]:
-    short = [one_line(name, 16) for name in names]
-    sides = zip(short, shown, whole, _TONES, strict=True)
-    return [
-        Label(f"{name:<{max(map(len, short))}}  {text}", "side", tone, whole=full) for name, text, full, tone in sides
+    """Each value beside its run's name, or under it where they would not fit on a line."""
+    width = max(map(len, names))
+    fits = width + max(map(len, shown)) <= _LINE_CHARACTERS
+    texts = [
+        f"{name:<{width}}  {text}" if fits else f"{name}:\n{text}" for name, text in zip(names, shown, strict=True)
     ]
+    return [Label(text, "side", tone, whole=full) for text, full, tone in zip(texts, whole, _TONES, strict=True)]
 
 
 def _values(names: tuple[str, str], difference: Difference) -> list[Member]:
     shown = shown_sides(difference, 70)
-    if (
-        all(len(text) >= 32 and all(c in "0123456789abcdef" for c in text) for text in shown)
-        and shown[0][:12] != shown[1][:12]
-    ):
-        shown = shown[0][:12] + "…", shown[1][:12] + "…"
-    return _sides(names, shown, shown_sides(difference, 100_000))
+    a, b = (text if (short := short_digest(text, 12)) == text else short + "…" for text in shown)
+    return _sides(names, (a, b) if a != b else shown, shown_sides(difference, 100_000))
 
 
 def drift_section(comparison: Comparison, all_names: dict[Run, str], opened: set[str]) -> list[Member]:

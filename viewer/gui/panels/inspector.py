@@ -26,6 +26,7 @@ _MOST_CHOICES = 300
 # Runs longer than this together are compared in the background.
 _MOST_STEPS_AT_ONCE = 5000
 _SECTION_GAP = 8
+_SHORT_NAME = 7
 _HINT = (
     "Select a fork, a step or two runs to see what they share and what drifted. Press V to verify the selection.\n\n"
     "Drag to pan and scroll to zoom. Ctrl-click or Shift-drag selects several nodes; a double click unfolds a stretch."
@@ -160,15 +161,12 @@ class Inspector(QScrollArea):
         else:
             first = self._picker("First run", names, a, b, lambda run: selection.comparing(run, b))
             second = self._picker("Second run", names, b, a, lambda run: selection.comparing(a, run))
-            members.append(
-                row(
-                    Label("Comparing", "muted", wrap=False),
-                    first,
-                    Label("with", "muted", wrap=False),
-                    second,
-                    spacing=6,
-                )
-            )
+            words = Label("Comparing", "muted", wrap=False), Label("with", "muted", wrap=False)
+            if max(len(names[a]), len(names[b])) <= _SHORT_NAME:
+                members.append(row(words[0], first, words[1], second, spacing=6))
+            else:
+                words[1].setMinimumWidth(words[0].sizeHint().width())
+                members.append(column(row(words[0], first), row(words[1], second), spacing=3))
         return [
             *members,
             Label(comparison_sentence(comparison), "strong"),
