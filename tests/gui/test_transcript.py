@@ -45,10 +45,6 @@ def test_task_answer_and_score_lead_and_the_full_input_is_a_click_away(user):
     assert shown(tab).count("nine days late") == 1
     follow(user, tab, "Full input (1 message)")
     assert shown(tab).count("nine days late") == 2
-    user.press("W")
-    assert tab.width() > user.window.width() - 10
-    user.press("W")
-    assert user.window.inspector.isVisible()
     user.push("Answer", tab)
     assert "shipping fee is refunded" in shown(tab)
 

@@ -9,7 +9,7 @@ from viewer.graph.match import MatchRule
 from viewer.gui import operations
 from viewer.gui.colouring import Colouring
 from viewer.gui.theme import THEME_CHOICES
-from viewer.gui.workbench import runs_table, timeline, toggle_side_panes, transcript
+from viewer.gui.workbench import runs_table, timeline, transcript
 from viewer.verify.finding import Mode, Profile
 
 if TYPE_CHECKING:
@@ -242,7 +242,6 @@ _FIND = (
 _READ = tuple(
     Command(name, "View/Reading", title, shortcut, run, has_runs)
     for name, title, shortcut, run in (
-        ("full-width", "Hide or show the side panes", "W", toggle_side_panes),
         ("go-to-step", "Go to a step…", "Ctrl+G", lambda w: transcript(w).ask_for_step()),
         ("next-step", "Next step", "J", lambda w: transcript(w).move_by(1)),
         ("previous-step", "Previous step", "K", lambda w: transcript(w).move_by(-1)),

@@ -21,12 +21,6 @@ def _shown(window: "Window", name: str) -> FollowingTab:
     return tab
 
 
-def toggle_side_panes(window: "Window") -> None:
-    is_wanted = window.inspector.isHidden()
-    window.evidence.setVisible(is_wanted)
-    window.inspector.setVisible(is_wanted)
-
-
 def transcript(window: "Window") -> "TranscriptTab":
     return cast("TranscriptTab", _shown(window, "Transcript"))
 

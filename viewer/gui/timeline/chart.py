@@ -10,7 +10,6 @@ from PySide6.QtGui import QHelpEvent, QKeyEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QScrollBar, QToolTip
 
 from viewer.case.timeline import Axis, Numbers, Series, step_facts
-from viewer.case.times import duration_text
 from viewer.gui.state import State
 from viewer.gui.timeline.axes import MARGIN, MarginAxis, TimeAxis, amount_text
 from viewer.gui.timeline.lanes import LANE_HEIGHT, Lane, Lanes
@@ -31,7 +30,7 @@ class Measure(NamedTuple):
 
 
 MEASURES = (
-    Measure("Duration", lambda series: series.duration, duration_text),
+    Measure("Duration", lambda series: series.duration, lambda seconds: f"{round(seconds, 9):,g} s"),
     Measure("Tokens", lambda series: series.tokens, amount_text),
     Measure("Context size", lambda series: series.context, amount_text),
 )

@@ -117,18 +117,19 @@ class Lanes(pg.GraphicsObject):  # type: ignore[misc]
         selection = self._state.selection
         current = selection.step if run is selection.run else None
         painter.setPen(QColor(theme.text))
-        named_until = 0.0
+        named: list[tuple[int, QRectF]] = []
         for row, left, right in bars:
             bar = QRectF(round(box.x() + left), box.y() + _BAR_TOP, max(round(right - left) - 1, 2), _BAR_HEIGHT)
             painter.fillRect(bar, fill if bar.width() > 2 * _THINNEST_BAR else ink)
             if row + 1 == current:
                 painter.drawRect(bar.adjusted(0, 0, -1, -1))
             # The bars of a batch overlap, and their names must not.
-            if bar.width() > 44 and left >= named_until:
-                named_until = right - 1
-                name = one_line(names[row], 60) if row < len(names) else "end"
-                text = metrics.elidedText(name, Qt.TextElideMode.ElideRight, int(bar.width()) - 6)
-                painter.drawText(bar.adjusted(3, -1, 0, 0), Qt.AlignmentFlag.AlignVCenter, text)
+            if bar.width() > 44 and (not named or bar.left() >= named[-1][1].right()):
+                named.append((row, bar))
+        for row, bar in named:
+            name = one_line(names[row], 60) if row < len(names) else "end"
+            text = metrics.elidedText(name, Qt.TextElideMode.ElideRight, int(bar.width()) - 6)
+            painter.drawText(bar.adjusted(3, -1, 0, 0), Qt.AlignmentFlag.AlignVCenter, text)
 
     def _paint_marks(self, painter: QPainter, box: QRectF, flags: NDArray[Any], middles: Numbers) -> None:
         """Each has a slot to itself, so that none hides another."""

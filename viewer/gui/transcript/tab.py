@@ -226,9 +226,10 @@ class TranscriptTab(FollowingTab):
             self._state.select_runs([run], self._step if self._step <= run.step_count else None)
 
     def show_source(self) -> None:
-        """Of the event with the focus, or else of the action of the step being read."""
+        """Of the event with the focus, else of the last hit while it is in sight, else of the step's action."""
         run = self.view.run
         focused = [row.place.position for row in self.view.rows.values() if row.hasFocus()]
+        focused += [row.place.position for row in self.view.rows.values() if row.place.position == self.view.visited]
         if run and len(run.transcript):
             positions = [*focused, *run.transcript.steps.action_event[self._step - 1 : self._step]]
             show_source(self._state, self, run, positions[0] if positions else len(run.transcript) - 1)

@@ -34,6 +34,8 @@ class TranscriptView(Scroller):
         self._positions: NDArray[np.int64] = np.zeros(0, np.int64)
         self._steps: NDArray[np.int32] = np.zeros(0, np.int32)
         self._highlighted = ""
+        # The event that was last gone to by itself, rather than with its step.
+        self.visited: int | None = None
         # The event whose highlighted text is still to be brought into sight.
         self._sought: int | None = None
         self._loader = CardLoader(state.jobs, lambda: list(map(self._key, self.rows.values())), self._card_arrived)
@@ -80,6 +82,7 @@ class TranscriptView(Scroller):
         return next(map(int, np.flatnonzero(self._positions == position)), None)
 
     def go_to_step(self, step: int) -> None:
+        self.visited = None
         self.go_to(int(np.searchsorted(self._steps, step)))
 
     def go_to_event(self, position: int, text: str = "") -> None:
@@ -87,6 +90,7 @@ class TranscriptView(Scroller):
         if self.run and self.survey and self._row_of(position) is None:
             self.hidden_kinds.discard(list(self.survey.totals)[self.survey.kinds[position]])
             self._folded_steps.discard(self.run.transcript.event_steps[position])
+        self.visited = position
         self._highlighted = max(text.splitlines() or [""], key=len)
         self._sought = position if self._highlighted else None
         self._list_rows()
