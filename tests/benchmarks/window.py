@@ -116,8 +116,8 @@ def million(watch, scratch):
     watch.stall("load 1,000,000 events", lambda: state.open_paths([str(path)]))
     print(f"first tree on screen: {drawn[0]:.2f} s ({verdict(drawn[0] <= 2)})")
     selecting(watch)
-    watch.stall("search", lambda: window.find.search("module_499.py"))
-    watch.stall("", lambda: window.find.search(""))
+    watch.stall("search", lambda: state.search.start("module_499.py"))
+    watch.stall("", lambda: state.search.start(""))
     watch.stall(
         "verify 1,000 runs", lambda: state.verdicts.verify([(run, run.step_count) for run in state.runs[:1000]])
     )

@@ -56,6 +56,7 @@ def attempt(data):
             print(f"FAILURE {saved}: {place.filename}:{place.lineno} {error!r}"[:600], flush=True)
 
 
-options = [f"-max_total_time={seconds}", "-timeout=20", "-max_len=40000", f"-artifact_prefix={folder}/"]
+longest = 300 if name == "filters" else 40_000
+options = [f"-max_total_time={seconds}", "-timeout=20", f"-max_len={longest}", f"-artifact_prefix={folder}/"]
 atheris.Setup([sys.argv[0], str(folder / "corpus"), *options], attempt, custom_mutator=mutate)
 atheris.Fuzz()

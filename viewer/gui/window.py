@@ -107,6 +107,10 @@ class Window(QMainWindow):
 
     def _make_room_for_hits(self) -> None:
         self.problems.setVisible(not self.state.search.text or bool(self.state.evidence.problems))
+        # A splitter keeps a pane's old room even after the pane has shrunk.
+        views, hits, problems = self._down.sizes()
+        if spare := max(problems - self.problems.maximumHeight(), 0):
+            self._down.setSizes([views + spare, hits, problems - spare])
 
     def _follow_system_theme(self) -> None:
         self.state.choose_theme(self.state.theme_choice)
@@ -114,7 +118,7 @@ class Window(QMainWindow):
     def _restore_layout(self) -> None:
         room = self.screen().availableGeometry()
         self.resize(min(1600, max(room.width(), 1280)), min(900, max(room.height(), 720)))
-        self._down.setSizes([self.height() - 180, 0, 72])
+        self._down.setSizes([self.height(), 0, 1])
         restorers = {
             "geometry": self.restoreGeometry,
             "across": self._across.restoreState,
