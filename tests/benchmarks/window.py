@@ -65,8 +65,17 @@ def frames(watch):
     canvas, times = graph.canvas, []
     steps = sum(run.step_count for run in watch.state.runs)
 
+    painted = []
+    canvas.scene().sigPrepareForPaint.connect(lambda: painted.append(1))
+
     def frame(move):
-        times.append(watch.milliseconds(lambda: (move(), canvas.viewport().repaint())))
+        """From the move until it has been painted."""
+        started = time.perf_counter()
+        painted.clear()
+        move()
+        while not painted:
+            watch.application.processEvents()
+        times.append((time.perf_counter() - started) * 1000)
 
     canvas.camera.fit()
     while canvas.camera.zoom < 1.5:
@@ -83,10 +92,9 @@ def selecting(watch):
     from viewer.case.selection import Selection
 
     marks = [mark for mark in watch.window.graph().canvas.index.scene.marks if mark.node.shape != "environment"]
-    slowest = max(
-        watch.milliseconds(lambda m=mark: watch.state.select(Selection.of_nodes([m.node]))) for mark in marks[:30]
-    )
-    print(f"select a node, slowest of 30: {slowest:.0f} ms ({verdict(slowest <= 50)})")
+    times = [watch.milliseconds(lambda m=mark: watch.state.select(Selection.of_nodes([m.node]))) for mark in marks[:30]]
+    print(f"select a node, {len(times)} times: median {statistics.median(times):.0f} ms, ", end="")
+    print(f"slowest {max(times):.0f} ms ({verdict(max(times) <= 50)})")
 
 
 def comparing(watch):
@@ -109,7 +117,7 @@ def million(watch, scratch):
     started, drawn = time.perf_counter(), []
 
     def note_first_tree():
-        if not drawn and state.trees and window.graph().canvas.index.scene.marks:
+        if not drawn and window._graph and window._graph.canvas.index.scene.marks:
             drawn.append(time.perf_counter() - started)
 
     state.jobs.changed.connect(note_first_tree)

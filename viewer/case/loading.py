@@ -19,7 +19,7 @@ from viewer.text import count, listed
 # Below this, starting processes costs more than it saves.
 _WORTH_WORKERS_BYTES = 24 * 2**20
 _FIRST_BATCH_BYTES = 2**20
-_LARGEST_BATCH_BYTES = 24 * 2**20
+_LARGEST_BATCH_BYTES = 12 * 2**20
 _COST_OF_A_FILE_BYTES = 4096
 
 

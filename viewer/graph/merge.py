@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 import networkx as nx
 
 from viewer.graph.match import Cursor, Matching, end_key, masked_steps
-from viewer.graph.tree import Branch, Environment, Tree, natural_key, run_order
+from viewer.graph.tree import Branch, Environment, NaturalKey, Tree, natural_key, run_order
 from viewer.model.run import Run
 from viewer.model.sections import Category
 
@@ -20,7 +20,7 @@ def group_by_start(runs: Iterable[Run], split_by_environment: bool = False) -> l
     for run in sorted(runs, key=run_order):
         groups[run.summary.task_key, split_by_environment and _environment_of(run)].append(run)
 
-    def task_order(group: list[Run]) -> list[list[tuple[int, str]]]:
+    def task_order(group: list[Run]) -> list[NaturalKey]:
         summary = group[0].summary
         return [natural_key(text or "") for text in (summary.task_name or summary.task_id, *summary.task_key)]
 

@@ -6,7 +6,7 @@ the tree may take in another order.
 
 import re
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import combinations
 
 import networkx as nx
@@ -115,11 +115,15 @@ class Tree:
         return list(filter(separates, Category))
 
 
-def natural_key(text: str) -> list[tuple[int, str]]:
+NaturalKey = tuple[tuple[int, str], ...]
+
+
+@lru_cache(maxsize=2**16)
+def natural_key(text: str) -> NaturalKey:
     """Orders 'task 9' before 'task 10'."""
     parts = re.split(r"([0-9]+)", text)
-    return [(len(part.lstrip("0")), part) if at % 2 else (0, part.casefold()) for at, part in enumerate(parts)]
+    return tuple((len(part.lstrip("0")), part) if at % 2 else (0, part.casefold()) for at, part in enumerate(parts))
 
 
-def run_order(run: Run) -> tuple[list[tuple[int, str]], str]:
+def run_order(run: Run) -> tuple[NaturalKey, str]:
     return natural_key(run.label), run.content_sha256

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 
 from PySide6.QtCore import QObject, QSettings, Signal
 from PySide6.QtWidgets import QWidget
@@ -31,6 +32,14 @@ from viewer.text import count
 
 _MOST_HISTORY = 200
 _MOST_RECENT = 10
+_FOR_THE_GRAPH = ("viewer.graph.merge", "viewer.gui.canvas.tab")
+_FOR_SELECTING = ("deepdiff", "viewer.case.finding", "viewer.query.syntax")
+
+
+def _import(modules: Sequence[str]) -> None:
+    """On a job's thread, while the workers start, because on the window's it would be half a second's stall."""
+    for module in modules:
+        import_module(module)
 
 
 class State(QObject):
@@ -147,6 +156,7 @@ class State(QObject):
             return runs
 
         self.jobs.start(title, work, self._opened, partial=self._add)
+        self.jobs.start(title, lambda _: _import(_FOR_THE_GRAPH + _FOR_SELECTING))
 
     def _add(self, loaded: Loaded) -> None:
         self.evidence.add(loaded)
@@ -211,6 +221,7 @@ class State(QObject):
         def work(job: Job) -> list[Tree]:
             from viewer.graph.merge import build_tree, group_by_start
 
+            _import(_FOR_THE_GRAPH)
             trees = []
             for group in group_by_start(runs, is_split):
                 if job.cancelled():

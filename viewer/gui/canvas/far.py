@@ -1,8 +1,9 @@
 """Paints a far view in screen pixels. Lines that fall on the same pixels are drawn once."""
 
 import numpy as np
+import pyqtgraph as pg
 from numpy.typing import NDArray
-from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QTransform
 
 from viewer.graph.scene import Face
@@ -29,13 +30,15 @@ def paint_far(painter: QPainter, to_screen: QTransform, index: SceneIndex, box: 
         return np.asarray(placed[np.unique(keys, return_index=True)[1]])
 
     def lines(rows: NDArray[np.intp], colour: str, width: int) -> None:
-        painter.setPen(QPen(QColor(colour), width))
-        painter.drawLines([QLineF(*line) for line in pixels(index.lane_lines(rows)).tolist()])
+        x, y = pixels(index.lane_lines(rows)).reshape(-1, 2).T.astype(np.float64)
+        pen = QPen(QColor(colour), width)
+        pen.setCosmetic(True)
+        painter.strokePath(pg.arrayToQPath(x, y, connect="pairs", finiteCheck=False), pen)
 
     def dots(points: Floats, colour: str, size: int) -> None:
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(QColor(colour))
-        painter.drawRects([QRectF(x - size // 2, y - size // 2, size, size) for x, y in pixels(points).tolist()])
+        if len(points):
+            painter.setPen(QPen(QColor(colour), size, c=Qt.PenCapStyle.SquareCap))
+            painter.drawPointsNp(*np.ascontiguousarray(pixels(points).T, dtype=np.float64))
 
     lines(index.lane_rows_in(box), theme.lane, 1)
     lit = [at for run in look.lit for at in index.lanes_through(run)]

@@ -13,6 +13,7 @@ Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
 # A run's index carries its tree's row plus one.
 _IS_TREE = 0
+_TREES_AT_A_TIME = 100
 
 
 class EvidenceModel(QAbstractItemModel):
@@ -20,6 +21,8 @@ class EvidenceModel(QAbstractItemModel):
         super().__init__(parent)
         self._trees: list[Tree] = []
         self._rows: dict[Tree, int] = {}
+        # The view asks about every row it is told of, so tasks are handed over as it scrolls.
+        self._offered = _TREES_AT_A_TIME
 
     def show_trees(self, trees: list[Tree]) -> None:
         self.beginResetModel()
@@ -33,6 +36,7 @@ class EvidenceModel(QAbstractItemModel):
 
     def index_of(self, tree: Tree, row: int | None = None) -> QModelIndex:
         at = self._rows[tree]
+        self._offer(at + 1)
         return self.createIndex(at, 0, _IS_TREE) if row is None else self.createIndex(row, 0, at + 1)
 
     def index(self, row: int, column: int, parent: Index = _ROOT) -> QModelIndex:
@@ -46,8 +50,21 @@ class EvidenceModel(QAbstractItemModel):
 
     def rowCount(self, parent: Index = _ROOT) -> int:
         if not parent.isValid():
-            return len(self._trees)
+            return min(len(self._trees), self._offered)
         return len(self._trees[parent.row()].runs) if parent.internalId() == _IS_TREE else 0
+
+    def canFetchMore(self, parent: Index) -> bool:
+        return not parent.isValid() and self._offered < len(self._trees)
+
+    def fetchMore(self, parent: Index) -> None:
+        self._offer(self._offered + _TREES_AT_A_TIME)
+
+    def _offer(self, rows: int) -> None:
+        rows = min(rows, len(self._trees))
+        if rows > self._offered:
+            self.beginInsertRows(_ROOT, self._offered, rows - 1)
+            self._offered = rows
+            self.endInsertRows()
 
     def columnCount(self, parent: Index = _ROOT) -> int:
         return 1
