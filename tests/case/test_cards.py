@@ -83,7 +83,11 @@ def test_no_shape_loses_text(value):
 @pytest.mark.parametrize("is_continued", [False, True])
 def test_a_model_call_shows_only_what_is_new(tmp_path, evidence, is_continued):
     opening = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hello"}]
-    later = [{"role": "tool", "content": "a.txt"}, {"role": "system", "content": "Injected reminder"}]
+    later = [
+        {"role": "tool", "content": "a.txt"},
+        {"role": "tool", "result": "a.txt"},
+        {"role": "system", "content": "Injected reminder"},
+    ]
     events = [
         {"type": "message", "role": "user", "text": "Hello"},
         {"type": "model_call", "model": "main", "input": opening, "output": "Looking."},
@@ -99,8 +103,8 @@ def test_a_model_call_shows_only_what_is_new(tmp_path, evidence, is_continued):
     run = evidence.open_one(str(write_run(tmp_path / "r", events)))
     assert texts(read_card(run, 1)) == ["Be brief."]
     assert texts(read_card(run, 5)) == ["Injected reminder", "Unsaid"]
-    assert read_card(run, 5).more == "Full input (4 messages) and output"
-    assert texts(read_card(run, 5, whole=True))[:5] == ["Be brief.", "Hello", "a.txt", "Injected reminder", "Unsaid"]
+    assert read_card(run, 5).more == "Full input (5 messages) and output"
+    assert texts(read_card(run, 5, whole=True))[:3] == ["Be brief.", "Hello", "a.txt"]
 
 
 def test_artifacts_are_shown_if_held_and_said_to_be_missing_if_not(tmp_path, evidence):

@@ -102,12 +102,31 @@ def test_terms_that_meet_in_a_step_list_only_that_step(runs):
     assert [hit.step for hit in found("tool:edit and not result:nowhere", runs).hits] == [3]
 
 
+def test_hits_in_model_calls_come_last(runs):
+    assert [hit.excerpt.what for hit in found("id=good shipping", runs).hits] == [
+        "user",
+        "result",
+        "result",
+        "agent",
+        "model call",
+    ]
+
+
 def test_hits_are_counted_past_those_listed_and_across_batches(tmp_path, monkeypatch):
     monkeypatch.setattr(searching, "_BATCH_BYTES", 300)
     runs = opened(write_run(tmp_path / "long", [event for at in range(40) for event in call("t", {}, f"mark{at}.")]))
     result = found("mark", runs, most=5)
     assert (result.hit_count, [hit.step for hit in result.hits]) == (40, [1, 2, 3, 4, 5])
     assert [hit.step for hit in found("mark39. or mark17.", runs).hits] == [18, 40]
+
+
+def test_a_count_that_stopped_early_says_so_and_never_hides_a_meeting_of_terms(tmp_path):
+    runs = opened(write_run(tmp_path / "r", [*call("t", {}, "mark") * 40, *call("last", {}, "mark")]))
+    assert [(one.hit_count, one.has_more) for one in (found("mark", runs, 5), found("mark", runs))] == [
+        (6, True),
+        (41, False),
+    ]
+    assert [hit.step for hit in found("mark tool:last", runs, 5).hits] == [41, 41]
 
 
 def test_artifacts_sub_agents_and_marks_are_searched():
@@ -171,7 +190,21 @@ def test_sifting_bytes_never_loses_a_match_of_a_regular_expression(spelt, pieces
     assert [hit.position for hit in search(term, spelt, most_hits=100).hits] == expected
 
 
-@pytest.mark.parametrize("pattern", ["kelvin", "post", r"rmx?\s-rf", r"x\.?y", r"\x72m", r"a\\b", r"(zz)*say"])
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "kelvin",
+        "post",
+        r"rmx?\s-rf",
+        r"x\.?y",
+        r"\x72m",
+        r"a\\b",
+        r"(zz)*say",
+        "zzz|elvin",
+        "z?(qq|elv)in",
+        r"[|e]lvin",
+    ],
+)
 def test_regular_expressions_whose_plain_text_could_mislead(spelt, pattern):
     assert found(f"message:/{pattern}/", spelt).hit_count == 3
 

@@ -190,7 +190,11 @@ class _CardReader:
             value = {"role": "agent"} | value
         parts = self._maker.parts(title, value, Look.PROSE)
         new = [part for part in parts if part.data.strip() not in said.texts]
-        if len(new) < len(parts) or any(call in part.data for part in new for call in said.calls):
+        inner = (
+            part for item in (value.values() if isinstance(value, dict) else ()) for part in self._maker.parts("", item)
+        )
+        is_repeat = len(new) < len(parts) or any(part.data.strip() in said.texts for part in inner)
+        if is_repeat or any(call in part.data for part in new for call in said.calls):
             return [part for part in new if part.look is not Look.JSON]
         return new
 

@@ -1,5 +1,6 @@
 """When each step of a run happened and what it used. What is not recorded is NaN, never 0."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -42,21 +43,31 @@ class Series:
     output_tokens: Numbers
     # The largest input of one of the top-level agent's model calls, cached tokens included.
     context: Numbers
+    # Of the whole run: its earliest and latest time, and every flag of its steps.
+    first: float
+    last: float
+    flags: int
 
     @property
     def tokens(self) -> Numbers:
         both = np.nan_to_num(self.input_tokens) + np.nan_to_num(self.output_tokens)
         return np.where(np.isnan(self.input_tokens) & np.isnan(self.output_tokens), np.nan, both)
 
+    def _shift(self, axis: Axis) -> float:
+        return self.first if axis is Axis.ELAPSED else 0 if self.first >= EARLIEST_DATE else math.nan
+
     def spans(self, axis: Axis) -> tuple[Numbers, Numbers]:
         if axis is Axis.STEP:
             steps = np.arange(1.0, len(self.start) + 1)
             return steps - 0.5, steps + 0.5
-        if not np.isnan(self.start).all():
-            first = np.nanmin(self.start)
-            shift = first if axis is Axis.ELAPSED else 0 if first >= EARLIEST_DATE else np.nan
-            return self.start - shift, self.end - shift
-        return self.start, self.end
+        return self.start - self._shift(axis), self.end - self._shift(axis)
+
+    def extent(self, axis: Axis) -> tuple[float, float] | None:
+        """None if the run has no place on this axis."""
+        if axis is Axis.STEP:
+            return (0.5, len(self.start) + 0.5) if len(self.start) else None
+        shift = self._shift(axis)
+        return None if math.isnan(shift) else (self.first - shift, self.last - shift)
 
 
 def _amount(value: Any) -> float | None:
@@ -106,7 +117,9 @@ def series_of(transcript: Transcript) -> Series:
     recorded = [str(latest[row][1])[:48].encode("utf-8", "replace") if row in latest else b"" for row in range(rows)]
     duration_of = np.where(is_measured, end - start, _by_row(durations, rows))
     used = _by_row(inputs, rows), _by_row(outputs, rows), _by_row(contexts, rows, np.maximum)
-    return Series(start, end, np.array(recorded, np.bytes_), duration_of, *used)
+    first, last = (pick((seconds for _, seconds in times), default=math.nan) for pick in (min, max))
+    flags = int(np.bitwise_or.reduce(transcript.steps.flags))
+    return Series(start, end, np.array(recorded, np.bytes_), duration_of, *used, first, last, flags)
 
 
 def series_of_each(transcripts: Sequence[Transcript]) -> list[Series | TrajscopeError]:

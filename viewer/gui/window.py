@@ -41,6 +41,8 @@ class Window(QMainWindow):
     state: State
     status: StatusBar
     casework: Casework
+    find_bar: FindBar
+    hits: HitsPanel
 
     def __init__(self) -> None:
         super().__init__()

@@ -33,8 +33,8 @@ _PLAIN_PIECE = re.compile(r"[ !#-.0-\[\]-~]+")
 # Escaped ASCII, and the letters that equal an ASCII one when case is ignored: the kelvin sign, two I's and a long s.
 _ESCAPED = re.compile(rb"\\u(?:00[2-7]|212a|013[01]|017f)")
 _ALWAYS = (b"$artifact", *(letter.encode() for letter in "\u212a\u0130\u0131\u017f"))
-# In a regular expression: what can make any part optional, where plain text ends for good, and what interrupts it.
-_UNSURE = re.compile(r"[|{]|\(\?")
+# In a regular expression: what could make any part optional, where plain text ends for good, and what interrupts it.
+_UNSURE = re.compile(r"\{|\(\?|[(\[].*\||\\\|", re.DOTALL)
 _PAST_PLAIN = re.compile(r"[(\[]|\\[^\WsSdDwWbB]")
 _NOT_LITERAL = re.compile(r"(?:\\.|.)[*?]|\\.|[.+*?^$)\\]", re.DOTALL)
 _BEFORE, _AFTER = 40, 200
@@ -169,20 +169,20 @@ def _rows_holding(find: Callable[[int], int], starts: list[int]) -> Iterator[int
         at = find(starts[row + 1]) if row + 1 < len(starts) else -1
 
 
-def _needed_text(term: Term) -> str:
-    """Plain ASCII that an event must hold to meet the term. It is empty if nothing is certain."""
-    literals = []
+def _needed_texts(term: Term) -> list[str]:
+    """Plain ASCII, of which an event must hold one to meet the term. An empty one means that nothing is certain."""
+    ways: list[list[str]] = [[]]
     # A number may be stored as 1e3 and shown as 1000.0.
     if term.operator == ":" or (term.operator == "=" and term.number is None):
-        literals = [term.lowered]
+        ways = [[term.lowered]]
     elif term.operator == "~" and not _UNSURE.search(term.wanted):
-        literals = _NOT_LITERAL.split(_PAST_PLAIN.split(term.wanted)[0])
-    pieces = (piece.lower() for literal in literals for piece in _PLAIN_PIECE.findall(literal))
-    return max(pieces, key=len, default=term.field.event_type or "")
+        ways = [_NOT_LITERAL.split(_PAST_PLAIN.split(way)[0]) for way in term.wanted.split("|")]
+    pieces = ([piece.lower() for literal in way for piece in _PLAIN_PIECE.findall(literal)] for way in ways)
+    return [max(choices, key=len, default=term.field.event_type or "") for choices in pieces]
 
 
 def _candidates(terms: Sequence[Term], data: bytes, starts: list[int]) -> Sequence[int]:
-    pieces = [_needed_text(term).encode() for term in terms]
+    pieces = [text.encode() for term in terms for text in _needed_texts(term)]
     if not all(pieces):
         return range(len(starts))
     lowered = data.lower()
@@ -192,8 +192,11 @@ def _candidates(terms: Sequence[Term], data: bytes, starts: list[int]) -> Sequen
     return sorted(rows)
 
 
-def scan(stretches: list[Stretch], terms: list[Term]) -> "list[list[array[int]] | TrajscopeError]":
-    """For each stretch, the positions that meet each term; or why it could not be read."""
+def scan(stretches: list[Stretch], terms: list[Term], enough: int | None) -> "list[list[array[int]] | TrajscopeError]":
+    """For each stretch, the positions that meet each term; or why it could not be read.
+
+    A stretch is left as soon as every term has `enough` positions in it.
+    """
     slow = next((term for term in terms if term.operator == "~"), None)
     # Many texts that each stay just within their own limit must not add up without end.
     deadline = time.monotonic() + 5 * (REGEX_SECONDS + sum(s.size for s in stretches) * REGEX_SECONDS_A_CHARACTER)
@@ -208,6 +211,8 @@ def scan(stretches: list[Stretch], terms: list[Term]) -> "list[list[array[int]] 
                     for test, positions in tests:
                         if test(event):
                             positions.append(position)
+                    if enough and all(len(positions) >= enough for _, positions in tests):
+                        break
                     if slow and time.monotonic() > deadline:
                         raise slow.too_slow()
             except TrajscopeError as error:

@@ -44,6 +44,8 @@ class Found:
     # The first of the hits; a run that matches as a whole has one.
     hits: list[Hit] = field(default_factory=list)
     hit_count: int = 0
+    # Counting stopped somewhere, well past the hits that are listed.
+    has_more: bool = False
     # Runs that could not be searched are neither matches nor known not to be.
     problems: list[Problem] = field(default_factory=list)
     # Manifest paths in the filter that no run records, which may be slips.
@@ -94,6 +96,7 @@ class _Search:
         self._answers: dict[Run, dict[Term, bool]] = {}
         self._places: dict[tuple[Run, Term], list[Positions]] = {}
         self._recorded: set[str] = set()
+        self._cut_short: set[Run] = set()
 
     def run(self, runs: Sequence[Run], most_hits: int) -> Found:
         found = Found()
@@ -104,13 +107,18 @@ class _Search:
         # Where the other terms already decide, events are read only for the sake of hits.
         undecided = (None, True) if most_hits else (None,)
         if self._scanned:
-            found.problems = self._scan([run for run in runs if self._truth(run) in undecided])
+            found.problems = self._scan([run for run in runs if self._truth(run) in undecided], self._enough(most_hits))
         found.runs = [run for run in runs if self._truth(run)]
         paths = (term.name for term, one in self._fields.items() if one.scope is Scope.MANIFEST and "." in term.name)
         found.unrecorded = sorted(set(paths) - self._recorded)
         if most_hits:
             self._list_hits(found, most_hits)
         return found
+
+    def _enough(self, most_hits: int) -> int | None:
+        """How many hits of a term are worth finding. Where terms may meet in a step, all are."""
+        placing = [term for term in self._fields.values() if term.scope not in (Scope.RUN, Scope.MANIFEST)]
+        return most_hits + 1 if len(placing) == 1 or not most_hits else None
 
     def _truth(self, run: Run) -> bool | None:
         return truth(self._query, self._answers[run].get)
@@ -146,9 +154,9 @@ class _Search:
             self._places[run, term] = [np.append(column, len(run.transcript) - 1).astype(np.int32)[rows]]
         return bool(len(rows))
 
-    def _scan(self, runs: list[Run]) -> list[Problem]:
+    def _scan(self, runs: list[Run], enough: int | None) -> list[Problem]:
         stretches = [(run, stretch) for run in runs for stretch in _stretches(run)]
-        calls = [(batch, self._scanned) for batch in _batches(stretch for _, stretch in stretches)]
+        calls = [(batch, self._scanned, enough) for batch in _batches(stretch for _, stretch in stretches)]
         owners = (run for run, _ in stretches)
         unread: dict[Run, TrajscopeError] = {}
         for done, results in enumerate(self._each(scan, calls), 1):
@@ -158,6 +166,8 @@ class _Search:
                     unread[run] = result
                     continue
                 for term, positions in zip(self._scanned, result, strict=True):
+                    if len(positions) == enough:
+                        self._cut_short.add(run)
                     if positions:
                         self._places.setdefault((run, term), []).append(np.asarray(positions))
         for run in runs:
@@ -177,20 +187,21 @@ class _Search:
         groups = [positions for operand in query.operands if len(positions := self._positions(run, operand))]
         if len(groups) < 2:
             return groups[0] if groups else _NOWHERE
-        merged: Positions = np.sort(np.concatenate(groups))
+        merged = np.sort(np.concatenate(groups))
         merged = merged[np.append(True, merged[1:] != merged[:-1])]
         if isinstance(query, And):
             # Terms that meet in a step are about that step. MANIFEST, as an index, finds the 0 that is appended.
             step_of = np.append(run.transcript.event_steps, 0).astype(np.int32)
             together = reduce(np.logical_and, (np.isin(step_of[merged], step_of[group]) for group in groups))
             merged = merged[together] if (merged[together] != MANIFEST).any() else merged
-        return merged
+        return np.asarray(merged, np.int32)
 
     def _list_hits(self, found: Found, most: int) -> None:
         places: list[tuple[Run, int | None]] = []
         for run in found.runs:
             positions = self._positions(run, self._query)
             found.hit_count += len(positions) or 1
+            found.has_more |= run in self._cut_short
             room = most - len(places)
             in_order = sorted(positions[:room].tolist(), key=lambda position: position == MANIFEST)
             places += [(run, position) for position in in_order or [None] * (room > 0)]
@@ -206,3 +217,5 @@ class _Search:
             Hit(run, None if position == MANIFEST else position, None if position is None else next(made))
             for run, position in places
         ]
+        # Model calls repeat what was said before them, and would bury the place where it was said.
+        found.hits.sort(key=lambda hit: hit.excerpt is not None and hit.excerpt.what in ("model call", "manifest"))

@@ -84,6 +84,7 @@ class HitsPanel(QWidget):
         super().__init__()
         self._state, self._model = state, _Hits()
         self._listed: Found | None = None
+        self._is_stepping = False
         self.sentence, self.remark, self.pointer = ElidedLabel(), Label(tone="doubt"), Label(role="code", wrap=False)
         self.pointer.setMinimumWidth(1)
         self.list = RowTable(self._model, "Hits")
@@ -115,7 +116,9 @@ class HitsPanel(QWidget):
         if total := len(self._model.hits):
             now = self.list.currentIndex().row()
             index = self._model.index((max(now, 0 if by < 0 else -1) + by) % total, 0)
+            self._is_stepping = True
             self.list.setCurrentIndex(index)
+            self._is_stepping = False
             self._show_hit(index, in_transcript=self._model.hits[index.row()].position is not None)
 
     def take_focus(self) -> None:
@@ -124,7 +127,7 @@ class HitsPanel(QWidget):
             self.list.setCurrentIndex(self._model.index(0, 0))
 
     def _show_hit(self, index: QModelIndex, _previous: object = None, in_transcript: bool = False) -> None:
-        if index.isValid():
+        if index.isValid() and not self._is_stepping:
             self._state.search.show(self._model.hits[index.row()], in_transcript)
 
     def _refresh(self) -> None:
@@ -168,6 +171,7 @@ def _sentence(found: "Found", total: int) -> str:
     text = (
         f"{count(found.hit_count, 'hit')} in {runs}." if is_placed else f"{runs} match{'es' * (len(found.runs) == 1)}."
     )
+    text = f"At least {text}" if found.has_more else text
     return text + (f" The first {len(found.hits):,} are listed." if len(found.hits) < found.hit_count else "")
 
 

@@ -29,6 +29,8 @@ class RunsModel(QAbstractTableModel):
         self._state = state
         self.runs: list[Run] = []
         self.columns: list[Column] = []
+        # The style's own sort indicator is drawn over right-aligned titles.
+        self.arrows: dict[str, str] = {}
         self.from_manifests: dict[Run, dict[str, Cell]] = {}
 
     def cell(self, run: Run, column: Column) -> Cell:
@@ -60,7 +62,7 @@ class RunsModel(QAbstractTableModel):
         column = self.columns[section]
         if role == _ALIGNMENT:
             return _RIGHT if column.is_number else _LEFT
-        return column.title if role == _DISPLAY else tooltip(column.title)
+        return column.title + self.arrows.get(column.id, "") if role == _DISPLAY else tooltip(column.title)
 
     def data(self, index: Index, role: int = _DISPLAY) -> Any:
         if role not in (_DISPLAY, _TIP, _INK, _ALIGNMENT):

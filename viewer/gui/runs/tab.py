@@ -50,7 +50,8 @@ class RunsTab(FollowingTab):
         self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         header = self.table.horizontalHeader()
         header.setSectionsClickable(True)
-        header.setHighlightSections(False)
+        # Or it asks about every cell whether its whole column is selected.
+        header.setSelectionModel(QItemSelectionModel(self.model, self))
         header.setStretchLastSection(True)
         header.setAccessibleName("Column titles; click one to sort")
         self.sort_button, self.sort_menu = button("Sort  ▾"), QMenu(self)
@@ -81,16 +82,13 @@ class RunsTab(FollowingTab):
         self.headline.show_text(runs_sentence(runs, len(state.runs)))
         self._read_manifests([one for one in columns if not one.of_run])
         header = self.table.horizontalHeader()
-        is_sorted = self._sorting is not None and self._sorting[0] in self._chosen
-        if self._sorting and is_sorted:
+        if self._sorting and self._sorting[0] in self._chosen:
             runs = model.in_order(runs, column_with(self._sorting[0]), self._sorting[1])
         self._is_mirroring = True
         if (runs, columns) != (model.runs, model.columns):
             model.show(runs, columns)
-        header.setSortIndicatorShown(is_sorted)
-        if self._sorting and is_sorted:
-            order = Qt.SortOrder.DescendingOrder if self._sorting[1] else Qt.SortOrder.AscendingOrder
-            header.setSortIndicator(self._chosen.index(self._sorting[0]), order)
+        model.arrows = {self._sorting[0]: " ▾" if self._sorting[1] else " ▴"} if self._sorting else {}
+        header.viewport().update()
         for at, one in enumerate(columns):
             header.resizeSection(at, self._widths.get(one.id) or self._width_of(one))
         self._is_mirroring = False
@@ -137,7 +135,7 @@ class RunsTab(FollowingTab):
         self.sort_menu.clear()
         self.sort_menu.addAction("By task, as opened", lambda: self.sort_by(None))
         for one in self.model.columns:
-            arrow = {(one.id, False): "  ▴", (one.id, True): "  ▾"}.get(self._sorting or ("", False), "")
+            arrow = self.model.arrows.get(one.id, "")
             self.sort_menu.addAction(one.title.replace("&", "&&") + arrow, partial(self.sort_by, one.id))
 
     def choose_columns(self) -> None:

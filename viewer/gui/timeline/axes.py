@@ -28,6 +28,10 @@ def amount_text(value: float) -> str:
     return f"{value / 1e6:g}M" if value >= 1e6 else f"{value / 1e3:g}k" if value >= 1e3 else f"{value:g}"
 
 
+def seconds_text(seconds: float) -> str:
+    return f"{seconds * 1000:g} ms" if 0 < seconds < 1 else f"{round(seconds, 3):,.10g} s"
+
+
 def _clock_text(seconds: float, spacing: float) -> str:
     try:
         moment = datetime.fromtimestamp(round(seconds, 3), UTC)
@@ -59,7 +63,7 @@ class TimeAxis(pg.AxisItem):  # type: ignore[misc]
         if self.axis is Axis.STEP:
             return [f"{value:,.0f}" for value in values]
         # Rounded minutes would make neighbouring ticks read the same.
-        return [duration_text(value) if spacing >= 60 else f"{round(value, 3):,.10g} s" for value in values]
+        return [duration_text(value) if spacing >= 60 else seconds_text(value) for value in values]
 
 
 class MarginAxis(pg.AxisItem):  # type: ignore[misc]

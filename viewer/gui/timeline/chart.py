@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QScrollBar, QToolTip
 
 from viewer.case.timeline import Axis, Numbers, Series, step_facts
 from viewer.gui.state import State
-from viewer.gui.timeline.axes import MARGIN, MarginAxis, TimeAxis, amount_text
+from viewer.gui.timeline.axes import MARGIN, MarginAxis, TimeAxis, amount_text, seconds_text
 from viewer.gui.timeline.lanes import LANE_HEIGHT, Lane, Lanes
 from viewer.gui.widgets import tooltip
 
@@ -30,7 +30,7 @@ class Measure(NamedTuple):
 
 
 MEASURES = (
-    Measure("Duration", lambda series: series.duration, lambda seconds: f"{round(seconds, 9):,g} s"),
+    Measure("Duration", lambda series: series.duration, seconds_text),
     Measure("Tokens", lambda series: series.tokens, amount_text),
     Measure("Context size", lambda series: series.context, amount_text),
 )
@@ -91,9 +91,8 @@ class Chart(pg.GraphicsLayoutWidget):  # type: ignore[misc]
 
     def show_lanes(self, lanes: list[Lane], axis: Axis) -> None:
         self.lanes.lanes, self.time_axis.axis, self.time_axis.picture = lanes, axis, None
-        placed = [lane for lane in lanes if lane.is_placed]
-        low = min((float(np.nanmin(lane.left)) for lane in placed), default=0.0)
-        high = max((float(np.nanmax(lane.right)) for lane in placed), default=1.0)
+        extents = [extent for lane in lanes if (extent := lane.series.extent(axis))] or [(0.0, 1.0)]
+        low, high = min(extent[0] for extent in extents), max(extent[1] for extent in extents)
         room = (high - low) * 0.02 or 0.5
         self._extent = low - room, high + room
         closest = min(2 if axis is Axis.STEP else 0.01, 2 * room)

@@ -1,6 +1,7 @@
 """Paints a lane for each run in sight: a bar for each step, merged where they get too thin, and marks above them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QTransform
 
-from viewer.case.timeline import Numbers, Series
+from viewer.case.timeline import Axis, Numbers, Series
+from viewer.gui.canvas.close import FLAG_SIGNS
 from viewer.gui.state import State
 from viewer.gui.theme import font, tone_of
 from viewer.model.run import Run
@@ -23,9 +25,7 @@ _MARK_WIDTH = 11
 # The flags, the sign, the theme's colour and the legend's word.
 MARKS = (
     (StepFlag.ERROR | StepFlag.REFUSED, "✕", "bad", "error"),
-    (StepFlag.BYPASS, "▲", "doubt", "entropy bypass"),
-    (StepFlag.TRANSITION, "◆", "environment", "mid-run change"),
-    (StepFlag.GAP, "?", "doubt", "gap"),
+    *((flag, *shown) for flag, shown in reversed(FLAG_SIGNS.items())),
 )
 
 
@@ -34,12 +34,23 @@ class Lane:
     run: Run
     name: str
     series: Series
-    left: Numbers
-    right: Numbers
+    axis: Axis
+
+    @cached_property
+    def _spans(self) -> tuple[Numbers, Numbers]:
+        return self.series.spans(self.axis)
+
+    @property
+    def left(self) -> Numbers:
+        return self._spans[0]
+
+    @property
+    def right(self) -> Numbers:
+        return self._spans[1]
 
     @property
     def is_placed(self) -> bool:
-        return not np.isnan(self.left).all()
+        return self.series.extent(self.axis) is not None
 
     def step_at(self, x: float, reach: float) -> int | None:
         if not self.is_placed:
@@ -118,8 +129,15 @@ class Lanes(pg.GraphicsObject):  # type: ignore[misc]
         current = selection.step if run is selection.run else None
         painter.setPen(QColor(theme.text))
         named: list[tuple[int, QRectF]] = []
-        for row, left, right in bars:
-            bar = QRectF(round(box.x() + left), box.y() + _BAR_TOP, max(round(right - left) - 1, 2), _BAR_HEIGHT)
+        top = box.y() + _BAR_TOP
+        boxes = [
+            (row, QRectF(round(box.x() + left), top, max(round(right - left) - 1, 2), _BAR_HEIGHT))
+            for row, left, right in bars
+        ]
+        # Bars are translucent so that those of a batch show through each other; the cursor's line should not.
+        for _, bar in boxes:
+            painter.fillRect(bar, QColor(theme.background))
+        for row, bar in boxes:
             painter.fillRect(bar, fill if bar.width() > 2 * _THINNEST_BAR else ink)
             if row + 1 == current:
                 painter.drawRect(bar.adjusted(0, 0, -1, -1))

@@ -1,6 +1,7 @@
 """The Timeline tab: the runs of the task in view, or all that the filter lets through."""
 
-from functools import partial
+from functools import partial, reduce
+from operator import or_
 
 import numpy as np
 from PySide6.QtCore import Qt
@@ -48,11 +49,10 @@ def timeline_sentence(lanes: list[Lane]) -> str:
     if not lanes:
         return "No run to show."
     subject = "This run" if len(lanes) == 1 else f"These {len(lanes):,} runs"
-    timed = [lane.series for lane in lanes if not np.isnan(lane.series.end).all()]
-    took = [float(np.nanmax(series.end) - np.nanmin(series.start)) for series in timed]
+    took = [extent[1] for lane in lanes if (extent := lane.series.extent(Axis.ELAPSED))]
     steps = [lane.run.step_count for lane in lanes]
     length = count(steps[0], "step") if len(set(steps)) == 1 else f"{min(steps):,} to {max(steps):,} steps"
-    if len(timed) < len(lanes):
+    if len(took) < len(lanes):
         return f"{subject} took {length}."
     return f"{subject} took {length}, in {' to '.join(dict.fromkeys(map(duration_text, (min(took), max(took)))))}."
 
@@ -103,7 +103,7 @@ class TimelineTab(FollowingTab):
             is_one_task = len(set(map(self._state.tree_of, runs))) == 1
             names = short_names(runs) if is_one_task else {run: one_line(run.label, 120) for run in runs}
             found = ((run, self._series[run]) for run in runs)
-            lanes = [Lane(run, names[run], one, *one.spans(axis)) for run, one in found if isinstance(one, Series)]
+            lanes = [Lane(run, names[run], one, axis) for run, one in found if isinstance(one, Series)]
             chart.show_lanes(lanes, axis)
             self.headline.show_text(timeline_sentence(lanes))
         selection, lanes = self._state.selection, chart.lanes.lanes
@@ -134,9 +134,8 @@ class TimelineTab(FollowingTab):
 
     def _remarks(self, runs: list[Run], axis: Axis) -> list[str]:
         chart, remarks = self.chart, []
-        placed = [lane for lane in chart.lanes.lanes if lane.is_placed]
-        if axis is Axis.CLOCK and placed:
-            remarks.append(f"From {utc_text(min(float(np.nanmin(lane.left)) for lane in placed))}.")
+        if axis is Axis.CLOCK and (placed := [lane for lane in chart.lanes.lanes if lane.is_placed]):
+            remarks.append(f"From {utc_text(min(lane.series.first for lane in placed))}.")
         absent = [
             one.title.lower() for one in MEASURES if all(np.isnan(one.of(lane.series)).all() for lane in chart.charted)
         ]
@@ -150,9 +149,7 @@ class TimelineTab(FollowingTab):
 
     def _show_legend(self) -> None:
         theme, chart = self._state.theme, self.chart
-        flags = 0
-        for lane in chart.lanes.lanes:
-            flags |= int(np.bitwise_or.reduce(np.asarray(lane.run.transcript.steps.flags)))
+        flags = reduce(or_, {lane.series.flags for lane in chart.lanes.lanes}, 0)
         marks = [(sign, colour, words) for flag, sign, colour, words in MARKS if flags & flag]
         lines = zip(chart.charted if chart.shown_measures else (), LINES, strict=False)
         members: list[QWidget | int] = []
