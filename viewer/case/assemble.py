@@ -10,7 +10,7 @@ from viewer.files.records import Damage, as_utf8, duplicate_message
 from viewer.model.manifest import Json, Manifest, current_shape, validate_manifest
 from viewer.model.problem import Problem
 from viewer.model.run import Integrity, Origin, Run, Summary
-from viewer.model.sections import drift_sections
+from viewer.model.sections import split_sections
 from viewer.seal.seed_state import seed_state_faults
 from viewer.store.digests import digest
 from viewer.store.index import Indexed
@@ -69,7 +69,8 @@ def assemble(
         integrity = Integrity.BROKEN
     elif own_faults is not None and kind == "seed-state" and integrity is Integrity.UNSEALED:
         integrity = Integrity.INTACT
-    content = canonical([run_id, normal_numbers(manifest.raw), indexed.content_sha256, sorted(origin.artifacts)])
+    normal = normal_numbers(manifest.raw)
+    content = canonical([run_id, normal, indexed.content_sha256, sorted(origin.artifacts)])
     return Run(
         recorded_id=run_id,
         id=run_id,
@@ -77,7 +78,7 @@ def assemble(
         format=kind,
         content_sha256=sha256(content).hexdigest(),
         manifest_json=dump_line(manifest.raw),
-        summary=_summary(manifest),
+        summary=_summary(manifest, normal),
         transcript=indexed.transcript,
         origin=origin,
         integrity=integrity,
@@ -97,7 +98,7 @@ def _text(value: object) -> str | None:
     return None if value is None else str(value)
 
 
-def _summary(manifest: ReadManifest) -> Summary:
+def _summary(manifest: ReadManifest, normal: Json) -> Summary:
     task, outcome, models = manifest.typed.task, manifest.typed.outcome, manifest.typed.models or {}
     model = models.get("main") or models.get("agent") or next(iter(models.values()), None)
     # Some logs list a run under the served name although they also record the requested one.
@@ -110,7 +111,5 @@ def _summary(manifest: ReadManifest) -> Summary:
         model=listed if isinstance(listed, str) else (model.requested or model.served) if model else None,
         status=outcome.status if outcome else None,
         score=outcome.score if outcome else None,
-        section_digests={
-            category: digest(comparable(fields)) for category, fields in drift_sections(manifest.raw).items()
-        },
+        section_digests={category: digest(comparable(fields)) for category, fields in split_sections(normal).items()},
     )

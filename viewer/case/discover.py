@@ -225,12 +225,14 @@ class _Scanner:
         taken: set[str] = set()
         if not sizes:
             return taken
-        from viewer.formats.folders import folder_logs
+        from viewer.formats.folders import folder_logs, portions
 
         for reader, prefix, members in list(folder_logs(self._storage, root, sizes)):
             names = [prefix + member for member in members]
             size = sum(sizes.pop(name, 0) for name in names)
-            self._found.units.append(LogFolder(_at(root, prefix[:-1]), reader, members, size, not prefix))
+            for portion in portions(reader, members):
+                share = size * len(portion) // len(members)
+                self._found.units.append(LogFolder(_at(root, prefix[:-1]), reader, portion, share, not prefix))
             taken.update(names)
         return taken
 

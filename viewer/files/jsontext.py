@@ -96,7 +96,7 @@ def parse_embedded(value: Any) -> Any:
 
 _compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 _sorted = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
-_WHOLE_FLOAT = re.compile(r"\.0(?!\d)|e\+")
+_WHOLE_FLOAT = re.compile(r"\.0(?:[],}]|$)|e\+")
 _WHOLE_FLOAT_BYTES = re.compile(rb"\.0[],}]|\.0$|\de\+")
 _PLAIN = frozenset({str, int, bool, type(None)})
 
@@ -113,7 +113,8 @@ def dump_pretty(value: Any) -> bytes:
 def canonical(value: Any) -> bytes:
     """The normal form for comparing: keys sorted, no spaces, ASCII, and 1.0 written as 1."""
     text = _sorted(value)
-    return (_sorted(normal_numbers(value)) if _WHOLE_FLOAT.search(text) else text).encode()
+    has_whole_float = (".0" in text or "e+" in text) and _WHOLE_FLOAT.search(text)
+    return (_sorted(normal_numbers(value)) if has_whole_float else text).encode()
 
 
 def comparable(value: Any) -> bytes:

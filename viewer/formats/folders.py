@@ -71,3 +71,8 @@ def _holds_one_event(storage: Storage, location: Location) -> bool:
     except TrajscopeError:
         return False
     return len(source.entries()) == 1 and source.holds(openhands.is_event)
+
+
+def portions(reader: str, members: list[str]) -> list[list[str]]:
+    """The parts of one log that different workers can read."""
+    return inspect_ai.portions(members) if reader == inspect_ai.READER.name else [members]

@@ -1,7 +1,9 @@
 """Inspect AI logs, as one JSON document or as the files of an `.eval` archive. One sample in one epoch is a run."""
 
+import math
 import re
 from collections.abc import Collection, Iterator
+from itertools import pairwise
 from typing import Any
 
 from viewer.formats.chat import opening_of, read_message
@@ -18,6 +20,7 @@ _SAMPLE = re.compile(r"samples/(.+)_epoch_(\d{1,9})(\.json|/sample\.json)", re.D
 _CHUNK = re.compile(r"(\d{1,12})\.json")
 _LIMITS = ("message_limit", "max_messages", "token_limit", "time_limit", "working_limit", "cost_limit", "turn_limit")
 _GRADES = {"C": "success", "I": "failure", "N": "failure", "P": "partial"}
+_MOST_SAMPLES_IN_ONE_GO, _FIRST_PORTION, _PORTIONS = 100, 20, 8
 
 
 def _is_log(document: Node) -> bool:
@@ -51,6 +54,17 @@ def is_folder(names: Collection[str]) -> bool:
     """Whether these are the files of an `.eval` archive."""
     has_samples = any(map(_SAMPLE.fullmatch, names))
     return HEADERS[1] in names or (HEADERS[0] in names and (has_samples or "summaries.json" in names))
+
+
+def portions(names: list[str]) -> list[list[str]]:
+    """Sets of files that can be read apart, in order. The first is small, so that a tree is soon on screen."""
+    samples = sorted(filter(None, map(_SAMPLE.fullmatch, names)), key=lambda match: _order(match[1], int(match[2])))
+    if len(samples) <= _MOST_SAMPLES_IN_ONE_GO or len({match.group(1, 2) for match in samples}) < len(samples):
+        return [names]
+    headers = [name for name in HEADERS if name in names]
+    size = math.ceil(len(samples) / _PORTIONS)
+    cuts = [0, *range(_FIRST_PORTION, len(samples), size), len(samples)]
+    return [[*headers, *(match[0] for match in samples[start:end])] for start, end in pairwise(cuts)]
 
 
 def read_folder(log: Log, names: Collection[str]) -> Iterator[Draft]:

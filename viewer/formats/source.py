@@ -47,6 +47,10 @@ class Node:
         return Node(self.source, value, self.line, pointer, losses, self._is_lenient)
 
     def __getitem__(self, key: str) -> "Node":
+        # Readers spend most of their time here, so a sound object and a plain key skip the general path.
+        if type(self.value) is dict and key.isidentifier():
+            pointer = self.pointer if self._is_lenient else f"{self.pointer}/{key}"
+            return Node(self.source, self.value.get(key), self.line, pointer, self._losses_before, self._is_lenient)
         return self._child(key, (self.object() or {}).get(key))
 
     def __iter__(self) -> Iterator["Node"]:

@@ -8,12 +8,14 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import combinations
-
-import networkx as nx
+from typing import TYPE_CHECKING
 
 from viewer.graph.match import Matching
 from viewer.model.run import Integrity, Run
 from viewer.model.sections import Category
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 
 @dataclass(eq=False, slots=True)
@@ -68,6 +70,9 @@ class Tree:
     @cached_property
     def branches(self) -> list[Branch]:
         """Parents before children, top lane first."""
+        # The window needs these classes before it has any tree, and networkx is a quarter of its start-up.
+        import networkx as nx
+
         return [node for node in nx.dfs_preorder_nodes(self.graph, self.trunk) if isinstance(node, Branch)]
 
     @cached_property

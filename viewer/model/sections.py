@@ -48,8 +48,13 @@ def algorithm_name(spelling: str | int) -> str:
 
 def drift_sections(manifest: Json) -> dict[Category, Json]:
     """Three manifest-shaped objects. Unknown top-level fields count as environment."""
+    return split_sections(normal_numbers(manifest))
+
+
+def split_sections(manifest: Json) -> dict[Category, Json]:
+    """The same, of a manifest whose numbers are already in normal form."""
     sections: dict[Category, Json] = {category: {} for category in Category}
-    for name, value in normal_numbers(manifest).items():
+    for name, value in manifest.items():
         if name in _NOT_DRIFT:
             continue
         if name in _PARAMETER_FIELDS and isinstance(value, dict):

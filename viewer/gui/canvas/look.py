@@ -15,7 +15,9 @@ from viewer.model.run import Integrity, Run
 from viewer.verify.engine import worst_verdict
 from viewer.verify.finding import Result, Verdict
 
-# Told apart by people with the common kinds of colour blindness, and clear of the three drift colours.
+# Any other character is given a full square of room.
+_MEASURED = [*map(chr, range(32, 127)), *"…–×·✓✕"]
+# Clear of the three drift colours.
 AGENT_COLOURS = ("#009e73", "#cc79a7", "#56b4e9", "#b8a000", "#8c564b", "#6b8e23")
 
 
@@ -28,18 +30,15 @@ def face_font(face: Face) -> QFont:
 
 
 class TextWidths:
-    """Measures with the real fonts. Each job makes its own, since metrics are not shared between threads."""
+    """Measures with the real fonts. Only making one touches Qt, whose fonts are not safe to share with a job."""
 
     def __init__(self) -> None:
-        self._metrics = {face: QFontMetricsF(face_font(face)) for face in Face}
-        self._known: dict[tuple[str, Face], float] = {}
+        metrics = {face: QFontMetricsF(face_font(face)) for face in Face}
+        self._advances = {face: {sign: metrics[face].horizontalAdvance(sign) for sign in _MEASURED} for face in Face}
 
     def __call__(self, text: str, face: Face) -> float:
-        if face is Face.NUMBER and text[:1].isdigit():
-            text = "0" * len(text)
-        if (text, face) not in self._known:
-            self._known[text, face] = self._metrics[face].horizontalAdvance(text)
-        return self._known[text, face]
+        advances, otherwise = self._advances[face], face.value[0]
+        return sum(advances.get(sign, otherwise) for sign in text)
 
 
 def agent_name(run: Run) -> str:

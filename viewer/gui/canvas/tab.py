@@ -36,6 +36,7 @@ class GraphTab(QWidget):
         self.colouring = Colouring.NONE
         self._shown: list[Tree] = []
         self._flags = 0
+        self._measure = TextWidths()
         self._agents: dict[str, str] = {}
         self.headline, self.details = Label(role="headline"), Label(role="muted")
         self._unfocus = button("Show the whole tree", lambda: self.focus_on(None), "link")
@@ -68,14 +69,13 @@ class GraphTab(QWidget):
 
     def _lay_out(self, keep_view: bool = False) -> None:
         trees = self._shown = self._wanted()
-        folding = self.folding
+        folding, measure = self.folding, self._measure
         # Before it is first shown the canvas has no size yet, but gets a little over half of the window.
         room = max(self._state.window.width() * 0.56, self.canvas.width()) - 40
         was_compact = self.canvas.index.scene.is_compact
         self._unfocus.setVisible(folding.focus is not None)
 
         def work(_: Job) -> tuple[SceneIndex, int, str, str]:
-            measure = TextWidths()
             # Unfolding one stretch must not change how the rest is drawn.
             is_compact = was_compact if keep_view else sum(len(tree.graph) for tree in trees) > _MOST_ROOMY_BRANCHES
             scene = lay_out(trees, replace(folding, is_compact=is_compact), measure)
