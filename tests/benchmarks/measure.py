@@ -39,7 +39,7 @@ def run(*arguments, watch_memory=False):
                 peak = max(peak, sum(each.memory_info().rss for each in family(process.pid)))
             time.sleep(0.02)
         if process.wait():
-            raise SystemExit(f"failed: {arguments}")
+            raise SystemExit(f"exit {process.returncode}: {arguments}")
         seconds = time.perf_counter() - started
         output.seek(0)
         return Cost(seconds, peak / 1e6, output.read())
