@@ -122,9 +122,7 @@ def _unmet(comparison: Comparison, through_a: int, through_b: int) -> Iterator[s
     elif comparison.environment is EnvironmentMatch.UNKNOWN:
         yield "the environments are not known to be the same"
     manifests = [comparison.a.manifest(), comparison.b.manifest()]
-    if any(
-        event.get("replayed") for run in (comparison.a, comparison.b) for *_, event in events_of(run, ["action"])
-    ):
+    if any(event.get("replayed") for run in (comparison.a, comparison.b) for *_, event in events_of(run, ["action"])):
         yield "a replay was fed its results instead of running the tools"
     listed_in_both = set.intersection(*(set((m.capture and m.capture.boundaries) or ()) for m in manifests))
     unrecorded = [name for boundary, name in _BOUNDARIES.items() if boundary not in listed_in_both]
