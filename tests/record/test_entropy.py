@@ -1,3 +1,4 @@
+import importlib
 import os
 import random
 import runpy
@@ -106,6 +107,23 @@ def test_an_unknown_librarys_draw_is_left_open(tmp_path, out):
         pick()
     assert [(event["site"], event["critical"]) for event in events_of(out)] == [("planner.py:3", None)]
     assert verdicts(out)["seeded"] == "undetermined"
+
+
+def test_a_draw_is_harmless_while_a_library_is_imported_but_not_while_one_runs_the_program(tmp_path, out, monkeypatch):
+    library = tmp_path / "site-packages" / "eager_planner.py"
+    library.parent.mkdir()
+    library.write_text("import random\nrandom.random()\n")
+    runner = library.with_name("runner.py")
+    runner.write_text("import random\nrandom.random()\n")
+    monkeypatch.syspath_prepend(library.parent)
+    with recording(out):
+        importlib.import_module("eager_planner")
+        runpy.run_path(str(runner), run_name="runner")
+    del sys.modules["eager_planner"]
+    assert {event["site"]: event["critical"] for event in events_of(out)} == {
+        "eager_planner.py:2": False,
+        "runner.py:2": None,
+    }
 
 
 def test_strict_raises_at_the_first_critical_one(out):

@@ -78,7 +78,10 @@ def _weigh(frame: FrameType, package: str, own: str) -> tuple[bool | None, str]:
 def _is_importing(frame: FrameType | None) -> bool:
     while frame and frame.f_code.co_name != "<module>":
         frame = frame.f_back
-    return frame is not None and _module_of(frame) != "__main__" and "-packages" in frame.f_code.co_filename
+    if frame is None or frame.f_back is None:
+        return False
+    # A runner's own top level is module code too, and the whole program runs below it.
+    return "importlib._bootstrap" in frame.f_back.f_code.co_filename and "-packages" in frame.f_code.co_filename
 
 
 def _module_of(frame: FrameType) -> str:

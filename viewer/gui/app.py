@@ -3,10 +3,11 @@
 import signal
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from types import TracebackType
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication, QMessageBox
 
@@ -37,6 +38,19 @@ def report_errors_in(window: Window) -> None:
     sys.excepthook = hook
 
 
+@contextmanager
+def main_window() -> Iterator[Window]:
+    """Destroyed on the way out: left to the interpreter's exit, a plot calls Python code that is gone, and crashes."""
+    window, hook = Window(), sys.excepthook
+    try:
+        yield window
+    finally:
+        sys.excepthook = hook
+        window.state.close()
+        window.deleteLater()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+
 def run_window(paths: Sequence[str], demo: bool = False, format: str | None = None) -> int:
     tune_interpreter()
     application = QApplication.instance() or QApplication(["trajscope"])
@@ -44,22 +58,19 @@ def run_window(paths: Sequence[str], demo: bool = False, format: str | None = No
     application.setApplicationVersion(__version__)
     QApplication.setDesktopFileName("trajscope")
     QApplication.setWindowIcon(QIcon(str(asset("icon.svg"))))
-    window = Window()
-    window.state.evidence.format = format
-    report_errors_in(window)
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, lambda *_: application.exit(130))
-    # Python handles signals only while it is running, so it is woken now and then.
-    heartbeat = QTimer(window, interval=250)
-    heartbeat.timeout.connect(lambda: None)
-    heartbeat.start()
-    window.show()
-    QTimer.singleShot(0, window.casework.offer_recovery)
-    if demo:
-        window.state.open_demo()
-    if paths:
-        window.state.open_paths(paths)
-    try:
+    with main_window() as window:
+        window.state.evidence.format = format
+        report_errors_in(window)
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, lambda *_: application.exit(130))
+        # Python handles signals only while it is running, so it is woken now and then.
+        heartbeat = QTimer(window, interval=250)
+        heartbeat.timeout.connect(lambda: None)
+        heartbeat.start()
+        window.show()
+        QTimer.singleShot(0, window.casework.offer_recovery)
+        if demo:
+            window.state.open_demo()
+        if paths:
+            window.state.open_paths(paths)
         return application.exec()
-    finally:
-        window.state.close()

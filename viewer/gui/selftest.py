@@ -4,11 +4,13 @@ import sys
 import time
 from collections.abc import Iterator
 
+from PySide6.QtCore import QCoreApplication
 from PySide6.QtGui import QFontInfo, QIcon
 from PySide6.QtWidgets import QApplication
 
 from viewer.assets import asset
 from viewer.errors import TrajscopeError
+from viewer.gui.app import main_window
 from viewer.gui.dialogs.manual import Manual
 from viewer.gui.tabs import TABS
 from viewer.gui.theme import SANS, font
@@ -22,8 +24,12 @@ _PATIENCE_SECONDS = 120
 def self_test() -> Iterator[str]:
     """A line for each part that works. The first that does not raises."""
     application = QApplication.instance() or QApplication(["trajscope"])
-    window, failures = Window(), list[str]()
-    state = window.state
+    with main_window() as window:
+        yield from _work_through(window, application)
+
+
+def _work_through(window: Window, application: QCoreApplication) -> Iterator[str]:
+    state, failures = window.state, list[str]()
     state.jobs.failed.connect(lambda title, message, details: failures.append(f"{title}: {details or message}"))
     sys.excepthook = lambda _, error, __: failures.append(repr(error))
 
@@ -42,24 +48,21 @@ def self_test() -> Iterator[str]:
             raise TrajscopeError(f"the self-test failed: {what}")
         return what
 
-    try:
-        window.show()
-        state.open_demo()
+    window.show()
+    state.open_demo()
+    settle()
+    yield require(state.runs, f"worker processes opened the demo: {count(len(state.runs), 'run')}")
+    window.commands["verify-all"].trigger()
+    settle()
+    verdicts = {result.verdict for run in state.runs if (result := state.verdicts.whole(run))}
+    yield require(
+        {Verdict.ADMISSIBLE, Verdict.REJECTED} <= verdicts, "the verifier admits some runs and rejects others"
+    )
+    state.select_runs(state.runs[:2])
+    for name in TABS:
+        window.show_tab(name)
         settle()
-        yield require(state.runs, f"worker processes opened the demo: {count(len(state.runs), 'run')}")
-        window.commands["verify-all"].trigger()
-        settle()
-        verdicts = {result.verdict for run in state.runs if (result := state.verdicts.whole(run))}
-        yield require(
-            {Verdict.ADMISSIBLE, Verdict.REJECTED} <= verdicts, "the verifier admits some runs and rejects others"
-        )
-        state.select_runs(state.runs[:2])
-        for name in TABS:
-            window.show_tab(name)
-            settle()
-        yield f"every tab draws: {', '.join(TABS)}"
-        yield require(pages := Manual(window).contents.count(), f"the manual has {count(pages, 'page')}")
-        has_icon = not QIcon(str(asset("icon.svg"))).pixmap(32).isNull()
-        yield require(has_icon and QFontInfo(font()).family().startswith(SANS[0]), "the icon and fonts are there")
-    finally:
-        state.close()
+    yield f"every tab draws: {', '.join(TABS)}"
+    yield require(pages := Manual(window).contents.count(), f"the manual has {count(pages, 'page')}")
+    has_icon = not QIcon(str(asset("icon.svg"))).pixmap(32).isNull()
+    yield require(has_icon and QFontInfo(font()).family().startswith(SANS[0]), "the icon and fonts are there")
