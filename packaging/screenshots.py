@@ -5,16 +5,15 @@ import tempfile
 import time
 from pathlib import Path
 
+from PySide6.QtWidgets import QApplication
+
+from viewer.gui.app import main_window
+from viewer.gui.window import Window
+
 IMAGES = Path(__file__).parents[1] / "resources/docs/images"
 
 
-def main() -> None:
-    from PySide6.QtWidgets import QApplication
-
-    from viewer.gui.window import Window
-
-    application, window = QApplication([]), Window()
-
+def take_pictures(application: QApplication, window: Window) -> None:
     def settle() -> None:
         for _ in range(10):
             time.sleep(0.02)
@@ -33,10 +32,11 @@ def main() -> None:
     window.commands["compare"].trigger()
     settle()
     window.grab().save(str(IMAGES / "compare.png"))
-    window.state.close()
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as settings:
         os.environ |= {"TRAJSCOPE_HOME": settings, "QT_QPA_PLATFORM": "offscreen"}
-        main()
+        application = QApplication([])
+        with main_window() as window:
+            take_pictures(application, window)

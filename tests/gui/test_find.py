@@ -2,7 +2,7 @@ import subprocess
 import sys
 
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, QRect, QSize, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
@@ -55,6 +55,25 @@ def test_the_hit_list_moves_the_selection_and_escape_clears_it(opened):
     key(opened, Qt.Key.Key_Escape)
     assert not opened.window.hits.isVisible()
     assert opened.window.problems.isVisible()
+
+
+def test_runs_that_do_not_match_fade_in_the_graph_and_the_list(opened):
+    def ink(run):
+        [mark] = [mark for mark in opened.marks("outcome") if mark.node.runs[0].id == run]
+        around = QRect(opened.canvas.screen_point(mark) - QPoint(20, 12), QSize(40, 24))
+        view, tree = opened.window.evidence.view, opened.state.tree
+        row = view.visualRect(opened.window.evidence.model.index_of(tree, tree.runs.index(opened.run(run))))
+        images = opened.canvas.viewport().grab(around).toImage(), view.viewport().grab(row).toImage()
+        return [
+            min(image.pixelColor(x, y).lightness() for x in range(image.width()) for y in range(image.height()))
+            for image in images
+        ]
+
+    opened.command("theme-light")
+    find(opened, "permission DENIED")
+    assert max(ink("bad")) < 130 < min(ink("good"))
+    key(opened, Qt.Key.Key_Escape)
+    assert max(ink("good")) < 130
 
 
 def test_an_error_points_at_its_column(opened):

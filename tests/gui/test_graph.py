@@ -5,7 +5,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QToolTip
 
 from tests.gui.driver import LEFT, NO_KEYS
-from tests.support import calls, run_folder, seal, write_run
+from tests.support import call, calls, run_folder, seal, write_run
 from viewer.gui.canvas.minimap import Minimap
 
 SHIFT = Qt.KeyboardModifier.ShiftModifier
@@ -150,3 +150,16 @@ def test_zoomed_out_one_bad_run_in_hundreds_stays_visible(user, tmp_path, fault)
     user.press("F")
     assert user.canvas.camera.zoom < 0.1
     assert (QColor(user.state.theme.bad).rgb() in colours_on(user.canvas.viewport())) == (fault != "none")
+
+
+def test_the_inspector_leaves_large_steps_and_artifacts_to_the_transcript(user, tmp_path):
+    write_run(tmp_path / "a", [*call("cat", output="x" * 3_000_000), *call("get", output={"$artifact": "ab" * 32})])
+    user.drop(tmp_path / "a")
+    user.state.select_runs(user.state.runs, 2)
+    user.settle()
+    assert "kept in the artifact abababababab" in user.text(user.window.inspector)
+    user.state.select_runs(user.state.runs, 1)
+    user.settle()
+    assert "3.0 MB, too much to show here." in user.text(user.window.inspector)
+    user.push("Read it in the transcript", user.window.inspector)
+    assert user.window.tabs.tab("Transcript").isVisible()

@@ -11,6 +11,8 @@ from PySide6.QtWidgets import QApplication
 from viewer.assets import asset
 from viewer.graph.scene import CATEGORY_COLOURS
 
+# The opacity of runs that the filter leaves out.
+FADED = 0.3
 SANS = ["Noto Sans", "DejaVu Sans", "WenQuanYi Micro Hei"]
 MONO = ["DejaVu Sans Mono", "WenQuanYi Micro Hei"]
 

@@ -21,7 +21,7 @@ from PySide6.QtWidgets import (
 
 from viewer.graph.scene import BADGE_SIZE
 from viewer.model.sections import Category
-from viewer.text import one_line, visible
+from viewer.text import count, one_line, visible
 
 _LONG_WORD = re.compile(r"\S{20,}")
 _PIECE = re.compile(r"[^./_\-,:]{1,16}[./_\-,:]*|.")
@@ -169,3 +169,7 @@ class Disclosure(QWidget):
             self._layout.addWidget(self._content)
         if self._content is not None:
             self._content.setVisible(is_open)
+
+
+def size_text(size: int) -> str:
+    return count(size, "byte") if size < 1000 else f"{size / 1e3:.1f} kB" if size < 1e6 else f"{size / 1e6:.1f} MB"

@@ -77,8 +77,11 @@ def _is_continued(value: Any) -> bool:
 
 def read_step(transcript: Transcript, step: int) -> tuple[Json, Json | None]:
     """A step's action (or reply) and its result."""
-    action, result = transcript.steps.action_event[step - 1], transcript.steps.result_event[step - 1]
-    if result in (-1, action):
-        return read_events(transcript, [action])[0], None
-    first, second = read_events(transcript, [action, result])
-    return first, second
+    action, *result = read_events(transcript, step_events(transcript, step))
+    return action, result[0] if result else None
+
+
+def step_events(transcript: Transcript, step: int) -> list[int]:
+    """The positions of a step's action (or reply) and its result."""
+    steps = transcript.steps
+    return [at for at in dict.fromkeys((steps.action_event[step - 1], steps.result_event[step - 1])) if at >= 0]

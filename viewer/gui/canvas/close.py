@@ -64,11 +64,14 @@ class ClosePainter:
         self._painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         lit = {lane: not self._look.lit.isdisjoint(lane.runs) for lane in lanes}
         for lane in sorted(lanes, key=lit.__getitem__):
+            self._painter.setOpacity(self._look.opacity(lane.runs))
             self._lane(lane, lit[lane])
         if self._look.verdicts:
             self._shade(lanes, marks)
         for mark in marks:
+            self._painter.setOpacity(self._look.opacity(mark.node.runs))
             self._mark(mark)
+        self._painter.setOpacity(1)
         for caption in captions:
             self._text(
                 caption.x,
@@ -102,6 +105,7 @@ class ClosePainter:
             lane = straight.get(mark.node.branch)
             if lane is None or mark.node.shape is Shape.ENVIRONMENT:
                 continue
+            self._painter.setOpacity(self._look.opacity(lane.runs))
             start = reached.get(lane, max(lane.bend_x, self._view.left() - 20))
             end = reached[lane] = min(mark.x, lane.end_x)
             for row, verdict in enumerate(self._look.standings(replace(mark.node, runs=lane.runs))):

@@ -9,7 +9,7 @@ from PySide6.QtGui import QFont, QFontMetricsF
 from viewer.case.selection import points_of
 from viewer.graph.scene import Face, Mark, Node
 from viewer.gui.colouring import Colouring
-from viewer.gui.theme import Theme, font, tone_of
+from viewer.gui.theme import FADED, Theme, font, tone_of
 from viewer.gui.verdicts import Verdicts
 from viewer.model.run import Integrity, Run
 from viewer.verify.engine import worst_verdict
@@ -57,8 +57,13 @@ class Look:
     # Nodes that carry a note or bookmark.
     noted: frozenset[Node] = frozenset()
     agents: dict[str, str] = field(default_factory=dict)
+    # The runs that the filter lets through, or None without one.
+    matching: frozenset[Run] | None = None
     # A Look is replaced whenever the verdicts change, so what it has worked out stays true.
     _standings: dict[Node, list[Verdict]] = field(default_factory=dict)
+
+    def opacity(self, runs: Sequence[Run]) -> float:
+        return FADED if self.matching is not None and self.matching.isdisjoint(runs) else 1.0
 
     def lane_colour(self, runs: Sequence[Run]) -> str:
         colours = {self._colour_of(run) for run in runs} if self.colouring is not Colouring.NONE else set()

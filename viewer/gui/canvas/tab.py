@@ -57,6 +57,7 @@ class GraphTab(QWidget):
         state.verdicts.changed.connect(self._restyle)
         state.theme_changed.connect(self._restyle)
         state.notes_changed.connect(self._restyle)
+        state.search.changed.connect(self._restyle)
         self._lay_out()
 
     def _wanted(self) -> list[Tree]:
@@ -118,7 +119,7 @@ class GraphTab(QWidget):
             selected = {mark.node for mark in marks if mark}
         lit = frozenset(selection.pair or selection.runs)
         look = Look(state.theme, state.verdicts, self.colouring, frozenset(selected), lit, agents=self._agents)
-        look.noted = self._noted_nodes()
+        look.noted, look.matching = self._noted_nodes(), state.search.matching
         self.canvas.item.look = look
         self.canvas.setBackground(state.theme.background)
         self.canvas.item.update()

@@ -4,6 +4,7 @@ from viewer.compare.drift import equal_and_unrecorded
 from viewer.compare.pair import Comparison
 from viewer.compare.steps import step_content, step_differences
 from viewer.compare.values import Difference, shown_sides
+from viewer.gui.panels.run_facts import too_large
 from viewer.gui.widgets import Disclosure, Label, Member, badge, card, column, heading, holding, row
 from viewer.model.run import Run
 from viewer.text import count, one_line, short_digest
@@ -73,9 +74,11 @@ def fork_section(comparison: Comparison, all_names: dict[Run, str]) -> list[Memb
         )
     if steps is None or not any(steps):
         return []
-    a, b = (
-        step_content(run, step) if step else None for run, step in zip((comparison.a, comparison.b), steps, strict=True)
-    )
+    title = heading(f"Step {fork.step if fork else comparison.first_result_difference}")
+    sides = list(zip((comparison.a, comparison.b), steps, strict=True))
+    if large := next((remark for run, step in sides if step and (remark := too_large(run, step))), None):
+        return [title, card(large)]
+    a, b = (step_content(run, step) if step else None for run, step in sides)
     found = step_differences(a, b) if a and b else []
     members: list[Member] = []
     if a and found:
@@ -92,4 +95,4 @@ def fork_section(comparison: Comparison, all_names: dict[Run, str]) -> list[Memb
             for limit in (110, 100_000)
         )
         members += _sides(names, shown, whole)
-    return [heading(f"Step {fork.step if fork else comparison.first_result_difference}"), card(*members)]
+    return [title, card(*members)]

@@ -1,14 +1,14 @@
 """The left pane: tasks and their runs, with outcome, seal and verdict."""
 
 from PySide6.QtCore import QItemSelection, QItemSelectionModel, QModelIndex, QPoint, QRect, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QColor, QFontMetrics, QPainter
 from PySide6.QtWidgets import QAbstractItemView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTreeView, QWidget
 
 from viewer.graph.labels import short_names
 from viewer.graph.tree import Tree
 from viewer.gui.models.evidence import EvidenceModel, Index
 from viewer.gui.state import State
-from viewer.gui.theme import font, tone_of
+from viewer.gui.theme import FADED, font, tone_of
 from viewer.gui.widgets import Label, column, heading
 from viewer.model.run import Integrity, Run
 from viewer.text import count, one_line
@@ -16,6 +16,8 @@ from viewer.text import count, one_line
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _MOST_RUNS_EXPANDED = 40
 _MOST_MIRRORED = 500
+# The outcome mark and the number of steps.
+_BESIDE_NAME = 80
 _SEALS = {Integrity.INTACT: "sealed", Integrity.BROKEN: "seal broken", Integrity.UNSEALED: "unsealed"}
 
 
@@ -23,7 +25,8 @@ class _Rows(QStyledItemDelegate):
     def __init__(self, state: State, model: EvidenceModel, view: QTreeView) -> None:
         super().__init__(view)
         self._state, self._model, self._view = state, model, view
-        self.names: dict[Tree, dict[Run, str]] = {}
+        # For each task, the width of its longest name, and the short names.
+        self.names: dict[Tree, tuple[int, dict[Run, str]]] = {}
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         item = self._model.item(index)
@@ -40,6 +43,8 @@ class _Rows(QStyledItemDelegate):
             painter.setPen(QColor(theme.accent) if has_focus else Qt.PenStyle.NoPen)
             painter.setBrush(QColor(theme.selection if is_selected else theme.surface))
             painter.drawRoundedRect(box, 6, 6)
+        if not self._state.search.narrow(list(item.runs) if isinstance(item, Tree) else [item]):
+            painter.setOpacity(FADED)
         if isinstance(item, Tree):
             self._paint_tree(painter, box.adjusted(8, 0, -8, 0), item, self._view.isExpanded(index))
         else:
@@ -49,10 +54,22 @@ class _Rows(QStyledItemDelegate):
     def _paint_tree(self, painter: QPainter, box: QRect, tree: Tree, is_expanded: bool) -> None:
         theme = self._state.theme
         is_broken = any(run.integrity is Integrity.BROKEN for run in tree.runs)
-        _write_right(painter, box, count(len(tree.runs), "run"), theme.muted)
+        matching = len(self._state.search.narrow(list(tree.runs)))
+        some = f"{matching:,} of " if matching < len(tree.runs) else ""
+        _write_right(painter, box, some + count(len(tree.runs), "run"), theme.muted)
         if is_broken and not is_expanded:
             _write_right(painter, box, "seal broken", theme.bad)
         _write(painter, box, f"{'▾' if is_expanded else '▸'} {one_line(tree.title, 200)}", theme.text, 13, bold=True)
+
+    def _name(self, run: Run, room: int) -> str:
+        """Whole if every name of its task has room, so that a task's runs are all named alike."""
+        if (tree := self._state.tree_of(run)) is None:
+            return _whole_name(run)
+        if tree not in self.names:
+            widest = QFontMetrics(font(13)).horizontalAdvance(max(map(_whole_name, tree.runs), key=len))
+            self.names[tree] = widest, short_names(tree.runs)
+        widest, short = self.names[tree]
+        return _whole_name(run) if widest <= room else short[run]
 
     def _paint_run(self, painter: QPainter, box: QRect, run: Run) -> None:
         theme, summary = self._state.theme, run.summary
@@ -61,13 +78,7 @@ class _Rows(QStyledItemDelegate):
         line.adjust(20, 0, 0, 0)
         below = line.translated(0, 19).adjusted(0, 0, 0, -2)
         _write_right(painter, line, count(run.step_count, "step"), theme.muted)
-        painter.setFont(font(13))
-        label = one_line(run.label if run.id == run.recorded_id else f"{run.label}@{run.content_sha256[:6]}", 200)
-        if painter.fontMetrics().horizontalAdvance(label) > line.width() and (tree := self._state.tree_of(run)):
-            if tree not in self.names:
-                self.names[tree] = short_names(tree.runs)
-            label = self.names[tree][run]
-        _write(painter, line, label, theme.text, 13)
+        _write(painter, line, self._name(run, box.width() - _BESIDE_NAME), theme.text, 13)
         result = self._state.verdicts.furthest(run)
         integrity = result.integrity if result else run.integrity
         seal_colour = theme.bad if integrity is Integrity.BROKEN else theme.muted
@@ -79,6 +90,10 @@ class _Rows(QStyledItemDelegate):
         if result:
             text = f"{result.verdict.mark} {result.verdict} · {result.signer}"
             _write(painter, below.translated(0, 16), text, theme.tone(tone_of(result.verdict))[0], 11)
+
+
+def _whole_name(run: Run) -> str:
+    return one_line(run.label if run.id == run.recorded_id else f"{run.label}@{run.content_sha256[:6]}", 200)
 
 
 def _write(painter: QPainter, box: QRect, text: str, colour: str, size: int, bold: bool = False) -> None:
@@ -127,6 +142,7 @@ class EvidencePanel(QWidget):
         state.trees_changed.connect(self._show_trees)
         state.selection_changed.connect(self._mirror)
         state.tree_shown.connect(view.viewport().update)
+        state.search.changed.connect(view.viewport().update)
         state.verdicts.changed.connect(view.doItemsLayout)
 
     def _show_trees(self) -> None:

@@ -95,7 +95,7 @@ class Inspector(QScrollArea):
                 _guarded(lambda: fork_section(comparison, names)),
             ]
         if step:
-            sections.append(_guarded(lambda: step_section(run, step)))
+            sections.append(_guarded(lambda: step_section(run, step, lambda: state.tab_requested.emit("Transcript"))))
         if len(selection.runs) == 1:
             sections.append(run_section(run))
         sections.append(notes_section(state, names))

@@ -1,6 +1,7 @@
 """The inspector's account of one run: its step, where it came from, and its manifest."""
 
 import json
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -10,12 +11,14 @@ from viewer.case.describe import flags_sentence
 from viewer.compare.steps import step_content
 from viewer.gui.panels.verdict import facts
 from viewer.gui.theme import font
-from viewer.gui.widgets import Label, Member, button, card, column, copy_text, heading, holding
+from viewer.gui.widgets import Label, Member, button, card, column, copy_text, heading, holding, size_text
+from viewer.model.event import referenced_artifact
 from viewer.model.run import Run
-from viewer.store.events import read_events
-from viewer.text import count, one_line, show_value, visible
+from viewer.store.events import read_events, step_events
+from viewer.text import count, one_line, short_digest, show_value, visible
 
 _MOST_CHARACTERS = 100_000
+_MOST_BYTES = 2_000_000
 _MOST_ARGUMENTS = 8
 _MOST_FILES = 8
 
@@ -43,16 +46,34 @@ def run_section(run: Run) -> list[Member]:
     return [heading("Run"), facts(rows)]
 
 
-def step_section(run: Run, step: int) -> list[Member]:
+def too_large(run: Run, step: int) -> Label | None:
+    """A remark in place of a step that would stall the window if it were read here."""
+    size = sum(run.transcript.lengths[at] for at in step_events(run.transcript, step))
+    return Label(f"{size_text(size)}, too much to show here.", "small") if size > _MOST_BYTES else None
+
+
+def _shown(value: Any, limit: int) -> str:
+    digest = referenced_artifact(value)
+    return f"kept in the artifact {short_digest(digest, 12)}" if digest else show_value(value, limit)
+
+
+def step_section(run: Run, step: int, read: Callable[[], object]) -> list[Member]:
+    members: list[Member] = [Label(one_line(run.transcript.steps.names[step - 1], 80), "strong")]
+    members += [large] if (large := too_large(run, step)) else _step_fields(run, step)
+    if remark := flags_sentence(run.transcript.steps.flags[step - 1]):
+        members.append(Label(remark, tone="doubt"))
+    return [heading(f"Step {step}"), card(*members, button("Read it in the transcript", read, "link"))]
+
+
+def _step_fields(run: Run, step: int) -> list[Member]:
     content = step_content(run, step)
     arguments = content.arguments
     lines = (
-        [f"{one_line(key, 40)}: {show_value(value, 120)}" for key, value in arguments.items()]
-        if isinstance(arguments, dict)
-        else [show_value(arguments, 400)]
+        [f"{one_line(key, 40)}: {_shown(value, 120)}" for key, value in arguments.items()]
+        if isinstance(arguments, dict) and not referenced_artifact(arguments)
+        else [_shown(arguments, 400)]
     )
-    members: list[Member] = [Label(one_line(content.name, 80), "strong")]
-    members += [Label(line, "code") for line in lines[:_MOST_ARGUMENTS]]
+    members: list[Member] = [Label(line, "code") for line in lines[:_MOST_ARGUMENTS]]
     if len(lines) > _MOST_ARGUMENTS:
         members.append(Label(f"and {count(len(lines) - _MOST_ARGUMENTS, 'more argument')}", "small"))
     if content.result is not None:
@@ -60,11 +81,9 @@ def step_section(run: Run, step: int) -> list[Member]:
         members += [
             4,
             Label("Result", "small"),
-            Label(show_value(result, 300), "code", whole=show_value(result, _MOST_CHARACTERS)),
+            Label(_shown(result, 300), "code", whole=show_value(result, _MOST_CHARACTERS)),
         ]
-    if remark := flags_sentence(run.transcript.steps.flags[step - 1]):
-        members.append(Label(remark, tone="doubt"))
-    return [heading(f"Step {step}"), card(*members)]
+    return members
 
 
 def source_details(run: Run, step: int | None) -> QWidget:
@@ -82,8 +101,8 @@ def source_details(run: Run, step: int | None) -> QWidget:
     for file in origin.files[:_MOST_FILES]:
         members += [Label(str(file.location), "small"), Label(f"sha256 {file.sha256[:16]}…", "code", whole=file.sha256)]
     if step:
-        positions = dict.fromkeys(
-            at for at in (transcript.steps.action_event[step - 1], transcript.steps.result_event[step - 1]) if at >= 0
+        members.append(
+            too_large(run, step)
+            or json_box(read_events(transcript, step_events(transcript, step)), "The step's events")
         )
-        members.append(json_box(read_events(transcript, positions), "The step's events"))
     return holding(column(*members, spacing=3))

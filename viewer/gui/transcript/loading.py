@@ -7,7 +7,7 @@ from viewer.case.cards import Card, TooLarge, read_card
 from viewer.case.parts import Look, Part
 from viewer.errors import TrajscopeError
 from viewer.gui.jobs import Job, Jobs
-from viewer.gui.transcript.values import size_text
+from viewer.gui.widgets import size_text
 from viewer.model.run import Run
 
 _BYTES_AT_ONCE = 400_000

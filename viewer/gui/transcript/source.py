@@ -8,8 +8,7 @@ from viewer.gui.dialogs.base import Dialog
 from viewer.gui.jobs import Job
 from viewer.gui.state import State
 from viewer.gui.theme import font
-from viewer.gui.transcript.values import size_text
-from viewer.gui.widgets import Label, button, copy_text, row
+from viewer.gui.widgets import Label, button, copy_text, row, size_text
 from viewer.model.run import Run
 from viewer.text import visible
 

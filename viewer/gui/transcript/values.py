@@ -16,7 +16,7 @@ from viewer.case.parts import MOST_INDENTED, Look, Part
 from viewer.files.jsontext import parse
 from viewer.gui.theme import font
 from viewer.gui.transcript.sheet import Sheet, style
-from viewer.gui.widgets import copy_text
+from viewer.gui.widgets import copy_text, size_text
 from viewer.text import count, one_line, visible
 
 _PREVIEW_LINES = 12
@@ -40,10 +40,6 @@ class Viewing:
     is_tree: bool = False
     # For each open node of the tree, the first of its children that is shown.
     nodes: dict[Path, int] = field(default_factory=lambda: {(): 0})
-
-
-def size_text(size: int) -> str:
-    return count(size, "byte") if size < 1000 else f"{size / 1e3:.1f} kB" if size < 1e6 else f"{size / 1e6:.1f} MB"
 
 
 class PartWriter:
