@@ -113,7 +113,8 @@ class CompareTab(Live):
         runs = state.tree.runs if state.tree else []
         if not pair and len(runs) < 2:
             self.forget("Comparing")
-            self._show_nothing("Select two runs to compare.", "This task has one run; Ctrl-click another in the list.")
+            other = "Ctrl-click another in the list" if len(state.runs) > 1 else "drop another on the window"
+            self._show_nothing("Select two runs to compare.", f"This task has one run; {other}.")
             return
 
         def work(job: Job) -> _Result:

@@ -84,9 +84,10 @@ class _Rows(QStyledItemDelegate):
         seal_colour = theme.bad if integrity is Integrity.BROKEN else theme.muted
         second = QRect(below)
         _write_right(painter, second, _SEALS[integrity], seal_colour, 11)
-        is_partial = result is not None and result.step < result.step_count
-        model = one_line((summary.model or "").rpartition("/")[2], 80)
-        _write(painter, second, f"up to step {result.step}:" if result and is_partial else model, theme.muted, 11)
+        remark = one_line((summary.model or "").rpartition("/")[2], 80)
+        if result and result.step < result.step_count:
+            remark = f"up to step {result.step}:" if result.step else "at the start:"
+        _write(painter, second, remark, theme.muted, 11)
         if result:
             text = f"{result.verdict.mark} {result.verdict} · {result.signer}"
             _write(painter, below.translated(0, 16), text, theme.tone(tone_of(result.verdict))[0], 11)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
@@ -77,12 +78,10 @@ def _step_fields(run: Run, step: int) -> list[Member]:
     if len(lines) > _MOST_ARGUMENTS:
         members.append(Label(f"and {count(len(lines) - _MOST_ARGUMENTS, 'more argument')}", "small"))
     if content.result is not None:
-        result = content.result["output"] if list(content.result) == ["output"] else content.result
-        members += [
-            4,
-            Label("Result", "small"),
-            Label(_shown(result, 300), "code", whole=show_value(result, _MOST_CHARACTERS)),
-        ]
+        members += [4, Label("Result", "small")]
+        for key, value in islice(content.result.items(), _MOST_ARGUMENTS):
+            name = "" if key == "output" else f"{one_line(key, 40)}: "
+            members.append(Label(name + _shown(value, 300), "code", whole=show_value(value, _MOST_CHARACTERS)))
     return members
 
 
