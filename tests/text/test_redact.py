@@ -36,6 +36,20 @@ BEGIN, END = (f"-----{word} OPENSSH PRIVATE KEY-----" for word in ("BEGIN", "END
         ("mysql --password {} -h db", "hunter2"),
         ("curl -s -u admin:{} https://x.example", "hunter2"),
         ("token={}", "ab" * 32),
+        *(
+            (around, "Zq8vK2mXw91Lp0Rt")
+            for around in (
+                *("STRIPE_KEY={}", "SECRET_KEY_BASE={}", "API_KEY_PROD: {}", "password2={}", "API key: {}"),
+                *("Server=db;Pwd={};", "pass={}", '{{"auth": "{}"}}', "client_secret%3D{}", "<password>{}</password>"),
+                *("password: str = '{}'", "password=b'{}'", 'password="""{}"""', "setenv('API_KEY', '{}')"),
+                *("**Password:** {}", "my password is {}.", "ENV API_KEY {}", "login me password {}"),
+                *("mysql -uroot -p{} db", "sshpass -p {} ssh x", "docker login -u me -p {}", "redis-cli -a {}"),
+                *("IDENTIFIED BY '{}'", "auth=('me', '{}')", "Authorization: Api-Key {}"),
+                *("https://{}@git.example/x", "https://x.example/?key={}", "https://x.example/?sv=1&sig={}"),
+            )
+        ),
+        ("postgres://admin:{}@db.example/x", "with/slash"),
+        ("Cookie: {}", "theme=dark; session=abc"),
     ],
 )
 def test_credentials_go_and_their_surroundings_stay(around, secret):
@@ -53,6 +67,8 @@ def test_credentials_go_and_their_surroundings_stay(around, secret):
         "https://example.org:8080/a@b ssh://git@example.org/x",
         "PWD=/srv/app password=$DB_PASSWORD api_key=None token: <yours> secret=${SECRET} if password == other",
         r"token=\w+",
+        "pwd=/srv/app1 PUBLIC_KEY=abc123def bypass=abc123def cache_key=abc123def oauth: version2",
+        "read secret notes2.txt, then mysql -u root -p shop, then mkdir -p build2",
         "token = lexer.next_significant() secret = os.environ.get('S') password = getpass()",
         '{"FAIL_TO_PASS": "test_a1", "authorization": "approved", "cost_per_token": 0.000012}',
     ],
@@ -85,6 +101,25 @@ def test_names_that_stand_beside_their_values():
         ["login", "--password", "[redacted-1]", "-v"],
         {"name": "API_KEY", "value": "[redacted-2]"},
     ]
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda secret: {"password": {"value": secret}},
+        lambda secret: {"Name": "API_KEY", "Value": secret},
+        lambda secret: {"key": "api_key", "value": {"stringValue": secret}},
+        lambda secret: {"headers": [["x-api-key", secret]], "required": ["password", "account2"]},
+        lambda secret: {"secrets": {"ledger": secret}},
+        lambda secret: [{"pwd": secret}, {"pwd": "/srv/app1"}],
+    ],
+)
+def test_structures_that_name_a_secret(shape):
+    assert redact(shape("Zq8vK2mXw91")) == shape("[redacted-1]")
+
+
+def test_a_long_secret_that_repeats_itself_is_no_burden():
+    assert redact("password=" + "ab12" * 20_000) == "password=[redacted-1]"
 
 
 def test_own_patterns_spare_digests_and_marks():

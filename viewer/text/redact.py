@@ -5,7 +5,6 @@ chosen over a hash because the hash of a weak password gives the password away. 
 a secret no longer looks like one.
 """
 
-import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -22,46 +21,97 @@ _SHORTEST_RECOGNISED = 6
 _DIGEST = re.compile(r"(?<![0-9A-Za-z])(?:(?:sha256:)?[0-9a-f]{32,}|SHA256:[A-Za-z0-9+/]{43})(?![0-9A-Za-z])")
 # JSON inside a string leaves "\n" where a line began.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
+# As in API_KEY_PROD or password2.
+_VARIANT = r"(?:[_-]?\d{1,3}|[_-](?:prod|production|dev|staging|old|new|base|value|backup|primary|secondary))?"
 _NAME = (
     r"(?:pass(?:word|wd|phrase)|[_-]pwd|(?:db|user|admin|root|smtp|sql|redis)[_-]?pass|secret"
-    r"|(?:api|access|secret|private|signing|account|subscription|encryption)[_-]?key)"
+    rf"|(?:api|access|secret|private|signing|account|subscription|encryption)[_-]?key|api key){_VARIANT}"
 )
 # These also name ordinary things, such as a lexer's token, so their value must look like a secret too.
-_LOOSE_NAME = r"(?:token|credentials?|authorization|cookie)"
+_LOOSE_NAME = (
+    r"(?:token|credentials?|authorization|cookie|api[_-]?keys|secrets|passwords|auth(?<![a-z]auth)|pass(?<![\w-]pass)"
+    rf"|(?-i:_KEY(?<!PUBLIC_KEY))){_VARIANT}"
+)
 _LOOKS_SECRET = r"(?=[^\s\"']{0,200}?[A-Za-z])(?=[^\s\"']{0,200}?\d|[^\s\"']{16})[^\s\"']{6}"
+# Where nothing but a space sets a value off from its name, it needs a letter and a digit, and must not be a file.
+_BARE_SECRET = (
+    r"""(?=[^\s"']{0,200}?[A-Za-z])(?=[^\s"']{0,200}?\d)(?![^\s"']{0,200}\.[a-z]{1,4}\b)"""
+    r"""([A-Za-z0-9][\w+/!@#$%^*~-]{6,}={0,2})"""
+)
+# `pwd` is as often the working folder.
+_FOLDER = r"(?:[/~.$]|[A-Za-z]:[\\/])"
 _SECRET_NAME = re.compile(rf"(?i){_NAME}$")
 _LOOSELY_SECRET_NAME = re.compile(rf"(?i){_LOOSE_NAME}$")
+_HEADER = re.compile(r"(?i)(?:[a-z]+-){0,3}(?:authorization|cookie|api-key)|x-(?:[a-z]+-){1,3}(?:token|secret)")
+_VALUE_KEYS = ("value", "Value", "stringValue")
 _PLACEHOLDER = re.compile(
     r"(?i)none|null|true|false|str|string|[*.x]*|\$\{?\w+\}?|<.*>|\{.*\}|sha256:.*"
     r"|(?:self|os|process|args|config|settings)\.[a-z_.]+(?:[(\[].*)?|[a-z_.]+\("
 )
-_ASSIGNED = r"""(?:\\?["']\]?)?[ \t]*(?::=|=>|[:=])[ \t]*"""
+# Also with a type between, as in Python, with Markdown's emphasis, and percent-encoded.
+_ASSIGNED = r"""(?:\\?["']\]?|\*\*)?[ \t]*(?:: ?(?:str|string|bytes) ?=|:=|=>|:\*\*(?= )|[:=]|%3D)[ \t]*"""
 _PROVIDER_KEYS = (
     r"(?:sk|xai|pplx|glpat|nvapi|tvly|xox[a-z]|xapp)-[A-Za-z0-9_-]{16,}",
     r"(?:[sr]k_(?:live|test)|gh[pousr]|github_pat|lsv2|whsec)_[A-Za-z0-9_]{16,}",
     r"(?:hf|gsk|npm|r8)_[A-Za-z0-9]{28,}",
+    r"(?:do[por]_v1|shp(?:at|ss|ca))_[A-Za-z0-9]{32,}",
+    r"SG\.[A-Za-z0-9_-]{16,}\.[A-Za-z0-9_-]{16,}",
     r"(?:AKIA|ASIA)[0-9A-Z]{16}",
     r"(?:AIza|ya29\.|pypi-AgE)[A-Za-z0-9_-]{30,}",
     r"eyJ[A-Za-z0-9_-]{8,2000}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
 )
 _VALUE = (
+    r"""(?:[bru](?=\\?["']))?+(?:\"\"(?=")|''(?='))?+"""
     r"""(?:\\"([^"\n]+?)\\"|"((?:[^"\\\n]|\\.)+)"?|'([^'\n]+)'?"""
     r"""|([^\s"'\\,;&=()\[\]{}<>][^\s"'\\,;&)\]}]*))"""
 )
+_NAME_CUES = "pass pwd secret key"
+_LOOSE_CUES = "token credential auth cookie key secrets pass"
+# Each has its kind, words of which any match holds one (far quicker to look for than the pattern), and the pattern.
 # The secret is the group that matched, or else the whole match.
 _CREDENTIALS = tuple(
-    (kind, re.compile(pattern))
-    for kind, pattern in (
-        ("private key", r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*-----|\Z)"),
-        ("provider key", rf"{_START}(?:{'|'.join(_PROVIDER_KEYS)})"),
-        ("provider key", r"hooks\.slack\.com/services/([A-Za-z0-9/]{20,})"),
-        ("bearer token", r"(?i)bearer +((?=[a-z._~+/=-]*\d)[\w.~+/=-]{6,}|[\w.~+/=-]{16,})"),
-        ("bearer token", r"""(?i)authorization\\?["']? *[:=] *\\?["']?(?:bearer|basic|token) +([\w.~+/=-]+)"""),
-        ("password in a URL", r"""://[^/\s:@"']{0,256}:([^/\s"']{1,256})@"""),
-        ("password or key", rf"(?i){_NAME}{_ASSIGNED}{_VALUE}"),
-        ("password or key", rf"""(?i){_LOOSE_NAME}{_ASSIGNED}(?=\\?["']?{_LOOKS_SECRET}){_VALUE}"""),
-        ("password or key", rf"(?i)--(?:[a-z]+-){{0,3}}(?:{_NAME}|token) +(?!-){_VALUE}"),
-        ("password or key", r"""curl [^\n|;]{0,400}?(?:-u|--user) *["']?[^\s:"']+:([^\s"']+)"""),
+    (kind, cues.split(" "), re.compile(pattern))
+    for kind, cues, pattern in (
+        ("private key", "-----begin", r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*-----|\Z)"),
+        ("provider key", "", rf"{_START}(?:{'|'.join(_PROVIDER_KEYS)})"),
+        ("provider key", "hooks.slack", r"hooks\.slack\.com/services/([A-Za-z0-9/]{20,})"),
+        ("provider key", "discord", r"discord(?:app)?\.com/api/webhooks/\d+/([\w-]{20,})"),
+        ("bearer token", "bearer", r"(?i)bearer +((?=[a-z._~+/=-]*\d)[\w.~+/=-]{6,}|[\w.~+/=-]{16,})"),
+        (
+            "bearer token",
+            "authorization",
+            r"""(?i)authorization\\?["']? *[:=] *\\?["']?(?:bearer|basic|token|api-?key|key|bot) +([\w.~+/=-]+)""",
+        ),
+        ("password in a URL", "://", r"""://[^/\s:@"']{0,256}:([^/\s"']{1,256})@"""),
+        # With a slash that should have been escaped. Digits alone before it would be a port.
+        ("password in a URL", "://", r"""://[^/\s:@"'\[]{0,256}:(?!\d*/)([^/\s@"']{1,128}/[^\s@"']{1,128})@"""),
+        ("password in a URL", "://", r"https?://((?=[\w-]*\d)[\w-]{16,256})@"),
+        (
+            "password in a URL",
+            "key= sig",
+            r"(?i)[?&](?:key|sig|(?:x-amz-|x-goog-)?signature)=((?=[a-z%+/_-]*\d)[\w%+/=-]{16,})",
+        ),
+        (
+            "cookie",
+            "cookie",
+            r"""(?i)cookie\\?["']? *: *\\?["']?((?:[\w.-]{1,64}=[^\s;"'\\]{0,1024}+; ?)+[^\s;"'\\]+)""",
+        ),
+        ("password or key", _NAME_CUES, rf"(?i){_NAME}{_ASSIGNED}{_VALUE}"),
+        ("password or key", _LOOSE_CUES, rf"""(?i){_LOOSE_NAME}{_ASSIGNED}(?=\\?["']?{_LOOKS_SECRET}){_VALUE}"""),
+        ("password or key", "--", rf"(?i)--(?:[a-z]+-){{0,3}}(?:{_NAME}|token) +(?!-){_VALUE}"),
+        ("password or key", "pwd=", rf"""(?i)pwd(?<![a-z]pwd)=(?!\\?["']?{_FOLDER}){_VALUE}"""),
+        ("password or key", _NAME_CUES, rf"""(?i){_NAME}(?: is:? +| +|\\?["'], *)\\?["']?{_BARE_SECRET}"""),
+        ("password or key", "</", rf"(?i){_NAME}>([^<>\n]{{1,256}})</"),
+        ("password or key", "identified password", r"(?i)(?:identified by|with password) '([^'\n]+)'"),
+        ("password or key", "auth", r"""auth ?= ?(?:HTTPBasicAuth)?\(["'][^"'\n]*["'], *["']([^"'\n]+)"""),
+        (
+            "password or key",
+            "mysql mariadb",
+            rf"(?:mysql|mariadb)(?:dump|admin)? (?:[^\n|;]{{0,200}}? )?-p(?=\S){_VALUE}",
+        ),
+        ("password or key", "sshpass login", rf"(?:sshpass|(?:docker|podman) login[^\n|;]{{0,200}}?) -p *{_VALUE}"),
+        ("password or key", "redis-cli", rf"redis-cli[^\n|;]{{0,200}}? -a +{_VALUE}"),
+        ("password or key", "curl", r"""curl [^\n|;]{0,400}?(?:-u|--user) *["']?[^\s:"']+:([^\s"']+)"""),
     )
 )
 
@@ -114,12 +164,13 @@ class Redactor:
     def value(self, value: Any, name: str = "") -> Any:
         """A JSON value, with `name` the key it stands under."""
         if isinstance(value, dict):
-            # As in {"name": "API_KEY", "value": ...}.
-            names: dict[str, str] = {"value": value["name"]} if isinstance(value.get("name"), str) else {}
-            return {self.text(key): self.value(item, names.get(key) or key) for key, item in value.items()}
+            return {self.text(key): self.value(item, _name_in(value, key, name)) for key, item in value.items()}
         if isinstance(value, list | tuple):
             # As in ["--password", ...].
             flags = [item if isinstance(item, str) and item.startswith("--") else name for item in value]
+            # As in ["Authorization", ...].
+            if len(value) == 2 and isinstance(value[0], str) and _HEADER.fullmatch(value[0]):
+                flags[0] = value[0]
             return [self.value(item, flag) for item, flag in zip(value, [name, *flags], strict=False)]
         if type(value) not in (int, float) and not isinstance(value, str):
             return value
@@ -138,8 +189,9 @@ class Redactor:
         return self._secrets[text]
 
     def _announced(self, text: str) -> Iterator[tuple[int, int, str]]:
-        for kind, pattern in _CREDENTIALS if self._credentials else ():
-            for match in pattern.finditer(text):
+        folded = text.casefold()
+        for kind, cues, pattern in _CREDENTIALS if self._credentials else ():
+            for match in pattern.finditer(text) if any(map(folded.__contains__, cues)) else ():
                 secret = match[match.lastindex or 0]
                 if not _PLACEHOLDER.fullmatch(secret) and not MARK.fullmatch(secret):
                     yield *match.span(match.lastindex or 0), kind
@@ -155,13 +207,25 @@ class Redactor:
         for secret in self._recognised:
             start = -1
             while (start := text.find(secret.text[:_SHORTEST_RECOGNISED], start + 1)) >= 0:
-                end = start + len(os.path.commonprefix([secret.text, text[start : start + len(secret.text)]]))
-                if end - start == len(secret.text) or text[end : end + 1] == "…":
+                end = start + len(secret.text)
+                if text.startswith(secret.text, start):
                     yield start, end, secret
+                elif (cut := text.find("…", start, end)) >= 0 and secret.text.startswith(text[start:cut]):
+                    yield start, cut, secret
+
+
+def _name_in(parent: dict[str, Any], key: str, parent_name: str) -> str:
+    """What a value is called, also in {"name": "API_KEY", "value": ...} and {"password": {"value": ...}}."""
+    if key in _VALUE_KEYS:
+        labels = (parent.get(label) for label in ("name", "key", "Name", "Key"))
+        return next((label for label in labels if isinstance(label, str)), parent_name)
+    return parent_name if parent_name == "secrets" and not _SECRET_NAME.search(key[-36:]) else key
 
 
 def _is_named_secret(name: str, text: str) -> bool:
-    ending = name[-24:]
+    if name.lower() == "pwd" and not re.match(_FOLDER, text):
+        name = "password"
+    ending = name[-36:]
     is_named = _SECRET_NAME.search(ending) or (
         _LOOSELY_SECRET_NAME.search(ending) and re.search(_LOOKS_SECRET, text[:200])
     )
