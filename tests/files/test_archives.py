@@ -13,6 +13,8 @@ import pytest
 from tests.formats import logs
 from tests.formats.logs import only_run, opened, write
 from tests.support import LOOSE_RUN, seal, trajscope
+from viewer.errors import TrajscopeError
+from viewer.files.archives import Archive
 from viewer.files.limits import limits
 
 if sys.version_info >= (3, 14):
@@ -141,3 +143,11 @@ def test_unpacking_stops_at_the_size_limit(tmp_path, monkeypatch, pack):
     finally:
         limits.cache_clear()
     assert (outcome.code, "TRAJSCOPE_MAX_FILE_BYTES" in outcome.err) == (2, True)
+
+
+def test_an_archive_that_cannot_be_opened_closes_its_unpacked_copy(monkeypatch):
+    copy = io.BytesIO()
+    monkeypatch.setattr("tempfile.SpooledTemporaryFile", lambda _: copy)
+    with pytest.raises(TrajscopeError, match="is not an archive"):
+        Archive(io.BytesIO(gzip.compress(b"plain text")))
+    assert copy.closed

@@ -37,12 +37,17 @@ class Archive:
         self.damage: str | None = None
         # Compressed as a whole and damaged within, so that no entry can be relied on.
         self.is_doubtful = False
-        if not is_archive(self._head()):
-            self._decompress()
-        if _is_zip(self._head()):
-            self._list_zip()
-        else:
-            self._list_tar()
+        try:
+            if not is_archive(self._head()):
+                self._decompress()
+            if _is_zip(self._head()):
+                self._list_zip()
+            else:
+                self._list_tar()
+        except BaseException:
+            # Nobody else can close the unpacked copy.
+            self.close()
+            raise
 
     def close(self) -> None:
         self._file.close()
