@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from viewer.model.strict import Strict, type_faults
+from viewer.model.strict import Strict, has_unspellable_key, type_faults, with_keys_escaped
 
 AGENT_ROLES = ("agent", "assistant")
 CallId = str | int
@@ -145,6 +145,8 @@ def validate_event(data: dict[str, Any]) -> tuple[Event, list[str]]:
     try:
         return model.model_validate(data), []
     except ValidationError as error:
+        if has_unspellable_key(error) and (escaped := with_keys_escaped(data)) != data:
+            return validate_event(escaped)
         faults = type_faults(error, data)
     wrong = {path[0] for path in faults if path}
     sound = {name: value for name, value in data.items() if name not in wrong and name in model.model_fields}

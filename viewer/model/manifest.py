@@ -3,9 +3,9 @@
 import copy
 from typing import Any
 
-from pydantic import Field, ValidationError
+from pydantic import ValidationError
 
-from viewer.model.strict import Path, Strict, check_version, type_faults
+from viewer.model.strict import Id, Path, Strict, check_version, has_unspellable_key, type_faults, with_keys_escaped
 
 MANIFEST_FAMILY = "trajscope.manifest/"
 MANIFEST_VERSION = 1
@@ -131,7 +131,7 @@ class ReplayOf(Strict):
 
 class Manifest(Strict):
     format: str | None = None
-    run_id: str = Field(min_length=1)
+    run_id: Id
     started: str | float | None = None
     replay_of: ReplayOf | str | None = None
     task: Task | None = None
@@ -161,6 +161,9 @@ def validate_manifest(data: Json, fallback_id: str) -> tuple[Manifest, list[str]
         try:
             return Manifest.model_validate(data), messages
         except ValidationError as error:
+            if has_unspellable_key(error) and (escaped := with_keys_escaped(data)) != data:
+                data = escaped
+                continue
             faults = type_faults(error, data)
         deepest = [path for path in faults if not any(other[: len(path)] == path != other for other in faults)]
         messages += [faults[path] for path in deepest]

@@ -1,9 +1,10 @@
 """The pydantic base for evidence: no coercion, and unknown fields kept."""
 
 import re
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic_core import PydanticCustomError
 
 from viewer.errors import TooNew
 from viewer.text import show_value
@@ -13,7 +14,17 @@ class Strict(BaseModel):
     model_config = ConfigDict(strict=True, extra="allow", frozen=True, defer_build=True)
 
 
+def _not_empty(text: str) -> str:
+    if not text:
+        raise PydanticCustomError("string_too_short", "is empty")
+    return text
+
+
+# Not `min_length`: pydantic's own checks of text refuse a lone surrogate.
+Id = Annotated[str, AfterValidator(_not_empty), Field(json_schema_extra={"minLength": 1})]
+
 _WANTED = {
+    "string_too_short": "text that is not empty",
     "string_type": "text",
     "int_type": "a whole number",
     "float_type": "a number",
@@ -24,6 +35,20 @@ _WANTED = {
 }
 
 Path = tuple[str | int, ...]
+
+
+def has_unspellable_key(error: ValidationError) -> bool:
+    """pydantic cannot hold an unknown field whose name has a lone surrogate."""
+    return any(detail["type"] == "string_unicode" for detail in error.errors(include_url=False))
+
+
+def with_keys_escaped(value: Any) -> Any:
+    """For the typed view only: what is shown and compared keeps its keys as they are."""
+    if isinstance(value, dict):
+        return {
+            key.encode("utf-8", "backslashreplace").decode(): with_keys_escaped(item) for key, item in value.items()
+        }
+    return list(map(with_keys_escaped, value)) if isinstance(value, list) else value
 
 
 def type_faults(error: ValidationError, data: Any) -> dict[Path, str]:

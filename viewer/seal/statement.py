@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError
 
 from viewer.errors import TrajscopeError
 from viewer.files.jsontext import dump_pretty, parse
-from viewer.model.strict import Strict, check_version, type_faults
+from viewer.model.strict import Id, Strict, check_version, type_faults
 
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 SEAL_VERSION = 1
@@ -35,7 +35,7 @@ class Intake(Strict):
 
 
 class RunPredicate(Strict):
-    run_id: str = Field(min_length=1)
+    run_id: Id
     event_count: int
     merkle_root: Sha256
     intake: Intake | None = None
