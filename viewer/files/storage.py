@@ -48,8 +48,13 @@ _PACKED_HEAD_BYTES = 2**20
 
 def is_clutter(name: str) -> bool:
     """Whether a file is one that file managers leave behind."""
-    parts = name.split("/")
-    return "__MACOSX" in parts or parts[-1] in (".DS_Store", "Thumbs.db", "desktop.ini") or parts[-1].startswith("._")
+    return "__MACOSX" in name.split("/") or has_clutter_name(name)
+
+
+def has_clutter_name(name: str) -> bool:
+    """The stricter test, for a sealed payload: there, a folder's name must not excuse whatever is put in it."""
+    base = name.rpartition("/")[2]
+    return base in (".DS_Store", "Thumbs.db", "desktop.ini") or base.startswith("._")
 
 
 class Storage:

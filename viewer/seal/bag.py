@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 
 from viewer.errors import TrajscopeError
 from viewer.files.location import Location
-from viewer.files.storage import Listing, Storage, is_clutter
+from viewer.files.storage import Listing, Storage, has_clutter_name
 from viewer.seal.fault import Fault, Part, mismatch
 
 DECLARATION = b"BagIt-Version: 1.0\nTag-File-Character-Encoding: UTF-8\n"
@@ -61,6 +62,8 @@ def payload_fault(part: Part, path: str, data: bytes, digests: dict[str, str | N
 def read_bag(storage: Storage, root: Location, listing: Listing) -> Bag:
     bag = Bag()
 
+    # A tag manifest names the other tag files again, and a fault in one is reported once.
+    @cache
     def read(name: str) -> bytes | None:
         try:
             if name in listing.sizes:
@@ -126,7 +129,9 @@ def _entries(bag: Bag, name: str, text: str, version: str) -> Iterator[tuple[str
 
 
 def payload_sizes(listing: Listing) -> dict[str, int]:
-    return {name: size for name, size in listing.sizes.items() if name.startswith("data/") and not is_clutter(name)}
+    return {
+        name: size for name, size in listing.sizes.items() if name.startswith("data/") and not has_clutter_name(name)
+    }
 
 
 def oxum_fault(bag: Bag, sizes: dict[str, int]) -> Fault | None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from viewer.errors import TooNew, TrajscopeError
 from viewer.files.location import Location
-from viewer.files.storage import Listing, Storage, is_clutter
+from viewer.files.storage import Listing, Storage, has_clutter_name
 from viewer.seal import layout
 from viewer.seal.bag import Bag, is_tag_file, oxum_fault, payload_fault, payload_sizes, read_bag
 from viewer.seal.fault import Fault, Part, hex_digest
@@ -63,7 +63,7 @@ def open_bundle(storage: Storage, root: Location, listing: Listing) -> tuple[Bun
     expected = {layout.BUNDLE_SEAL, *(f"data/{layout.SOURCES}{digest}" for digest in bundle.sources)}
     for path in sorted(sizes.keys() | bag.listed() | listing.irregular.keys()):
         folder, _, name = path.removeprefix(layout.RUNS).partition("/")
-        if is_clutter(path):
+        if has_clutter_name(path) and path not in listing.irregular:
             continue
         if path.startswith(layout.RUNS) and name:
             entry = entries.setdefault(folder, RunEntry(folder))
@@ -94,12 +94,12 @@ def open_bundle(storage: Storage, root: Location, listing: Listing) -> tuple[Bun
 def _is_uncovered(name: str) -> bool:
     is_envelope = name.startswith(layout.SIGNATURES) and name.endswith(layout.ENVELOPE_SUFFIX)
     is_key = name.startswith(layout.SHIPPED_KEYS) and name.endswith(".pem")
-    return is_clutter(name) or not (name.startswith("data/") or is_tag_file(name) or is_envelope or is_key)
+    return has_clutter_name(name) or not (name.startswith("data/") or is_tag_file(name) or is_envelope or is_key)
 
 
 def _shadows_payload(name: str) -> bool:
     """A name such as `./data/x` or `DATA/x`, which is outside the payload only until it is written to a disk."""
-    if name.startswith("data/") or is_clutter(name):
+    if name.startswith("data/") or has_clutter_name(name):
         return False
     return posixpath.normpath(name.lower()).lstrip("/").startswith("data/")
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from viewer.errors import TooNew, TrajscopeError
 from viewer.files.location import Location
-from viewer.files.storage import Storage, is_clutter
+from viewer.files.storage import Storage, has_clutter_name
 from viewer.seal import layout
 from viewer.seal.bag import payload_fault
 from viewer.seal.bundle import Bundle, RunEntry
@@ -62,7 +62,7 @@ def check_run(storage: Storage, bundle: Bundle, entry: RunEntry, thorough: bool)
 def check_detached_run(storage: Storage, folder: Location, thorough: bool) -> CheckedRun:
     """A run folder copied out of its bundle. Its seal can still show an edit, but nothing vouches for the seal."""
     listing = storage.listing(folder)
-    sizes = {name: size for name, size in listing.sizes.items() if not is_clutter(name)}
+    sizes = {name: size for name, size in listing.sizes.items() if not has_clutter_name(name)}
     checked = CheckedRun(folder, folder.name)
     checked.faults += _read_files(storage, RunEntry(folder.name, sizes=sizes, irregular=listing.irregular), "", checked)
     _decode_seal(checked, "", vouched=True)

@@ -34,7 +34,7 @@ _VALUES: dict[type[Event], tuple[str, tuple[str, ...]]] = {
     Retrieval: ("The ids that a retrieval returned", ("documents",)),
     ExternalRead: ("The body of an external read", ("body", "error")),
 }
-_NO_VERSION = re.compile(
+NO_VERSION = re.compile(
     r"(.*[:@/])?(latest|current|live|main|master|head|prod|production|default|unknown|unversioned|none|null|n/a|)"
 )
 _UNRESOLVED_SECTIONS = ("environment", "task", "agent", "repository", "runtime", "policy")
@@ -50,7 +50,7 @@ def may_hide_draws(gap: Gap | GapEvent) -> bool:
 
 
 def _is_version(value: Any) -> bool:
-    return type(value) in (str, int, float) and not _NO_VERSION.fullmatch(str(value).strip().lower())
+    return type(value) in (str, int, float) and not NO_VERSION.fullmatch(str(value).strip().lower())
 
 
 @rule(

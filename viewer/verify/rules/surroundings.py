@@ -7,7 +7,7 @@ from typing import Any
 from viewer.model.identity import is_commit, is_digest
 from viewer.model.manifest import Json
 from viewer.model.sections import Category, drift_sections
-from viewer.verify.finding import Finding
+from viewer.verify.finding import Finding, Result
 from viewer.verify.rule import ALL_MODES, EXACT, LIVE, Context, first_few, lookup, rule
 from viewer.verify.rules.identity import FULL_VERSION, effective_policy, is_clean, is_dirty, repository_of, runtime_of
 
@@ -80,8 +80,8 @@ def _environment(manifest: Json) -> Any:
 @rule(
     "environment.target",
     EXACT + LIVE,
-    "The target has the same runtime and packages; for `live`, also the same effective policy, indexes, flags and "
-    "services.",
+    "The target has the same runtime and packages; for `live`, also the same effective policy, indexes, flags, "
+    "services and any further fields of the environment.",
     "Replay in the recorded environment.",
 )
 def environment_in_target(c: Context) -> list[Finding]:
@@ -104,6 +104,13 @@ def environment_in_target(c: Context) -> list[Finding]:
             findings += c.settings_in_target(f"environment.{name}", own, stated, modes=modes)
         else:
             findings += c.in_target(f"environment.{name}", own, stated, modes=modes)
+    for what, ours_there, theirs_there in (
+        ("environment", c.manifest.environment, c.target.environment),
+        ("environment.runtime", ours, theirs),
+    ):
+        # Whether a field that has no rule of its own matters to the replay cannot be told.
+        own, stated = ((part and part.model_extra) or {} for part in (ours_there, theirs_there))
+        findings += c.settings_in_target(what, own, stated, Result.UNKNOWN, LIVE)
     if (policy := effective_policy(c.manifest)) is not None:
         findings += c.settings_in_target("environment.policy.effective", policy, effective_policy(c.target), modes=LIVE)
     return c.or_passes(first_few(findings), "The target has the environment as far as it was recorded.")

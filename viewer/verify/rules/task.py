@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from viewer.model.manifest import Json
+from viewer.model.identity import is_digest
+from viewer.model.manifest import Json, Task
 from viewer.text import listed
 from viewer.verify.finding import Finding
 from viewer.verify.rule import ALL_MODES, LIVE, SEEDED, Context, lookup, rule
+from viewer.verify.rules.boundaries import NO_VERSION
 
 _FIELDS = ("id", "version", "seed", "rules_sha256", "engine_build", "configuration", "event_schema")
 
@@ -34,6 +36,14 @@ def identity(c: Context) -> list[Finding]:
         findings.append(c.warns("The task was not recorded."))
     elif missing:
         findings.append(c.warns(f"Not recorded of the task: {listed(missing)}."))
+    task = c.manifest.task or Task()
+    if task.rules_sha256 is not None and not is_digest(task.rules_sha256):
+        findings.append(c.warns("task.rules_sha256 is not a SHA-256.", found=task.rules_sha256))
+    findings += [
+        c.warns(f"task.{name} is a name that can move, not an identity.", found=value)
+        for name, value in (("version", task.version), ("engine_build", task.engine_build))
+        if isinstance(value, str) and NO_VERSION.fullmatch(value.strip().lower())
+    ]
     return c.or_passes(
         findings, "The task's identity is recorded in full" + (", and the same in the target." if c.has_target else ".")
     )
