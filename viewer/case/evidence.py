@@ -15,6 +15,7 @@ from viewer.case.reopen import Batches, load_case
 from viewer.errors import TrajscopeError
 from viewer.model.problem import Problem
 from viewer.model.run import Form, Integrity, Run, Summary
+from viewer.seal.protection import places_of
 from viewer.store.spool import SpoolFolder
 from viewer.text import count, listed
 
@@ -38,6 +39,7 @@ class Evidence:
         # What opened cases list. Whatever of it is missing or changed is saved again, so the flag is not lost.
         self._listed: list[CaseEvidence] = []
         self._removed: set[str] = set()
+        self._case_files: set[str] = set()
 
     def __enter__(self) -> Self:
         return self
@@ -72,6 +74,11 @@ class Evidence:
                 message = f"{len(clashing)} different runs have the id {run_id}; this one is shown as {run.id}"
                 problems.append(Problem(str(run.origin.location), None, message))
         return problems
+
+    def places(self) -> set[str]:
+        """Everything on disk that is open as evidence. A file that could not be read is evidence too."""
+        unread = filter(os.path.isfile, {problem.file.partition("!/")[0] for problem in self._problems})
+        return {*places_of(copy for copies in self._copies.values() for copy in copies), *unread, *self._case_files}
 
     def add(self, loaded: Loaded) -> None:
         self._problems.update(dict.fromkeys(loaded.problems))
@@ -174,6 +181,7 @@ class Evidence:
 
         cases = list(filter(is_case, paths))
         yield from load_paths([path for path in paths if path not in cases])
+        self._case_files.update(cases)
         for path in cases:
             try:
                 case = relocate(read_case(path), path)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import starmap
 from typing import TYPE_CHECKING
 
+from viewer.case.casefile import CaseView
 from viewer.case.evidence import Evidence
 from viewer.case.notes import Notes
 from viewer.case.workers import Workers
@@ -36,16 +37,18 @@ def supplied_values(runs: Sequence[Run], notes: Notes, verified: Callable[[Run],
     return values
 
 
-def filter_runs(query: Query, runs: Sequence[Run], evidence: Evidence) -> Found:
-    """Here and now. Runs are verified only if the filter asks, and then as recorded."""
+def filter_runs(query: Query, runs: Sequence[Run], evidence: Evidence, view: CaseView) -> Found:
+    """Here and now. Runs are verified only if the filter asks, with the mode, target and profile of `view`."""
     verified: dict[Run, Verification] = {}
     if needs(query, Scope.VERIFIER):
         from viewer.case.verifying import Subject, verify_runs
         from viewer.seal.trust import TrustStore
+        from viewer.verify.finding import Mode, Profile
         from viewer.verify.rule import Request
 
         subjects = [Subject(evidence.copies(run)) for run in runs]
-        verified = dict(zip(runs, verify_runs(subjects, Request(), TrustStore().entries()), strict=True))
+        request = Request(Mode(view.mode), view.replay_target(), Profile(view.profile))
+        verified = dict(zip(runs, verify_runs(subjects, request, TrustStore().entries()), strict=True))
     is_large = sum(run.transcript.size for run in runs) > _BYTES_WORTH_WORKERS
     with Workers() as workers:
         supplied = supplied_values(runs, evidence.notes, verified.get)

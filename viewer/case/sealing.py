@@ -1,6 +1,5 @@
 """Seals open runs into a bundle, and signs bundles. What is sealed is what was opened, byte for byte."""
 
-import os
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -14,6 +13,7 @@ from viewer.model.run import EvidenceFile, Form, Integrity, Run
 from viewer.seal import layout
 from viewer.seal.fault import hex_digest
 from viewer.seal.keys import PrivateKey
+from viewer.seal.protection import refuse_writing_into_evidence as refuse_writing_into_evidence
 from viewer.seal.seed_state import replay_digest, seed_state_of
 from viewer.seal.signing import sign_bundle
 from viewer.seal.statement import Intake
@@ -42,15 +42,6 @@ def _refusal(run: Run, rereader: Rereader) -> str | None:
     if run.integrity is Integrity.BROKEN or seal.faults or seal.signatures.faults:
         return f"the seal of run {run.id} is broken, and sealing it again would hide that; run `trajscope verify`"
     return None
-
-
-def refuse_writing_into_evidence(destination: Path, runs: Sequence[Run]) -> None:
-    target = Path(os.path.realpath(destination))
-    for place in {(run.origin.bundle or run.origin.location).path for run in runs}:
-        if target.is_relative_to(os.path.realpath(place)):
-            raise TrajscopeError(
-                "is part of the evidence, which is never written to; choose another place", str(destination)
-            )
 
 
 def _as_opened(storage: Storage, file: EvidenceFile) -> bytes:

@@ -11,6 +11,7 @@ from viewer.errors import TrajscopeError
 from viewer.files.storage import Storage
 from viewer.model.run import Form, Integrity, Run, Signer
 from viewer.seal import layout
+from viewer.seal.protection import places_of
 from viewer.seal.trust import TrustedKey
 from viewer.store.events import read_events
 from viewer.verify.engine import Verification, verify
@@ -47,7 +48,7 @@ def resolve_target(against: str | None, algorithm: str | None = None) -> Target:
 def target_from_run(run: Run) -> Target:
     if run.integrity is Integrity.BROKEN:
         raise TrajscopeError(f"the seal of run {run.id} is broken", str(run.origin.location))
-    return Target(f"run {run.id}", run.raw_manifest(), flaws=_manifest_flaws(run))
+    return Target(f"run {run.id}", run.raw_manifest(), flaws=_manifest_flaws(run), places=frozenset(places_of([run])))
 
 
 def _manifest_flaws(run: Run) -> tuple[str, ...]:

@@ -1,10 +1,12 @@
 """The `trajscope` command group: dispatch, and the one place where errors become messages and exit codes."""
 
 import io
+import json
 import os
 import signal
 import sys
-from typing import Any
+from contextlib import suppress
+from typing import Any, NoReturn
 
 import click
 
@@ -28,6 +30,7 @@ from viewer.cli import (
     window,
 )
 from viewer.cli.exits import Exit
+from viewer.cli.options import JSON_OWED, format_option
 from viewer.errors import TrajscopeError
 from viewer.text import visible
 
@@ -49,21 +52,39 @@ class _Group(click.Group):
         # Unwinding on a request to stop lets the spool be removed.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
-            return super().invoke(ctx)
+            try:
+                return super().invoke(ctx)
+            finally:
+                if sys.stdout is not None:
+                    sys.stdout.flush()
         except TrajscopeError as error:
-            click.echo(f"trajscope: {visible(str(error))}", err=True)
-            ctx.exit(Exit.COULD_NOT_RUN)
+            _could_not_run(ctx, error)
+        # click would exit with 1.
+        except BrokenPipeError:
+            # What is still buffered would fail again on the way out.
+            for descriptor in (1, 2):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+            ctx.exit(Exit.OUTPUT_CLOSED)
         except (KeyboardInterrupt, click.Abort):
             ctx.exit(Exit.INTERRUPTED)
-        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+        except (click.ClickException, click.exceptions.Exit):
             raise
         # Python would exit with 1, which scripts read as "rejected".
         except Exception as error:
             if os.environ.get("TRAJSCOPE_DEBUG"):
                 raise
-            cause = visible(f"{type(error).__name__}: {error}")
-            click.echo(f"trajscope: unexpected error ({cause}); set TRAJSCOPE_DEBUG=1 for details", err=True)
-            ctx.exit(Exit.COULD_NOT_RUN)
+            cause = f"{type(error).__name__}: {error}"
+            _could_not_run(ctx, TrajscopeError(f"unexpected error ({cause}); set TRAJSCOPE_DEBUG=1 for details"))
+
+
+def _could_not_run(context: click.Context, error: TrajscopeError) -> NoReturn:
+    if context.meta.get(JSON_OWED):
+        problem = {"file": error.file or "", "line": error.line, "message": error.message}
+        # The failure may be that of standard output itself.
+        with suppress(OSError):
+            click.echo(json.dumps({"problems": [problem]}, indent=2))
+    click.echo(f"trajscope: {visible(str(error))}", err=True)
+    context.exit(Exit.COULD_NOT_RUN)
 
 
 @click.group(
@@ -73,6 +94,7 @@ class _Group(click.Group):
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(__version__, prog_name="trajscope")
+@format_option
 @click.pass_context
 def trajscope(context: click.Context) -> None:
     """A forensic viewer for AI-agent runs. With paths and no command, it opens them in the window.

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from viewer.cli.options import json_option, matching_options, paths_argument
+from viewer.cli.options import FilledPath, json_option, matching_options, paths_argument
 
 if TYPE_CHECKING:
     from viewer.graph.match import Matching
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 @click.option(
     "-o",
     "--output",
-    type=click.Path(path_type=Path, file_okay=False),
+    type=FilledPath(path_type=Path, file_okay=False),
     metavar="FOLDER",
     help="Write the tables (CSV), figures (SVG, PNG), graph (GraphML) and methods here.",
 )
@@ -58,7 +58,8 @@ def command(
         chosen = None if task is None else find_task(cohort.tasks, task)
         grid = step_grid(chosen.runs, matching) if chosen else None
         fork = next(iter(cohort.forks_in(chosen)), None) if chosen else None
-        written = export_cohort(cohort, output, session.evidence.runs, fork, grid) if output else []
+        copies = (copy for run in session.evidence.runs for copy in session.evidence.copies(run))
+        written = export_cohort(cohort, output, copies, fork, grid) if output else []
         if as_json:
             more = {"grid": grid and grid_json(grid), "written": list(map(str, written))}
             session.print_json(matching_json(matching) | cohort_json(cohort, top) | more)

@@ -2,11 +2,12 @@ from pathlib import Path
 
 import click
 
+from viewer.cli.options import output_path
 from viewer.cli.window import has_display, open_window
 
 
 @click.command("demo")
-@click.option("-o", "--output", metavar="DIR", type=click.Path(path_type=Path), help="Write the bundle here instead.")
+@click.option("-o", "--output", metavar="DIR", type=output_path, help="Write the bundle here instead.")
 def command(output: Path | None) -> None:
     """Open a small sealed incident. Without a display, print its trees and verdicts."""
     # Qt's windowless platforms count as a display elsewhere, but nobody could watch a demo on them.

@@ -3,15 +3,15 @@ from typing import TYPE_CHECKING
 import click
 
 from viewer.cli.exits import Exit
-from viewer.cli.options import format_option, json_option, matching_options
+from viewer.cli.options import evidence_path, format_option, json_option, matching_options
 
 if TYPE_CHECKING:
     from viewer.graph.match import Matching
 
 
 @click.command("diff")
-@click.argument("first", metavar="RUN")
-@click.argument("second", metavar="RUN")
+@click.argument("first", metavar="RUN", type=evidence_path)
+@click.argument("second", metavar="RUN", type=evidence_path)
 @format_option
 @matching_options
 @json_option

@@ -11,3 +11,5 @@ class Exit(IntEnum):
     COULD_NOT_RUN = 2
     UNDETERMINED = 3
     INTERRUPTED = 130
+    # Whoever was reading the output stopped. As a shell reports SIGPIPE.
+    OUTPUT_CLOSED = 141

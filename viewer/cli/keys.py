@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from viewer.cli.options import json_option, key_path
+from viewer.cli.options import evidence_path, json_option, key_path
 
 if TYPE_CHECKING:
     from viewer.seal.keys import PrivateKey
@@ -57,7 +57,7 @@ def keygen(key: Path, key_type: str, ask: bool) -> None:
 
 
 @click.command("sign")
-@click.argument("bundle", type=click.Path())
+@click.argument("bundle", type=evidence_path)
 @click.option("--key", required=True, metavar="KEY", type=key_path, help="A private key, in PEM or OpenSSH form.")
 def sign(bundle: str, key: Path) -> None:
     """Sign or countersign an intact bundle. Its fingerprint stays the same."""

@@ -8,7 +8,7 @@ import click
 
 from viewer.case.evidence import Evidence
 from viewer.cli.exits import Exit
-from viewer.cli.options import chosen_format
+from viewer.cli.options import JSON_OWED, chosen_format
 from viewer.errors import TrajscopeError
 from viewer.files.jsontext import dump_strict
 from viewer.model.manifest import Json
@@ -36,6 +36,7 @@ class Opened:
         return any(problem.unreadable for problem in self.evidence.problems)
 
     def print_json(self, content: Json, *more: Problem) -> None:
+        click.get_current_context().meta[JSON_OWED] = False
         click.echo(dump_strict(content | problems_json([*self.evidence.problems, *more])))
 
 

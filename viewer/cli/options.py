@@ -16,11 +16,36 @@ if TYPE_CHECKING:
 
 Command = Callable[..., Any]
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON for scripts.")
-key_path = click.Path(path_type=Path, readable=False)
+# In a context's `meta`, while a command owes its caller a JSON object.
+JSON_OWED = "trajscope.json"
+_BLANK = "it is empty; is a variable not set?"
 
 
-def _saved_view(arguments: dict[str, Any]) -> "CaseView":
+class _Filled(click.types.StringParamType):
+    """An unset shell variable must not turn into the working folder, or switch a check off."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return value if str(value).strip() else self.fail(_BLANK, param, ctx)
+
+
+class FilledPath(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return super().convert(value, param, ctx) if value else self.fail(_BLANK, param, ctx)
+
+
+def _owe_json(context: click.Context, _option: click.Parameter, wanted: bool) -> bool:
+    context.meta[JSON_OWED] = wanted
+    return wanted
+
+
+json_option = click.option("--json", "as_json", is_flag=True, callback=_owe_json, help="Print JSON for scripts.")
+filled_text = _Filled()
+evidence_path = FilledPath(readable=False)
+key_path = FilledPath(path_type=Path, readable=False)
+output_path = FilledPath(path_type=Path)
+
+
+def saved_view(arguments: dict[str, Any]) -> "CaseView":
     """The settings of the first case among a command's inputs, which stand in for options that are not given."""
     from viewer.case.casefile import CaseView, is_case, read_case
     from viewer.case.reference import Reference
@@ -39,7 +64,9 @@ def _given_or(name: str, given: str, saved: str) -> str:
 
 
 def _remember_format(context: click.Context, _option: click.Parameter, name: str | None) -> None:
-    context.meta["trajscope.format"] = name
+    # It may be given before the command as well as after it.
+    if name is not None:
+        context.meta["trajscope.format"] = name
 
 
 def chosen_format() -> str | None:
@@ -50,6 +77,7 @@ def chosen_format() -> str | None:
 format_option = click.option(
     "--format",
     metavar="NAME",
+    type=filled_text,
     expose_value=False,
     callback=_remember_format,
     help="Read logs in this format, whatever they look like. `trajscope formats` lists the names.",
@@ -57,7 +85,7 @@ format_option = click.option(
 
 
 def paths_argument(command: Command) -> Command:
-    paths = click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(readable=False))
+    paths = click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=evidence_path)
     return paths(format_option(command))
 
 
@@ -86,7 +114,7 @@ def matching_options(command: Command) -> Command:
         given = {MaskKind.REGEX: mask, MaskKind.ARGUMENT: mask_argument, MaskKind.PRESET: mask_preset}
         given[MaskKind.RESULT] = rest.pop("mask_result")
         masks = tuple(Mask(kind, text) for kind, texts in given.items() for text in texts)
-        saved = _saved_view(rest)
+        saved = saved_view(rest)
         rule = _given_or("rule", rule, saved.match)
         return command(matching=Matching(MatchRule(rule), masks or saved.matching.masks), **rest)
 
@@ -110,8 +138,18 @@ def verifying_options(command: Command) -> Command:
         show_default=True,
         help="The replay mode that decides the verdict.",
     )
-    @click.option("--against", metavar="here|RUN", help="Where the replay would happen. By default, as recorded.")
-    @click.option("--algorithm", metavar="NAME", help="Put this generator algorithm in place of the target's own.")
+    @click.option(
+        "--against",
+        metavar="here|RUN",
+        type=filled_text,
+        help="Where the replay would happen. By default, as recorded.",
+    )
+    @click.option(
+        "--algorithm",
+        metavar="NAME",
+        type=filled_text,
+        help="Put this generator algorithm in place of the target's own.",
+    )
     @click.option(
         "--profile",
         type=click.Choice(["full", "light"]),
@@ -152,7 +190,7 @@ def verifying_options(command: Command) -> Command:
         from viewer.verify.rule import Request
 
         trusted = [*TrustStore().entries(), *(TrustedKey.of(path.name, load_public_key(path)) for path in trust)]
-        saved = _saved_view(rest)
+        saved = saved_view(rest)
         mode, profile = _given_or("mode", mode, saved.mode), _given_or("profile", profile, saved.profile)
         target = resolve_target(against) if against else saved.replay_target()
         target = target.with_algorithm(algorithm) if algorithm else target

@@ -4,17 +4,19 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from viewer.cli.exits import Exit
-from viewer.cli.options import json_option, key_path, paths_argument
+from viewer.cli.options import FilledPath, filled_text, json_option, key_path, paths_argument
 
 if TYPE_CHECKING:
     from viewer.report.recheck import Recheck
 
 
 @click.command("recheck")
-@click.argument("report", type=click.Path(path_type=Path, readable=False))
+@click.argument("report", type=FilledPath(path_type=Path, readable=False))
 @paths_argument
 @click.option("--trust", multiple=True, metavar="KEY.pub", type=key_path, help="Trust this key too.")
-@click.option("--against", metavar="here|RUN", help="The report's target, if it is not among the paths.")
+@click.option(
+    "--against", metavar="here|RUN", type=filled_text, help="The report's target, if it is not among the paths."
+)
 @click.option("--redact", "patterns", multiple=True, metavar="REGEX", help="A pattern the report was redacted with.")
 @json_option
 def command(

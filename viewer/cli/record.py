@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from viewer.cli.keys import unlocked
-from viewer.cli.options import key_path
+from viewer.cli.options import key_path, output_path
 
 
 @click.command("record", context_settings={"allow_interspersed_args": False})
@@ -13,7 +13,7 @@ from viewer.cli.options import key_path
     "--output",
     required=True,
     metavar="OUT",
-    type=click.Path(path_type=Path),
+    type=output_path,
     help="A zip if it ends in .trajbundle or .zip, else a folder.",
 )
 @click.option("--seed", metavar="N", help="The root seed. By default TRAJSCOPE_SEED, or else a new one.")

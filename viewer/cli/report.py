@@ -3,7 +3,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from viewer.cli.options import format_option, matching_options, verifying_options
+from viewer.cli.options import (
+    evidence_path,
+    filled_text,
+    format_option,
+    matching_options,
+    output_path,
+    verifying_options,
+)
 from viewer.errors import TrajscopeError
 
 if TYPE_CHECKING:
@@ -16,14 +23,19 @@ _SECTIONS = ("graph", "drift", "steps", "checks", "findings", "reviewability", "
 
 
 @click.command("report")
-@click.argument("references", nargs=-1, required=True, metavar="RUN-or-PATH...")
+@click.argument("references", nargs=-1, required=True, metavar="RUN-or-PATH...", type=evidence_path)
 @format_option
-@click.option("-o", "--output", type=click.Path(path_type=Path), help="Where to write: a .pdf, .json or .md file.")
+@click.option("-o", "--output", type=output_path, help="Where to write: a .pdf, .json or .md file.")
 @click.option("--fork", type=click.IntRange(min=0), metavar="N", help="Only the runs through the fork after step N.")
 @click.option("--title", default="Audit report", show_default=True)
 @click.option("--case-number", default="", metavar="TEXT")
 @click.option("--examiner", default="", metavar="NAME")
-@click.option("--date", metavar="ISO", help="The report's date or time. With it, equal input gives identical bytes.")
+@click.option(
+    "--date",
+    metavar="ISO",
+    type=filled_text,
+    help="The report's date or time. With it, equal input gives identical bytes.",
+)
 @click.option("--paper", type=click.Choice(["a4", "letter"], case_sensitive=False), default="a4", show_default=True)
 @click.option("--without", multiple=True, type=click.Choice(_SECTIONS), help="Leave a section out.")
 @click.option("--full", is_flag=True, help="Show equal steps too, and far more of everything.")
@@ -81,7 +93,7 @@ def command(
     with opened() as session:
         runs, evidence = session.runs(references), session.evidence
         if output:
-            refuse_harming_evidence(output, evidence)
+            refuse_harming_evidence(output, evidence, request.target)
         is_picked = any(Reference.parse(reference).run is not None for reference in references)
         scope = Scope.PAIR if len(runs) == 2 else Scope.SELECTION if is_picked else Scope.CASE
         if fork is not None:

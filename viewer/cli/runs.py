@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from viewer.cli.options import json_option, paths_argument
+from viewer.cli.options import json_option, paths_argument, saved_view
 
 if TYPE_CHECKING:
     from viewer.cli.opening import Opened
@@ -22,7 +22,7 @@ def _matching(session: "Opened", paths: tuple[str, ...], expression: str | None)
         query = parse_filter(expression)
     except FilterError as error:
         raise TrajscopeError(f"{error}\n{pointing(expression, error.column)}") from None
-    found = filter_runs(query, session.runs(paths, may_be_none=True), session.evidence)
+    found = filter_runs(query, session.runs(paths, may_be_none=True), session.evidence, saved_view({"paths": paths}))
     for problem in found.problems:
         click.echo(f"problem: {one_line(str(problem))}", err=True)
     for path in found.unrecorded:

@@ -4,7 +4,7 @@ import click
 
 from viewer.cli.exits import Exit
 from viewer.cli.keys import sealed_json, show_sealed, unlocked
-from viewer.cli.options import json_option, key_path, paths_argument
+from viewer.cli.options import json_option, key_path, output_path, paths_argument
 
 
 @click.command("seal")
@@ -14,7 +14,7 @@ from viewer.cli.options import json_option, key_path, paths_argument
     "--output",
     required=True,
     metavar="OUT",
-    type=click.Path(path_type=Path),
+    type=output_path,
     help="A zip if it ends in .trajbundle or .zip, else a folder.",
 )
 @click.option("--key", "keys", multiple=True, metavar="KEY", type=key_path, help="Sign with this private key.")

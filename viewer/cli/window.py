@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import click
 
-from viewer.cli.options import chosen_format, format_option
+from viewer.cli.options import chosen_format, evidence_path, format_option
 from viewer.errors import TrajscopeError
 
 
@@ -39,7 +39,7 @@ def open_window(paths: tuple[str, ...], demo: bool = False) -> None:
 
 
 @click.command("open")
-@click.argument("paths", nargs=-1, metavar="[PATH]...", type=click.Path(readable=False))
+@click.argument("paths", nargs=-1, metavar="[PATH]...", type=evidence_path)
 @format_option
 def command(paths: tuple[str, ...]) -> None:
     """Open files, folders or bundles in the window."""

@@ -48,9 +48,14 @@ def say(options: Options, message: str) -> None:
 
 def open_session(folder: Path, manifest: Json, options: Options, playback: "Playback | None" = None) -> Session:
     from viewer.model.manifest import validate_manifest
+    from viewer.seal.protection import refuse_writing_into_evidence
 
     if faults := validate_manifest(manifest, "")[1]:
         raise RecordingError(f"the run cannot be described: {faults[0]}")
+    try:
+        refuse_writing_into_evidence(folder)
+    except TrajscopeError as error:
+        raise RecordingError(error.message, error.file) from None
     claim(folder)
     session = Session(Journal(folder), manifest, options, playback)
     session.save()

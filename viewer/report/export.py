@@ -1,12 +1,10 @@
 """Makes a report's bytes. Both front ends call this, and write the file themselves only once it is whole."""
 
-import os
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
 from viewer.case.evidence import Evidence
-from viewer.case.sealing import refuse_writing_into_evidence
 from viewer.errors import TrajscopeError
 from viewer.files.jsontext import dump_strict
 from viewer.report.compose import compose
@@ -15,6 +13,8 @@ from viewer.report.first_page import redaction_sentence
 from viewer.report.markdown import markdown
 from viewer.report.options import Commission, parse_date
 from viewer.report.pdf import typeset_pages, typeset_pdf
+from viewer.seal.protection import refuse_writing_into_evidence
+from viewer.verify.target import Target
 
 
 class Format(StrEnum):
@@ -48,12 +48,8 @@ class Made:
     redaction_sentence: str
 
 
-def refuse_harming_evidence(destination: Path, evidence: Evidence) -> None:
-    """A file that could not be read is evidence too."""
-    refuse_writing_into_evidence(destination, [copy for run in evidence.runs for copy in evidence.copies(run)])
-    unread = {os.path.realpath(problem.file) for problem in evidence.problems}
-    if os.path.realpath(destination) in unread:
-        raise TrajscopeError("was given as evidence, which is never written to; choose another name", str(destination))
+def refuse_harming_evidence(destination: Path, evidence: Evidence, target: Target | None = None) -> None:
+    refuse_writing_into_evidence(destination, places=[*evidence.places(), *(target.places if target else ())])
 
 
 def render(report: Report, form: Format) -> bytes:

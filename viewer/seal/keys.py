@@ -14,6 +14,7 @@ from cryptography.hazmat.primitives.asymmetric.utils import encode_dss_signature
 from viewer.errors import TrajscopeError, cause_of
 from viewer.files.atomic import write_atomically
 from viewer.files.storage import open_regular
+from viewer.seal.protection import refuse_writing_into_evidence
 
 PrivateKey = ed25519.Ed25519PrivateKey | ec.EllipticCurvePrivateKey
 PublicKey = ed25519.Ed25519PublicKey | ec.EllipticCurvePublicKey
@@ -25,7 +26,8 @@ _MOST_KEY_BYTES = 64 * 1024
 
 def generate_key(path: Path, key_type: str, passphrase: str | None) -> PublicKey:
     """Writes `path`, readable by its owner only, and `path.pub`."""
-    public_path = path.with_name(path.name + ".pub")
+    refuse_writing_into_evidence(path)
+    public_path = Path(f"{path}.pub")
     for existing in (path, public_path):
         if os.path.lexists(existing):
             raise TrajscopeError("already exists, and a key is never replaced; choose another name", str(existing))

@@ -16,6 +16,7 @@ from viewer.seal.dsse import add_signature
 from viewer.seal.fault import hex_digest
 from viewer.seal.keys import PrivateKey, key_id, public_pem
 from viewer.seal.merkle import leaf_hash, leaves_file, merkle_root, split_lines
+from viewer.seal.protection import refuse_writing_into_evidence
 from viewer.seal.statement import BundlePredicate, BundleSeal, Intake, RunPredicate, RunSeal
 
 Write = Callable[[str, bytes], None]
@@ -46,6 +47,7 @@ def write_bundle(destination: Path, runs: Iterable[RunFiles], keys: Sequence[Pri
         raise TrajscopeError(
             "already exists, and a bundle never replaces anything; choose another name", str(destination)
         )
+    refuse_writing_into_evidence(destination)
     payload: dict[str, str] = {}
     run_ids: dict[str, str] = {}
     with staged(destination) as draft, _container(draft, destination) as write:

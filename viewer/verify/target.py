@@ -1,7 +1,7 @@
 """Where a replay would happen."""
 
 import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from viewer.capture.environment import describe_repository, describe_runtime, package_name
@@ -22,6 +22,8 @@ class Target:
     algorithm: str | None = None
     # Repeated keys and wrong types in `manifest`, which leave open what it states.
     flaws: tuple[str, ...] = ()
+    # What `manifest` was read from, which is evidence too.
+    places: frozenset[str] = field(default=frozenset(), compare=False)
 
     @classmethod
     def here(cls, folder: Path) -> "Target":

@@ -1,6 +1,5 @@
 """Writes a cohort's tables, figures, graph and methods into a folder."""
 
-import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -13,13 +12,13 @@ from viewer.compare.cohort.grid import Grid
 from viewer.compare.cohort.ranking import RankedFork
 from viewer.compare.cohort.rates import tally
 from viewer.compare.cohort.study import Cohort
-from viewer.errors import TrajscopeError
 from viewer.files.atomic import write_atomically
 from viewer.files.jsontext import dump_line
 from viewer.graph.match import Matching
 from viewer.graph.merge import build_trees
 from viewer.graph.tree import Branch, Environment
 from viewer.model.run import Run
+from viewer.seal.protection import places_of, refuse_writing_into_evidence
 from viewer.text import count, one_line
 from viewer.text.redact import Redactor
 
@@ -94,14 +93,9 @@ def export_cohort(
 ) -> list[Path]:
     """`fork` is the one whose outcomes are drawn, by default the best. Nothing is written into `evidence`."""
     files = {folder / name: data for name, data in _files(cohort, fork, grid)}
-    places = {place.path for run in evidence for place in (run.origin.location, run.origin.bundle) if place}
-    protected = {Path(os.path.realpath(path)) for path in places}
+    places = places_of(evidence)
     for path in files:
-        real = Path(os.path.realpath(path))
-        if not protected.isdisjoint([real, *real.parents]):
-            raise TrajscopeError(
-                "lies inside the evidence, which is never written to; choose another folder", str(path)
-            )
+        refuse_writing_into_evidence(path, places=places)
     for path, data in files.items():
         write_atomically(path, data)
     return list(files)

@@ -1,0 +1,33 @@
+"""The one check that keeps every output away from evidence."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from viewer.errors import TrajscopeError
+from viewer.model.run import Run
+from viewer.seal import layout
+
+
+def places_of(runs: Iterable[Run]) -> set[str]:
+    """The bundles, folders and files on disk that runs were read from."""
+    places = set()
+    for origin in (run.origin for run in runs):
+        place = (origin.bundle or origin.location).path
+        # A log can continue in files beside it.
+        places |= {place, *(file.location.path for file in origin.files if not origin.bundle)}
+    return places
+
+
+def refuse_writing_into_evidence(destination: Path, runs: Iterable[Run] = (), places: Iterable[str] = ()) -> None:
+    """Protects what `runs` were read from, the files and folders in `places`, and any bundle, open or not."""
+    target = Path(os.path.realpath(destination))
+    protected = {Path(os.path.realpath(place)) for place in {*places_of(runs), *places}}
+    if not protected.isdisjoint([target, *target.parents]) or any(map(_is_bundle, target.parents)):
+        raise TrajscopeError(
+            "is part of the evidence, which is never written to; choose another place", str(destination)
+        )
+
+
+def _is_bundle(folder: Path) -> bool:
+    return all(os.path.isfile(folder / name) for name in ("bagit.txt", layout.BUNDLE_SEAL))
