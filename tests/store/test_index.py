@@ -55,6 +55,7 @@ def assert_same(data):
 @example(1e16, 10**16)
 @example([1e22], [10**22])
 @example([None], [float("nan")])
+@example({"a": 1.0, "b": None, "c": "é null"}, {"a": 1, "b": None, "c": "é null"})
 @example(2**127, 2**127 + 1)
 @example({"a": 1.0, "b": "\ud800"}, {"b": "\ud800", "a": 1})
 def test_comparable_agrees_with_canonical(a, b):

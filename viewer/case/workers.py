@@ -20,6 +20,7 @@ T = TypeVar("T")
 _POLL_SECONDS = 0.05
 # For a stopped worker to remove what it was writing, before it is killed.
 _GRACE_SECONDS = 1.0
+_NICENESS = 5
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
@@ -42,6 +43,9 @@ def _leave(*_: object) -> None:
 def _serve_parent() -> None:
     signal.signal(signal.SIGTERM, _leave)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if hasattr(os, "nice"):
+        # With every core at work, the window still comes first.
+        os.nice(_NICENESS)
     # Parsing makes millions of short-lived objects and few cycles, so frequent collections would only cost time.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 

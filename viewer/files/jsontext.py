@@ -96,8 +96,9 @@ def parse_embedded(value: Any) -> Any:
 
 _compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 _sorted = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
-_WHOLE_FLOAT = re.compile(r"\.0(?:[],}]|$)|e\+")
-_WHOLE_FLOAT_BYTES = re.compile(rb"\.0[],}]|\.0$|\de\+")
+# Apart, because a pattern that starts with a literal is searched for ten times quicker than a choice of two.
+_POINT_ZERO = re.compile(rb"\.0(?:[],}]|$)").search
+_EXPONENT = re.compile(rb"\+(?<=\de\+)").search
 _PLAIN = frozenset({str, int, bool, type(None)})
 
 
@@ -112,22 +113,23 @@ def dump_pretty(value: Any) -> bytes:
 
 def canonical(value: Any) -> bytes:
     """The normal form for comparing: keys sorted, no spaces, ASCII, and 1.0 written as 1."""
-    text = _sorted(value)
-    has_whole_float = (".0" in text or "e+" in text) and _WHOLE_FLOAT.search(text)
-    return (_sorted(normal_numbers(value)) if has_whole_float else text).encode()
+    text = _sorted(value).encode()
+    return _sorted(normal_numbers(value)).encode() if _POINT_ZERO(text) or _EXPONENT(text) else text
 
 
 def comparable(value: Any) -> bytes:
     """Equal exactly when `canonical` is, and several times quicker. The bytes may change, so they are never stored."""
     try:
         text = orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
-        if (b".0" in text or b"e+" in text) and _WHOLE_FLOAT_BYTES.search(text):
+        if type(value) is dict and _PLAIN.issuperset(map(type, value.values())):
+            return text
+        if _POINT_ZERO(text) or _EXPONENT(text):
             text = orjson.dumps(normal_numbers(value), option=orjson.OPT_SORT_KEYS)
     except TypeError:
         # A lone surrogate, or an integer past 64 bits.
         return canonical(value)
     # orjson writes NaN and the infinities as null.
-    return canonical(value) if b"null" in text else text
+    return canonical(value) if b"null" in text and orjson.loads(text) != value else text
 
 
 def normal_numbers(value: Any) -> Any:

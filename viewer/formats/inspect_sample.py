@@ -7,6 +7,7 @@ graders, sub-agents and turns that were compacted away.
 import re
 from collections import deque
 from collections.abc import Iterable
+from functools import cache, partial
 from typing import Any
 
 from viewer.files.jsontext import canonical
@@ -18,6 +19,7 @@ from viewer.formats.source import Node
 from viewer.model.manifest import Json
 
 _ATTACHMENT = re.compile(r"(?:attachment|tc)://(\w+)")
+_CONTAINERS = (dict, list)
 _KEPT_EVENTS = ("compaction", "sample_limit", "error", "input", "info", "interrupt", "branch", "score_edit")
 _EVENT_BOOKKEEPING = ("event", "uuid", "span_id", "timestamp", "working_start", "pending", "traceback_ansi")
 _UNREAD_EVENTS = ("state", "store", "sample_init", "sandbox", "logger")
@@ -27,23 +29,31 @@ def expand_attachments(node: Node, texts: Json, is_complete: bool) -> None:
     """Puts each attachment's text in place of its reference, within the value itself."""
     if isinstance(node.value, dict) and node.value.get("event") in _UNREAD_EVENTS:
         return
-    pending = [node.value] if isinstance(node.value, dict | list) else []
+    pending: list[Any] = [node.value] if isinstance(node.value, _CONTAINERS) else []
     while pending:
         container = pending.pop()
-        is_event = isinstance(container, dict) and container.get("event") == "model"
         for key, value in container.items() if isinstance(container, dict) else enumerate(container):
-            if isinstance(value, dict | list):
-                # The raw request repeats the input, and carries HTTP headers.
-                pending += [] if is_event and key == "call" else [value]
-            elif isinstance(value, str) and (match := _ATTACHMENT.fullmatch(value)):
-                if match[1] in texts:
-                    container[key] = texts[match[1]]
-                elif is_complete:
-                    node.fault(f"refers to {value}, which is not in the log")
+            if type(value) is str:
+                if "://" in value and (match := _ATTACHMENT.fullmatch(value)):
+                    if match[1] in texts:
+                        container[key] = texts[match[1]]
+                    elif is_complete:
+                        node.fault(f"refers to {value}, which is not in the log")
+            # A model event's raw request repeats the input, and carries HTTP headers.
+            elif isinstance(value, _CONTAINERS) and (key != "call" or container.get("event") != "model"):
+                pending.append(value)
 
 
 def _reply_key(said: Said) -> bytes:
     return canonical([[call.id, call.name] for call in said.calls] or said.text)
+
+
+def _by_content(outputs: list[tuple[int, Node]]) -> dict[bytes, deque[int]]:
+    """For older logs, whose messages have no ids."""
+    positions: dict[bytes, deque[int]] = {}
+    for position, message in outputs:
+        positions.setdefault(_reply_key(read_message(message.lenient())), deque()).append(position)
+    return positions
 
 
 class Sample:
@@ -132,22 +142,24 @@ class Sample:
 
     def _match(self, conversation: list[Said]) -> tuple[dict[int, int], dict[str | None, deque[int]]]:
         """The model event behind each reply, and the tool events of each call id."""
-        by_key: dict[bytes | str | None, deque[int]] = {}
+        by_id: dict[str | None, deque[int]] = {}
+        outputs: list[tuple[int, Node]] = []
         tool_events: dict[str | None, deque[int]] = {}
         for position, event in enumerate(self._events):
             if event["event"].value == "tool":
                 tool_events.setdefault(event["id"].name(), deque()).append(position)
             elif event["event"].value == "model" and not event["error"].value:
                 for choice in event["output"]["choices"].each()[:1]:
-                    for key in (choice["message"]["id"].text(), _reply_key(read_message(choice["message"].lenient()))):
-                        by_key.setdefault(key, deque()).append(position)
-        by_key.pop(None, None)
+                    by_id.setdefault(choice["message"]["id"].text(), deque()).append(position)
+                    outputs.append((position, choice["message"]))
+        by_id.pop(None, None)
+        by_content = cache(partial(_by_content, outputs))
         replies: dict[int, int] = {}
         runs: dict[str | None, deque[int]] = {}
         for number, said in enumerate(conversation):
             if said.role != "agent":
                 continue
-            candidates = by_key.get(said.at["id"].text()) or by_key.get(_reply_key(said)) or deque()
+            candidates = by_id.get(said.at["id"].text()) or by_content().get(_reply_key(said)) or deque()
             while candidates and candidates[0] in self._matched:
                 candidates.popleft()
             if candidates:

@@ -62,12 +62,15 @@ class Node:
 
     def has(self, *keys: str) -> bool:
         """For recognising a format: reports nothing, and treats null as absent."""
-        return isinstance(self.value, dict) and all(self.value.get(key) is not None for key in keys)
+        return isinstance(self.value, dict) and None not in map(self.value.get, keys)
 
     def first(self, *keys: str) -> "Node":
         """The first of these fields that is there."""
         fields = self.object() or {}
-        return self[next((key for key in keys if fields.get(key) is not None), keys[0])]
+        for key in keys:
+            if fields.get(key) is not None:
+                return self[key]
+        return self[keys[0]]
 
     def each(self) -> list["Node"]:
         """The items of a list; any other value stands for a list of one."""
@@ -77,7 +80,7 @@ class Node:
         return self._typed(dict, "an object")
 
     def text(self) -> str | None:
-        return self._typed(str, "text")
+        return self.value if type(self.value) is str else self._typed(str, "text")
 
     def number(self) -> float | None:
         if isinstance(self.value, str) and _NUMBER.fullmatch(self.value):

@@ -36,7 +36,7 @@ def nanoseconds(value: Any) -> int | None:
 
 def time_text(value: Any) -> str | None:
     """An epoch number as ISO text in UTC. Text stays as written, so that no zone is invented."""
-    epoch = _epoch_nanoseconds(value)
+    epoch = None if type(value) is str and "-" in value else _epoch_nanoseconds(value)
     if epoch is None:
         return value if isinstance(value, str) and value else None
     seconds, fraction = divmod(epoch, 10**9)

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 import networkx as nx
 
 from viewer.graph.match import Cursor, Matching, end_key, masked_steps
-from viewer.graph.tree import Branch, Environment, NaturalKey, Tree, natural_key, run_order
+from viewer.graph.tree import Branch, Environment, Tree, natural_key, run_order
 from viewer.model.run import Run
 from viewer.model.sections import Category
 
@@ -17,14 +17,15 @@ def _environment_of(run: Run) -> bytes:
 
 def group_by_start(runs: Iterable[Run], split_by_environment: bool = False) -> list[list[Run]]:
     groups: dict[Hashable, list[Run]] = defaultdict(list)
-    for run in sorted(runs, key=run_order):
+    for run in runs:
         groups[run.summary.task_key, split_by_environment and _environment_of(run)].append(run)
 
-    def task_order(group: list[Run]) -> list[NaturalKey]:
+    def task_order(group: list[Run]) -> list[str]:
         summary = group[0].summary
-        return [natural_key(text or "") for text in (summary.task_name or summary.task_id, *summary.task_key)]
+        names = (summary.task_name or summary.task_id, *summary.task_key)
+        return [*(natural_key(text or "") for text in names), *run_order(group[0])]
 
-    return sorted(groups.values(), key=task_order)
+    return sorted((sorted(group, key=run_order) for group in groups.values()), key=task_order)
 
 
 def build_trees(runs: Iterable[Run], matching: Matching, split_by_environment: bool = False) -> list[Tree]:

@@ -120,15 +120,14 @@ class Tree:
         return list(filter(separates, Category))
 
 
-NaturalKey = tuple[tuple[int, str], ...]
-
-
 @lru_cache(maxsize=2**16)
-def natural_key(text: str) -> NaturalKey:
-    """Orders 'task 9' before 'task 10'."""
+def natural_key(text: str) -> str:
+    """Orders 'task 9' before 'task 10'. Text, because sorting by nested tuples is slow enough to stall the window."""
     parts = re.split(r"([0-9]+)", text)
-    return tuple((len(part.lstrip("0")), part) if at % 2 else (0, part.casefold()) for at, part in enumerate(parts))
+    return "\0".join(
+        f"{len(part.lstrip('0')):09}{part}" if at % 2 else part.casefold() for at, part in enumerate(parts)
+    )
 
 
-def run_order(run: Run) -> tuple[NaturalKey, str]:
+def run_order(run: Run) -> tuple[str, str]:
     return natural_key(run.label), run.content_sha256

@@ -18,7 +18,7 @@ from viewer.gui.dialogs.messages import show_error
 from viewer.gui.window import Window
 
 # A job's thread hands the interpreter back this often, so that the window keeps painting.
-_SWITCH_SECONDS = 0.0005
+_SWITCH_SECONDS = 0.00005
 
 
 def tune_interpreter() -> None:

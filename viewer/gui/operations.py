@@ -83,7 +83,7 @@ def verify_selection(window: "Window") -> None:
 
 
 def verify_everything(window: "Window") -> None:
-    window.state.verdicts.verify([(run, run.step_count) for run in window.state.runs])
+    window.state.verdicts.verify_whole(window.state.runs)
 
 
 def expect_fingerprint(window: "Window") -> None:

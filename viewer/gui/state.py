@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from importlib import import_module
 
-from PySide6.QtCore import QObject, QSettings, Signal
+from PySide6.QtCore import QObject, QSettings, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from viewer import __version__
@@ -32,6 +32,8 @@ from viewer.text import count
 
 _MOST_HISTORY = 200
 _MOST_RECENT = 10
+# Redrawing after every batch would take as long as the reading itself.
+_BETWEEN_REDRAWS_MS = 1500
 _FOR_THE_GRAPH = ("viewer.graph.merge", "viewer.gui.canvas.tab")
 _FOR_SELECTING = ("deepdiff", "viewer.case.finding", "viewer.query.syntax")
 
@@ -82,6 +84,11 @@ class State(QObject):
         self._trees_are_stale = False
         self._built_groups: dict[str, str] = {}
         self._wanted: list[Reference] = []
+        self._loading: list[Job] = []
+        self._has_undrawn_runs = False
+        self._pause = QTimer(self, singleShot=True, interval=_BETWEEN_REDRAWS_MS)
+        self._pause.timeout.connect(self._draw_new_runs)
+        self.jobs.changed.connect(self._draw_new_runs)
 
     def close(self) -> None:
         self.jobs.shut_down()
@@ -155,14 +162,22 @@ class State(QObject):
                 job.report(progress, loaded)
             return runs
 
-        self.jobs.start(title, work, self._opened, partial=self._add)
+        self._loading.append(self.jobs.start(title, work, self._opened, partial=self._add))
         self.jobs.start(title, lambda _: _import(_FOR_THE_GRAPH + _FOR_SELECTING))
 
     def _add(self, loaded: Loaded) -> None:
         self.evidence.add(loaded)
         self.verdicts.evidence_changed(loaded.runs)
         self.evidence_changed.emit()
-        if loaded.runs:
+        self._has_undrawn_runs |= bool(loaded.runs)
+
+    def _draw_new_runs(self) -> None:
+        self._loading = [job for job in self._loading if job in self.jobs.running]
+        if not self._loading:
+            self._pause.stop()
+        if self._has_undrawn_runs and not self._pause.isActive():
+            self._has_undrawn_runs = False
+            self._pause.start()
             self.rebuild_trees()
 
     def _opened(self, runs: int) -> None:

@@ -65,6 +65,9 @@ class Verdicts(QObject):
         if stale := [run for run in self._results if run.content_sha256 in contents]:
             self.redo(stale)
 
+    def verify_whole(self, runs: Sequence[Run]) -> None:
+        self.verify([(run, run.step_count) for run in runs])
+
     def verify(self, points: Sequence[tuple[Run, int]]) -> None:
         """Each run up to its step, reading the bytes from disk again."""
         if not points:

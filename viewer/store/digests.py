@@ -1,10 +1,13 @@
 """What counts when two steps are compared, reduced to digests.
 
-Digests are 128 bits of SHA-256, so that evidence cannot be crafted to make different steps look the same.
+Digests are 128 bits of a cryptographic hash, so that evidence cannot be crafted to make different steps look the same.
+Text is hashed with SHA-256, as an artifact holding it would be, and all else with BLAKE2, so that neither can pose as
+the other. They are never stored.
 """
 
+import re
 from functools import lru_cache
-from hashlib import sha256
+from hashlib import blake2b, sha256
 from typing import Any
 
 from viewer.files.jsontext import comparable, parse_embedded
@@ -32,11 +35,12 @@ BOOKKEEPING = frozenset(
 )
 _PLAIN_RESULT = BOOKKEEPING | {"output"}
 _PLAIN_MESSAGE = BOOKKEEPING | {"role", "text"}
+_SHA256 = re.compile("[0-9a-f]{64}")
 _COMMAND_KEYS = ("command", "cmd")
 
 
 def digest(data: bytes) -> bytes:
-    return sha256(data).digest()[:DIGEST_BYTES]
+    return blake2b(data).digest()[:DIGEST_BYTES]
 
 
 def normal_arguments(arguments: Any) -> Any:
@@ -48,7 +52,7 @@ def normal_arguments(arguments: Any) -> Any:
         if not isinstance(arguments, dict):
             return {} if arguments is None else arguments
     for key in _COMMAND_KEYS:
-        if isinstance(arguments.get(key), str):
+        if key in arguments and isinstance(arguments[key], str):
             arguments = arguments | {key: arguments[key].strip()}
     return arguments
 
@@ -75,25 +79,33 @@ class Digester:
         return value
 
     def action(self, event: Json) -> bytes:
-        return digest(comparable([event["name"], self.arguments(normal_arguments(event.get("arguments")))]))
+        arguments = normal_arguments(event.get("arguments"))
+        return digest(_tool(event["name"]) + comparable(arguments if self.is_literal else self.arguments(arguments)))
 
     def result(self, event: Json) -> bytes:
-        if event.keys() <= _PLAIN_RESULT and self.is_literal:
-            return digest(_by_content(event.get("output")))
+        if _PLAIN_RESULT.issuperset(event) and self.is_literal:
+            return _by_content(event.get("output"))
         fields = self.content(payload(event))
-        return digest(_by_content(fields.pop("output", None)) + (comparable(fields) if fields else b""))
+        output = _by_content(fields.pop("output", None))
+        return digest(b"result" + output + comparable(fields)) if fields else output
 
     def reply(self, event: Json) -> bytes:
         text = self.content(event.get("text"))
-        return digest(_by_content(text.strip() if isinstance(text, str) else text))
+        return _by_content(text.strip() if isinstance(text, str) else text)
 
     def message(self, event: Json) -> bytes:
-        if event.keys() <= _PLAIN_MESSAGE and self.is_literal and type(role := event.get("role")) is str:
-            return digest(_by_content(event.get("text")) + _speaker(event["type"], role))
+        """Longer than a digest: a step's messages are hashed together."""
+        if _PLAIN_MESSAGE.issuperset(event) and self.is_literal and type(role := event.get("role")) is str:
+            return _by_content(event.get("text")) + _speaker(event["type"], role)
         fields = self.content(payload(event))
         if fields.get("role") in AGENT_ROLES:
             fields["role"] = AGENT_ROLES[0]
-        return digest(_by_content(fields.pop("text", None)) + comparable([event["type"], fields]))
+        return _by_content(fields.pop("text", None)) + comparable([event["type"], fields])
+
+
+@lru_cache(maxsize=256)
+def _tool(name: str) -> bytes:
+    return comparable(name)
 
 
 @lru_cache(maxsize=64)
@@ -102,9 +114,9 @@ def _speaker(kind: str, role: str) -> bytes:
 
 
 def _by_content(value: Any) -> bytes:
-    # Text hashes as an artifact holding it would, so a payload equals a reference to the same bytes.
+    """A payload equals a reference to the same bytes."""
     if isinstance(value, str):
-        return b"text" + sha256(value.encode("utf-8", "surrogatepass")).hexdigest().encode()
-    if reference := referenced_artifact(value):
-        return b"text" + reference.encode("utf-8", "surrogatepass")
-    return b"json" + comparable(value)
+        return sha256(value.encode("utf-8", "surrogatepass")).digest()[:DIGEST_BYTES]
+    if (reference := referenced_artifact(value)) and _SHA256.fullmatch(reference):
+        return bytes.fromhex(reference)[:DIGEST_BYTES]
+    return digest(b"json" + comparable(value))

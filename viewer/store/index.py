@@ -6,7 +6,7 @@ from array import array
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from hashlib import sha256
-from itertools import accumulate
+from itertools import accumulate, repeat
 from zlib import crc32
 
 from viewer.errors import TrajscopeError
@@ -42,18 +42,19 @@ def index_events(data: bytes, artifacts: Collection[str] = (), digester: Digeste
 
 def _index_sound(data: bytes, builder: StepBuilder) -> Indexed | None:
     """The same result as `_index_any`, a column at a time. It gives up at the first sign of anything unusual."""
-    stream = io.BytesIO(data)
+    stream, add = io.BytesIO(data), builder.add
     lengths, checksums, content = array("I"), array("I"), sha256()
     while lines := stream.readlines(_CHUNK_BYTES):
         events = parse_each(lines)
         if events is None:
             return None
         for seq, event in enumerate(events, len(lengths)):
-            if shape_fault(event) or event.get("seq") != seq or type(event["seq"]) is not int or builder.add(event):
+            if shape_fault(event) or type(stated := event.get("seq")) is not int or stated != seq or add(event):
                 return None
         lengths.extend(map(len, lines))
         checksums.extend(map(crc32, lines))
-        content.update(b"".join(map(_content, lines, events)))
+        has_origins = any(map(dict.__contains__, events, repeat("origin")))
+        content.update(b"".join(map(_content, lines, events) if has_origins else map(bytes.strip, lines)))
     offsets = array("Q", accumulate(lengths, initial=0))[:-1]
     return _finish(
         builder, data, (offsets, lengths, array("I", range(1, len(lengths) + 1)), checksums), content.hexdigest()

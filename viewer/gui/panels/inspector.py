@@ -63,10 +63,9 @@ class Inspector(QScrollArea):
 
     def _introduction(self) -> list[list[Member]]:
         state = self._state
-        everything = [(run, run.step_count) for run in state.runs]
         sections: list[list[Member]] = [
             [Label("Nothing selected", "title"), Label(_HINT, "muted")],
-            [button("Verify everything  Shift+V", lambda: state.verdicts.verify(everything))],
+            [button("Verify everything  Shift+V", lambda: state.verdicts.verify_whole(state.runs))],
         ]
         if state.has_demo:
             from viewer.case.demo import STORY
