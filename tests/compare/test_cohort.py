@@ -198,7 +198,7 @@ def test_nothing_is_exported_into_evidence(tmp_path):
     run = write_run(tmp_path / "a")
     outcome = trajscope("cohort", run, "-o", run / "out")
     assert (outcome.code, (run / "out").exists()) == (2, False)
-    assert "inside the evidence" in outcome.err
+    assert "never written to" in outcome.err
 
 
 def test_the_command_and_its_figures_need_no_qt(two_models, tmp_path):
