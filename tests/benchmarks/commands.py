@@ -7,7 +7,7 @@ import sys
 import tempfile
 
 from tests.benchmarks.generate import as_lines, prose
-from tests.benchmarks.measure import DATA, best, run, verdict
+from tests.benchmarks.measure import DATA, best, run, side_by_side, verdict
 from tests.support import manifest
 
 EMPTY_WINDOW = """
@@ -127,13 +127,13 @@ with Evidence() as evidence:
 def start_up():
     helped = best("-m", "viewer", "--help", rounds=7).seconds
     print(f"--help: {helped:.2f} s ({verdict(helped <= 0.3)})")
-    empty, ours = best("-c", EMPTY_WINDOW, rounds=7).seconds, best("-c", WINDOW, rounds=7).seconds
+    empty, ours = (cost.seconds for cost in side_by_side(("-c", EMPTY_WINDOW), ("-c", WINDOW), rounds=15))
     print(f"first window: {ours:.2f} s against {empty:.2f} s: {ours / empty:.1f}x ({verdict(ours <= 3 * empty)})")
 
 
 def inspect():
     log = inspect_log()
-    theirs, ours = best("-c", READ_WITH_INSPECT, log), best("-m", "viewer", "tree", log, "--json")
+    theirs, ours = side_by_side(("-c", READ_WITH_INSPECT, log), ("-m", "viewer", "tree", log, "--json"))
     speed, memory = theirs.seconds / ours.seconds, ours.megabytes / theirs.megabytes
     print(
         f"Inspect log: {ours.seconds:.2f} s against {theirs.seconds:.2f} s: {speed:.1f}x faster ({verdict(speed >= 4)})"

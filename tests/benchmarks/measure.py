@@ -52,5 +52,13 @@ def best(*arguments, rounds=ROUNDS):
     return Cost(quickest.seconds, watched.megabytes, quickest.output)
 
 
+def side_by_side(theirs, ours, rounds=ROUNDS):
+    """As `best`, taking turns, so that a change in the machine's speed meets both alike."""
+    peaks = [run(*arguments, watch_memory=True).megabytes for arguments in (theirs, ours)]
+    turns = [(run(*theirs), run(*ours)) for _ in range(rounds)]
+    quickest = (min(costs, key=lambda cost: cost.seconds) for costs in zip(*turns, strict=True))
+    return [Cost(cost.seconds, peak, cost.output) for cost, peak in zip(quickest, peaks, strict=True)]
+
+
 def verdict(is_met):
     return "met" if is_met else "MISSED"

@@ -3,7 +3,7 @@
 import sys
 
 from tests.benchmarks.generate import bundle
-from tests.benchmarks.measure import DATA, best, verdict
+from tests.benchmarks.measure import DATA, best, side_by_side, verdict
 
 FLOOR = """
 import hashlib, os, sys, orjson
@@ -33,7 +33,7 @@ with Evidence() as evidence:
 
 def main():
     million = bundle(DATA, 10_000, 25)
-    floor, ours = best("-c", FLOOR, million), best("-c", OPEN, million)
+    floor, ours = side_by_side(("-c", FLOOR, million), ("-c", OPEN, million))
     ratio = ours.seconds / floor.seconds
     print(ours.output.strip())
     print(f"{ours.seconds:.2f} s against {floor.seconds:.2f} s: {ratio:.2f}x ({verdict(ratio <= 2)})")

@@ -22,7 +22,7 @@ from viewer.graph.match import Matching, MatchRule
 from viewer.graph.merge import build_trees
 from viewer.query.syntax import parse_filter
 from viewer.report.json import comparison_json, run_json, verification_json
-from viewer.verify.rule import Request
+from viewer.verify.request import Request
 
 BUNDLE = SAMPLES / "sealed-v1/incident"
 BUNDLE_FILES = sorted(path.relative_to(BUNDLE) for path in BUNDLE.rglob("*") if path.is_file())

@@ -16,7 +16,7 @@ from viewer.report.export import Format, make_report
 from viewer.report.figures import draw_trees
 from viewer.report.options import Commission, Options, Scope
 from viewer.text.redact import Redactor
-from viewer.verify.rule import Request
+from viewer.verify.request import Request
 
 
 @pytest.fixture

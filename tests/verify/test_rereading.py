@@ -16,7 +16,7 @@ from viewer.errors import TrajscopeError
 from viewer.seal.keys import load_public_key
 from viewer.seal.seed_state import replay_digest
 from viewer.seal.trust import TrustedKey
-from viewer.verify.rule import Request
+from viewer.verify.request import Request
 
 
 @pytest.fixture

@@ -89,7 +89,7 @@ class CaseView(Strict):
 
 class Case(Strict):
     format: str = f"{_FAMILY}{_VERSION}"
-    view: CaseView = CaseView()
+    view: CaseView = Field(default_factory=CaseView)
     evidence: list[CaseEvidence] = Field(default_factory=list)
     notes: list[Note] = Field(default_factory=list)
 

@@ -7,7 +7,6 @@ from typing import Self
 
 from viewer.case.casefile import Case, CaseEvidence, describe_evidence, evidence_path, is_case, read_case
 from viewer.case.loaded import Loaded
-from viewer.case.loading import load
 from viewer.case.notes import Notes
 from viewer.case.reference import Reference
 from viewer.case.relocate import relocate
@@ -176,6 +175,8 @@ class Evidence:
         return runs
 
     def _batches(self, paths: list[str]) -> Batches:
+        from viewer.case.loading import load
+
         def load_paths(some: Sequence[str]) -> Batches:
             return load(some, self.spool_folder, format=self.format)
 

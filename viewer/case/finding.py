@@ -25,7 +25,7 @@ def needs(query: Query, scope: Scope) -> bool:
 
 def supplied_values(runs: Sequence[Run], notes: Notes, verified: Callable[[Run], "Verification | None"]) -> Supplied:
     values: dict[str, dict[Run, list[tuple[str, int | None]]]] = {"verdict": {}, "signer": {}, "finding": {}}
-    by_content = {run.content_sha256: run for run in runs}
+    by_content = {run.content_sha256: run for run in runs} if notes.all else {}
     for note in notes.all:
         if run := by_content.get(note.run_sha256):
             values.setdefault(note.kind, {}).setdefault(run, []).append((note.text, note.step))
@@ -44,7 +44,7 @@ def filter_runs(query: Query, runs: Sequence[Run], evidence: Evidence, view: Cas
         from viewer.case.verifying import Subject, verify_runs
         from viewer.seal.trust import TrustStore
         from viewer.verify.finding import Mode, Profile
-        from viewer.verify.rule import Request
+        from viewer.verify.request import Request
 
         subjects = [Subject(evidence.copies(run)) for run in runs]
         request = Request(Mode(view.mode), view.replay_target(), Profile(view.profile))

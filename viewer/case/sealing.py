@@ -13,7 +13,7 @@ from viewer.model.run import EvidenceFile, Form, Integrity, Run
 from viewer.seal import layout
 from viewer.seal.fault import hex_digest
 from viewer.seal.keys import PrivateKey
-from viewer.seal.protection import refuse_writing_into_evidence as refuse_writing_into_evidence
+from viewer.seal.protection import refuse_writing_into_evidence
 from viewer.seal.seed_state import replay_digest, seed_state_of
 from viewer.seal.signing import sign_bundle
 from viewer.seal.statement import Intake

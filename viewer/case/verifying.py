@@ -17,7 +17,7 @@ from viewer.store.events import read_events
 from viewer.verify.engine import Verification, verify
 from viewer.verify.finding import Verdict
 from viewer.verify.record import AMBIGUOUS
-from viewer.verify.rule import Request
+from viewer.verify.request import Request
 from viewer.verify.target import Target
 
 

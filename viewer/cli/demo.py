@@ -22,7 +22,7 @@ def command(output: Path | None) -> None:
     from viewer.cli.terminal import say
     from viewer.graph.match import Matching
     from viewer.graph.merge import build_trees
-    from viewer.verify.rule import Request
+    from viewer.verify.request import Request
 
     if output is not None:
         write_demo(output)

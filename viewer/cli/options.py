@@ -187,7 +187,7 @@ def verifying_options(command: Command) -> Command:
         from viewer.seal.keys import load_public_key
         from viewer.seal.trust import TrustedKey, TrustStore
         from viewer.verify.finding import Mode, Profile
-        from viewer.verify.rule import Request
+        from viewer.verify.request import Request
 
         trusted = [*TrustStore().entries(), *(TrustedKey.of(path.name, load_public_key(path)) for path in trust)]
         saved = saved_view(rest)

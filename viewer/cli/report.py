@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from viewer.graph.match import Matching
     from viewer.model.run import Run
     from viewer.seal.trust import TrustedKey
-    from viewer.verify.rule import Request
+    from viewer.verify.request import Request
 
 _SECTIONS = ("graph", "drift", "steps", "checks", "findings", "reviewability", "notes", "evidence", "method")
 

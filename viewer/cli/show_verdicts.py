@@ -14,8 +14,8 @@ from viewer.model.run import Integrity, Run
 from viewer.text import count, listed, one_line, show_value
 from viewer.verify.engine import Verification
 from viewer.verify.finding import Finding, Mode, Result, Verdict
+from viewer.verify.request import Request
 from viewer.verify.reviewability import Standing, reviewability
-from viewer.verify.rule import Request
 
 _INTEGRITY = {Integrity.INTACT: Result.PASS, Integrity.BROKEN: Result.FAIL, Integrity.UNSEALED: Result.UNKNOWN}
 _STANDINGS = {Standing.CLEAR: Result.PASS, Standing.WITH_CAVEATS: Result.WARN, Standing.NOT_ESTABLISHED: Result.UNKNOWN}

@@ -7,7 +7,7 @@ from viewer.cli.options import json_option, paths_argument, verifying_options
 
 if TYPE_CHECKING:
     from viewer.seal.trust import TrustedKey
-    from viewer.verify.rule import Request
+    from viewer.verify.request import Request
 
 
 @click.command("verify")

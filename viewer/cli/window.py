@@ -1,5 +1,6 @@
 """Opens the window, the one thing that needs Qt and a display."""
 
+import gc
 import os
 import sys
 from collections.abc import Iterator
@@ -33,8 +34,12 @@ def open_window(paths: tuple[str, ...], demo: bool = False) -> None:
         if missing:
             raise TrajscopeError("no such file or command; `trajscope --help` lists the commands", missing)
         raise TrajscopeError("there is no display for the window; `trajscope --help` lists what works without one")
+    # All that the imports make is there to stay, so collecting meanwhile would only delay the window.
+    gc.disable()
     with _needing_qt():
         from viewer.gui.app import run_window
+    gc.freeze()
+    gc.enable()
     click.get_current_context().exit(run_window(paths, demo, chosen_format()))
 
 

@@ -73,13 +73,15 @@ class Storage:
 
     def read(self, location: Location, most: int | None = None) -> bytes:
         """The whole file, or its first `most` bytes."""
-        with _naming(location):
+        try:
             if location.inside:
                 return self._archive(location.archive).read(location.inside[-1], most)
-            with open_regular(location.path) as file:
-                if most is None and os.fstat(file.fileno()).st_size > limits().file_bytes:
-                    raise TrajscopeError(over_limit("file_bytes", "the file size"))
+            if _regular_size(location.path) > limits().file_bytes and most is None:
+                raise TrajscopeError(over_limit("file_bytes", "the file size"))
+            with open(location.path, "rb", buffering=0 if most is None else -1) as file:
                 return file.read(-1 if most is None else most)
+        except (OSError, TrajscopeError) as error:
+            raise TrajscopeError(cause_of(error), str(location)) from None
 
     def head(self, location: Location, most: int) -> bytes:
         """The first bytes of what a file holds, once any compression is undone."""
@@ -138,10 +140,16 @@ class Storage:
         return self._archives[location]
 
 
-def open_regular(path: str) -> IO[bytes]:
-    # Checked first because opening a pipe blocks, and opening a device can act on it.
-    if not stat.S_ISREG(os.stat(path).st_mode):
+def _regular_size(path: str) -> int:
+    """Asked before opening, because opening a pipe blocks, and opening a device can act on it."""
+    status = os.stat(path)
+    if not stat.S_ISREG(status.st_mode):
         raise TrajscopeError("not a regular file", path)
+    return status.st_size
+
+
+def open_regular(path: str) -> IO[bytes]:
+    _regular_size(path)
     return open(path, "rb")
 
 

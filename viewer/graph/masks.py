@@ -1,18 +1,20 @@
 """Masks hide noise from matching, never from view."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
-
-import regex
+from typing import TYPE_CHECKING, Any
 
 from viewer.errors import TrajscopeError
 from viewer.files.jsontext import canonical, normal_numbers, parse_embedded
 from viewer.model.event import referenced_artifact
 from viewer.model.manifest import Json
 from viewer.store.digests import Digester
+
+if TYPE_CHECKING:
+    import regex
 
 PRESETS = {
     "uuids": r"(?i)\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b",
@@ -22,7 +24,7 @@ PRESETS = {
 }
 _HIDDEN = "\ufffc"
 _MOST_SECONDS = 2.0
-_PATH_PART = regex.compile(r'\[("(?:[^"\\]|\\.)*")\]|([^.\[\]]+)')
+_PATH_PART = re.compile(r'\[("(?:[^"\\]|\\.)*")\]|([^.\[\]]+)')
 
 
 class MaskKind(StrEnum):
@@ -56,6 +58,8 @@ class Mask:
     def pattern(self) -> "regex.Pattern[str] | None":
         if self.kind in (MaskKind.ARGUMENT, MaskKind.RESULT):
             return None
+        import regex
+
         try:
             return regex.compile(PRESETS[self.text] if self.kind is MaskKind.PRESET else self.text)
         except regex.error as error:
@@ -69,7 +73,7 @@ def path_text(parts: Sequence[str | int]) -> str:
     """A path as a mask spells it. A key that holds a dot or a bracket is quoted."""
 
     def spelt(part: str | int) -> str:
-        is_plain = isinstance(part, str) and regex.fullmatch(r"[^.\[\]]+", part)
+        is_plain = isinstance(part, str) and re.fullmatch(r"[^.\[\]]+", part)
         return f".{part}" if is_plain else f"[{json.dumps(part)}]"
 
     return "".join(map(spelt, parts)).removeprefix(".")

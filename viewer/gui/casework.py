@@ -12,6 +12,7 @@ from viewer.errors import TrajscopeError
 from viewer.files.settings import settings_folder
 from viewer.gui.dialogs.messages import choose, show_error
 from viewer.gui.state import State
+from viewer.seal.protection import refuse_writing_into_evidence
 from viewer.verify.finding import Mode, Profile
 from viewer.verify.target import Target
 
@@ -67,8 +68,6 @@ class Casework(QObject):
         return bool(name) and self.save_to(Path(name if name.lower().endswith(CASE_SUFFIX) else name + CASE_SUFFIX))
 
     def save_to(self, path: Path) -> bool:
-        from viewer.case.sealing import refuse_writing_into_evidence
-
         case = self._case()
         try:
             refuse_writing_into_evidence(path, self._state.evidence.runs)

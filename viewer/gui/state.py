@@ -13,7 +13,6 @@ from viewer import __version__
 from viewer.case.casefile import Case, is_case, read_case
 from viewer.case.evidence import Evidence
 from viewer.case.loaded import Loaded
-from viewer.case.loading import load
 from viewer.case.notes import Note
 from viewer.case.reference import Reference
 from viewer.case.relocate import relocate
@@ -152,6 +151,8 @@ class State(QObject):
         self._start_loading("Opening the demo", batches)
 
     def _batches(self, job: Job, paths: Sequence[str]) -> Batches:
+        from viewer.case.loading import load
+
         return load(paths, self.evidence.spool_folder, job.workers, job.cancelled, self.evidence.format)
 
     def _start_loading(self, title: str, batches: Callable[[Job], Batches]) -> None:
@@ -175,9 +176,8 @@ class State(QObject):
         self._loading = [job for job in self._loading if job in self.jobs.running]
         if not self._loading:
             self._pause.stop()
-        if self._has_undrawn_runs and not self._pause.isActive():
+        if self._has_undrawn_runs and not self._pause.isActive() and not self._is_building():
             self._has_undrawn_runs = False
-            self._pause.start()
             self.rebuild_trees()
 
     def _opened(self, runs: int) -> None:
@@ -222,9 +222,12 @@ class State(QObject):
         self.matching_changed.emit()
         self.rebuild_trees()
 
+    def _is_building(self) -> bool:
+        return any(job.key == "trees" and not job.cancelled() for job in self.jobs.running)
+
     def rebuild_trees(self) -> None:
         """One build runs at a time; changes made meanwhile are taken up by the next."""
-        if any(job.key == "trees" and not job.cancelled() for job in self.jobs.running):
+        if self._is_building():
             self._trees_are_stale = True
             return
         self._trees_are_stale = False
@@ -253,6 +256,7 @@ class State(QObject):
 
     def _take_trees(self, trees: list[Tree]) -> None:
         self.trees = trees
+        self._pause.start()
         self._tree_of = {run: tree for tree in trees for run in tree.runs}
         anchor = self.evidence.shown(self.tree.runs[0]) if self.tree else None
         self.tree = (anchor and self._tree_of.get(anchor)) or next(iter(trees), None)

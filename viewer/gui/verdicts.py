@@ -1,5 +1,7 @@
 """The verifier's settings in the window, and the answers it has given under them."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
@@ -10,11 +12,11 @@ from PySide6.QtCore import QObject, Signal
 from viewer.case.evidence import Evidence
 from viewer.gui.jobs import Job, Jobs
 from viewer.model.run import Run
-from viewer.verify.engine import Verification
-from viewer.verify.rule import Request
+from viewer.verify.request import Request
 
 if TYPE_CHECKING:
     from viewer.seal.trust import TrustedKey
+    from viewer.verify.engine import Verification
 
 _RUNS_A_BATCH = 500
 
@@ -33,7 +35,7 @@ class Verdicts(QObject):
         return self._results.get(run, {}).get(step)
 
     def whole(self, run: Run) -> Verification | None:
-        return self.at(run, run.step_count)
+        return self.at(run, run.step_count) if run in self._results else None
 
     def furthest(self, run: Run) -> Verification | None:
         results = self._results.get(run)
@@ -42,7 +44,7 @@ class Verdicts(QObject):
     def __bool__(self) -> bool:
         return bool(self._results)
 
-    def trusted_keys(self) -> "list[TrustedKey]":
+    def trusted_keys(self) -> list[TrustedKey]:
         from viewer.seal.trust import TrustStore
 
         return TrustStore().entries()

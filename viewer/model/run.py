@@ -37,7 +37,8 @@ class EvidenceFile(NamedTuple):
     sha256: str
 
 
-@dataclass(frozen=True, slots=True)
+# Without slots, as is Summary: a frozen class with them is pickled by slow Python code.
+@dataclass(frozen=True)
 class Origin:
     form: Form
     # The run's folder, or the log file.
@@ -52,7 +53,7 @@ class Origin:
     reader: tuple[str, str] | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Summary:
     """What lists and trees need of the manifest, so that they need not parse it."""
 

@@ -34,6 +34,8 @@ _WANTED = {
     "model_type": "an object",
 }
 
+_VERSION = re.compile(r"(\d{1,9})(\..*)?")
+
 Path = tuple[str | int, ...]
 
 
@@ -87,6 +89,7 @@ def _dotted(path: Path) -> str:
 
 def check_version(stated: Any, family: str, newest: int) -> None:
     """Refuses `<family><N>` when N is past the newest version this release reads."""
-    match = re.fullmatch(re.escape(family) + r"(\d{1,9})(\..*)?", stated) if isinstance(stated, str) else None
+    is_ours = isinstance(stated, str) and stated.startswith(family)
+    match = _VERSION.fullmatch(stated, len(family)) if is_ours else None
     if match and int(match[1]) > newest:
         raise TooNew(f"the format {stated} is newer than this trajscope reads ({family}{newest}); upgrade trajscope")

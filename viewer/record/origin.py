@@ -23,7 +23,7 @@ from viewer.text import count, listed, one_line
 from viewer.verify.engine import verify
 from viewer.verify.finding import Mode, Verdict
 from viewer.verify.record import Record, SealState, place_events
-from viewer.verify.rule import Request
+from viewer.verify.request import Request
 from viewer.verify.target import Target
 
 

@@ -12,8 +12,8 @@ from viewer.model.manifest import Json
 from viewer.model.problem import Problem
 from viewer.model.run import Run
 from viewer.verify.engine import Verification
+from viewer.verify.request import Request
 from viewer.verify.reviewability import reviewability
-from viewer.verify.rule import Request
 
 
 def problems_json(problems: Iterable[Problem]) -> Json:

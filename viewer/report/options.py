@@ -12,7 +12,7 @@ from viewer.graph.match import Matching
 from viewer.model.problem import Problem
 from viewer.model.run import Run
 from viewer.seal.trust import TrustedKey
-from viewer.verify.rule import Request
+from viewer.verify.request import Request
 
 DEFAULT_TITLE = "Audit report"
 

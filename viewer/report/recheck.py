@@ -26,7 +26,7 @@ from viewer.report.stated import Settings, Stated, page_texts
 from viewer.seal.trust import TrustedKey
 from viewer.text import count, listed
 from viewer.text.redact import MARK
-from viewer.verify.rule import Request
+from viewer.verify.request import Request
 from viewer.verify.target import Target
 
 # Another release may say the same thing in other words.

@@ -12,10 +12,11 @@ from viewer.seal import layout
 def places_of(runs: Iterable[Run]) -> set[str]:
     """The bundles, folders and files on disk that runs were read from."""
     places = set()
-    for origin in (run.origin for run in runs):
-        place = (origin.bundle or origin.location).path
-        # A log can continue in files beside it.
-        places |= {place, *(file.location.path for file in origin.files if not origin.bundle)}
+    for run in runs:
+        places.add((run.origin.bundle or run.origin.location).path)
+        if not run.origin.bundle:
+            # A log can continue in files beside it.
+            places.update(file.location.path for file in run.origin.files)
     return places
 
 

@@ -10,7 +10,8 @@ from viewer.model.run import Integrity, Signer
 from viewer.text import count
 from viewer.verify.finding import Finding, Mode, Result, Verdict
 from viewer.verify.record import Placed, Record
-from viewer.verify.rule import Context, Request
+from viewer.verify.request import Request
+from viewer.verify.rule import Context
 from viewer.verify.rules import RULES
 from viewer.verify.rules.entropy import PARTIALLY_NON_DETERMINISTIC
 

@@ -1,36 +1,20 @@
 """A rule, and the context through which it reads the record and words its findings."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
-from datetime import date
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from viewer.files.jsontext import canonical
 from viewer.model.event import Event
 from viewer.model.manifest import Json, Manifest
 from viewer.verify.finding import Finding, Mode, Profile, Result
-from viewer.verify.pinning import PinningTable
 from viewer.verify.record import Placed, Record
-from viewer.verify.target import Target
+from viewer.verify.request import Request
 
 E = TypeVar("E", bound=Event)
 Modes = tuple[Mode, ...]
 SEEDED, EXACT, LIVE = (Mode.SEEDED,), (Mode.EXACT,), (Mode.LIVE,)
 ALL_MODES = SEEDED + EXACT + LIVE
-
-
-@dataclass(frozen=True)
-class Request:
-    """How to verify."""
-
-    mode: Mode = Mode.SEEDED
-    target: Target = field(default_factory=Target)
-    profile: Profile = Profile.FULL
-    require_signature: bool = False
-    # Fingerprints kept elsewhere, of bundles or runs. A run must match one.
-    expected: tuple[str, ...] = ()
-    today: date = field(default_factory=date.today)
-    pinning: PinningTable = field(default_factory=PinningTable.load)
 
 
 @dataclass(frozen=True)

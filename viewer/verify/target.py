@@ -4,8 +4,6 @@ import copy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from viewer.capture.environment import describe_repository, describe_runtime, package_name
-from viewer.capture.generators import families_named, installed_version
 from viewer.model.manifest import Json
 from viewer.model.sections import Category, algorithm_name, drift_sections
 
@@ -27,6 +25,8 @@ class Target:
 
     @classmethod
     def here(cls, folder: Path) -> "Target":
+        from viewer.capture.environment import describe_repository, describe_runtime
+
         return cls("here", machine={"repository": describe_repository(folder), "runtime": describe_runtime(folder)})
 
     def with_algorithm(self, algorithm: str) -> "Target":
@@ -47,6 +47,8 @@ class Target:
         if self.machine is not None:
             _put_machine(stated, self.machine)
             for generator in generators:
+                from viewer.capture.generators import families_named, installed_version
+
                 families = families_named(str(generator.get("implementation")))
                 generator["version"] = installed_version(families[0]) if families else None
         for generator in generators if self.algorithm else ():
@@ -71,4 +73,6 @@ def _put_machine(stated: Json, machine: Json) -> None:
     runtime |= {"lockfile_sha256": None} | machine["runtime"] | {"packages": None}
     if isinstance(recorded_packages, dict):
         # What else is installed here does not matter to the run.
+        from viewer.capture.environment import package_name
+
         runtime["packages"] = {name: installed.get(package_name(name), "not installed") for name in recorded_packages}

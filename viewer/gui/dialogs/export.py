@@ -196,7 +196,7 @@ class ExportDialog(Dialog):
             raise TrajscopeError("Choose where to write the report.")
         path = Path(self.output.text().strip()).expanduser().absolute()
         path = path if path.suffix else path.with_name(path.name + Format.PDF)
-        refuse_harming_evidence(path, self._state.evidence)
+        refuse_harming_evidence(path, self._state.evidence, self._state.verdicts.request.target)
         return path
 
     def _export(self) -> None:

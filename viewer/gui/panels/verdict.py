@@ -1,8 +1,11 @@
 """The inspector's verdict: the three answers, why, and every finding."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QWidget
@@ -12,9 +15,11 @@ from viewer.gui.theme import tone_of
 from viewer.gui.widgets import Disclosure, Label, Member, button, card, column, heading, holding
 from viewer.model.run import Integrity, Run
 from viewer.text import count, show_value
-from viewer.verify.engine import Verification
 from viewer.verify.finding import Finding, Mode, Profile, Result, Verdict
 from viewer.verify.reviewability import reviewability
+
+if TYPE_CHECKING:
+    from viewer.verify.engine import Verification
 
 _MOST_RUNS_LISTED = 12
 _MOST_BLOCKING_SHOWN = 3
