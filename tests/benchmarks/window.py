@@ -145,23 +145,20 @@ def main():
         os.environ["TRAJSCOPE_HOME"] = scratch
         from PySide6.QtWidgets import QApplication
 
-        from viewer.gui.app import tune_interpreter
-        from viewer.gui.window import Window
+        from viewer.gui.app import main_window, tune_interpreter
 
         tune_interpreter()
-        application, window = QApplication([]), Window()
-        window.resize(1600, 900)
-        window.show()
-        watch = Watch(application, window)
-        try:
+        application = QApplication([])
+        with main_window() as window:
+            window.resize(1600, 900)
+            window.show()
+            watch = Watch(application, window)
             if sys.argv[1:] != ["frames"]:
                 million(watch, Path(scratch))
                 watch.stall("", lambda: window.state.remove_runs(window.state.runs))
             watch.stall("", lambda: window.state.open_paths([str(bundle(DATA, 5000, 100))]))
             frames(watch)
             comparing(watch)
-        finally:
-            window.state.close()
 
 
 if __name__ == "__main__":

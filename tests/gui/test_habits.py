@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from collections import Counter
 
 from PySide6.QtCore import Qt
@@ -36,7 +38,7 @@ def test_theme_layout_and_recent_files_are_remembered(user, another_user, tmp_pa
     run = write_run(tmp_path / "run")
     user.drop(run)
     user.command("theme-dark")
-    splitter = user.window.evidence.parentWidget()
+    splitter = user.window.tabs.parentWidget()
     splitter.moveSplitter(400, 1)
     user.window.close()
     later = another_user()
@@ -76,3 +78,24 @@ def test_a_view_can_have_the_full_width(user, tmp_path):
     assert user.window.tabs.width() == user.window.width() > usual
     user.press("W")
     assert user.window.tabs.width() == usual
+
+
+def test_qt_is_only_ever_imported_on_the_windows_thread():
+    """PySide makes its classes on first use, and two threads doing so crash it."""
+    script = """
+import sys, threading
+from viewer.cli import main
+
+class Watch:
+    def find_spec(self, name, *_):
+        if name.startswith(("PySide6", "pyqtgraph", "viewer.gui")):
+            print(name, threading.current_thread().name)
+
+sys.meta_path.insert(0, Watch())
+sys.argv[1:] = ["self-test"]
+main()
+"""
+    lines = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    threads = dict(line.split(" ", 1) for line in lines.splitlines() if not line.startswith("ok:"))
+    assert "pyqtgraph" in threads
+    assert set(threads.values()) == {"MainThread"}

@@ -30,6 +30,7 @@ class Evidence:
         # Every place each run was opened from, by content, the one to show first.
         self._copies: dict[str, list[Run]] = {}
         self._contents_by_id: dict[str, set[str]] = {}
+        self._clashing_ids: set[str] = set()
         self._problems: dict[Problem, None] = {}
         self.notes = Notes()
         # Group names given by hand, by content, and the summaries that they replaced.
@@ -67,7 +68,7 @@ class Evidence:
     @property
     def problems(self) -> list[Problem]:
         problems = list(self._problems)
-        for run_id in sorted(run_id for run_id, contents in self._contents_by_id.items() if len(contents) > 1):
+        for run_id in sorted(self._clashing_ids):
             clashing = [self._copies[content][0] for content in sorted(self._contents_by_id[run_id])]
             for run in clashing:
                 message = f"{len(clashing)} different runs have the id {run_id}; this one is shown as {run.id}"
@@ -142,6 +143,7 @@ class Evidence:
     def _name_clashes(self, run_ids: set[str]) -> None:
         for run_id in run_ids:
             contents = self._contents_by_id.get(run_id, set())
+            (self._clashing_ids.add if len(contents) > 1 else self._clashing_ids.discard)(run_id)
             for content in contents:
                 for copy in self._copies[content]:
                     copy.id = run_id if len(contents) == 1 else f"{run_id}@{content[:12]}"

@@ -1,6 +1,7 @@
 """From paths to open runs, in batches, so that the first ones can be shown while the rest load."""
 
 import os
+import pickle
 from collections.abc import Callable, Iterator, Sequence
 
 from viewer.case.discover import DetachedRun, Discovery, LogFolder, LooseRun, SealedRun, Unit, discover
@@ -38,19 +39,17 @@ def load(
         from viewer.formats.registry import reader_named
 
         reader_named(format)
-    found = workers.call(discover, paths, cancelled=cancelled) if workers else discover(paths)
-    yield Loaded(problems=found.problems), 0.0
-    batches = list(_batches(found))
-    sizes = [sum(map(_cost, batch)) for batch in batches]
+    problems, batches, sizes = workers.call(_plan, paths, cancelled=cancelled) if workers else _plan(paths)
+    yield Loaded(problems=problems), 0.0
     calls = [(batch, spool_folder, format) for batch in batches]
     held = Loaded()
     taken_in: set[Location] = set()
     done, total = 0, sum(sizes)
     with Workers() as own_workers:
         if workers or (total > _WORTH_WORKERS_BYTES and len(batches) > 1):
-            results = (workers or own_workers).each(load_units, calls, cancelled)
+            results = (workers or own_workers).each(_load_batch, calls, cancelled)
         else:
-            results = (load_units(*call) for call in calls)
+            results = (_load_batch(*call) for call in calls)
         any_run = False
         for size, loaded in zip(sizes, results, strict=True):
             done += size
@@ -65,6 +64,17 @@ def load(
         last.problems.append(_skipped_once(skipped, unreadable=not any_run))
     if last.runs or last.problems:
         yield last, 1.0
+
+
+def _plan(paths: Sequence[str]) -> tuple[list[Problem], list[bytes], list[int]]:
+    """The batches stay packed on their way from one worker to the next: unpacking them would stall the window."""
+    found = discover(paths)
+    batches = list(_batches(found))
+    return found.problems, list(map(pickle.dumps, batches)), [sum(map(_cost, batch)) for batch in batches]
+
+
+def _load_batch(batch: bytes, spool_folder: str, format: str | None) -> Loaded:
+    return load_units(pickle.loads(batch), spool_folder, format)
 
 
 def _further_files(run: Run) -> list[Location]:

@@ -1,22 +1,28 @@
 """Slow work, off the window's thread.
 
-A job's `work` runs on a thread and must not touch widgets; anything that parses or hashes at length goes on to
-`job.workers`. Its callbacks run on the window's thread, and never after it is cancelled.
+A job's `work` runs on a thread and must not touch Qt, not even to import it; anything that parses or hashes at length
+goes on to `job.workers`. Its callbacks run on the window's thread, and never after it is cancelled.
 """
+
+from __future__ import annotations
 
 import gc
 import threading
+import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
 
-from viewer.case.workers import Workers
 from viewer.errors import Cancelled, TrajscopeError
 
+if TYPE_CHECKING:
+    from viewer.case.workers import Workers
+
 T = TypeVar("T")
+_TURN_SECONDS, _MOST_SECONDS_GIVEN_WAY = 0.01, 0.15
 _MOST_OBJECTS_WALKED = 50_000
 
 
@@ -31,23 +37,61 @@ def _resume_collecting() -> None:
 class Job:
     title: str
     key: str | None
-    _jobs: "Jobs"
+    _jobs: Jobs
     _partial: Callable[[Any], None] | None
     # From 0 to 1, or None while it is not known.
     progress: float | None = None
     _stop: threading.Event = field(default_factory=threading.Event)
     _workers: Workers | None = None
+    _turn_ends: float = 0.0
 
     def cancel(self) -> None:
         self._stop.set()
 
     def cancelled(self) -> bool:
+        if time.monotonic() > self._turn_ends and threading.current_thread() is not threading.main_thread():
+            self._give_way()
         return self._stop.is_set()
+
+    def _give_way(self) -> None:
+        """Qt lets go of the interpreter at every call, and beside a busy thread waits to get it back."""
+        if not self._stop.is_set():
+            window_is_free = threading.Event()
+            self._jobs.posted.emit(window_is_free.set)
+            window_is_free.wait(_MOST_SECONDS_GIVEN_WAY)
+        self._turn_ends = time.monotonic() + _TURN_SECONDS
+
+    def paced(self, items: Iterable[T]) -> Iterator[T]:
+        """For a long loop, which can then be cancelled and gives way to the window."""
+        for item in items:
+            if self.cancelled():
+                raise Cancelled
+            yield item
+
+    def in_window(self, function: Callable[[], T]) -> T:
+        """Runs a short step on the window's thread, and waits for it."""
+        from concurrent.futures import Future, wait
+
+        answer: Future[T] = Future()
+
+        def run() -> None:
+            try:
+                answer.set_result(function())
+            except Exception as error:
+                answer.set_exception(error)
+
+        self._jobs.posted.emit(run)
+        while not wait([answer], _TURN_SECONDS).done:
+            if self._stop.is_set():
+                raise Cancelled
+        return answer.result()
 
     @property
     def workers(self) -> Workers:
         """Processes for this job alone, so that cancelling it stops no other."""
         if self._workers is None:
+            from viewer.case.workers import Workers
+
             self._workers = self._jobs.take_idle_workers() or Workers()
         return self._workers
 

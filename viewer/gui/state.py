@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from importlib import import_module
 
 from PySide6.QtCore import QObject, QSettings, QTimer, Signal
 from PySide6.QtWidgets import QWidget
@@ -26,6 +25,7 @@ from viewer.gui.find.search import Search
 from viewer.gui.jobs import Job, Jobs
 from viewer.gui.theme import Theme, apply_theme, theme_named
 from viewer.gui.verdicts import Verdicts
+from viewer.gui.warming import prepare_drawing, prepare_everything
 from viewer.model.run import Run
 from viewer.text import count
 
@@ -33,14 +33,6 @@ _MOST_HISTORY = 200
 _MOST_RECENT = 10
 # Redrawing after every batch would take as long as the reading itself.
 _BETWEEN_REDRAWS_MS = 1500
-_FOR_THE_GRAPH = ("viewer.graph.merge", "viewer.gui.canvas.tab")
-_FOR_SELECTING = ("deepdiff", "viewer.case.finding", "viewer.query.syntax")
-
-
-def _import(modules: Sequence[str]) -> None:
-    """On a job's thread, while the workers start, because on the window's it would be half a second's stall."""
-    for module in modules:
-        import_module(module)
 
 
 class State(QObject):
@@ -164,7 +156,7 @@ class State(QObject):
             return runs
 
         self._loading.append(self.jobs.start(title, work, self._opened, partial=self._add))
-        self.jobs.start(title, lambda _: _import(_FOR_THE_GRAPH + _FOR_SELECTING))
+        self.jobs.start(title, prepare_everything)
 
     def _add(self, loaded: Loaded) -> None:
         self.evidence.add(loaded)
@@ -239,13 +231,9 @@ class State(QObject):
         def work(job: Job) -> list[Tree]:
             from viewer.graph.merge import build_tree, group_by_start
 
-            _import(_FOR_THE_GRAPH)
-            trees = []
-            for group in group_by_start(runs, is_split):
-                if job.cancelled():
-                    break
-                trees.append(unchanged.get(tuple(group)) or build_tree(group, matching))
-            return trees
+            prepare_drawing(job)
+            groups = group_by_start(job.paced(runs), is_split)
+            return [unchanged.get(tuple(group)) or build_tree(group, matching) for group in job.paced(groups)]
 
         self.jobs.start("Merging runs", work, self._take_trees, key="trees", failed=self._trees_failed)
 

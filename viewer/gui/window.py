@@ -1,6 +1,6 @@
 """The main window: puts the panes together and connects them to the state."""
 
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import QByteArray, Qt
@@ -15,8 +15,6 @@ from viewer.gui.drops import DropCatcher
 from viewer.gui.find.bar import FindBar
 from viewer.gui.find.hits import HitsPanel
 from viewer.gui.menus import Menus
-from viewer.gui.panels.evidence import EvidencePanel
-from viewer.gui.panels.inspector import Inspector
 from viewer.gui.panels.problems import ProblemsPanel
 from viewer.gui.panels.status import StatusBar
 from viewer.gui.panels.welcome import welcome
@@ -26,6 +24,8 @@ from viewer.gui.widgets import column, holding
 
 if TYPE_CHECKING:
     from viewer.gui.canvas.tab import GraphTab
+    from viewer.gui.panels.evidence import EvidencePanel
+    from viewer.gui.panels.inspector import Inspector
 
 
 def _splitter(orientation: Qt.Orientation, stretching: int, *panes: QWidget) -> QSplitter:
@@ -48,14 +48,16 @@ class Window(QMainWindow):
         super().__init__()
         self.state = state = State(self)
         self.casework = Casework(state, self)
-        self.evidence, self.tabs, self.inspector = EvidencePanel(state), Tabs(state), Inspector(state)
+        self.tabs = Tabs(state)
+        self._left, self._right = column(), column()
+        self._sides = holding(self._left), holding(self._right)
         self.problems, self.status = ProblemsPanel(state), StatusBar(state)
         self.find_bar = FindBar(state)
         self.hits = HitsPanel(state, self.find_bar)
         self._graph: GraphTab | None = None
         self.menus = Menus(self, [*(tab_command(number, name) for number, name in enumerate(TABS, 1)), *COMMANDS])
         self.commands = self.menus.actions
-        self._across = _splitter(Qt.Orientation.Horizontal, 1, self.evidence, self.tabs, self.inspector)
+        self._across = _splitter(Qt.Orientation.Horizontal, 1, self._sides[0], self.tabs, self._sides[1])
         self.welcome = welcome(
             partial(operations.open_files, self), partial(operations.open_folder, self), state.open_demo
         )
@@ -74,12 +76,29 @@ class Window(QMainWindow):
         state.evidence_changed.connect(self._make_room_for_hits)
         state.tab_requested.connect(self.show_tab)
         state.jobs.failed.connect(partial(show_error, self))
-        self.evidence.menu_requested.connect(self.menus.pop_up)
+        # The empty window has no side panes. They are made while it waits for the first evidence.
+        state.jobs.changed.connect(lambda: self.evidence)
+        state.evidence_changed.connect(lambda: self.inspector)
         for signal in (state.selection_changed, state.matching_changed, state.verdicts.request_changed):
             signal.connect(self.menus.refresh)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
         self.casework.changed.connect(self.menus.refresh)
         self.menus.refresh()
+
+    @cached_property
+    def evidence(self) -> "EvidencePanel":
+        from viewer.gui.panels.evidence import EvidencePanel
+
+        self._left.addWidget(panel := EvidencePanel(self.state))
+        panel.menu_requested.connect(self.menus.pop_up)
+        return panel
+
+    @cached_property
+    def inspector(self) -> "Inspector":
+        from viewer.gui.panels.inspector import Inspector
+
+        self._right.addWidget(panel := Inspector(self.state))
+        return panel
 
     def graph(self, show: bool = False) -> "GraphTab":
         if self._graph is None:
@@ -91,9 +110,8 @@ class Window(QMainWindow):
         return self._graph
 
     def toggle_side_panes(self) -> None:
-        is_shown = self.evidence.isHidden()
-        self.evidence.setVisible(is_shown)
-        self.inspector.setVisible(is_shown)
+        for side in self._sides:
+            side.setVisible(side.isHidden())
 
     def show_tab(self, name: str) -> None:
         self.tabs.show_tab(name)

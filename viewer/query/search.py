@@ -17,6 +17,7 @@ from viewer.query.paths import values_at
 from viewer.query.scan import MANIFEST, Excerpt, Stretch, excerpts, scan
 from viewer.query.terms import And, Not, Query, Term, terms_of, truth
 
+_RUNS_AT_A_TIME = 200
 _BATCH_BYTES = 8_000_000
 _NOWHERE = np.zeros(0, np.int32)
 Positions = NDArray[np.int32]
@@ -100,9 +101,7 @@ class _Search:
 
     def run(self, runs: Sequence[Run], most_hits: int) -> Found:
         found = Found()
-        for at, run in enumerate(runs):
-            if at % 200 == 0:
-                self._progress(0)
+        for run in self._interruptibly(runs):
             self._answer_without_events(run)
         # Where the other terms already decide, events are read only for the sake of hits.
         undecided = (None, True) if most_hits else (None,)
@@ -114,6 +113,11 @@ class _Search:
         if most_hits:
             self._list_hits(found, most_hits)
         return found
+
+    def _interruptibly(self, runs: Sequence[Run]) -> Iterator[Run]:
+        for start in range(0, len(runs), _RUNS_AT_A_TIME):
+            self._progress(0)
+            yield from runs[start : start + _RUNS_AT_A_TIME]
 
     def _enough(self, most_hits: int) -> int | None:
         """How many hits of a term are worth finding. Where terms may meet in a step, all are."""
@@ -155,7 +159,7 @@ class _Search:
         return bool(len(rows))
 
     def _scan(self, runs: list[Run], enough: int | None) -> list[Problem]:
-        stretches = [(run, stretch) for run in runs for stretch in _stretches(run)]
+        stretches = [(run, stretch) for run in self._interruptibly(runs) for stretch in _stretches(run)]
         calls = [(batch, self._scanned, enough) for batch in _batches(stretch for _, stretch in stretches)]
         owners = (run for run, _ in stretches)
         unread: dict[Run, TrajscopeError] = {}

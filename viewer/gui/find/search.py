@@ -135,7 +135,9 @@ def _search(query: "Query", runs: list[Run], supplied: "Supplied", job: Job) -> 
     def in_workers(function: Callable[..., Any], calls: list[tuple[Any, ...]]) -> Iterable[Any]:
         return job.workers.each(function, calls, job.cancelled)
 
-    is_small = sum(run.transcript.size + len(run.manifest_json) for run in runs) < _BYTES_IN_A_THREAD
+    is_small = sum(run.transcript.size + len(run.manifest_json) for run in job.paced(runs)) < _BYTES_IN_A_THREAD
     # A process can be killed at once, and an artifact can be of any size.
-    is_bounded = all(term.operator != "~" for term in terms_of(query)) and not any(run.origin.artifacts for run in runs)
+    is_bounded = all(term.operator != "~" for term in terms_of(query)) and not any(
+        run.origin.artifacts for run in job.paced(runs)
+    )
     return search(query, runs, supplied, MOST_HITS, starmap if is_small and is_bounded else in_workers, job.report)

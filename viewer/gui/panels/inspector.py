@@ -40,6 +40,9 @@ class Inspector(QScrollArea):
         self._opened: set[str] = set()
         self._compared: tuple[tuple[Run, Run, Matching], Comparison] | None = None
         self._showing: object = None
+        self._content = QWidget()
+        self._holder = column(self._content)
+        self.setWidget(holding(self._holder))
         self.setWidgetResizable(True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setAccessibleName("Inspector")
@@ -54,11 +57,11 @@ class Inspector(QScrollArea):
         scrolled = self.verticalScrollBar().value() if selection == self._showing else 0
         self._showing = selection
         # The old content may be what sent the signal that led here, so it cannot be deleted yet.
-        if old := self.takeWidget():
-            old.setParent(self)
-            old.hide()
-            old.deleteLater()
-        self.setWidget(holding(column(*members, None, margins=(18, 12, 16, 4))))
+        old, self._content = self._content, holding(column(*members, None, margins=(18, 12, 16, 4)))
+        old.hide()
+        old.deleteLater()
+        self._holder.replaceWidget(old, self._content)
+        self._content.show()
         self.verticalScrollBar().setValue(scrolled)
 
     def _introduction(self) -> list[list[Member]]:

@@ -16,6 +16,7 @@ class StatusBar(QStatusBar):
     def __init__(self, state: State) -> None:
         super().__init__()
         self._state = state
+        self._share = 0.0
         self.summary, self.remark, self._job = (Label(role="small", wrap=False) for _ in range(3))
         self.progress = QProgressBar(textVisible=False)
         self.progress.setFixedWidth(160)
@@ -31,7 +32,7 @@ class StatusBar(QStatusBar):
         self._fading = QTimer(self, singleShot=True, interval=_REMARK_MILLISECONDS)
         self._fading.timeout.connect(lambda: self.remark.show_text(""))
         self._waiting = QTimer(self, singleShot=True, interval=_PATIENCE_MILLISECONDS)
-        self._waiting.timeout.connect(self._busy.show)
+        self._waiting.timeout.connect(self._show_progress)
         state.said.connect(self._say)
         state.jobs.changed.connect(self._show_jobs)
         state.trees_changed.connect(self._summarise)
@@ -62,7 +63,12 @@ class StatusBar(QStatusBar):
             self._busy.hide()
             return
         self._job.show_text(f"{job.title}…")
-        self.progress.setRange(0, 1000 if job.progress else 0)
-        self.progress.setValue(round((job.progress or 0) * 1000))
+        self._share = job.progress or 0
         if not self._waiting.isActive():
             self._waiting.start()
+
+    def _show_progress(self) -> None:
+        """Not as soon as a job reports: the bar repaints the window on the spot, on top of the work just done."""
+        self._busy.show()
+        self.progress.setRange(0, 1000 if self._share else 0)
+        self.progress.setValue(round(self._share * 1000))

@@ -1,0 +1,42 @@
+"""Loads the libraries that the first tree needs, which all at once would stall the window for half a second."""
+
+import sys
+from collections.abc import Sequence
+from functools import partial
+from importlib import import_module
+from types import ModuleType
+
+from PySide6 import QtCore, QtGui, QtWidgets
+
+from viewer.gui.jobs import Job
+
+_FOR_DRAWING = ("numpy", "numpy.ma", "viewer.graph.merge", "viewer.graph.layout", "viewer.verify.engine")
+_FOR_SELECTING = ("deepdiff", "viewer.case.finding", "viewer.query.syntax")
+_WITH_QT = ("PySide6.QtSvg", "PySide6.QtOpenGLWidgets", "pyqtgraph", "viewer.gui.canvas.tab")
+_CLASSES_AT_A_TIME = 40
+
+
+def _make_classes(module: ModuleType, names: Sequence[str]) -> None:
+    for name in names:
+        getattr(module, name)
+
+
+def prepare_drawing(job: Job) -> None:
+    """PySide makes each class on first use, and crashes if two threads do, so those steps are the window's."""
+    if _WITH_QT[-1] in sys.modules:
+        return
+    for name in _FOR_DRAWING:
+        import_module(name)
+    # pyqtgraph asks for every class.
+    for module in (QtCore, QtGui, QtWidgets):
+        names = job.in_window(partial(dir, module))
+        for start in range(0, len(names), _CLASSES_AT_A_TIME):
+            job.in_window(partial(_make_classes, module, names[start : start + _CLASSES_AT_A_TIME]))
+    for name in _WITH_QT:
+        job.in_window(partial(import_module, name))
+
+
+def prepare_everything(job: Job) -> None:
+    prepare_drawing(job)
+    for name in _FOR_SELECTING:
+        import_module(name)
