@@ -20,10 +20,11 @@ for folder, _, names in os.walk(sys.argv[1]):
 """
 OPEN = """
 import sys
-from viewer.case.evidence import Evidence
+from viewer.cli.opening import opened
 from viewer.graph.match import Matching
 from viewer.graph.merge import build_trees
-with Evidence() as evidence:
+with opened() as session:
+    evidence = session.evidence
     runs = evidence.open(sys.argv[1:])
     trees = build_trees(runs, Matching())
     assert all(run.integrity == "intact" for run in runs) and not evidence.problems
