@@ -19,12 +19,12 @@ for folder, _, names in os.walk(sys.argv[1]):
             orjson.loads(data)
 """
 OPEN = """
-import sys
-from viewer.cli.opening import opened
+import gc, sys
+gc.set_threshold(50_000)  # as the command does
+from viewer.case.evidence import Evidence
 from viewer.graph.match import Matching
 from viewer.graph.merge import build_trees
-with opened() as session:
-    evidence = session.evidence
+with Evidence() as evidence:
     runs = evidence.open(sys.argv[1:])
     trees = build_trees(runs, Matching())
     assert all(run.integrity == "intact" for run in runs) and not evidence.problems

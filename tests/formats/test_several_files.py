@@ -153,6 +153,12 @@ def test_an_eval_archive_is_kept_as_one_file(tmp_path):
     assert kept.read_bytes() == path.read_bytes()
 
 
+def test_a_large_eval_archive_read_in_portions_gives_each_sample_once_and_in_order(tmp_path):
+    runs, problems = opened(eval_archive(tmp_path / "log.eval", 130))
+    assert [run.label for run, _ in runs] == [f"log · sample 1 · epoch {epoch}" for epoch in range(1, 131)]
+    assert not problems
+
+
 def test_an_eval_archive_cut_off_keeps_its_finished_samples(tmp_path):
     path = eval_archive(tmp_path / "log.eval", 3)
     data = path.read_bytes()

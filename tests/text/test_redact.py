@@ -6,11 +6,18 @@ from hypothesis import strategies as st
 
 from viewer.errors import TrajscopeError
 from viewer.text import redact as redaction
-from viewer.text.redact import Redactor, redact
+from viewer.text.redact import Redactor
 
 TAIL = "A1b2C3d4E5f6G7h8I9j0K1l2M3n4O5p6Q7r8"
 PREFIXES = ("sk-", "sk-ant-api03-", "ghp_", "github_pat_", "xoxb-", "hf_", "AIza", "glpat-", "sk_live_", "gsk_")
 BEGIN, END = (f"-----{word} OPENSSH PRIVATE KEY-----" for word in ("BEGIN", "END"))
+
+
+def redact(value, patterns=()):
+    """Twice, as exports do: a secret may appear bare before the place that names it."""
+    redactor = Redactor(patterns)
+    redactor.value(value)
+    return redactor.value(value)
 
 
 @pytest.mark.parametrize(

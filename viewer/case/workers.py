@@ -35,11 +35,6 @@ class _TrackingContext(SpawnContext):
         return self.started[-1]
 
 
-def collect_rarely() -> None:
-    """Loading makes millions of objects and few cycles, so frequent collections would only cost time."""
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-
-
 def _leave(*_: object) -> None:
     discard_unfinished()
     os._exit(1)
@@ -51,7 +46,8 @@ def _serve_parent() -> None:
     if hasattr(os, "nice"):
         # With every core at work, the window still comes first.
         os.nice(_NICENESS)
-    collect_rarely()
+    # Parsing makes millions of short-lived objects and few cycles, so frequent collections would only cost time.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
     def leave_with_parent() -> None:
         parent = multiprocessing.parent_process()

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import click
 
 from viewer.case.evidence import Evidence
-from viewer.case.workers import collect_rarely
 from viewer.cli.exits import Exit
 from viewer.cli.options import JSON_OWED, chosen_format
 from viewer.errors import TrajscopeError
@@ -43,7 +42,6 @@ class Opened:
 
 @contextmanager
 def opened(as_json: bool = False, **empty_json: object) -> Iterator[Opened]:
-    collect_rarely()
     with Evidence(chosen_format()) as evidence:
         result = Opened(evidence, empty_json if as_json else None)
         try:

@@ -72,9 +72,6 @@ class Draft:
             at.fault(f"is the result of a call that is not in the log ({key[1]})")
         self.add("observation", at, **fields)["output"] = output
 
-    def is_waiting(self, call_id: Any, parent: Any = None) -> bool:
-        return bool(self._unanswered.get((parent, call_id)))
-
     def _open_call(self, action: Json) -> None:
         key = action.get("parent"), action.get("id")
         # The transcript pairs by id alone, so calls that are open together must not share one.

@@ -18,7 +18,6 @@ from viewer.seal.protection import refuse_writing_into_evidence
 
 PrivateKey = ed25519.Ed25519PrivateKey | ec.EllipticCurvePrivateKey
 PublicKey = ed25519.Ed25519PublicKey | ec.EllipticCurvePublicKey
-KEY_TYPES = ("ed25519", "p256")
 PASSPHRASE_VARIABLE = "TRAJSCOPE_PASSPHRASE"
 _UNSUPPORTED = "only Ed25519 and P-256 keys are supported"
 _MOST_KEY_BYTES = 64 * 1024

@@ -250,11 +250,3 @@ def _compile(pattern: str) -> Any:
         return regex.compile(pattern)
     except regex.error as error:
         raise TrajscopeError(f"the pattern {pattern} is not a regular expression: {error}") from None
-
-
-def redact(value: Any, patterns: Sequence[str] = ()) -> Any:
-    """Text, or any JSON value such as a table's rows, without its credentials and the matches of `patterns`."""
-    redactor = Redactor(patterns)
-    # The first pass only learns the secrets, since one may appear bare before the place that names it.
-    redactor.value(value)
-    return redactor.value(value)
