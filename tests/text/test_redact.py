@@ -14,7 +14,7 @@ BEGIN, END = (f"-----{word} OPENSSH PRIVATE KEY-----" for word in ("BEGIN", "END
 
 
 def redact(value, patterns=()):
-    """Twice, as exports do: a secret may appear bare before the place that names it."""
+    """Twice, as the report does: a secret may appear bare before the place that names it."""
     redactor = Redactor(patterns)
     redactor.value(value)
     return redactor.value(value)
