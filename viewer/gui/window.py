@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from viewer.gui.panels.evidence import EvidencePanel
     from viewer.gui.panels.inspector import Inspector
 
+_TITLE_BAR = 40
+
 
 def _splitter(orientation: Qt.Orientation, stretching: int, *panes: QWidget) -> QSplitter:
     splitter = QSplitter(orientation, handleWidth=1)
@@ -137,7 +139,7 @@ class Window(QMainWindow):
 
     def _restore_layout(self) -> None:
         room = self.screen().availableGeometry()
-        self.resize(min(1600, max(room.width(), 1280)), min(900, max(room.height(), 720)))
+        self.resize(min(1600, room.width()), min(900, room.height() - _TITLE_BAR))
         self._down.setSizes([self.height(), 0, 1])
         restorers = {
             "geometry": self.restoreGeometry,

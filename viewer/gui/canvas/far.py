@@ -69,4 +69,5 @@ def _paint_titles(painter: QPainter, to_screen: QTransform, index: SceneIndex, b
         caption = index.scene.captions[at]
         if caption.face is Face.TITLE:
             text = metrics.elidedText(caption.text, Qt.TextElideMode.ElideMiddle, int(width))
-            painter.drawText(to_screen.map(QPointF(caption.x, caption.y)), text)
+            # The gap to the tree below has shrunk with the zoom, and the letters have not.
+            painter.drawText(to_screen.map(QPointF(caption.x, caption.y)) - QPointF(0, metrics.descent()), text)

@@ -43,7 +43,7 @@ class _Rows(QStyledItemDelegate):
             painter.setPen(QColor(theme.accent) if has_focus else Qt.PenStyle.NoPen)
             painter.setBrush(QColor(theme.selection if is_selected else theme.surface))
             painter.drawRoundedRect(box, 6, 6)
-        if not self._state.search.narrow(list(item.runs) if isinstance(item, Tree) else [item]):
+        if not (is_selected or self._state.search.narrow(list(item.runs) if isinstance(item, Tree) else [item])):
             painter.setOpacity(FADED)
         if isinstance(item, Tree):
             self._paint_tree(painter, box.adjusted(8, 0, -8, 0), item, self._view.isExpanded(index))
