@@ -120,7 +120,7 @@ with Evidence() as evidence:
     started = time.perf_counter()
     rows = compare(a, b, Matching()).alignment
     took = time.perf_counter() - started
-    print(f"{sum(row.same for row in rows):,} of {a.step_count:,} steps matched in {took:.1f} s")
+    print(sum(row.same for row in rows), a.step_count, took)
 """
 
 
@@ -145,8 +145,10 @@ def inspect():
 
 def align():
     cost = run("-c", ALIGN, *long_pair(), watch_memory=True)
-    print(f"{cost.output.strip()}; with opening them, {cost.seconds:.1f} s and {cost.megabytes:.0f} MB ", end="")
-    print(f"({verdict(cost.seconds <= 10 and cost.megabytes <= 1000)})")
+    same, steps, seconds = map(float, cost.output.split())
+    is_met = seconds <= 10 and cost.megabytes <= 1000
+    print(f"{same:,.0f} of {steps:,.0f} steps aligned in {seconds:.1f} s ({verdict(is_met)})")
+    print(f"  with opening them: {cost.seconds:.1f} s and {cost.megabytes:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import os
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -46,9 +47,10 @@ class Watch:
 
         QTimer.singleShot(0, start)
         longest = self.until(is_done)
+        took = time.perf_counter() - started
         if what:
-            took = time.perf_counter() - started
             print(f"{what}: {took:.1f} s, longest stall {longest:.0f} ms ({verdict(longest <= 100)})", flush=True)
+        return took
 
     def milliseconds(self, action):
         started = time.perf_counter()
@@ -110,6 +112,14 @@ def comparing(watch):
     print(f"compare two 100-step runs, slowest of 5: {max(times):.0f} ms ({verdict(max(times) <= 200)})")
 
 
+def searching(watch, path, text="module_499.py"):
+    started = time.perf_counter()
+    subprocess.run(["grep", "-rciF", text, path], stdout=subprocess.DEVNULL, check=True)
+    grep = time.perf_counter() - started
+    took = watch.stall("search", lambda: watch.state.search.start(text))
+    print(f"  against {grep:.1f} s for grep -c ({verdict(took <= max(3 * grep, 3))})")
+
+
 def million(watch, scratch):
     from viewer.gui.dialogs.export import ExportDialog
 
@@ -124,7 +134,7 @@ def million(watch, scratch):
     watch.stall("load 1,000,000 events", lambda: state.open_paths([str(path)]))
     print(f"first tree on screen: {drawn[0]:.2f} s ({verdict(drawn[0] <= 2)})")
     selecting(watch)
-    watch.stall("search", lambda: state.search.start("module_499.py"))
+    searching(watch, path)
     watch.stall("", lambda: state.search.start(""))
     watch.stall(
         "verify 1,000 runs", lambda: state.verdicts.verify([(run, run.step_count) for run in state.runs[:1000]])

@@ -103,6 +103,8 @@ def _without_halves(paths: list[str]) -> Iterator[str]:
 
 
 def bundle_roots(listing: Listing) -> list[str]:
+    if "bagit.txt" in listing.sizes and layout.BUNDLE_SEAL in listing.sizes:
+        return [""]
     roots = {
         match[1] or "" for name in listing.sizes if "data/runs/" in name and (match := _SEALED_RUN.fullmatch(name))
     }
@@ -184,6 +186,9 @@ class _Scanner:
                 self._scan_bundle(_at(root, folder), inner)
             except TrajscopeError as error:
                 self._found.problems.append(Problem.refusal(error, _at(root, folder)))
+
+        if roots == [""]:
+            return
 
         def is_left(name: str) -> bool:
             in_bundle = any(_is_below(name, folder) for folder in roots)

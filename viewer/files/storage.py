@@ -23,7 +23,9 @@ class Listing:
     irregular: dict[str, str] = field(default_factory=dict)
 
     def below(self, folder: str) -> "Listing":
-        prefix = folder + "/" if folder else ""
+        if not folder:
+            return Listing(dict(self.sizes), dict(self.irregular))
+        prefix = folder + "/"
         return Listing(
             {name[len(prefix) :]: size for name, size in self.sizes.items() if name.startswith(prefix)},
             {name[len(prefix) :]: why for name, why in self.irregular.items() if name.startswith(prefix)},

@@ -109,7 +109,7 @@ def read_bag(storage: Storage, root: Location, listing: Listing) -> Bag:
 
 def _entries(bag: Bag, name: str, text: str, version: str) -> Iterator[tuple[str, str]]:
     seen: dict[str, str] = {}
-    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
+    for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
         if not line.strip():
             continue
         entry = _ENTRY.fullmatch(line)
@@ -117,9 +117,9 @@ def _entries(bag: Bag, name: str, text: str, version: str) -> Iterator[tuple[str
             bag.fault(name, f"line {number} of {name} is not a digest and a path")
             continue
         digest, path = entry[1].lower(), entry[2]
-        if version == "1.0":
+        if version == "1.0" and "%" in path:
             path = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), path)
-        if path.startswith("/") or ".." in path.split("/") or path.startswith("data/") == name.startswith("tag"):
+        if path.startswith("/") or "/../" in f"/{path}/" or path.startswith("data/") == name.startswith("tag"):
             bag.fault(name, f"line {number} of {name} names a path outside its part of the bag")
         elif path in seen and (version == "1.0" or seen[path] != digest):
             bag.fault(name, f"{name} lists {path} twice")
