@@ -3,7 +3,6 @@
 import json
 import os
 import random
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -39,13 +38,7 @@ def write_large_result(folder):
     return folder
 
 
-def main(folder):
-    from PySide6.QtWidgets import QApplication
-
-    from viewer.gui.window import Window
-
-    application = QApplication([])
-    window = Window()
+def main(application, window, folder):
     window.resize(1600, 900)
     window.show()
     state = window.state
@@ -81,11 +74,16 @@ def main(folder):
     measure("its transcript", lambda: window.show_tab("Transcript"))
     measure("search its last line", lambda: state.search.start('"the very end"'))
     measure("go to that hit", lambda: window.hits.go(1))
-    state.close()
 
 
 if __name__ == "__main__":
+    from PySide6.QtWidgets import QApplication
+
+    from viewer.gui.app import main_window
+
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["TRAJSCOPE_HOME"] = scratch
-        sys.exit(main(Path(scratch)))
+        application = QApplication([])
+        with main_window() as window:
+            main(application, window, Path(scratch))

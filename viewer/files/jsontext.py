@@ -96,7 +96,7 @@ def parse_embedded(value: Any) -> Any:
 
 _compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 _sorted = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
-# Apart, because a pattern that starts with a literal is searched for ten times quicker than a choice of two.
+# Apart, because a pattern that starts with a literal is quicker to search for than a choice of two.
 _POINT_ZERO = re.compile(rb"\.0(?:[],}]|$)").search
 _EXPONENT = re.compile(rb"\+(?<=\de\+)").search
 _PLAIN = frozenset({str, int, bool, type(None)})

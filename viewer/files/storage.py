@@ -75,15 +75,13 @@ class Storage:
 
     def read(self, location: Location, most: int | None = None) -> bytes:
         """The whole file, or its first `most` bytes."""
-        try:
+        with _naming(location):
             if location.inside:
                 return self._archive(location.archive).read(location.inside[-1], most)
             if _regular_size(location.path) > limits().file_bytes and most is None:
                 raise TrajscopeError(over_limit("file_bytes", "the file size"))
             with open(location.path, "rb", buffering=0 if most is None else -1) as file:
                 return file.read(-1 if most is None else most)
-        except (OSError, TrajscopeError) as error:
-            raise TrajscopeError(cause_of(error), str(location)) from None
 
     def head(self, location: Location, most: int) -> bytes:
         """The first bytes of what a file holds, once any compression is undone."""

@@ -48,8 +48,8 @@ class Made:
     redaction_sentence: str
 
 
-def refuse_harming_evidence(destination: Path, evidence: Evidence, target: Target | None = None) -> None:
-    refuse_writing_into_evidence(destination, places=[*evidence.places(), *(target.places if target else ())])
+def refuse_harming_evidence(destination: Path, evidence: Evidence, target: Target) -> None:
+    refuse_writing_into_evidence(destination, places=[*evidence.places(), *target.places])
 
 
 def render(report: Report, form: Format) -> bytes:

@@ -52,7 +52,7 @@ def normal_arguments(arguments: Any) -> Any:
         if not isinstance(arguments, dict):
             return {} if arguments is None else arguments
     for key in _COMMAND_KEYS:
-        if key in arguments and isinstance(arguments[key], str):
+        if isinstance(arguments.get(key), str):
             arguments = arguments | {key: arguments[key].strip()}
     return arguments
 
@@ -79,8 +79,7 @@ class Digester:
         return value
 
     def action(self, event: Json) -> bytes:
-        arguments = normal_arguments(event.get("arguments"))
-        return digest(_tool(event["name"]) + comparable(arguments if self.is_literal else self.arguments(arguments)))
+        return digest(_tool(event["name"]) + comparable(self.arguments(normal_arguments(event.get("arguments")))))
 
     def result(self, event: Json) -> bytes:
         if _PLAIN_RESULT.issuperset(event) and self.is_literal:

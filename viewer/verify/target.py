@@ -45,10 +45,10 @@ class Target:
         section = stated.get("generators")
         generators = [item for item in section.values() if isinstance(item, dict)] if isinstance(section, dict) else []
         if self.machine is not None:
+            from viewer.capture.generators import families_named, installed_version
+
             _put_machine(stated, self.machine)
             for generator in generators:
-                from viewer.capture.generators import families_named, installed_version
-
                 families = families_named(str(generator.get("implementation")))
                 generator["version"] = installed_version(families[0]) if families else None
         for generator in generators if self.algorithm else ():
@@ -64,6 +64,8 @@ def _section(parent: Json, name: str) -> Json:
 
 
 def _put_machine(stated: Json, machine: Json) -> None:
+    from viewer.capture.environment import package_name
+
     environment = _section(stated, "environment")
     generated = _section(environment, "repository").get("generated")
     environment["repository"] = machine["repository"] and machine["repository"] | {"generated": generated}
@@ -73,6 +75,4 @@ def _put_machine(stated: Json, machine: Json) -> None:
     runtime |= {"lockfile_sha256": None} | machine["runtime"] | {"packages": None}
     if isinstance(recorded_packages, dict):
         # What else is installed here does not matter to the run.
-        from viewer.capture.environment import package_name
-
         runtime["packages"] = {name: installed.get(package_name(name), "not installed") for name in recorded_packages}

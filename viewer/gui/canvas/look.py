@@ -58,12 +58,12 @@ class Look:
     noted: frozenset[Node] = frozenset()
     agents: dict[str, str] = field(default_factory=dict)
     # The runs that the filter lets through, or None without one.
-    matching: frozenset[Run] | None = None
+    let_through: frozenset[Run] | None = None
     # A Look is replaced whenever the verdicts change, so what it has worked out stays true.
     _standings: dict[Node, list[Verdict]] = field(default_factory=dict)
 
     def opacity(self, runs: Sequence[Run]) -> float:
-        return FADED if self.matching is not None and self.matching.isdisjoint(runs) else 1.0
+        return FADED if self.let_through is not None and self.let_through.isdisjoint(runs) else 1.0
 
     def lane_colour(self, runs: Sequence[Run]) -> str:
         colours = {self._colour_of(run) for run in runs} if self.colouring is not Colouring.NONE else set()

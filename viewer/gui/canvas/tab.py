@@ -119,7 +119,7 @@ class GraphTab(QWidget):
             selected = {mark.node for mark in marks if mark}
         lit = frozenset(selection.pair or selection.runs)
         look = Look(state.theme, state.verdicts, self.colouring, frozenset(selected), lit, agents=self._agents)
-        look.noted, look.matching = self._noted_nodes(), state.search.matching
+        look.noted, look.let_through = self._noted_nodes(), state.search.let_through
         self.canvas.item.look = look
         self.canvas.setBackground(state.theme.background)
         self.canvas.item.update()

@@ -32,7 +32,7 @@ class Search(QObject):
         self.text = ""
         self.found: Found | None = None
         # The runs found, or None while there is no result.
-        self.matching: frozenset[Run] | None = None
+        self.let_through: frozenset[Run] | None = None
         # Why there is no result, with the column at fault if one is.
         self.error, self.error_column = "", 0
         self.is_busy = False
@@ -48,7 +48,7 @@ class Search(QObject):
 
     def narrow(self, runs: list[Run]) -> list[Run]:
         """Those that the filter lets through, which is all of them if there is none."""
-        return runs if self.matching is None else [run for run in runs if run in self.matching]
+        return runs if self.let_through is None else [run for run in runs if run in self.let_through]
 
     def supplied(self) -> "Supplied":
         from viewer.case.finding import supplied_values
@@ -62,7 +62,7 @@ class Search(QObject):
         self._state.jobs.cancel("search")
         self.text, self._query, self._job, self._awaits_verdicts = text if text.strip() else "", None, None, False
         self.found, self.error, self.error_column, self.is_busy = None, "", 0, False
-        self.matching = None
+        self.let_through = None
         try:
             self._query = parse_filter(text) if self.text else None
         except FilterError as error:
@@ -116,7 +116,7 @@ class Search(QObject):
 
     def _finish(self, found: "Found | None", error: str = "") -> None:
         self.found, self.error, self.is_busy, self._job = found, error, False, None
-        self.matching = frozenset(found.runs) if found else None
+        self.let_through = frozenset(found.runs) if found else None
         self.changed.emit()
 
     def show(self, hit: "Hit", in_transcript: bool = False) -> None:

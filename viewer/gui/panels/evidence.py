@@ -54,8 +54,8 @@ class _Rows(QStyledItemDelegate):
     def _paint_tree(self, painter: QPainter, box: QRect, tree: Tree, is_expanded: bool) -> None:
         theme = self._state.theme
         is_broken = any(run.integrity is Integrity.BROKEN for run in tree.runs)
-        matching = len(self._state.search.narrow(list(tree.runs)))
-        some = f"{matching:,} of " if matching < len(tree.runs) else ""
+        found = len(self._state.search.narrow(list(tree.runs)))
+        some = f"{found:,} of " if found < len(tree.runs) else ""
         _write_right(painter, box, some + count(len(tree.runs), "run"), theme.muted)
         if is_broken and not is_expanded:
             _write_right(painter, box, "seal broken", theme.bad)
