@@ -7,7 +7,6 @@ duplicate keys. orjson never parses, because it rounds integers past 64 bits, wh
 import json
 import math
 import re
-from functools import partial
 from typing import Any
 
 import jiter
@@ -15,8 +14,6 @@ import orjson
 
 from viewer.errors import TrajscopeError
 from viewer.files.limits import limits, over_limit
-
-_parse_quickly = partial(jiter.from_json, catch_duplicate_keys=True, cache_mode="keys")
 
 
 class NotJson(TrajscopeError):
@@ -26,7 +23,7 @@ class NotJson(TrajscopeError):
 def parse(data: bytes, duplicates: list[str] | None = None) -> Any:
     """Repeated keys are added to `duplicates`, and the last value wins. Without that list they are an error."""
     try:
-        return _parse_quickly(data)
+        return jiter.from_json(data, catch_duplicate_keys=True, cache_mode="keys")
     except ValueError:
         pass
     try:
@@ -42,7 +39,7 @@ def parse(data: bytes, duplicates: list[str] | None = None) -> Any:
 def parse_each(texts: list[bytes]) -> list[Any] | None:
     """All of them at once, or None if any needs the care of `parse`."""
     try:
-        return list(map(_parse_quickly, texts))
+        return [jiter.from_json(text, catch_duplicate_keys=True, cache_mode="keys") for text in texts]
     except ValueError:
         return None
 
@@ -96,15 +93,34 @@ def parse_embedded(value: Any) -> Any:
 
 _compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 _sorted = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
+_JSON_TYPES_ONLY = orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_PASSTHROUGH_DATETIME | orjson.OPT_PASSTHROUGH_SUBCLASS
 # Apart, because a pattern that starts with a literal is quicker to search for than a choice of two.
 _POINT_ZERO = re.compile(rb"\.0(?:[],}]|$)").search
 _EXPONENT = re.compile(rb"\+(?<=\de\+)").search
+# Where the standard library writes 1e-05 and 1e-07, orjson writes 0.00001 and 1e-7.
+_SMALL_IN_FULL = re.compile(rb"\.0000(?<!\d\d\.0000)").search
+_SHORT_EXPONENT = re.compile(rb"-(?<=\de-)\d(?:[],}]|$)").search
+_FROM_WIDE_CHARACTER = re.compile(r'[^\0-~][^"\\]*')
 _PLAIN = frozenset({str, int, bool, type(None)})
+
+
+def _dump_quickly(value: Any, option: int = 0) -> bytes | None:
+    """None wherever the standard library, whose bytes are hashed and stored, might write others."""
+    try:
+        text = orjson.dumps(value, option=option | _JSON_TYPES_ONLY)
+    except TypeError:
+        return None
+    return None if _SMALL_IN_FULL(text) or _SHORT_EXPONENT(text) or _lost_a_number(text, value) else text
+
+
+def _lost_a_number(text: bytes, value: Any) -> bool:
+    """orjson writes NaN and the infinities as null."""
+    return b"null" in text and orjson.loads(text) != value
 
 
 def dump_line(value: Any) -> bytes:
     """Compact UTF-8 with no line end. A lone surrogate is written as its JSON escape."""
-    return _compact(value).encode("utf-8", "backslashreplace")
+    return _dump_quickly(value) or _compact(value).encode("utf-8", "backslashreplace")
 
 
 def dump_pretty(value: Any) -> bytes:
@@ -113,12 +129,21 @@ def dump_pretty(value: Any) -> bytes:
 
 def canonical(value: Any) -> bytes:
     """The normal form for comparing: keys sorted, no spaces, ASCII, and 1.0 written as 1."""
-    text = _sorted(value).encode()
-    return _sorted(normal_numbers(value)).encode() if _POINT_ZERO(text) or _EXPONENT(text) else text
+    text = _dump_sorted(value)
+    return _dump_sorted(normal_numbers(value)) if _POINT_ZERO(text) or _EXPONENT(text) else text
+
+
+def _dump_sorted(value: Any) -> bytes:
+    text = _dump_quickly(value, orjson.OPT_SORT_KEYS)
+    if text is None:
+        return _sorted(value).encode()
+    if text.isascii() and b"\x7f" not in text:
+        return text
+    return _FROM_WIDE_CHARACTER.sub(lambda match: _sorted(match[0])[1:-1], text.decode()).encode()
 
 
 def comparable(value: Any) -> bytes:
-    """Equal exactly when `canonical` is, and several times quicker. The bytes may change, so they are never stored."""
+    """Equal exactly when `canonical` is, and quicker. The bytes may change, so they are never stored."""
     try:
         text = orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
         if type(value) is dict and _PLAIN.issuperset(map(type, value.values())):
@@ -128,8 +153,7 @@ def comparable(value: Any) -> bytes:
     except TypeError:
         # A lone surrogate, or an integer past 64 bits.
         return canonical(value)
-    # orjson writes NaN and the infinities as null.
-    return canonical(value) if b"null" in text and orjson.loads(text) != value else text
+    return canonical(value) if _lost_a_number(text, value) else text
 
 
 def normal_numbers(value: Any) -> Any:
