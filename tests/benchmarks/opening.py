@@ -19,8 +19,9 @@ for folder, _, names in os.walk(sys.argv[1]):
             orjson.loads(data)
 """
 OPEN = """
-import gc, sys
-gc.set_threshold(50_000)  # as the command does
+import sys
+from viewer.cli import tune_collector
+tune_collector()  # as the command does
 from viewer.case.evidence import Evidence
 from viewer.graph.match import Matching
 from viewer.graph.merge import build_trees

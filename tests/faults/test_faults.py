@@ -37,7 +37,7 @@ def wait_for(condition):
 
 def workers_of(process):
     return wait_for(
-        lambda: [c for c in psutil.Process(process.pid).children() if "spawn_main" in " ".join(c.cmdline())]
+        lambda: [c for c in psutil.Process(process.pid).children() if "resource_tracker" not in " ".join(c.cmdline())]
     )
 
 

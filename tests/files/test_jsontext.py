@@ -27,6 +27,7 @@ def assert_standard(value):
 @example({"\uffff": 1, "😀": 2, "z": 'é"é\\é\né\x7f'})
 @example([None, float("nan"), float("-inf"), -0.0, 2**64, -(2**63) - 1])
 @example({2: (1.0, None), 1: "null"})
+@example(["1.0,", 1.0, "\\", -0.0, '"2.0]', -10.0, '\\"', {"3.0}": 0.0}, "-0.0,", 1.05])
 def test_any_value_is_written_as_the_standard_library_writes_it(value):
     assert_standard(value)
 

@@ -1,6 +1,7 @@
 """The quick paths must give exactly what the careful ones do."""
 
 import json
+from unittest import mock
 
 from hypothesis import example, given
 from hypothesis import strategies as st
@@ -15,24 +16,32 @@ ATOMS = NUMBERS | st.sampled_from([None, float("nan"), float("inf"), "", "1.0,",
 VALUES = st.recursive(
     ATOMS, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from("ab"), inner), max_leaves=3
 )
-EVENTS = (
-    st.fixed_dictionaries(
-        {
-            "type": st.sampled_from(["action", "observation", "message", "clock", "custom"]),
-            "name": st.sampled_from("xy"),
-        },
-        optional={
-            "id": st.sampled_from("cd"),
-            "batch": st.just("b"),
-            "origin": st.just({"line": 1}),
-            "arguments": VALUES,
-        },
-    )
-    | st.fixed_dictionaries(
-        {"type": st.just("message"), "role": st.sampled_from(["agent", "assistant", "user"]), "text": VALUES}
-    )
-    | st.fixed_dictionaries({"type": st.just("observation"), "output": VALUES})
+FIELDS = {
+    "id": st.sampled_from(["c", "d", 1, 1.0, None, []]),
+    "batch": st.sampled_from("bc"),
+    "origin": st.just({"line": 1}),
+    "arguments": VALUES | st.just({"command": " ls "}),
+    "output": VALUES | st.just({"$artifact": "0" * 64}),
+    "error": st.booleans(),
+    "truncated": st.booleans(),
+    "accepted": st.booleans(),
+}
+KINDS = ["action", "observation", "message", "clock", "custom", "gap", "transition", "entropy_bypass", "subagent"]
+EVENTS = st.fixed_dictionaries(
+    {"type": st.sampled_from(KINDS), "name": st.sampled_from("xy")}, optional=FIELDS | {"parent": st.just("c")}
+) | st.fixed_dictionaries(
+    {"type": st.just("message"), "role": st.sampled_from(["agent", "assistant", "user", None]), "text": VALUES}
 )
+
+
+@st.composite
+def turns(draw):
+    """Calls and then their results, in order: what the quick path is for, with some of what must stop it."""
+    ids = draw(st.lists(st.sampled_from(["c", "d", "e", 1, None]), min_size=1, max_size=3))
+    extras = st.just({}) | st.fixed_dictionaries({}, optional=FIELDS)
+    actions = [{"type": "action", "name": "x", "id": one} | draw(extras) for one in ids]
+    results = [{"type": "observation", "id": one, "output": draw(st.sampled_from("pq"))} | draw(extras) for one in ids]
+    return [*draw(st.lists(EVENTS, max_size=1)), *actions, *draw(st.lists(EVENTS, max_size=1)), *results]
 
 
 class NoShortCuts(Digester):
@@ -47,6 +56,8 @@ def careful(data):
 def assert_same(data):
     quick, slow = index_events(data), careful(data)
     slow.transcript.size -= 1
+    for indexed in (quick, slow):
+        indexed.transcript.lines = list(indexed.transcript.lines)
     assert quick == slow
 
 
@@ -62,9 +73,19 @@ def test_comparable_agrees_with_canonical(a, b):
     assert (comparable(a) == comparable(b)) == (canonical(a) == canonical(b))
 
 
+def as_lines(events):
+    return "".join(json.dumps({"seq": seq} | event) + "\n" for seq, event in enumerate(events)).encode()
+
+
 @given(st.lists(EVENTS, max_size=8))
 def test_any_transcript_indexes_the_same_both_ways(events):
-    assert_same("".join(json.dumps({"seq": seq} | event) + "\n" for seq, event in enumerate(events)).encode())
+    assert_same(as_lines(events))
+
+
+@given(st.lists(turns(), max_size=3), st.sampled_from([200, 400, 2**18]))
+def test_answered_calls_index_the_same_wherever_the_file_is_cut_into_chunks(turns, chunk_bytes):
+    with mock.patch("viewer.store.index._CHUNK_BYTES", chunk_bytes):
+        assert_same(as_lines(event for turn in turns for event in turn))
 
 
 def test_the_reference_runs_index_the_same_both_ways():

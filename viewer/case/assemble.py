@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 
 from viewer.errors import TooNew
-from viewer.files.jsontext import NotJson, canonical, comparable, dump_line, normal_numbers, parse
+from viewer.files.jsontext import NotJson, canonical, comparable, dump_line, parse
 from viewer.files.location import Location
 from viewer.files.records import Damage, as_utf8, duplicate_message
 from viewer.model.manifest import Json, Manifest, current_shape, validate_manifest
@@ -12,6 +12,7 @@ from viewer.model.problem import Problem
 from viewer.model.run import Integrity, Origin, Run, Summary
 from viewer.model.sections import split_sections
 from viewer.seal.seed_state import seed_state_faults
+from viewer.store.blocks import hash_blocks
 from viewer.store.digests import digest
 from viewer.store.index import Indexed
 from viewer.store.spool import Spool
@@ -55,6 +56,7 @@ def place_events(
     """Points the index at a plain file holding `data`: the evidence itself if it is one, else the spool."""
     transcript = indexed.transcript
     transcript.sha256 = known_sha256 or sha256(data).hexdigest()
+    transcript.block_hashes = hash_blocks(data, transcript.sha256)
     if location and not location.inside:
         transcript.file = location.path
     elif data:
@@ -69,8 +71,7 @@ def assemble(
         integrity = Integrity.BROKEN
     elif own_faults is not None and kind == "seed-state" and integrity is Integrity.UNSEALED:
         integrity = Integrity.INTACT
-    normal = normal_numbers(manifest.raw)
-    content = canonical([run_id, normal, indexed.content_sha256, sorted(origin.artifacts)])
+    content = canonical([run_id, manifest.raw, indexed.content_sha256, sorted(origin.artifacts)])
     return Run(
         recorded_id=run_id,
         id=run_id,
@@ -78,7 +79,7 @@ def assemble(
         format=kind,
         content_sha256=sha256(content).hexdigest(),
         manifest_json=dump_line(manifest.raw),
-        summary=_summary(manifest, normal),
+        summary=_summary(manifest),
         transcript=indexed.transcript,
         origin=origin,
         integrity=integrity,
@@ -98,7 +99,7 @@ def _text(value: object) -> str | None:
     return None if value is None else str(value)
 
 
-def _summary(manifest: ReadManifest, normal: Json) -> Summary:
+def _summary(manifest: ReadManifest) -> Summary:
     task, outcome, models = manifest.typed.task, manifest.typed.outcome, manifest.typed.models or {}
     model = models.get("main") or models.get("agent") or next(iter(models.values()), None)
     # Some logs list a run under the served name although they also record the requested one.
@@ -111,5 +112,5 @@ def _summary(manifest: ReadManifest, normal: Json) -> Summary:
         model=listed if isinstance(listed, str) else (model.requested or model.served) if model else None,
         status=outcome.status if outcome else None,
         score=outcome.score if outcome else None,
-        section_digests={category: digest(comparable(fields)) for category, fields in split_sections(normal).items()},
+        section_digests={kind: digest(comparable(fields)) for kind, fields in split_sections(manifest.raw).items()},
     )

@@ -14,6 +14,7 @@ from viewer.model.problem import Problem
 from viewer.seal import layout
 from viewer.seal.bag import validate_bag
 from viewer.seal.bundle import Bundle, RunEntry, open_bundle
+from viewer.seal.many_runs import open_for_loading
 
 _SEALED_RUN = re.compile(r"(?:(.*)/)?data/runs/[^/]+/(?:seal\.json|events\.leaves)", re.DOTALL)
 _TOOL_FOLDERS = frozenset({".git", "node_modules", "__pycache__"})
@@ -137,11 +138,8 @@ def _enclosing_bundle(path: str) -> tuple[str, str | None] | None:
     for _ in range(3):
         path, name = os.path.split(path)
         parts.insert(0, name)
-        if parts[:2] in (["data"], ["data", "runs"]) and os.path.isfile(
-            os.path.join(path, *layout.BUNDLE_SEAL.split("/"))
-        ):
-            is_bag = os.path.isfile(os.path.join(path, "bagit.txt"))
-            return (path, parts[2] if len(parts) == 3 else None) if is_bag else None
+        if parts[:2] in (["data"], ["data", "runs"]) and layout.is_bundle_folder(path):
+            return path, parts[2] if len(parts) == 3 else None
     return None
 
 
@@ -155,8 +153,9 @@ class _Scanner:
             head = self._storage.read(Location(path), HEAD_BYTES)
             self._scan_file(Location(path), head, os.path.getsize(path), None)
         elif enclosing := _enclosing_bundle(path):
-            root = Location(enclosing[0])
-            self._scan_bundle(root, self._storage.listing(root), enclosing[1])
+            self._add_bundle(*open_for_loading(self._storage, Location(enclosing[0])), only=enclosing[1])
+        elif layout.is_bundle_folder(path):
+            self._add_bundle(*open_for_loading(self._storage, Location(path)))
         else:
             self._scan_folder(Location(path))
 
@@ -183,7 +182,7 @@ class _Scanner:
             # An entry that leaves the archive belongs to no folder, so it taints every bundle beside it.
             inner.irregular |= {name: why for name, why in listing.irregular.items() if "leaves the archive" in why}
             try:
-                self._scan_bundle(_at(root, folder), inner)
+                self._add_bundle(*open_bundle(self._storage, _at(root, folder), inner))
             except TrajscopeError as error:
                 self._found.problems.append(Problem.refusal(error, _at(root, folder)))
 
@@ -208,12 +207,15 @@ class _Scanner:
             except TrajscopeError as error:
                 self._found.problems.append(Problem.refusal(error, root / name))
 
-    def _scan_bundle(self, root: Location, listing: Listing, only: str | None = None) -> None:
-        bundle, entries = open_bundle(self._storage, root, listing)
+    def _add_bundle(self, bundle: Bundle, entries: list[RunEntry], only: str | None = None) -> None:
         if not entries:
-            self._found.problems.append(Problem(str(root), None, "the bundle holds no run", unreadable=True))
+            self._found.problems.append(Problem(str(bundle.root), None, "the bundle holds no run", unreadable=True))
+        sizes = {entry.folder: sum(entry.sizes.values()) for entry in entries if entry.is_listed}
+        usual = sum(sizes.values()) // max(len(sizes), 1)
         self._found.units += [
-            SealedRun(bundle, entry, sum(entry.sizes.values())) for entry in entries if only in (None, entry.folder)
+            SealedRun(bundle, entry, sizes.get(entry.folder, usual))
+            for entry in entries
+            if only in (None, entry.folder)
         ]
 
     def _check_plain_bags(self, root: Location, listing: Listing, sizes: dict[str, int]) -> None:

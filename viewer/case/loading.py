@@ -4,17 +4,13 @@ import os
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 
-from viewer.case.discover import DetachedRun, Discovery, LogFolder, LooseRun, SealedRun, Unit, discover
-from viewer.case.load_native import load_loose, load_sealed
+from viewer.case.discover import Discovery, Unit, discover
+from viewer.case.load_units import load_units, place_of
 from viewer.case.loaded import Loaded
 from viewer.case.workers import Workers
-from viewer.errors import TrajscopeError
 from viewer.files.location import Location
-from viewer.files.storage import Storage
 from viewer.model.problem import Problem
 from viewer.model.run import Form, Run
-from viewer.seal.integrity import check_detached_run, check_run
-from viewer.store.spool import Spool
 from viewer.text import count, listed
 
 # Below this, starting processes costs more than it saves.
@@ -97,11 +93,13 @@ def _cost(unit: Unit) -> int:
 
 def _batches(found: Discovery) -> Iterator[list[Unit]]:
     batch: list[Unit] = []
-    size, target = 0, _FIRST_BATCH_BYTES
+    size, target, left = 0, _FIRST_BATCH_BYTES, sum(map(_cost, found.units))
     for unit in found.units:
         if size >= target and not _share_solid_archive(batch[-1], unit, found):
             yield batch
-            batch, size, target = [], 0, min(target * 2, _LARGEST_BATCH_BYTES)
+            left -= size
+            # Small again towards the end, so that the workers finish together.
+            batch, size, target = [], 0, min(target * 2, _LARGEST_BATCH_BYTES, max(left // 4, _FIRST_BATCH_BYTES))
         batch.append(unit)
         size += _cost(unit)
     if batch:
@@ -109,7 +107,7 @@ def _batches(found: Discovery) -> Iterator[list[Unit]]:
 
 
 def _share_solid_archive(a: Unit, b: Unit, found: Discovery) -> bool:
-    return _place(a).path == _place(b).path and _place(a).path in found.solid_archives
+    return place_of(a).path == place_of(b).path and place_of(a).path in found.solid_archives
 
 
 def _skipped_once(files: list[str], unreadable: bool) -> Problem:
@@ -118,46 +116,3 @@ def _skipped_once(files: list[str], unreadable: bool) -> Problem:
     return Problem(
         folder.rstrip("!"), None, f"skipped {count(len(files), 'file')} of unknown format: {names}", unreadable
     )
-
-
-def load_units(units: list[Unit], spool_folder: str, format: str | None = None) -> Loaded:
-    loaded, spool = Loaded(), Spool(spool_folder)
-    with Storage() as storage:
-        for unit in units:
-            try:
-                _load_unit(unit, storage, spool, loaded, format)
-            except TrajscopeError as error:
-                loaded.problems.append(Problem.refusal(error, _place(unit)))
-            except MemoryError:
-                loaded.problems.append(
-                    Problem(str(_place(unit)), None, "is too large for the free memory", unreadable=True)
-                )
-            # Evidence can be anything, and one file that trips a reader must not cost the user the others.
-            except Exception as error:
-                message = f"could not be read ({type(error).__name__}: {error}); please report this as a bug"
-                loaded.problems.append(Problem(str(_place(unit)), None, message, unreadable=True))
-    return loaded
-
-
-def _load_unit(unit: Unit, storage: Storage, spool: Spool, loaded: Loaded, format: str | None) -> None:
-    if isinstance(unit, SealedRun):
-        load_sealed(check_run(storage, unit.bundle, unit.entry, thorough=False), unit.bundle, spool, loaded)
-    elif isinstance(unit, DetachedRun):
-        load_sealed(check_detached_run(storage, unit.folder, thorough=False), None, spool, loaded)
-    elif isinstance(unit, LooseRun):
-        load_loose(unit, storage, spool, loaded)
-    else:
-        from viewer.case.load_logs import load_file, load_folder
-
-        if isinstance(unit, LogFolder):
-            load_folder(unit, storage, spool, loaded)
-        else:
-            load_file(unit, storage, spool, loaded, format)
-
-
-def _place(unit: Unit) -> Location:
-    if isinstance(unit, SealedRun):
-        return unit.bundle.root
-    if isinstance(unit, DetachedRun):
-        return unit.folder
-    return unit.manifest.parent if isinstance(unit, LooseRun) else unit.location

@@ -8,12 +8,12 @@ from typing import Any
 from viewer.case.parts import Look, Part
 from viewer.files.compression import decompress, is_compressed
 from viewer.files.records import as_utf8
-from viewer.files.storage import Storage, open_regular
+from viewer.files.storage import Storage
 from viewer.model.run import EvidenceFile, Form, Run
 from viewer.seal import layout
 from viewer.seal.fault import hex_digest
 from viewer.store.artifacts import read_unchanged
-from viewer.store.events import read_events
+from viewer.store.events import read_events, read_lines
 
 _BETWEEN = re.compile(r"[\s,:\0]*")
 _skip_value = json.JSONDecoder(parse_int=str, parse_float=str, strict=False).raw_decode
@@ -32,7 +32,6 @@ class Original:
 
 def original_of(run: Run, position: int) -> Original:
     transcript, origin = run.transcript, run.origin
-    # Reading the event also proves that its bytes are unchanged.
     place = read_events(transcript, [position])[0].get("origin")
     place = place if isinstance(place, dict) else {}
     stored = next((file for file in origin.files if file.sha256 == transcript.sha256), None)
@@ -46,9 +45,7 @@ def original_of(run: Run, position: int) -> Original:
                 source = EvidenceFile(entry, hex_digest(data))
         if found := _within(source, data, place):
             return found
-    with open_regular(transcript.file) as file:
-        file.seek(transcript.start + transcript.offsets[position])
-        part = Part("", Look.CODE, file.read(transcript.lengths[position]))
+    part = Part("", Look.CODE, read_lines(transcript, [position])[0])
     if stored:
         remark = "This is the event as it was sealed; its place in the log is under origin." if origin.reader else ""
         return Original(stored, transcript.lines[position], "", part, remark)

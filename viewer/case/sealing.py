@@ -18,7 +18,8 @@ from viewer.seal.seed_state import replay_digest, seed_state_of
 from viewer.seal.signing import sign_bundle
 from viewer.seal.statement import Intake
 from viewer.seal.writer import Blobs, RunFiles, Sealed, write_bundle
-from viewer.store.events import CHANGED, read_all
+from viewer.store.blocks import CHANGED
+from viewer.store.events import read_all
 from viewer.verify.record import SealState
 
 

@@ -4,13 +4,14 @@ import gc
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from multiprocessing import connection
-from multiprocessing.context import SpawnContext, SpawnProcess
+from multiprocessing.process import BaseProcess
 from typing import Any, Self, TypeVar
 
 from viewer.errors import Cancelled, TrajscopeError
@@ -24,14 +25,26 @@ _NICENESS = 5
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
-class _TrackingContext(SpawnContext):
+def _can_fork() -> bool:
+    """A fork starts with every import done, but is safe only on Linux, and only while there is one thread."""
+    try:
+        return sys.platform == "linux" and len(os.listdir("/proc/self/task")) == 1 and "PySide6" not in sys.modules
+    except OSError:
+        return False
+
+
+class _TrackingContext:
     """Remembers its processes, because the executor offers no way to stop a busy one."""
 
     def __init__(self) -> None:
-        self.started: list[SpawnProcess] = []
+        self.started: list[BaseProcess] = []
+        self._context: Any = multiprocessing.get_context("fork" if _can_fork() else "spawn")
 
-    def Process(self, *args: Any, **kwargs: Any) -> SpawnProcess:  # type: ignore[override]
-        self.started.append(SpawnProcess(*args, **kwargs))
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+    def Process(self, *args: Any, **kwargs: Any) -> BaseProcess:
+        self.started.append(self._context.Process(*args, **kwargs))
         return self.started[-1]
 
 
@@ -48,6 +61,9 @@ def _serve_parent() -> None:
         os.nice(_NICENESS)
     # Parsing makes millions of short-lived objects and few cycles, so frequent collections would only cost time.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    # What a fork inherits is neither walked, which would copy it, nor finalised.
+    gc.freeze()
+    gc.enable()
 
     def leave_with_parent() -> None:
         parent = multiprocessing.parent_process()
@@ -63,7 +79,7 @@ class Workers:
 
     def __init__(self, count: int | None = None) -> None:
         self.count = count or min(os.cpu_count() or 1, 8)
-        self._context = _TrackingContext()
+        self._started: list[BaseProcess] = []
         self._pool: ProcessPoolExecutor | None = None
 
     def __enter__(self) -> Self:
@@ -74,7 +90,7 @@ class Workers:
 
     def stop(self) -> None:
         pool, self._pool = self._pool, None
-        started, self._context.started = [p for p in self._context.started if p.pid is not None], []
+        started, self._started = [process for process in self._started if process.pid is not None], []
         for process in started:
             process.terminate()
         for process in started:
@@ -91,7 +107,8 @@ class Workers:
     ) -> Iterator[T]:
         """The results, in the order of the calls."""
         if self._pool is None:
-            self._pool = ProcessPoolExecutor(self.count, self._context, _serve_parent)
+            context: Any = _TrackingContext()
+            self._pool, self._started = ProcessPoolExecutor(self.count, context, _serve_parent), context.started
         try:
             pending = deque(self._pool.submit(function, *call) for call in calls)
             while pending:

@@ -10,6 +10,8 @@ from pathlib import Path
 from viewer.errors import TrajscopeError, cause_of
 
 _unfinished: set[Path] = set()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_unfinished.clear)
 
 
 def discard_unfinished() -> None:

@@ -7,6 +7,8 @@ duplicate keys. orjson never parses, because it rounds integers past 64 bits, wh
 import json
 import math
 import re
+from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import jiter
@@ -95,7 +97,7 @@ _compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_cir
 _sorted = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
 _JSON_TYPES_ONLY = orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_PASSTHROUGH_DATETIME | orjson.OPT_PASSTHROUGH_SUBCLASS
 # Apart, because a pattern that starts with a literal is quicker to search for than a choice of two.
-_POINT_ZERO = re.compile(rb"\.0(?:[],}]|$)").search
+_POINT_ZERO = re.compile(rb"\.0(?=[],}]|$)")
 _EXPONENT = re.compile(rb"\+(?<=\de\+)").search
 # Where the standard library writes 1e-05 and 1e-07, orjson writes 0.00001 and 1e-7.
 _SMALL_IN_FULL = re.compile(rb"\.0000(?<!\d\d\.0000)").search
@@ -130,7 +132,24 @@ def dump_pretty(value: Any) -> bytes:
 def canonical(value: Any) -> bytes:
     """The normal form for comparing: keys sorted, no spaces, ASCII, and 1.0 written as 1."""
     text = _dump_sorted(value)
-    return _dump_sorted(normal_numbers(value)) if _POINT_ZERO(text) or _EXPONENT(text) else text
+    return _dump_sorted(normal_numbers(value)) if _EXPONENT(text) else _without_point_zero(text)
+
+
+def _without_point_zero(text: bytes) -> bytes:
+    """Of compact JSON. Mending the text is quicker than walking the value and writing it again."""
+    if not _POINT_ZERO.search(text):
+        return text
+    # With its escapes blanked, a place is within a string if an odd number of quotes lie before it.
+    plain = text.replace(b"\\\\", b"__").replace(b'\\"', b"__") if b"\\" in text else text
+    pieces, copied, counted, quotes = [], 0, 0, 0
+    for found in _POINT_ZERO.finditer(plain):
+        point = found.start()
+        quotes, counted = quotes + plain.count(b'"', counted, point), point
+        if quotes % 2 == 0:
+            number = text[copied:point]
+            pieces.append(number[:-2] + b"0" if number.endswith(b"-0") else number)
+            copied = found.end()
+    return b"".join([*pieces, text[copied:]])
 
 
 def _dump_sorted(value: Any) -> bytes:
@@ -148,12 +167,19 @@ def comparable(value: Any) -> bytes:
         text = orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
         if type(value) is dict and _PLAIN.issuperset(map(type, value.values())):
             return text
-        if _POINT_ZERO(text) or _EXPONENT(text):
+        if _EXPONENT(text):
             text = orjson.dumps(normal_numbers(value), option=orjson.OPT_SORT_KEYS)
     except TypeError:
         # A lone surrogate, or an integer past 64 bits.
         return canonical(value)
-    return canonical(value) if _lost_a_number(text, value) else text
+    return canonical(value) if _lost_a_number(text, value) else _without_point_zero(text)
+
+
+def comparable_each(values: list[Any]) -> list[bytes]:
+    with suppress(TypeError):
+        if _PLAIN.issuperset(map(type, chain.from_iterable(map(dict.values, values)))):
+            return [orjson.dumps(value, option=orjson.OPT_SORT_KEYS) for value in values]
+    return list(map(comparable, values))
 
 
 def normal_numbers(value: Any) -> Any:
@@ -164,6 +190,14 @@ def normal_numbers(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [item if type(item) in _PLAIN else normal_numbers(item) for item in value]
     return value
+
+
+def is_finite(value: Any) -> bool:
+    """Whether it holds neither NaN nor an infinity."""
+    try:
+        return bool(_dump_quickly(value) or json.dumps(value, allow_nan=False))
+    except ValueError:
+        return False
 
 
 def dump_strict(value: Any) -> str:

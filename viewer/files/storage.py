@@ -3,7 +3,7 @@
 import io
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import IO, NamedTuple, Self
@@ -46,6 +46,8 @@ class Children(NamedTuple):
 
 # One bzip2 block, the largest unit that has to be whole before any of it can be read.
 _PACKED_HEAD_BYTES = 2**20
+_SMALL_FILE_BYTES = 2**20
+_READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
 def is_clutter(name: str) -> bool:
@@ -75,13 +77,15 @@ class Storage:
 
     def read(self, location: Location, most: int | None = None) -> bytes:
         """The whole file, or its first `most` bytes."""
-        with _naming(location):
+        try:
             if location.inside:
                 return self._archive(location.archive).read(location.inside[-1], most)
-            if _regular_size(location.path) > limits().file_bytes and most is None:
-                raise TrajscopeError(over_limit("file_bytes", "the file size"))
-            with open(location.path, "rb", buffering=0 if most is None else -1) as file:
-                return file.read(-1 if most is None else most)
+            if most is None:
+                return _read_whole(location.path)
+            with open_regular(location.path) as file:
+                return file.read(most)
+        except (OSError, TrajscopeError) as error:
+            raise TrajscopeError(cause_of(error), str(location)) from None
 
     def head(self, location: Location, most: int) -> bytes:
         """The first bytes of what a file holds, once any compression is undone."""
@@ -130,6 +134,11 @@ class Storage:
             archive = self._archive(folder.archive)
             return Listing(archive.sizes, archive.irregular).below(folder.inside[-1])
 
+    def listing_except(self, folder: str, is_put_off: Callable[[str], bool]) -> Listing:
+        """Of a folder on disk, without entering those within it that the caller will list later."""
+        with _naming(Location(folder)):
+            return _walk(folder, is_put_off)
+
     def _archive(self, location: Location) -> Archive:
         if location not in self._archives:
             if len(location.inside) >= limits().archive_depth:
@@ -146,6 +155,22 @@ def _regular_size(path: str) -> int:
     if not stat.S_ISREG(status.st_mode):
         raise TrajscopeError("not a regular file", path)
     return status.st_size
+
+
+def _read_whole(path: str) -> bytes:
+    """With half the system calls of `open` and `read`, which tells over thousands of small files."""
+    size = _regular_size(path)
+    if size > limits().file_bytes:
+        raise TrajscopeError(over_limit("file_bytes", "the file size"))
+    if size <= _SMALL_FILE_BYTES:
+        handle = os.open(path, _READ_ONLY)
+        try:
+            if len(data := os.read(handle, size + 1)) == size:
+                return data
+        finally:
+            os.close(handle)
+    with open(path, "rb", buffering=0) as file:
+        return file.read()
 
 
 def open_regular(path: str) -> IO[bytes]:
@@ -171,7 +196,7 @@ def _children_on_disk(folder: str) -> Children:
         return Children([], [])
 
 
-def _walk(root: str) -> Listing:
+def _walk(root: str, is_put_off: Callable[[str], bool] | None = None) -> Listing:
     listing = Listing()
     pending = [(root, "")]
     while pending:
@@ -183,7 +208,8 @@ def _walk(root: str) -> Listing:
                     if entry.is_symlink():
                         listing.irregular[name] = "is a link"
                     elif entry.is_dir():
-                        pending.append((entry.path, name + "/"))
+                        if not (is_put_off and is_put_off(name)):
+                            pending.append((entry.path, name + "/"))
                     elif entry.is_file():
                         listing.sizes[name] = entry.stat().st_size
                     else:

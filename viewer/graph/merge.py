@@ -5,10 +5,11 @@ from collections.abc import Hashable, Iterable
 
 import networkx as nx
 
-from viewer.graph.match import Cursor, Matching, end_key, masked_steps
+from viewer.graph.match import Cursor, Matching, end_key, masked_steps, step_keys
 from viewer.graph.tree import Branch, Environment, Tree, natural_key, run_order
 from viewer.model.run import Run
 from viewer.model.sections import Category
+from viewer.model.transcript import Steps
 
 
 def _environment_of(run: Run) -> bytes:
@@ -39,12 +40,44 @@ def build_tree(runs: list[Run], matching: Matching) -> Tree:
     for run in runs:
         environments[_environment_of(run)].append(run)
     tree.graph.add_edges_from((Environment(members), tree.trunk) for members in environments.values())
-    cursors = {run: Cursor(masked_steps(run, matching.masks), matching.rule) for run in runs}
-    rank = {run: at for at, run in enumerate(runs)}
+    steps = {run: masked_steps(run, matching.masks) for run in runs}
+    if any(one.has_batches() for one in steps.values()):
+        _merge_batches(tree, {run: Cursor(steps[run], matching.rule) for run in runs})
+    else:
+        _merge_sequences(tree, steps)
+    return tree
+
+
+def _merge_sequences(tree: Tree, steps: dict[Run, Steps]) -> None:
+    """Where no run has a choice of next step, the tree is that of their common prefixes."""
+    rule = tree.matching.rule
+    # Each ends in a tuple, which equals no step's key.
+    keys = {run: [*step_keys(one, rule), (end_key(one, rule),)] for run, one in steps.items()}
+    pending, edges = [tree.trunk], []
+    while pending:
+        branch = pending.pop()
+        own = [keys[run] for run in branch.runs]
+        if len(own) > 1:
+            while branch.last < len(own[0]) and len({each[branch.last] for each in own}) == 1:
+                branch.last += 1
+        if len(own) == 1 or branch.last == len(own[0]):
+            branch.last = len(own[0]) - 1
+            continue
+        ways: dict[Hashable, list[Run]] = {}
+        for run, each in zip(branch.runs, own, strict=True):
+            ways.setdefault(each[branch.last], []).append(run)
+        for members in ways.values():
+            pending.append(Branch(branch.last + 1, branch.last, members))
+            edges.append((branch, pending[-1]))
+    tree.graph.add_edges_from(edges)
+
+
+def _merge_batches(tree: Tree, cursors: dict[Run, Cursor]) -> None:
+    rank = {run: at for at, run in enumerate(tree.runs)}
     pending = [tree.trunk]
     while pending:
         branch = pending.pop()
-        ways = _extend(branch, cursors, matching)
+        ways = _extend(branch, cursors, tree.matching)
         for key, members in sorted(ways, key=lambda way: rank[way[1][0]]):
             child = Branch(branch.last + 1, branch.last, members)
             tree.graph.add_edge(branch, child)
@@ -54,7 +87,6 @@ def build_tree(runs: list[Run], matching: Matching) -> Tree:
     for run, cursor in cursors.items():
         if run.transcript.steps.has_batches() and (order := cursor.taken + cursor.rest()) != sorted(order):
             tree.reordered[run] = order
-    return tree
 
 
 def _advance(branch: Branch, key: bytes, cursors: dict[Run, Cursor]) -> None:

@@ -43,14 +43,21 @@ class Origin:
     form: Form
     # The run's folder, or the log file.
     location: Location
-    # What was read, with its hash at the time.
-    files: tuple[EvidenceFile, ...]
+    # What was read, with its hash at the time, unless it is among `sealed_files`.
+    named_files: tuple[EvidenceFile, ...]
     artifacts: frozenset[str] = frozenset()
     bundle: Location | None = None
     bundle_fingerprint: str | None = None
     fingerprint: str | None = None
     # Name and version of the reader that made the events, if one did.
     reader: tuple[str, str] | None = None
+    # Names within `location`, with their hashes: a third of the memory of whole locations.
+    sealed_files: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def files(self) -> tuple[EvidenceFile, ...]:
+        sealed = (EvidenceFile(self.location / name, digest) for name, digest in self.sealed_files)
+        return (*sealed, *self.named_files) if self.sealed_files else self.named_files
 
 
 @dataclass(frozen=True)

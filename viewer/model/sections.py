@@ -20,6 +20,7 @@ class Category(StrEnum):
 
 _NOT_DRIFT = frozenset({"format", "run_id", "started", "replay_of", "capture", "gaps", "outcome"})
 _PARAMETER_FIELDS = {"models": ("parameters",), "generators": ("parameters", "seed", "seed_type")}
+_PUNCTUATION = re.compile("[^A-Z0-9]")
 _NUMBERED_ALGORITHMS = {"1": "MT19937", "2": "PCG64", "3": "PHILOX_4X32", "4": "OS_URANDOM"}
 _ALGORITHM_SPELLINGS = {
     "MT19937": "MT19937",
@@ -42,7 +43,7 @@ _ALGORITHM_SPELLINGS = {
 def algorithm_name(spelling: str | int) -> str:
     """One name for each generator algorithm, however it was spelt."""
     text = str(spelling).strip()
-    squeezed = re.sub(r"[^A-Z0-9]", "", text.upper())
+    squeezed = _PUNCTUATION.sub("", text.upper())
     return _NUMBERED_ALGORITHMS.get(text) or _ALGORITHM_SPELLINGS.get(squeezed, text.upper())
 
 
@@ -52,8 +53,8 @@ def drift_sections(manifest: Json) -> dict[Category, Json]:
 
 
 def split_sections(manifest: Json) -> dict[Category, Json]:
-    """The same, of a manifest whose numbers are already in normal form."""
-    sections: dict[Category, Json] = {category: {} for category in Category}
+    """The same, with numbers left as they are."""
+    sections: dict[Category, Json] = {Category.ENVIRONMENT: {}, Category.ALGORITHM: {}, Category.PARAMETER: {}}
     for name, value in manifest.items():
         if name in _NOT_DRIFT:
             continue
@@ -77,8 +78,8 @@ def _split_members(section: str, members: Json, sections: dict[Category, Json]) 
             algorithm[name] = member
             continue
         rest = algorithm[name] = dict(member)
-        if section == "generators" and isinstance(rest.get("algorithm"), str | int):
-            rest["algorithm"] = algorithm_name(rest["algorithm"])
+        if section == "generators" and isinstance(spelling := normal_numbers(rest.get("algorithm")), str | int):
+            rest["algorithm"] = algorithm_name(spelling)
         if parameters := {key: rest.pop(key) for key in _PARAMETER_FIELDS[section] if key in rest}:
             sections[Category.PARAMETER].setdefault(section, {})[name] = parameters
 

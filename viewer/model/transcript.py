@@ -4,6 +4,7 @@ Steps are numbered from 1, so step N is row N - 1. Events after the last result 
 """
 
 from array import array
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntFlag
 
@@ -61,15 +62,15 @@ class Transcript:
     steps: Steps
     offsets: "array[int]"
     lengths: "array[int]"
-    lines: "array[int]"
-    # Lets one event be read back with confidence that the file has not changed under it.
-    checksums: "array[int]"
+    lines: Sequence[int]
     event_steps: "array[int]"
     # The evidence itself where that is a plain file of native events, otherwise the spool.
     file: str = ""
     start: int = 0
     size: int = 0
     sha256: str = ""
+    # Let one event be read back with proof that the file has not changed under it.
+    block_hashes: bytes = b""
 
     def __len__(self) -> int:
         return len(self.offsets)

@@ -12,17 +12,16 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
-from zlib import crc32
 
-from viewer.errors import TrajscopeError, cause_of
+from viewer.errors import TrajscopeError
 from viewer.files.jsontext import parse, parse_embedded
-from viewer.files.storage import Storage, open_regular
+from viewer.files.storage import Storage
 from viewer.model.event import referenced_artifact
 from viewer.model.manifest import Json
 from viewer.model.run import EvidenceFile, Run
 from viewer.query.terms import REGEX_SECONDS, REGEX_SECONDS_A_CHARACTER, Term, as_text
 from viewer.store.artifacts import artifact_files, read_unchanged
-from viewer.store.events import CHANGED
+from viewer.store.blocks import Blocks
 from viewer.store.lines import parse_event
 
 # The position that stands for the run's manifest and label.
@@ -41,17 +40,19 @@ _BEFORE, _AFTER = 40, 200
 ArtifactText = Callable[[str], Any]
 
 
+def _span(offsets: Sequence[int], lengths: Sequence[int]) -> int:
+    return offsets[-1] + lengths[-1] - offsets[0] if offsets else 0
+
+
 @dataclass
 class Stretch:
     """Consecutive events of one run, with all that a worker needs to read them."""
 
-    file: str
-    start: int
+    blocks: Blocks
     first: int
     offsets: "array[int]"
     lengths: "array[int]"
-    checksums: "array[int]"
-    lines: "array[int]"
+    lines: Sequence[int]
     artifacts: dict[str, EvidenceFile]
     # The label and the manifest, in one stretch of each run.
     manifest: tuple[str, bytes] | None
@@ -59,16 +60,14 @@ class Stretch:
     @classmethod
     def of(cls, run: Run, first: int, end: int, with_manifest: bool) -> "Stretch":
         found = run.transcript
-        offsets, lengths, checksums, lines = (
-            column[first:end] for column in (found.offsets, found.lengths, found.checksums, found.lines)
-        )
+        offsets, lengths = found.offsets[first:end], found.lengths[first:end]
+        blocks = Blocks.of(found, offsets[0] if offsets else 0, _span(offsets, lengths))
         manifest = (run.label, run.manifest_json) if with_manifest else None
-        artifacts = artifact_files(run.origin)
-        return cls(found.file, found.start, first, offsets, lengths, checksums, lines, artifacts, manifest)
+        return cls(blocks, first, offsets, lengths, found.lines[first:end], artifact_files(run.origin), manifest)
 
     @property
     def span(self) -> int:
-        return self.offsets[-1] + self.lengths[-1] - self.offsets[0] if self.offsets else 0
+        return _span(self.offsets, self.lengths)
 
     @property
     def size(self) -> int:
@@ -79,17 +78,8 @@ class Stretch:
         if not self.offsets:
             return b"", []
         base = self.offsets[0]
-        try:
-            with open_regular(self.file) as file:
-                file.seek(self.start + base)
-                data = file.read(self.span)
-        except OSError as error:
-            raise TrajscopeError(f"can no longer be read: {cause_of(error)}", self.file) from None
-        starts = [offset - base for offset in self.offsets]
-        now = array("I", [crc32(data[at : at + length]) for at, length in zip(starts, self.lengths, strict=True)])
-        if now != self.checksums:
-            raise TrajscopeError(CHANGED, self.file)
-        return data, starts
+        [data] = self.blocks.read([(base, self.span)])
+        return data, [offset - base for offset in self.offsets]
 
     def events(self, data: bytes, starts: list[int], rows: Sequence[int]) -> Iterator[tuple[int, Json]]:
         for row in rows:

@@ -31,7 +31,7 @@ class Bag:
     tagged: set[str] = field(default_factory=set)
 
     def listed(self) -> set[str]:
-        return {path for manifest in self.manifests.values() for path in manifest}
+        return set().union(*self.manifests.values())
 
     def digests_of(self, path: str) -> dict[str, str | None]:
         return {algorithm: manifest.get(path) for algorithm, manifest in self.manifests.items()}

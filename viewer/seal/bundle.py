@@ -27,6 +27,8 @@ class RunEntry:
     sizes: dict[str, int] = field(default_factory=dict)
     irregular: dict[str, str] = field(default_factory=dict)
     bag_digests: dict[str, BagDigests] = field(default_factory=dict)
+    # False while `sizes` and `irregular` are still to be filled in.
+    is_listed: bool = True
 
 
 @dataclass
@@ -42,11 +44,13 @@ class Bundle:
     removed_runs: list[str] = field(default_factory=list)
     # Run folders that bundle.json does not list.
     added_runs: list[str] = field(default_factory=list)
+    # Those of the bag's payload manifests.
+    algorithms: tuple[str, ...] = ()
 
 
 def open_bundle(storage: Storage, root: Location, listing: Listing) -> tuple[Bundle, list[RunEntry]]:
     bag = read_bag(storage, root, listing)
-    bundle = Bundle(root, faults=list(bag.faults))
+    bundle = Bundle(root, faults=list(bag.faults), algorithms=tuple(bag.manifests))
     entries: dict[str, RunEntry] = {}
     sizes = payload_sizes(listing)
     statement = _read_statement(storage, bundle, bag, sizes)
@@ -61,12 +65,12 @@ def open_bundle(storage: Storage, root: Location, listing: Listing) -> tuple[Bun
             digest: _source_fault(storage, root, digest, bag, sizes) for digest in statement.predicate.sources
         }
     expected = {layout.BUNDLE_SEAL, *(f"data/{layout.SOURCES}{digest}" for digest in bundle.sources)}
-    for path in sorted(sizes.keys() | bag.listed() | listing.irregular.keys()):
+    others = (bag.listed() - sizes.keys()) | listing.irregular.keys()
+    paths = sizes.keys() | {path for path in others if path in listing.irregular or not has_clutter_name(path)}
+    for path in sorted(paths):
         folder, _, name = path.removeprefix(layout.RUNS).partition("/")
-        if has_clutter_name(path) and path not in listing.irregular:
-            continue
-        if path.startswith(layout.RUNS) and name:
-            entry = entries.setdefault(folder, RunEntry(folder))
+        if name and path.startswith(layout.RUNS):
+            entry = entries.get(folder) or entries.setdefault(folder, RunEntry(folder))
             entry.bag_digests[name] = bag.digests_of(path)
             if path in sizes:
                 entry.sizes[name] = sizes[path]
@@ -77,14 +81,15 @@ def open_bundle(storage: Storage, root: Location, listing: Listing) -> tuple[Bun
         elif path not in expected and (statement or not path.startswith(f"data/{layout.SOURCES}")):
             what = "was added: no seal covers it" if path in sizes else "is listed in the bag but missing"
             bundle.faults.append(Fault(Part.BUNDLE, path, f"{path} {what}"))
+    outside_payload = sorted(listing.sizes.keys() - sizes.keys())
     bundle.faults += [
         Fault(Part.BUNDLE, name, f"{name} was added, and unpacking could put it in the place of a sealed file")
-        for name in sorted(listing.sizes)
+        for name in outside_payload
         if _shadows_payload(name)
     ]
     bundle.added_runs = [entry.folder for entry in entries.values() if statement and entry.run_id is None]
     bundle.removed_runs = [entry.run_id or entry.folder for entry in entries.values() if not entry.sizes]
-    bundle.uncovered = sorted(name for name in listing.sizes if _is_uncovered(name))
+    bundle.uncovered = list(filter(_is_uncovered, outside_payload))
     # A wrong total says only that some file changed size, which that file's own digest says better.
     if oxum_fault(bag, sizes):
         bundle.uncovered.append("bag-info.txt (its Payload-Oxum is out of date)")

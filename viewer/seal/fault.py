@@ -26,6 +26,8 @@ class Fault:
 
 
 def hex_digest(data: bytes, algorithm: str = "sha256") -> str:
+    if algorithm == "sha256":
+        return hashlib.sha256(data).hexdigest()
     return hashlib.new(algorithm, data, usedforsecurity=False).hexdigest()
 
 

@@ -1,5 +1,7 @@
 """Where things are in a bundle."""
 
+import os
+
 MANIFEST = "manifest.json"
 EVENTS = "events.jsonl"
 LEAVES = "events.leaves"
@@ -15,6 +17,10 @@ SHIPPED_KEYS = "signatures/keys/"
 ENVELOPE_SUFFIX = ".dsse.json"
 BUNDLE_ENVELOPE = f"signatures/bundle{ENVELOPE_SUFFIX}"
 ZIP_SUFFIXES = (".trajbundle", ".zip")
+
+
+def is_bundle_folder(path: "str | os.PathLike[str]") -> bool:
+    return all(os.path.isfile(os.path.join(path, name)) for name in ("bagit.txt", BUNDLE_SEAL))
 
 
 def run_envelope(folder: str) -> str:

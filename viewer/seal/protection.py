@@ -24,11 +24,7 @@ def refuse_writing_into_evidence(destination: Path, runs: Iterable[Run] = (), pl
     """Protects what `runs` were read from, the files and folders in `places`, and any bundle, open or not."""
     target = Path(os.path.realpath(destination))
     protected = {Path(os.path.realpath(place)) for place in {*places_of(runs), *places}}
-    if not protected.isdisjoint([target, *target.parents]) or any(map(_is_bundle, target.parents)):
+    if not protected.isdisjoint([target, *target.parents]) or any(map(layout.is_bundle_folder, target.parents)):
         raise TrajscopeError(
             "is part of the evidence, which is never written to; choose another place", str(destination)
         )
-
-
-def _is_bundle(folder: Path) -> bool:
-    return all(os.path.isfile(folder / name) for name in ("bagit.txt", layout.BUNDLE_SEAL))

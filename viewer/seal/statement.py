@@ -3,13 +3,12 @@
 Neither holds a time or a tool version, so sealing the same evidence twice gives the same fingerprints.
 """
 
-import json
 from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, ValidationError
 
 from viewer.errors import TrajscopeError
-from viewer.files.jsontext import dump_pretty, parse
+from viewer.files.jsontext import dump_pretty, is_finite, parse
 from viewer.model.strict import Id, Strict, check_version, type_faults
 
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
@@ -69,13 +68,12 @@ class Statement(Strict):
         value = parse(data)
         if isinstance(value, dict):
             check_version(value.get("predicateType"), cls.family, SEAL_VERSION)
+        if not is_finite(value):
+            raise TrajscopeError("it holds NaN or an infinity")
         try:
-            json.dumps(value, allow_nan=False)
             statement = cls.model_validate(value)
         except ValidationError as error:
             raise TrajscopeError(next(iter(type_faults(error, value).values()))) from None
-        except ValueError:
-            raise TrajscopeError("it holds NaN or an infinity") from None
         if (statement.type, statement.predicateType) != (STATEMENT_TYPE, f"{cls.family}{SEAL_VERSION}"):
             raise TrajscopeError("it is another kind of statement")
         if len(statement.digests()) < len(statement.subject):

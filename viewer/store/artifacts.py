@@ -5,12 +5,13 @@ from hashlib import sha256
 from viewer.errors import TrajscopeError
 from viewer.files.storage import Storage
 from viewer.model.run import EvidenceFile, Origin
-from viewer.store.events import CHANGED
+from viewer.store.blocks import CHANGED
 
 
 def artifact_files(origin: Origin) -> dict[str, EvidenceFile]:
     """The artifacts that the run holds, by digest."""
-    return {file.sha256: file for file in origin.files if file.sha256 in origin.artifacts}
+    files = origin.files if origin.artifacts else ()
+    return {file.sha256: file for file in files if file.sha256 in origin.artifacts}
 
 
 def read_unchanged(storage: Storage, file: EvidenceFile) -> bytes:

@@ -6,14 +6,16 @@ the other. They are never stored.
 """
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from hashlib import blake2b, sha256
 from typing import Any
 
-from viewer.files.jsontext import comparable, parse_embedded
+from viewer.files.jsontext import comparable, comparable_each, parse_embedded
 from viewer.model.event import AGENT_ROLES, referenced_artifact
 from viewer.model.manifest import Json
 from viewer.model.transcript import DIGEST_BYTES
+from viewer.store.pairing import column
 
 # These differ between two recordings of the same behaviour.
 BOOKKEEPING = frozenset(
@@ -52,7 +54,7 @@ def normal_arguments(arguments: Any) -> Any:
         if not isinstance(arguments, dict):
             return {} if arguments is None else arguments
     for key in _COMMAND_KEYS:
-        if isinstance(arguments.get(key), str):
+        if key in arguments and isinstance(arguments[key], str):
             arguments = arguments | {key: arguments[key].strip()}
     return arguments
 
@@ -80,6 +82,24 @@ class Digester:
 
     def action(self, event: Json) -> bytes:
         return digest(_tool(event["name"]) + comparable(self.arguments(normal_arguments(event.get("arguments")))))
+
+    def actions(self, events: list[Json]) -> list[bytes]:
+        if not self.is_literal:
+            return list(map(self.action, events))
+        arguments = comparable_each([normal_arguments(event.get("arguments")) for event in events])
+        return [digest(_tool(event["name"]) + text) for event, text in zip(events, arguments, strict=True)]
+
+    def outputs(self, plain_results: list[Json]) -> list[bytes]:
+        if self.is_literal:
+            return _each_by_content(column(plain_results, "output"))
+        return list(map(self.result, plain_results))
+
+    def messages(self, events: list[Json]) -> list[bytes]:
+        roles = column(events, "role")
+        if self.is_literal and _PLAIN_MESSAGE.issuperset(set().union(*events)) and _are_text(roles):
+            texts = zip(events, _each_by_content(column(events, "text")), strict=True)
+            return [text + _speaker(event["type"], event["role"]) for event, text in texts]
+        return list(map(self.message, events))
 
     def result(self, event: Json) -> bytes:
         if _PLAIN_RESULT.issuperset(event) and self.is_literal:
@@ -110,6 +130,22 @@ def _tool(name: str) -> bytes:
 @lru_cache(maxsize=64)
 def _speaker(kind: str, role: str) -> bytes:
     return comparable([kind, {"role": AGENT_ROLES[0] if role in AGENT_ROLES else role}])
+
+
+def _are_text(values: Iterable[Any]) -> bool:
+    return {str}.issuperset(map(type, values))
+
+
+def are_plain_results(events: list[Json]) -> bool:
+    """Whether they say nothing but their output, and that is text."""
+    return _PLAIN_RESULT.issuperset(set().union(*events)) and _are_text(column(events, "output"))
+
+
+def _each_by_content(values: list[Any]) -> list[bytes]:
+    try:
+        return [sha256(text).digest()[:DIGEST_BYTES] for text in map(str.encode, values)]
+    except (TypeError, UnicodeEncodeError):
+        return list(map(_by_content, values))
 
 
 def _by_content(value: Any) -> bytes:

@@ -1,53 +1,27 @@
 """Reads events back through the index, refusing bytes that changed since they were indexed."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from hashlib import sha256
-from typing import IO, Any
-from zlib import crc32
+from collections.abc import Iterable
+from typing import Any
 
-from viewer.errors import TrajscopeError, cause_of
-from viewer.files.storage import open_regular
 from viewer.model.manifest import Json
 from viewer.model.transcript import Transcript
+from viewer.store.blocks import Blocks
 from viewer.store.lines import parse_event
-
-CHANGED = "changed on disk since it was opened; open it again"
-
-
-@contextmanager
-def _opened(transcript: Transcript) -> Iterator[IO[bytes]]:
-    try:
-        with open_regular(transcript.file) as file:
-            yield file
-    except OSError as error:
-        raise TrajscopeError(f"can no longer be read: {cause_of(error)}", transcript.file) from None
 
 
 def read_all(transcript: Transcript) -> bytes:
-    if not transcript.size:
-        return b""
-    with _opened(transcript) as file:
-        file.seek(transcript.start)
-        data = file.read(transcript.size)
-    if sha256(data).hexdigest() != transcript.sha256:
-        raise TrajscopeError(CHANGED, transcript.file)
-    return data
+    return b"".join(Blocks.of(transcript).read([(0, transcript.size)])) if transcript.size else b""
+
+
+def read_lines(transcript: Transcript, positions: list[int]) -> list[bytes]:
+    parts = [(transcript.offsets[position], transcript.lengths[position]) for position in positions]
+    return list(Blocks.of(transcript).read(parts)) if parts else []
 
 
 def read_events(transcript: Transcript, positions: Iterable[int]) -> list[Json]:
     positions = list(positions)
-    if not positions:
-        return []
-    events = []
-    with _opened(transcript) as file:
-        for position in positions:
-            file.seek(transcript.start + transcript.offsets[position])
-            line = file.read(transcript.lengths[position])
-            if crc32(line) != transcript.checksums[position]:
-                raise TrajscopeError(CHANGED, transcript.file, transcript.lines[position])
-            events.append(parse_event(line, transcript.lines[position], []))
-    return events
+    lines = zip(read_lines(transcript, positions), positions, strict=True)
+    return [parse_event(line, transcript.lines[position], []) for line, position in lines]
 
 
 def continued_input(seq: int, shared: int, rest: list[Any]) -> Json:

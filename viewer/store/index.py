@@ -3,11 +3,11 @@
 import io
 import sys
 from array import array
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from itertools import accumulate, repeat
-from zlib import crc32
+from typing import Any
 
 from viewer.errors import TrajscopeError
 from viewer.files.jsontext import canonical, parse_each
@@ -21,6 +21,8 @@ from viewer.store.steps import StepBuilder
 
 # Only this much is held as parsed objects at a time.
 _CHUNK_BYTES = 2**18
+# Of each event: its offset, its length and its line number.
+_Places = tuple["array[int]", "array[int]", Sequence[int]]
 
 
 @dataclass
@@ -42,40 +44,38 @@ def index_events(data: bytes, artifacts: Collection[str] = (), digester: Digeste
 
 def _index_sound(data: bytes, builder: StepBuilder) -> Indexed | None:
     """The same result as `_index_any`, a column at a time. It gives up at the first sign of anything unusual."""
-    stream, add = io.BytesIO(data), builder.add
-    lengths, checksums, content = array("I"), array("I"), sha256()
+    stream = io.BytesIO(data)
+    lengths, content = array("I"), sha256()
     while lines := stream.readlines(_CHUNK_BYTES):
         events = parse_each(lines)
-        if events is None:
+        if events is None or not _are_sound(events, len(lengths)) or not builder.extend(events):
             return None
-        for seq, event in enumerate(events, len(lengths)):
-            if shape_fault(event) or type(stated := event.get("seq")) is not int or stated != seq or add(event):
-                return None
-        lengths.extend(map(len, lines))
-        checksums.extend(map(crc32, lines))
+        lengths.fromlist(list(map(len, lines)))
         has_origins = any(map(dict.__contains__, events, repeat("origin")))
         content.update(b"".join(map(_content, lines, events) if has_origins else map(bytes.strip, lines)))
-    offsets = array("Q", accumulate(lengths, initial=0))[:-1]
-    return _finish(
-        builder, data, (offsets, lengths, array("I", range(1, len(lengths) + 1)), checksums), content.hexdigest()
-    )
+    offsets = array("Q", list(accumulate(lengths, initial=0))[:-1])
+    return _finish(builder, data, (offsets, lengths, range(1, len(lengths) + 1)), content.hexdigest())
+
+
+def _are_sound(events: list[Any], first_seq: int) -> bool:
+    for seq, event in enumerate(events, first_seq):
+        if shape_fault(event) or type(stated := event.get("seq")) is not int or stated != seq:
+            return False
+    return True
 
 
 def _content(line: bytes, event: Json) -> bytes:
     return line.strip() if event.pop("origin", None) is None else canonical(event)
 
 
-def _finish(builder: StepBuilder, data: bytes, columns: tuple["array[int]", ...], content_sha256: str) -> Indexed:
+def _finish(builder: StepBuilder, data: bytes, places: _Places, content_sha256: str) -> Indexed:
     steps, event_steps = builder.finish()
     steps.names = list(map(sys.intern, steps.names))
-    offsets, lengths, lines, checksums = columns
-    return Indexed(
-        Transcript(steps, offsets, lengths, lines, checksums, event_steps, size=len(data)), content_sha256, []
-    )
+    return Indexed(Transcript(steps, *places, event_steps, size=len(data)), content_sha256, [])
 
 
 def _index_any(data: bytes, builder: StepBuilder) -> Indexed:
-    offsets, lengths, lines, checksums = array("Q"), array("I"), array("I"), array("I")
+    offsets, lengths, lines = array("Q"), array("I"), array("I")
     content = sha256()
     damage: list[Damage] = []
     # None after a gap, which may stand for any number of events.
@@ -100,7 +100,6 @@ def _index_any(data: bytes, builder: StepBuilder) -> Indexed:
         offsets.append(offset)
         lengths.append(len(line))
         lines.append(number)
-        checksums.append(crc32(line))
         content.update(_content(line, event))
-    indexed = _finish(builder, data, (offsets, lengths, lines, checksums), content.hexdigest())
+    indexed = _finish(builder, data, (offsets, lengths, lines), content.hexdigest())
     return replace(indexed, damage=damage, unreadable_lines=unreadable)

@@ -12,22 +12,19 @@ from typing import Any
 from viewer.model.event import AGENT_ROLES, EVENT_MODELS, referenced_artifact
 from viewer.model.manifest import Json
 from viewer.model.transcript import DIGEST_BYTES, StepFlag, Steps
-from viewer.store.digests import Digester, digest
+from viewer.store.digests import Digester, are_plain_results, digest
+from viewer.store.pairing import Paired, column, paired
 
 _NOTHING = bytes(DIGEST_BYTES)
 _UNPLACED = 0
 _LOST = (StepFlag.GAP | StepFlag.LOST).value
 # A gap that names one of these cannot hide an action or a result.
 _SIDE_EVENTS = frozenset(EVENT_MODELS) - {"action", "observation", "gap"} | {"model", "external", "entropy"}
-_UNREMARKABLE = frozenset(EVENT_MODELS) - {
-    "action",
-    "observation",
-    "message",
-    "gap",
-    "entropy_bypass",
-    "transition",
-    "subagent",
-}
+_MARKED = frozenset({"gap", "entropy_bypass", "transition"})
+_UNREMARKABLE = frozenset(EVENT_MODELS) - {"action", "observation", "message", "subagent"} - _MARKED
+# An event of an unknown type is compared as a message is.
+_UNSPOKEN = frozenset(EVENT_MODELS) - {"message"}
+_QUALIFIERS = frozenset({"batch", "accepted", "truncated"})
 
 
 def _call_key(value: Any) -> str | int | None:
@@ -39,7 +36,7 @@ class StepBuilder:
         self._artifacts = artifacts
         self._digester = digester
         self._steps = Steps()
-        self._event_steps = array("i")
+        self._event_steps: list[int] = []
         self._actions: list[bytes] = []
         self._results: list[bytes] = []
         self._unanswered: dict[str | int | None, list[tuple[int, bool]]] = {}
@@ -54,6 +51,49 @@ class StepBuilder:
     def doubt_next(self) -> None:
         """Something is lost or unsure at the event that comes next."""
         self._marks.append((len(self._event_steps), _LOST))
+
+    def extend(self, events: list[Json]) -> bool:
+        """The same as `add` for each, but quicker. It gives up, and says so, at the first that has a fault."""
+        pairs = paired(events)
+        if pairs is None:
+            return not any(map(self.add, events))
+        first = len(self._event_steps)
+        if any(map(self.add, events[: pairs.span.start])):
+            return False
+        self._event_steps += [_UNPLACED] * len(pairs.span)
+        self._add_pairs(pairs, first)
+        kinds = pairs.kinds
+        others = [at for at in pairs.span if kinds[at] not in _UNSPOKEN]
+        spoken = [events[at] for at in others]
+        self._messages += zip([first + at for at in others], self._digester.messages(spoken), strict=True)
+        if not _MARKED.isdisjoint(kinds):
+            self._marks += [(first + at, mark) for at in pairs.span if (mark := _mark(events[at]))]
+        return not any(map(self.add, events[pairs.span.stop :]))
+
+    def _add_pairs(self, pairs: Paired, first: int) -> None:
+        steps, event_steps = self._steps, self._event_steps
+        numbers = range(len(steps) + 1, len(steps) + 1 + len(pairs.ids))
+        action_at, result_at = [first + at for at in pairs.action_at], [first + at for at in pairs.result_at]
+        for step, action, result in zip(numbers, action_at, result_at, strict=True):
+            event_steps[action] = event_steps[result] = step
+        self._step_of_call.update(zip(pairs.ids, numbers, strict=True))
+        steps.names += column(pairs.actions, "name")
+        steps.action_event.fromlist(action_at)
+        steps.result_event.fromlist(result_at)
+        if _QUALIFIERS.isdisjoint(set().union(*pairs.actions)):
+            self._last_batch = None
+            steps.batch.extend(numbers)
+            steps.flags.frombytes(bytes(steps.flags.itemsize * len(numbers)))
+        else:
+            for step, event in zip(numbers, pairs.actions, strict=True):
+                self._qualify(event, step)
+        self._actions += self._digester.actions(pairs.actions)
+        if are_plain_results(pairs.results):
+            self._results += self._digester.outputs(pairs.results)
+        else:
+            self._results += map(self._digester.result, pairs.results)
+            for position, event in zip(result_at, pairs.results, strict=True):
+                self._mark_result(event, position, nested=False)
 
     def add(self, event: Json) -> str | None:
         """Returns what the event refers to that the transcript lacks, if anything."""
@@ -93,20 +133,32 @@ class StepBuilder:
             self._nested.append((position, self._digester.action(event)))
         else:
             step = len(steps.names) + 1
-            batch = _call_key(event.get("batch"))
-            steps.batch.append(steps.batch[-1] if batch is not None and batch == self._last_batch else step)
-            self._last_batch = batch
+            self._qualify(event, step)
             steps.names.append(event["name"])
             steps.action_event.append(position)
             steps.result_event.append(-1)
-            flags = StepFlag.REFUSED.value if event.get("accepted") is False else 0
-            steps.flags.append(flags | StepFlag.CUT.value if event.get("truncated") else flags)
             self._actions.append(self._digester.action(event))
             self._results.append(_NOTHING)
         call = _call_key(event.get("id"))
         self._unanswered.setdefault(call, []).append((step, nested))
         self._step_of_call[call] = step
         return step
+
+    def _qualify(self, action: Json, step: int) -> None:
+        """Adds a new step's batch and flags."""
+        steps, batch = self._steps, _call_key(action.get("batch"))
+        steps.batch.append(steps.batch[-1] if batch is not None and batch == self._last_batch else step)
+        self._last_batch = batch
+        flags = StepFlag.REFUSED.value if action.get("accepted") is False else 0
+        steps.flags.append(flags | StepFlag.CUT.value if action.get("truncated") else flags)
+
+    def _mark_result(self, event: Json, position: int, nested: bool) -> None:
+        output = event.get("output")
+        reference = type(output) is dict and referenced_artifact(output)
+        if event.get("truncated") or (reference and reference not in self._artifacts):
+            self._marks.append((position, StepFlag.CUT))
+        if event.get("error") and not nested:
+            self._marks.append((position, StepFlag.ERROR))
 
     def _observation(self, event: Json, call: str | int | None, position: int, nested: bool) -> int:
         waiting = self._unanswered.get(call, ())
@@ -121,17 +173,12 @@ class StepBuilder:
         step, nested = self._unanswered[call].pop(latest)
         if not waiting:
             del self._unanswered[call]
-        output = event.get("output")
-        reference = type(output) is dict and referenced_artifact(output)
-        if event.get("truncated") or (reference and reference not in self._artifacts):
-            self._marks.append((position, StepFlag.CUT))
+        self._mark_result(event, position, nested)
         if nested:
             self._nested.append((position, self._digester.result(event)))
         else:
             self._steps.result_event[step - 1] = position
             self._results[step - 1] = self._digester.result(event)
-            if event.get("error"):
-                self._marks.append((position, StepFlag.ERROR))
         return step
 
     def finish(self) -> tuple[Steps, "array[int]"]:
@@ -146,7 +193,7 @@ class StepBuilder:
         self._place_other_events()
         for position, mark in self._marks:
             steps.flags[self._event_steps[position] - 1] |= mark
-        for row, result in enumerate(steps.result_event):
+        for row, result in enumerate(steps.result_event) if self._unanswered else ():
             if result < 0:
                 steps.flags[row] |= StepFlag.NO_RESULT
         for position, inner in self._nested if steps.names else ():
@@ -160,7 +207,7 @@ class StepBuilder:
         steps.action_digests = b"".join(self._actions)
         steps.result_digests = b"".join(self._results)
         steps.message_digests = b"".join(messages)
-        return steps, self._event_steps
+        return steps, array("i", self._event_steps)
 
     def _use_replies(self) -> None:
         steps = self._steps
@@ -177,13 +224,13 @@ class StepBuilder:
 
     def _place_other_events(self) -> None:
         steps, event_steps = self._steps, self._event_steps
-        closing = set(map(max, steps.action_event, steps.result_event))
-        upcoming = len(steps) + 1
-        for position in range(len(event_steps) - 1, -1, -1):
-            if position in closing:
-                upcoming = event_steps[position]
-            elif event_steps[position] == _UNPLACED:
-                event_steps[position] = upcoming
+        start = 0
+        for closing in sorted(map(max, steps.action_event, steps.result_event)):
+            for position in range(start, closing):
+                if event_steps[position] == _UNPLACED:
+                    event_steps[position] = event_steps[closing]
+            start = closing
+        event_steps[start:] = [step or len(steps) + 1 for step in event_steps[start:]]
 
 
 def _mark(event: Json) -> int:

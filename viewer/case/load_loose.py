@@ -1,4 +1,4 @@
-"""Loads runs that are stored in our own layout: sealed, or loose."""
+"""Loads a loose run: our own layout, unsealed."""
 
 import codecs
 from collections.abc import Collection
@@ -13,56 +13,10 @@ from viewer.formats.native import is_event, is_manifest, read_transcript
 from viewer.formats.source import Log, Source
 from viewer.model.problem import Problem
 from viewer.model.run import EvidenceFile, Form, Integrity, Origin
-from viewer.seal import layout
-from viewer.seal.bundle import Bundle
 from viewer.seal.fault import hex_digest
-from viewer.seal.integrity import CheckedRun
 from viewer.store.index import Indexed, index_events
 from viewer.store.lines import shape_fault
 from viewer.store.spool import Spool
-
-
-def load_sealed(checked: CheckedRun, bundle: Bundle | None, spool: Spool, loaded: Loaded) -> None:
-    """A broken run still opens, with whatever is left of it, so that the damage can be examined."""
-    folder = checked.location
-    data = checked.contents.get(layout.EVENTS, b"")
-    try:
-        manifest = read_manifest(
-            checked.contents.get(layout.MANIFEST, b""), checked.run_id, refuse_newer=not checked.faults
-        )
-    except TooNew as error:
-        raise TooNew(error.message, str(folder / layout.MANIFEST)) from None
-    indexed = index_events(data, checked.artifacts)
-    place_events(indexed, data, folder / layout.EVENTS, spool, checked.digests.get(layout.EVENTS))
-    intake = checked.seal.predicate.intake if checked.seal else None
-    files = [EvidenceFile(folder / name, digest) for name, digest in checked.digests.items()]
-    if bundle and checked.seal:
-        sources = {name: digest for name, digest in checked.seal.digests().items() if name == layout.SOURCES + digest}
-        files += [EvidenceFile(bundle.root / f"data/{name}", digest) for name, digest in sources.items()]
-    origin = Origin(
-        Form.SEALED,
-        folder,
-        tuple(files),
-        checked.artifacts,
-        bundle.root if bundle else None,
-        bundle.fingerprint if bundle else None,
-        checked.fingerprint,
-        (intake.reader, intake.reader_version) if intake else None,
-    )
-    integrity = Integrity.BROKEN if checked.faults else Integrity.INTACT if bundle else Integrity.UNSEALED
-    label, kind = (intake.label, intake.reader) if intake else (checked.run_id, "trajscope")
-    loaded.runs.append(assemble(checked.run_id, label, kind, manifest, indexed, origin, integrity))
-    if checked.faults:
-        fault = checked.faults[0]
-        file = (bundle.root if bundle else folder) / fault.file
-        loaded.problems.append(Problem(str(file), fault.line, f"the seal is broken: {fault.message}"))
-    if not bundle:
-        loaded.problems.append(
-            Problem(str(folder), None, "this run was taken out of its bundle; open the whole bundle")
-        )
-    if layout.MANIFEST in checked.contents:
-        loaded.problems += problems_in(folder / layout.MANIFEST, manifest.damage)
-    loaded.problems += problems_in(folder / layout.EVENTS, indexed.damage)
 
 
 def load_loose(unit: LooseRun, storage: Storage, spool: Spool, loaded: Loaded) -> None:
