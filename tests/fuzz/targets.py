@@ -16,7 +16,7 @@ from viewer.case.verifying import Subject, verify_runs
 from viewer.compare.pair import compare
 from viewer.compare.sentences import comparison_sentence
 from viewer.errors import TrajscopeError
-from viewer.files.jsontext import dump_strict
+from viewer.files.jsonforms import dump_strict
 from viewer.graph.layout import lay_out
 from viewer.graph.match import Matching, MatchRule
 from viewer.graph.merge import build_trees

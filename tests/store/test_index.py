@@ -1,15 +1,17 @@
 """The quick paths must give exactly what the careful ones do."""
 
 import json
+from collections import OrderedDict
+from functools import reduce
 from unittest import mock
 
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from tests.support import AWKWARD_RUN, LOOSE_RUN
-from viewer.files.jsontext import canonical, comparable
+from tests.support import AWKWARD_RUN, LOOSE_RUN, call
+from viewer.files.jsonforms import canonical, comparable, dump_line
 from viewer.store.digests import Digester
-from viewer.store.index import index_events
+from viewer.store.index import index_drafted, index_events
 
 NUMBERS = st.sampled_from([0, 1, 1.0, -0.0, 0.7, 10**16, 1e16, 10**22, 1e22, 2**127, 2**127 + 1, 1e-7, True])
 ATOMS = NUMBERS | st.sampled_from([None, float("nan"), float("inf"), "", "1.0,", "null", "\ud800", "é", "1e+5"])
@@ -86,6 +88,21 @@ def test_any_transcript_indexes_the_same_both_ways(events):
 def test_answered_calls_index_the_same_wherever_the_file_is_cut_into_chunks(turns, chunk_bytes):
     with mock.patch("viewer.store.index._CHUNK_BYTES", chunk_bytes):
         assert_same(as_lines(event for turn in turns for event in turn))
+
+
+def nested(depth):
+    return reduce(lambda inner, _: [inner], range(depth), [])
+
+
+ODD_OUTPUTS = st.sampled_from([(1, 2), {1: "a"}, OrderedDict(b=1, a=2), 1e-5, "\x7fé", nested(60), nested(220)])
+
+
+@given(st.lists(turns(), max_size=2), st.none() | ODD_OUTPUTS, st.sampled_from([{}, {"origin": {"line": 2}}]))
+def test_a_readers_events_index_as_their_lines_do(turns, odd, origin):
+    events = [*(event for turn in turns for event in turn), *call("last", output=odd)]
+    events = [{"seq": seq} | origin | event for seq, event in enumerate(events)]
+    data = b"".join(dump_line(event) + b"\n" for event in events)
+    assert index_drafted(events) == (data, index_events(data))
 
 
 def test_the_reference_runs_index_the_same_both_ways():

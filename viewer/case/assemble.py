@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from hashlib import sha256
 
 from viewer.errors import TooNew
-from viewer.files.jsontext import NotJson, canonical, comparable, dump_line, parse
+from viewer.files.jsonforms import canonical, comparable, dump_line
+from viewer.files.jsontext import NotJson, parse
 from viewer.files.location import Location
 from viewer.files.records import Damage, as_utf8, duplicate_message
 from viewer.model.manifest import Json, Manifest, current_shape, validate_manifest

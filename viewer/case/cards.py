@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from viewer.case.parts import REASONING, Look, Part, PartMaker, json_text
 from viewer.case.times import duration_text, seconds_of
-from viewer.files.jsontext import dump_line
+from viewer.files.jsonforms import dump_line
 from viewer.files.storage import Storage
 from viewer.model.manifest import Json
 from viewer.model.run import Run

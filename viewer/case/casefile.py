@@ -10,7 +10,8 @@ from pydantic import Field, ValidationError
 from viewer.case.notes import Note
 from viewer.errors import TrajscopeError, cause_of
 from viewer.files.atomic import write_atomically
-from viewer.files.jsontext import dump_pretty, parse
+from viewer.files.jsonforms import dump_pretty
+from viewer.files.jsontext import parse
 from viewer.files.location import Location
 from viewer.files.records import as_utf8
 from viewer.files.storage import open_regular

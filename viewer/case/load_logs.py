@@ -9,7 +9,7 @@ from viewer.case.discover import LogFolder, SingleFile
 from viewer.case.loaded import Loaded
 from viewer.errors import TrajscopeError
 from viewer.files.compression import plain_name
-from viewer.files.jsontext import canonical
+from viewer.files.jsonforms import canonical
 from viewer.files.location import Location
 from viewer.files.records import Damage, Records, as_utf8
 from viewer.files.storage import Storage
@@ -18,11 +18,11 @@ from viewer.formats.draft import Draft, Reader
 from viewer.formats.folders import FOLDER_READERS
 from viewer.formats.native import TRANSCRIPT_READER
 from viewer.formats.source import Log, Source
-from viewer.model.manifest import MANIFEST_FORMAT, current_shape, validate_manifest
+from viewer.model.manifest import MANIFEST_FORMAT, Json, current_shape, validate_manifest
 from viewer.model.problem import Problem
 from viewer.model.run import EvidenceFile, Form, Integrity, Origin
 from viewer.seal.fault import hex_digest
-from viewer.store.index import index_events
+from viewer.store.index import Indexed, index_drafted
 from viewer.store.spool import Spool
 from viewer.text import listed
 
@@ -170,15 +170,11 @@ class _Intake:
         for place in (event.get("origin") for event in draft.events if home != location):
             if isinstance(place, dict):
                 place.setdefault("file", location.name)
-        data = draft.as_lines()
-        indexed = index_events(data)
+        data, indexed = index_drafted(draft.events)
         place_events(indexed, data, None, self._spool)
         raw = current_shape(draft.manifest)
-        fallback_id = derived_id(reader.name, canonical(raw), indexed.content_sha256.encode())
-        # Two trials in one log can be alike in every byte, and are still two.
-        self._derived_ids[fallback_id] += 1
-        if self._derived_ids[fallback_id] > 1:
-            fallback_id += f"-{self._derived_ids[fallback_id]}"
+        recorded_id = raw.get("run_id")
+        fallback_id = recorded_id if recorded_id and type(recorded_id) is str else self._derived_id(raw, indexed)
         raw = {"format": MANIFEST_FORMAT, "run_id": fallback_id} | raw
         typed, faults = validate_manifest(raw, fallback_id)
         manifest = ReadManifest(raw, typed, [Damage(None, fault) for fault in faults])
@@ -188,6 +184,12 @@ class _Intake:
         origin = Origin(Form.LOG, home, files, reader=(reader.name, reader.version))
         run = assemble(typed.run_id, draft.label, reader.name, manifest, indexed, origin, Integrity.UNSEALED)
         (self._loaded.parts if draft.may_be_part and not self.is_named else self._loaded.runs).append(run)
+
+    def _derived_id(self, raw: Json, indexed: Indexed) -> str:
+        derived = derived_id(self._reader.name, canonical(raw), indexed.content_sha256.encode())
+        # Two trials in one log can be alike in every byte, and are still two.
+        self._derived_ids[derived] += 1
+        return derived if self._derived_ids[derived] == 1 else f"{derived}-{self._derived_ids[derived]}"
 
     def _files(self, draft: Draft) -> tuple[EvidenceFile, ...]:
         if self.archive:

@@ -7,7 +7,7 @@ from pathlib import Path
 from viewer.case.discover import SealedRun, discover
 from viewer.case.rereading import Rereader
 from viewer.errors import TrajscopeError
-from viewer.files.jsontext import dump_pretty
+from viewer.files.jsonforms import dump_pretty
 from viewer.files.storage import Storage
 from viewer.model.run import EvidenceFile, Form, Integrity, Run
 from viewer.seal import layout

@@ -8,7 +8,7 @@ from viewer.cli.options import json_option
 def command(as_json: bool) -> None:
     """List the log formats that can be opened, in the order they are tried."""
     from viewer.cli.terminal import table
-    from viewer.files.jsontext import dump_strict
+    from viewer.files.jsonforms import dump_strict
     from viewer.formats.registry import BUILT_IN, plug_ins, readers
     from viewer.report.json import problems_json
     from viewer.text import one_line

@@ -90,7 +90,7 @@ def add(key: Path, name: str | None) -> None:
 def list_keys(as_json: bool, pem: bool) -> None:
     """List the trusted keys."""
     from viewer.cli.terminal import say
-    from viewer.files.jsontext import dump_strict
+    from viewer.files.jsonforms import dump_strict
     from viewer.seal.keys import key_type_name
     from viewer.seal.trust import TrustStore
 

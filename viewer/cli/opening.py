@@ -10,7 +10,7 @@ from viewer.case.evidence import Evidence
 from viewer.cli.exits import Exit
 from viewer.cli.options import JSON_OWED, chosen_format
 from viewer.errors import TrajscopeError
-from viewer.files.jsontext import dump_strict
+from viewer.files.jsonforms import dump_strict
 from viewer.model.manifest import Json
 from viewer.model.problem import Problem
 from viewer.model.run import Run

@@ -9,7 +9,7 @@ from viewer.cli.options import json_option
 def command(as_json: bool, markdown: bool) -> None:
     """List the verifier's rules."""
     from viewer.cli.terminal import say
-    from viewer.files.jsontext import dump_strict
+    from viewer.files.jsonforms import dump_strict
     from viewer.verify.catalogue import catalogue, catalogue_page
 
     if as_json:

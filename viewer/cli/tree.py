@@ -19,7 +19,6 @@ def command(
 ) -> None:
     """Show where runs of the same task part."""
     from viewer.cli.opening import opened
-    from viewer.cli.show_trees import show_trees
     from viewer.graph.merge import build_trees
     from viewer.report.json import matching_json, tree_json
 
@@ -31,4 +30,6 @@ def command(
         if as_json:
             session.print_json(matching_json(matching) | {"trees": list(map(tree_json, trees))})
         else:
+            from viewer.cli.show_trees import show_trees
+
             show_trees(trees, matching)

@@ -12,7 +12,8 @@ from viewer.compare.events import events_of
 from viewer.compare.pair import Comparison, Shared
 from viewer.compare.same_actions import SameActions, SameActionsVerdict, same_actions_test
 from viewer.errors import TrajscopeError
-from viewer.files.jsontext import NotJson, canonical, parse
+from viewer.files.jsonforms import canonical
+from viewer.files.jsontext import NotJson, parse
 from viewer.files.storage import Storage
 from viewer.graph.masks import MaskingDigester
 from viewer.model.event import referenced_artifact

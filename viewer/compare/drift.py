@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from viewer.compare.values import Change, Difference, Path, differences
-from viewer.files.jsontext import canonical
+from viewer.files.jsonforms import canonical
 from viewer.model.identity import environment_anchors
 from viewer.model.manifest import Json
 from viewer.model.run import Run

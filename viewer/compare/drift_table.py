@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from viewer.compare.values import ABSENT, Path, dotted
-from viewer.files.jsontext import canonical
+from viewer.files.jsonforms import canonical
 from viewer.graph.tree import run_order
 from viewer.model.run import Run
 from viewer.model.sections import Category, drift_sections

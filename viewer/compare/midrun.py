@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from viewer.compare.events import events_of
-from viewer.files.jsontext import canonical
+from viewer.files.jsonforms import canonical
 from viewer.model.manifest import Json
 from viewer.model.run import Run
 from viewer.model.sections import Category

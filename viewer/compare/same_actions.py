@@ -9,7 +9,7 @@ from viewer.compare.alignment import shared_prefix
 from viewer.compare.drift import EnvironmentMatch
 from viewer.compare.events import events_of
 from viewer.compare.pair import Comparison, Shared, results_differ
-from viewer.files.jsontext import canonical
+from viewer.files.jsonforms import canonical
 from viewer.graph.match import Cursor, MatchRule, masked_steps
 from viewer.model.run import Run
 from viewer.model.transcript import RESULT_UNKNOWN, StepFlag, Steps, digest_at

@@ -10,7 +10,7 @@ from viewer.compare.events import Placed, events_of
 from viewer.compare.pair import Comparison, ForkKind, results_differ
 from viewer.compare.steps import result_differences
 from viewer.compare.values import Change, Difference
-from viewer.files.jsontext import canonical
+from viewer.files.jsonforms import canonical
 from viewer.graph.masks import MaskingDigester
 from viewer.graph.match import masked_steps
 from viewer.model.event import AGENT_ROLES

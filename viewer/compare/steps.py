@@ -5,7 +5,8 @@ from typing import Any
 
 from viewer.compare.events import events_in_step
 from viewer.compare.values import Change, Difference, differences
-from viewer.files.jsontext import dump_line, parse_embedded
+from viewer.files.jsonforms import dump_line
+from viewer.files.jsontext import parse_embedded
 from viewer.model.event import AGENT_ROLES
 from viewer.model.manifest import Json
 from viewer.model.run import Run

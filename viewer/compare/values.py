@@ -8,7 +8,7 @@ from enum import StrEnum
 from hashlib import sha256
 from typing import Any
 
-from viewer.files.jsontext import normal_numbers
+from viewer.files.jsonforms import normal_numbers
 from viewer.text import one_line, show_value
 
 Path = tuple[str | int, ...]

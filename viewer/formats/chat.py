@@ -18,6 +18,13 @@ _RESULT_TYPES = (
     *(f"{kind}_output" for kind in (*_CALL_TYPES[3:], *_CLIENT_CALL_TYPES)),
 )
 _REASONING_TYPES = ("thinking", "reasoning", "redacted_thinking")
+_CHAT_ROLES = ("system", "user", "assistant", "tool")
+_OTHER_LAYOUTS = frozenset(
+    {
+        *("lc", "data", "parts", "contents", "refusal", "reasoning_content", "reasoning"),
+        *("additional_kwargs", "function_call"),
+    }
+)
 _VOLATILE = ("id", "call_id", "tool_use_id", "status", "type", "metadata", "internal_chat_message_metadata_passthrough")
 
 
@@ -36,7 +43,7 @@ class Result(NamedTuple):
     error: Any
 
 
-@dataclass
+@dataclass(slots=True)
 class Said:
     """One message, whatever its layout."""
 
@@ -52,7 +59,10 @@ class Said:
     @property
     def text(self) -> Any:
         """Text, or the list of parts where some are images or the like."""
-        return "\n".join(self.parts) if all(isinstance(part, str) for part in self.parts) else self.parts
+        try:
+            return "\n".join(self.parts)
+        except TypeError:
+            return self.parts
 
 
 def is_message(node: Node) -> bool:
@@ -85,6 +95,31 @@ def messages_in(node: Node) -> list[Node]:
 
 
 def read_message(message: Node) -> Said:
+    return _read_chat_message(message) or _read_any_message(message)
+
+
+def _read_chat_message(message: Node) -> Said | None:
+    """The same as `_read_any_message` for the commonest layout, in a fifth of the time. None for any other."""
+    fields = message.value
+    if type(fields) is not dict or not _OTHER_LAYOUTS.isdisjoint(fields):
+        return None
+    role, content, calls = fields.get("role"), fields.get("content"), fields.get("tool_calls")
+    if role not in _CHAT_ROLES or not (content is None or type(content) is str):
+        return None
+    if role == "tool":
+        call_id, name = fields.get("tool_call_id"), fields.get("name")
+        name = fields.get("function") if name is None else name
+        if type(call_id) is not str or not (name is None or type(name) is str):
+            return None
+        error = fields.get("error") or fields.get("status") == "error" or None
+        return Said(message, role, results=[Result(message, call_id or None, name, content, error)])
+    said = Said(message, _ROLES.get(role, role), [content] if content else [])
+    if calls:
+        said.calls = [call for item in message["tool_calls"].parsed() if (call := _read_call(item))]
+    return said
+
+
+def _read_any_message(message: Node) -> Said:
     if message.has("lc", "kwargs"):
         kind = str(message.lenient()["id"].each()[-1].value) if message.has("id") and message.value["id"] else ""
         role = kind.removesuffix("Chunk").removesuffix("Message").lower()
@@ -118,9 +153,9 @@ def read_message(message: Node) -> Said:
 
 def _kind(part: Node) -> str | None:
     fields = part.value if isinstance(part.value, dict) else {}
-    if part.has("function_response") or part.has("functionResponse"):
+    if fields.get("function_response") is not None or fields.get("functionResponse") is not None:
         return "tool_result"
-    if part.has("function_call") or part.has("functionCall"):
+    if fields.get("function_call") is not None or fields.get("functionCall") is not None:
         return "tool_call"
     return fields["type"] if isinstance(fields.get("type"), str) else None
 
@@ -149,6 +184,8 @@ def _read_part(said: Said, part: Node) -> None:
 
 
 def _identifier(node: Node) -> str | None:
+    if type(node.value) is str:
+        return node.value or None
     # Some producers give a list, of the run's id and the call's.
     return next((item.name() for item in reversed(node.each())), None) or None
 
@@ -202,10 +239,12 @@ def add_said(draft: Draft, said: Said, batch: str | None = None, **place: Any) -
 
 
 def add_words(draft: Draft, said: Said, **place: Any) -> None:
-    add_text(draft, said.at, "reasoning", "\n".join(said.reasoning), **place)
+    if said.reasoning:
+        add_text(draft, said.at, "reasoning", "\n".join(said.reasoning), **place)
     for hosted in said.hosted:
         draft.add("hosted_tool", hosted, kind=hosted["type"].value, content=hosted.without(*_VOLATILE), **place)
-    add_text(draft, said.at, said.role, said.text, **place)
+    if said.parts:
+        add_text(draft, said.at, said.role, said.text, **place)
 
 
 def add_text(draft: Draft, at: Node, role: str | None, text: Any, **fields: Any) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from viewer.files.jsontext import canonical
+from viewer.files.jsonforms import canonical
 from viewer.formats.chat import Call, add_said, add_text, read_message
 from viewer.formats.draft import Draft, Reader, prompt_task, section, stated
 from viewer.formats.model_calls import ModelCalls, token_usage

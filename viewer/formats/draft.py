@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
 
-from viewer.files.jsontext import canonical, dump_line
+from viewer.files.jsonforms import canonical, dump_line
 from viewer.files.records import Damage
 from viewer.formats.source import Node, Source
 from viewer.model.manifest import Json
@@ -51,10 +51,14 @@ class Draft:
 
     def add(self, kind: str, at: Node, /, **fields: Any) -> Json:
         """Appends an event found `at` a place in the source. Fields that are None are left out."""
-        self.uses(at.source)
-        self._show_faults()
-        self.show_losses(at.source, at.losses_passed)
-        event = {"seq": len(self.events), "type": kind, **stated(fields), "origin": at.origin}
+        if self._losses.get(at.source, True) or self._log.unclaimed:
+            self._show_faults()
+            self.show_losses(at.source, at.losses_passed)
+        event: Json = {"seq": len(self.events), "type": kind}
+        for name, value in fields.items():
+            if value is not None:
+                event[name] = value
+        event["origin"] = at.origin
         if at.is_broken:
             event["truncated"] = True
         if kind == "action":

@@ -10,12 +10,15 @@ from collections.abc import Iterable
 from functools import cache, partial
 from typing import Any
 
-from viewer.files.jsontext import canonical
+import orjson
+
+from viewer.files.jsonforms import canonical
 from viewer.formats.chat import Result, Said, add_said, add_words, batch_for, read_message, result_content
 from viewer.formats.draft import Draft
 from viewer.formats.model_calls import ModelCalls
 from viewer.formats.settings import sampling
 from viewer.formats.source import Node
+from viewer.formats.times import time_text
 from viewer.model.manifest import Json
 
 _ATTACHMENT = re.compile(r"(?:attachment|tc)://(\w+)")
@@ -27,7 +30,7 @@ _UNREAD_EVENTS = ("state", "store", "sample_init", "sandbox", "logger")
 
 def expand_attachments(node: Node, texts: Json, is_complete: bool) -> None:
     """Puts each attachment's text in place of its reference, within the value itself."""
-    if isinstance(node.value, dict) and node.value.get("event") in _UNREAD_EVENTS:
+    if (isinstance(node.value, dict) and node.value.get("event") in _UNREAD_EVENTS) or not _may_refer(node.value):
         return
     pending: list[Any] = [node.value] if isinstance(node.value, _CONTAINERS) else []
     while pending:
@@ -42,6 +45,15 @@ def expand_attachments(node: Node, texts: Json, is_complete: bool) -> None:
             # A model event's raw request repeats the input, and carries HTTP headers.
             elif isinstance(value, _CONTAINERS) and (key != "call" or container.get("event") != "model"):
                 pending.append(value)
+
+
+def _may_refer(value: Any) -> bool:
+    """Writing a value out and searching that takes a fifth as long as walking it."""
+    try:
+        text = orjson.dumps(value)
+    except TypeError:
+        return True
+    return b"/" in text and (b'"attachment://' in text or b'"tc://' in text)
 
 
 def _reply_key(said: Said) -> bytes:
@@ -75,30 +87,26 @@ class Sample:
         owners: dict[str | None, int | None] = {}
         unowned_span: Node | None = None
         for event in events:
-            kind, span = event["event"].text(), event["span_id"].text()
+            kind, span = event.text_at("event"), event.text_at("span_id")
             if kind == "span_begin":
-                self._spans[event["id"].text()] = event
-                owners[event["id"].text()] = owners.get(event["parent_id"].text(), outer)
-                unowned_span = event if event["type"].value == "tool" else unowned_span
+                self._spans[event.text_at("id")] = event
+                owners[event.text_at("id")] = owners.get(event.text_at("parent_id"), outer)
+                unowned_span = event if event.get("type") == "tool" else unowned_span
                 continue
             position = len(self._events)
             self._events.append(event)
             self._within.setdefault(owners.get(span, outer), deque()).append(position)
             # A tool's event directly follows the start of its span, inside it or beside it.
             if kind == "tool" and unowned_span is not None:
-                owners[unowned_span["id"].text()], unowned_span = position, None
-            if kind in ("tool", "subtask"):
+                owners[unowned_span.text_at("id")], unowned_span = position, None
+            if kind in ("tool", "subtask") and event.get("events") != []:
                 self._index(event["events"], position if kind == "tool" else owners.get(span, outer))
 
     def referenced(self, ranges: Node) -> list[Node]:
         messages: list[Node] = []
         for bounds in ranges:
-            pair = [bound.value for bound in bounds]
-            if (
-                len(pair) == 2
-                and all(type(bound) is int for bound in pair)
-                and 0 <= pair[0] <= pair[1] <= len(self._pool)
-            ):
+            pair = bounds.value if type(bounds.value) is list else [bound.value for bound in bounds]
+            if list(map(type, pair)) == [int, int] and 0 <= pair[0] <= pair[1] <= len(self._pool):
                 messages += self._pool[pair[0] : pair[1]]
             else:
                 bounds.fault("refers to messages that are not in the log")
@@ -119,20 +127,21 @@ class Sample:
                 self._add_model_call(self._events[replies[number]], None)
                 time = self._events[replies[number]].first("completed", "timestamp").time()
             add_words(self._draft, said, time=time)
-            batch = batch_for(self._draft, said.at)
+            batch = batch_for(self._draft, said.at) if said.calls else None
             for call in said.calls:
                 run = runs[call.id].popleft() if runs.get(call.id) else None
                 waiting.setdefault(call.id, deque()).append(run)
                 event = call.at.holding(None) if run is None else self._events[run]
+                error = event.get("error")
                 self._draft.add(
                     "action",
                     call.at,
-                    time=event["timestamp"].time() or time,
+                    time=time_text(event.get("timestamp")) or time,
                     id=call.id,
                     name=call.name,
                     arguments=call.arguments,
                     batch=batch,
-                    accepted=False if event["error"].lenient()["type"].value == "approval" else None,
+                    accepted=False if isinstance(error, dict) and error.get("type") == "approval" else None,
                 )
         for call_id, unanswered in waiting.items():
             for run in unanswered:
@@ -146,12 +155,14 @@ class Sample:
         outputs: list[tuple[int, Node]] = []
         tool_events: dict[str | None, deque[int]] = {}
         for position, event in enumerate(self._events):
-            if event["event"].value == "tool":
+            kind = event.get("event")
+            if kind == "tool":
                 tool_events.setdefault(event["id"].name(), deque()).append(position)
-            elif event["event"].value == "model" and not event["error"].value:
+            elif kind == "model" and not event.get("error"):
                 for choice in event["output"]["choices"].each()[:1]:
-                    by_id.setdefault(choice["message"]["id"].text(), deque()).append(position)
-                    outputs.append((position, choice["message"]))
+                    message = choice["message"]
+                    by_id.setdefault(message.text_at("id"), deque()).append(position)
+                    outputs.append((position, message))
         by_id.pop(None, None)
         by_content = cache(partial(_by_content, outputs))
         replies: dict[int, int] = {}
@@ -159,7 +170,7 @@ class Sample:
         for number, said in enumerate(conversation):
             if said.role != "agent":
                 continue
-            candidates = by_id.get(said.at["id"].text()) or by_content().get(_reply_key(said)) or deque()
+            candidates = by_id.get(said.at.text_at("id")) or by_content().get(_reply_key(said)) or deque()
             while candidates and candidates[0] in self._matched:
                 candidates.popleft()
             if candidates:
@@ -184,16 +195,16 @@ class Sample:
     def _result_fields(event: Node) -> Json:
         # Inspect's own `truncated` is left out: the model saw the shortened result, and that is kept whole.
         return {
-            "time": event["completed"].time(),
+            "time": time_text(event.get("completed")),
             "duration": event["working_time"].number(),
-            "error": event["error"].value,
+            "error": event.get("error"),
         }
 
     def _add_tool_outcome(self, position: int, call_id: str | None, parent: str | None) -> None:
         event = self._events[position]
         self._add_events(position, call_id)
-        if not event["pending"].value:
-            output = result_content(event["result"].value)
+        if not event.get("pending"):
+            output = result_content(event.get("result"))
             self._draft.add_result(event, output, id=call_id, parent=parent, **self._result_fields(event))
 
     def _add_events(self, owner: int | None, parent: str | None, before: int | None = None) -> None:
@@ -205,12 +216,12 @@ class Sample:
 
     def _add_event(self, position: int, parent: str | None) -> None:
         event = self._events[position]
-        kind, time = event["event"].value, event["timestamp"].time()
+        kind, time = event.get("event"), time_text(event.get("timestamp"))
         if kind == "model":
-            self._add_model_call(event, parent, is_aside=not event["error"].value)
-        elif kind == "tool" and (name := event["function"].text()) is not None:
+            self._add_model_call(event, parent, is_aside=not event.get("error"))
+        elif kind == "tool" and (name := event.text_at("function")) is not None:
             parent = parent or self._side_thread(event)
-            call_id, arguments = event["id"].name() or f"event-{position}", event["arguments"].value
+            call_id, arguments = event["id"].name() or f"event-{position}", event.get("arguments")
             self._draft.add("action", event, time=time, id=call_id, parent=parent, name=name, arguments=arguments)
             self._add_tool_outcome(position, call_id, parent)
         elif kind == "approval":
@@ -219,8 +230,8 @@ class Sample:
                 event,
                 time=time,
                 parent=parent,
-                operation=event["call"]["function"].text(),
-                allowed={"approve": True, "modify": True, "escalate": None}.get(event["decision"].text() or "", False),
+                operation=event["call"].text_at("function"),
+                allowed={"approve": True, "modify": True, "escalate": None}.get(event.text_at("decision") or "", False),
                 **{key: event[key].value for key in ("approver", "decision", "explanation")},
             )
         elif kind in _KEPT_EVENTS:
@@ -230,39 +241,39 @@ class Sample:
         """The parent for a call that is neither in the conversation nor within another call."""
         if not self._has_agent_turns:
             return None
-        span = self._spans.get(event["span_id"].text())
-        if span is not None and span["type"].value == "tool":
-            span = self._spans.get(span["parent_id"].text())
-        name = (span["name"].text() if span is not None else None) or "outside the conversation"
+        span = self._spans.get(event.text_at("span_id"))
+        if span is not None and span.get("type") == "tool":
+            span = self._spans.get(span.text_at("parent_id"))
+        name = (span.text_at("name") if span is not None else None) or "outside the conversation"
         if name not in self._side_threads:
             self._side_threads.add(name)
             self._draft.add("subagent", event, id=f"agent:{name}", name=name)
         return f"agent:{name}"
 
     def _add_model_call(self, event: Node, parent: str | None, is_aside: bool = False) -> None:
-        output, error = event["output"], event["error"].value or event["output"]["error"].value
-        choices = output["choices"].each()
-        messages: Any = event["input"].value
-        if event["input_refs"].value:
+        output = event["output"]
+        error, choices = event.get("error") or output.get("error"), output["choices"].each()
+        messages: Any = event.get("input")
+        if event.get("input_refs"):
             messages = [message.value for message in self.referenced(event["input_refs"])]
-        span = self._spans.get(event["span_id"].text())
+        span = self._spans.get(event.text_at("span_id"))
         self._calls.add(
             event,
-            event["model"].text(),
-            sampling(event["config"].value),
-            event["tools"].value,
-            time=event["timestamp"].time(),
+            event.text_at("model"),
+            sampling(event.get("config")),
+            event.get("tools"),
+            time=time_text(event.get("timestamp")),
             parent=parent,
             # Graders and the like have settings of their own, which are no change to the agent's.
-            agent=(event["role"].text() or (span["name"].text() if span is not None else "aside"))
+            agent=(event.text_at("role") or (span.text_at("name") if span is not None else "aside"))
             if is_aside
             else None,
-            served=None if error else output["model"].text() or None,
+            served=None if error else output.text_at("model") or None,
             input=messages,
-            tool_choice=event["tool_choice"].value,
-            output=choices[0].value if choices and not error and not event["pending"].value else None,
+            tool_choice=event.get("tool_choice"),
+            output=choices[0].value if choices and not error and not event.get("pending") else None,
             error=error,
-            usage=output["usage"].value,
+            usage=output.get("usage"),
             duration=event["working_time"].number(),
         )
         if is_aside and parent is not None and choices and not error:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from viewer.files.jsontext import canonical
+from viewer.files.jsonforms import canonical
 from viewer.formats import streams
 from viewer.formats.chat import Said, add_said, add_text, is_message, messages_in, opening_of, read_message
 from viewer.formats.draft import Draft, Reader, optional_digest, prompt_task, reward_outcome, section, stated

@@ -4,10 +4,11 @@ Each request repeats the conversation so far, so whole inputs grow with the squa
 an input names the earlier call whose messages it starts with; `store.events.resolved_input` puts it together again.
 """
 
+from functools import lru_cache
 from typing import Any
 
-from viewer.files.jsontext import canonical
-from viewer.formats.draft import Draft, stated
+from viewer.files.jsonforms import canonical, comparable
+from viewer.formats.draft import Draft
 from viewer.formats.source import Node
 from viewer.model.manifest import Json
 from viewer.store.events import continued_input
@@ -30,10 +31,15 @@ def token_usage(usage: Any) -> Json | None:
     """Any provider's token counts, under one set of names."""
     if not isinstance(usage, dict):
         return None
-    details = [value for key, value in usage.items() if key.endswith("_details") and isinstance(value, dict)]
+    details = [value for key, value in usage.items() if isinstance(value, dict) and key.endswith("_details")]
     flat = {key: value for layer in (*details, usage) for key, value in layer.items() if type(value) in (int, float)}
-    counts = {name: next((flat[key] for key in keys if key in flat), None) for name, keys in _USAGE_KEYS.items()}
-    return stated(counts) or None
+    return {name: flat[key] for name, key in _usage_keys_among(tuple(flat))} or None
+
+
+@lru_cache(maxsize=64)
+def _usage_keys_among(given: tuple[str, ...]) -> list[tuple[str, str]]:
+    found = ((name, next((key for key in keys if key in given), None)) for name, keys in _USAGE_KEYS.items())
+    return [(name, key) for name, key in found if key]
 
 
 def reply_facts(response: Node) -> Json:
@@ -65,12 +71,13 @@ class ModelCalls:
     def declare(self, requested: str | None, parameters: Json | None = None, served: str | None = None) -> str:
         """A model's name in the manifest. The first is `main`."""
         key = requested or served or next(iter(self._names), None)
-        if list(self._names) == [None]:
+        if None in self._names and len(self._names) == 1:
             self._names = {key: "main"}
         name = self._names.setdefault(key, key if key and self._names else "main")
         model = self._models.setdefault(name, {})
-        for field, value in stated({"requested": requested, "served": served, "parameters": parameters}).items():
-            model.setdefault(field, value)
+        for field, value in (("requested", requested), ("served", served), ("parameters", parameters)):
+            if value is not None:
+                model.setdefault(field, value)
         return name
 
     def add(
@@ -92,13 +99,13 @@ class ModelCalls:
         tools = tools if isinstance(tools, list) and tools else None
         if self.tools is None and fields.get("parent") is None:
             self.tools = tools
-        place = {key: fields.get(key) for key in ("time", "parent", "agent")}
+        place = {"time": fields.get("time"), "parent": fields.get("parent"), "agent": fields.get("agent")}
         self.note(at, "model", requested or fields.get("served"), **place)
         self.note(at, f"models.{name}.parameters", parameters, **place)
         self.note(at, "agent.tools", tools, **place)
         messages = fields.get("input")
         fields |= {"usage": token_usage(fields.get("usage")), "input": self._stored_input(messages)}
-        is_usual = parameters is None or canonical(parameters) == canonical(model.get("parameters"))
+        is_usual = parameters is None or comparable(parameters) == comparable(model.get("parameters"))
         event = self._draft.add(
             "model_call",
             at,

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from viewer.files.jsontext import NotJson, canonical, parse
+from viewer.files.jsonforms import canonical
+from viewer.files.jsontext import NotJson, parse
 from viewer.formats.draft import Draft, Reader, section, stated
 from viewer.formats.source import Node, Source
 from viewer.model.sections import algorithm_name

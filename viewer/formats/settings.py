@@ -1,6 +1,7 @@
 """Copies a log's settings into a manifest, leaving behind credentials, HTTP headers and per-request noise."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from viewer.model.manifest import Json
@@ -30,14 +31,19 @@ _NOT_SAMPLING = frozenset(
 )
 
 
+@lru_cache(maxsize=1024)
+def _is_secret(key: str) -> bool:
+    return _SECRET_KEY.search(key.replace("-", "_")) is not None
+
+
 def without_secrets(value: Any) -> Any:
     if isinstance(value, dict):
-        kept = (key for key in value if not _SECRET_KEY.search(key.replace("-", "_")))
-        return {key: without_secrets(value[key]) for key in kept if value[key] is not None}
+        return {key: without_secrets(item) for key, item in value.items() if item is not None and not _is_secret(key)}
     if isinstance(value, list):
         return list(map(without_secrets, value))
     if isinstance(value, str):
-        return _ASSIGNED_SECRET.sub(r"\1…", _URL_LOGIN.sub("", value))
+        value = _URL_LOGIN.sub("", value) if "@" in value else value
+        return _ASSIGNED_SECRET.sub(r"\1…", value) if "=" in value else value
     return value
 
 

@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from hashlib import sha256
+from itertools import starmap
 from typing import Any, TypeVar
 
 from viewer.errors import TrajscopeError
@@ -54,8 +55,20 @@ class Node:
         return self._child(key, (self.object() or {}).get(key))
 
     def __iter__(self) -> Iterator["Node"]:
-        for position, value in enumerate(self._typed(list, "a list") or ()):
-            yield self._child(position, value)
+        if type(self.value) is not list or self._is_lenient:
+            return starmap(self._child, enumerate(self._typed(list, "a list") or ()))
+        source, line, pointer, losses = self.source, self.line, self.pointer, self._losses_before
+        return (Node(source, value, line, f"{pointer}/{at}", losses) for at, value in enumerate(self.value))
+
+    def get(self, key: str) -> Any:
+        """The same as `self[key].value`, without making a node."""
+        return self.value.get(key) if type(self.value) is dict else self[key].value
+
+    def text_at(self, key: str) -> str | None:
+        """The same as `self[key].text()`, making a node only for a fault."""
+        if type(self.value) is dict and (type(value := self.value.get(key)) is str or value is None):
+            return value
+        return self[key].text()
 
     def __bool__(self) -> bool:
         return self.value is not None
@@ -124,8 +137,12 @@ class Node:
 
     @property
     def origin(self) -> Json:
-        place = (("file", self.source.name_in_log), ("line", self.line), ("pointer", self.pointer))
-        return {key: value for key, value in place if value}
+        place: Json = {"file": self.source.name_in_log} if self.source.name_in_log else {}
+        if self.line:
+            place["line"] = self.line
+        if self.pointer:
+            place["pointer"] = self.pointer
+        return place
 
     def fault(self, message: str) -> None:
         """Reports a problem here, which the run being read shows as a gap."""

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from viewer.files.jsontext import NotJson, canonical, parse
+from viewer.files.jsonforms import canonical
+from viewer.files.jsontext import NotJson, parse
 from viewer.formats.draft import Draft, Reader, content_digest, section, stated
 from viewer.formats.model_calls import ModelCalls
 from viewer.formats.settings import sampling

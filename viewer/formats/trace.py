@@ -9,7 +9,8 @@ from dataclasses import dataclass, field, fields
 from enum import Enum
 from typing import Any
 
-from viewer.files.jsontext import canonical, parse_embedded
+from viewer.files.jsonforms import canonical
+from viewer.files.jsontext import parse_embedded
 from viewer.formats.chat import Call, Result, Said, add_text, add_words, messages_in, read_message, result_content
 from viewer.formats.draft import Draft, optional_digest, section, stated
 from viewer.formats.model_calls import ModelCalls

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from viewer.errors import TrajscopeError
-from viewer.files.jsontext import canonical
+from viewer.files.jsonforms import canonical
 from viewer.graph.tree import Branch, Tree
 from viewer.model.run import Run
 from viewer.model.sections import Category, drift_sections

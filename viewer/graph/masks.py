@@ -8,7 +8,8 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
 from viewer.errors import TrajscopeError
-from viewer.files.jsontext import canonical, normal_numbers, parse_embedded
+from viewer.files.jsonforms import canonical, normal_numbers
+from viewer.files.jsontext import parse_embedded
 from viewer.model.event import referenced_artifact
 from viewer.model.manifest import Json
 from viewer.store.digests import Digester

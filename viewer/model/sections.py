@@ -4,7 +4,7 @@ import re
 from enum import StrEnum
 from typing import Any
 
-from viewer.files.jsontext import normal_numbers
+from viewer.files.jsonforms import normal_numbers
 from viewer.model.manifest import Json
 
 

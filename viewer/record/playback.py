@@ -9,7 +9,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from viewer.files.jsontext import canonical
+from viewer.files.jsonforms import canonical
 from viewer.model.event import artifact_references
 from viewer.record.errors import Diverged, RecordingError, Stopped
 from viewer.record.origin import Origin

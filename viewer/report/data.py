@@ -16,7 +16,7 @@ from viewer.compare.drift import equal_and_unrecorded
 from viewer.compare.pair import compare
 from viewer.compare.sentences import branch_details, branch_sentence
 from viewer.errors import TrajscopeError
-from viewer.files.jsontext import canonical
+from viewer.files.jsonforms import canonical
 from viewer.graph.labels import step_name, way_details
 from viewer.graph.merge import build_trees
 from viewer.graph.tree import Branch, Tree

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from viewer.case.evidence import Evidence
 from viewer.errors import TrajscopeError
-from viewer.files.jsontext import dump_strict
+from viewer.files.jsonforms import dump_strict
 from viewer.report.compose import compose
 from viewer.report.data import Report, gather
 from viewer.report.first_page import redaction_sentence

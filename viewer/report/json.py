@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 from viewer.compare.findings import findings_json
 from viewer.compare.pair import Comparison
@@ -11,9 +12,11 @@ from viewer.graph.tree import Tree
 from viewer.model.manifest import Json
 from viewer.model.problem import Problem
 from viewer.model.run import Run
-from viewer.verify.engine import Verification
-from viewer.verify.request import Request
 from viewer.verify.reviewability import reviewability
+
+if TYPE_CHECKING:
+    from viewer.verify.engine import Verification
+    from viewer.verify.request import Request
 
 
 def problems_json(problems: Iterable[Problem]) -> Json:
@@ -85,11 +88,11 @@ def comparison_json(comparison: Comparison) -> Json:
     }
 
 
-def request_json(request: Request) -> Json:
+def request_json(request: "Request") -> Json:
     return {"mode": request.mode, "target": request.target.name, "profile": request.profile}
 
 
-def verification_json(run: Run, result: Verification) -> Json:
+def verification_json(run: Run, result: "Verification") -> Json:
     return {
         "id": run.id,
         "label": run.label,

@@ -2,7 +2,7 @@
 are secret, so it is judged by the whole that it came from."""
 
 from viewer.compare.steps import step_content
-from viewer.files.jsontext import canonical
+from viewer.files.jsonforms import canonical
 from viewer.graph.scene import Mark, Scene, Shape
 from viewer.model.run import Run
 from viewer.text.redact import MARK, Redactor

@@ -7,7 +7,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from viewer.errors import TrajscopeError
-from viewer.files.jsontext import dump_pretty, parse
+from viewer.files.jsonforms import dump_pretty
+from viewer.files.jsontext import parse
 from viewer.model.strict import Strict, type_faults
 from viewer.seal.keys import PrivateKey, key_id, sign_bytes
 

@@ -8,7 +8,8 @@ from typing import Annotated, ClassVar, Self
 from pydantic import Field, ValidationError
 
 from viewer.errors import TrajscopeError
-from viewer.files.jsontext import dump_pretty, is_finite, parse
+from viewer.files.jsonforms import dump_pretty, is_finite
+from viewer.files.jsontext import parse
 from viewer.model.strict import Id, Strict, check_version, type_faults
 
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"

@@ -7,7 +7,8 @@ from pydantic import ValidationError
 
 from viewer.errors import TooNew, TrajscopeError, cause_of
 from viewer.files.atomic import write_atomically
-from viewer.files.jsontext import dump_pretty, parse
+from viewer.files.jsonforms import dump_pretty
+from viewer.files.jsontext import parse
 from viewer.files.settings import settings_folder
 from viewer.model.strict import Strict, check_version, type_faults
 from viewer.seal.keys import PublicKey, key_fingerprint, key_id, parse_public_key, public_pem

@@ -11,7 +11,8 @@ from functools import lru_cache
 from hashlib import blake2b, sha256
 from typing import Any
 
-from viewer.files.jsontext import comparable, comparable_each, parse_embedded
+from viewer.files.jsonforms import comparable, comparable_each
+from viewer.files.jsontext import parse_embedded
 from viewer.model.event import AGENT_ROLES, referenced_artifact
 from viewer.model.manifest import Json
 from viewer.model.transcript import DIGEST_BYTES

@@ -10,7 +10,8 @@ from itertools import accumulate, repeat
 from typing import Any
 
 from viewer.errors import TrajscopeError
-from viewer.files.jsontext import canonical, parse_each
+from viewer.files.jsonforms import OrdinaryWriter, canonical, dump_line
+from viewer.files.jsontext import parse_each
 from viewer.files.limits import limits, over_limit
 from viewer.files.records import Damage
 from viewer.model.manifest import Json
@@ -53,8 +54,32 @@ def _index_sound(data: bytes, builder: StepBuilder) -> Indexed | None:
         lengths.fromlist(list(map(len, lines)))
         has_origins = any(map(dict.__contains__, events, repeat("origin")))
         content.update(b"".join(map(_content, lines, events) if has_origins else map(bytes.strip, lines)))
-    offsets = array("Q", list(accumulate(lengths, initial=0))[:-1])
-    return _finish(builder, data, (offsets, lengths, range(1, len(lengths) + 1)), content.hexdigest())
+    return _finish(builder, data, _end_to_end(lengths), content.hexdigest())
+
+
+def index_drafted(events: list[Json]) -> tuple[bytes, Indexed]:
+    """Events written as lines, and what `index_events` would make of those, mostly without parsing them again."""
+    writer, content = OrdinaryWriter(), sha256()
+    lines, as_read = [], []
+    for event in events:
+        if (line := writer.line(event)) and event.get("origin") is not None:
+            event = event.copy()
+            del event["origin"]
+            content.update(writer.canonical(event))
+        else:
+            line = line or dump_line(event) + b"\n"
+            [event] = parse_each([line]) or [None]
+            content.update(_content(line, event) if type(event) is dict else b"")
+        lines.append(line)
+        as_read.append(event)
+    data, builder = b"".join(lines), StepBuilder((), Digester())
+    if len(data) > limits().line_bytes or not _are_sound(as_read, 0) or not builder.extend(as_read):
+        return data, index_events(data)
+    return data, _finish(builder, data, _end_to_end(array("I", list(map(len, lines)))), content.hexdigest())
+
+
+def _end_to_end(lengths: "array[int]") -> _Places:
+    return array("Q", list(accumulate(lengths, initial=0))[:-1]), lengths, range(1, len(lengths) + 1)
 
 
 def _are_sound(events: list[Any], first_seq: int) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from viewer.files.jsontext import canonical
+from viewer.files.jsonforms import canonical
 from viewer.model.event import Event
 from viewer.model.manifest import Json, Manifest
 from viewer.verify.finding import Finding, Mode, Profile, Result

@@ -13,7 +13,7 @@ from viewer.compare.cohort.ranking import RankedFork
 from viewer.compare.cohort.rates import tally
 from viewer.compare.cohort.study import Cohort
 from viewer.files.atomic import write_atomically
-from viewer.files.jsontext import dump_line
+from viewer.files.jsonforms import dump_line
 from viewer.graph.match import Matching
 from viewer.graph.merge import build_trees
 from viewer.graph.tree import Branch, Environment

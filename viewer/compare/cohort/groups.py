@@ -6,7 +6,7 @@ from typing import Any
 
 from viewer.compare.drift_table import drift_table
 from viewer.errors import TrajscopeError
-from viewer.files.jsontext import canonical, normal_numbers
+from viewer.files.jsonforms import canonical, normal_numbers
 from viewer.files.location import Location
 from viewer.graph.masks import Mask, MaskKind, path_text
 from viewer.graph.merge import group_by_start

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from viewer.files.jsontext import dump_line
+from viewer.files.jsonforms import dump_line
 from viewer.model.event import ModelCall, artifact_references
 from viewer.model.manifest import Model
 from viewer.verify.finding import Finding, Result

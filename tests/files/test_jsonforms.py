@@ -9,7 +9,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from viewer.files.jsontext import canonical, dump_line, normal_numbers
+from viewer.files.jsonforms import canonical, dump_line, normal_numbers
 
 TEXT = st.text(st.characters() | st.sampled_from('\ud800\x7f\x1f"\\é😀'), max_size=6)
 ATOMS = st.none() | st.booleans() | st.integers() | st.floats() | st.floats(1e-12, 1e-3) | TEXT
