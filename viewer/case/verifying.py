@@ -1,5 +1,6 @@
 """Verifies open runs. It reads their bytes from disk again: nothing found on opening is relied on."""
 
+import pickle
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -83,3 +84,8 @@ def _telling_first(result: Verification) -> tuple[bool, int, int]:
     """Among copies of a run, tampering with any one is reported; failing that, the best attested one speaks."""
     is_tampered = result.integrity is Integrity.BROKEN or result.signer is Signer.INVALID
     return not is_tampered, -list(Verdict).index(result.verdict), list(Signer).index(result.signer)
+
+
+def verify_packed(subjects: Sequence[Subject], request: Request, trusted: Sequence[TrustedKey]) -> list[bytes]:
+    """Each answer pickled by itself, since unpacking hundreds in one go would stall the window."""
+    return list(map(pickle.dumps, verify_runs(subjects, request, trusted)))

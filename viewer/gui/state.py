@@ -25,7 +25,7 @@ from viewer.gui.find.search import Search
 from viewer.gui.jobs import Job, Jobs
 from viewer.gui.theme import Theme, apply_theme, theme_named
 from viewer.gui.verdicts import Verdicts
-from viewer.gui.warming import prepare_drawing, prepare_everything
+from viewer.gui.warming import prepare_drawing, prepare_selecting
 from viewer.model.run import Run
 from viewer.text import count
 
@@ -39,6 +39,8 @@ class State(QObject):
     # Runs or problems were added or removed. The trees follow a little later.
     evidence_changed = Signal()
     trees_changed = Signal()
+    # The canvas can now be made without waiting for imports.
+    drawing_prepared = Signal()
     matching_changed = Signal()
     selection_changed = Signal()
     # Another task's tree is to be shown.
@@ -75,7 +77,7 @@ class State(QObject):
         self._trees_are_stale = False
         self._built_groups: dict[str, str] = {}
         self._wanted: list[Reference] = []
-        self._loading: list[Job] = []
+        self._loading: set[Job] = set()
         self._has_undrawn_runs = False
         self._pause = QTimer(self, singleShot=True, interval=_BETWEEN_REDRAWS_MS)
         self._pause.timeout.connect(self._draw_new_runs)
@@ -155,8 +157,13 @@ class State(QObject):
                 job.report(progress, loaded)
             return runs
 
-        self._loading.append(self.jobs.start(title, work, self._opened, partial=self._add))
-        self.jobs.start(title, prepare_everything)
+        self._loading.add(self.jobs.start(title, work, self._opened, partial=self._add))
+        self.jobs.start(title, self._prepare_views)
+
+    def _prepare_views(self, job: Job) -> None:
+        prepare_drawing(job)
+        job.in_window(self.drawing_prepared.emit)
+        prepare_selecting()
 
     def _add(self, loaded: Loaded) -> None:
         self.evidence.add(loaded)
@@ -165,7 +172,7 @@ class State(QObject):
         self._has_undrawn_runs |= bool(loaded.runs)
 
     def _draw_new_runs(self) -> None:
-        self._loading = [job for job in self._loading if job in self.jobs.running]
+        self._loading.intersection_update(self.jobs.running)
         if not self._loading:
             self._pause.stop()
         if self._has_undrawn_runs and not self._pause.isActive() and not self._is_building():

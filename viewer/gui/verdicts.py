@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pickle
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
@@ -78,13 +79,14 @@ class Verdicts(QObject):
         copies = [self._evidence.copies(run) for run, _ in points]
 
         def work(job: Job) -> None:
-            from viewer.case.verifying import Subject, verify_runs
+            from viewer.case.verifying import Subject, verify_packed
 
             trusted = self.trusted_keys()
             subjects = [Subject(found, step) for found, (_, step) in zip(copies, points, strict=True)]
             starts = range(0, len(subjects), _RUNS_A_BATCH)
             calls = [(subjects[start : start + _RUNS_A_BATCH], request, trusted) for start in starts]
-            for start, results in zip(starts, job.workers.each(verify_runs, calls, job.cancelled), strict=True):
+            for start, packed in zip(starts, job.workers.each(verify_packed, calls, job.cancelled), strict=True):
+                results = list(map(pickle.loads, job.paced(packed)))
                 job.report((start + len(results)) / len(subjects), list(zip(points[start:], results, strict=False)))
 
         self._jobs.start("Verifying", work, key="verify", partial=self._keep)

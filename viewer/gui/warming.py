@@ -9,11 +9,13 @@ from types import ModuleType
 from PySide6 import QtCore, QtGui, QtWidgets
 
 from viewer.gui.jobs import Job
+from viewer.gui.sliced_import import SlicedImport
 
 _FOR_DRAWING = ("numpy", "numpy.ma", "viewer.graph.merge", "viewer.graph.layout", "viewer.verify.engine")
 _FOR_SELECTING = ("deepdiff", "viewer.case.finding", "viewer.query.syntax")
-_WITH_QT = ("PySide6.QtSvg", "PySide6.QtOpenGLWidgets", "pyqtgraph", "viewer.gui.canvas.tab")
+_CANVAS = "viewer.gui.canvas.tab"
 _CLASSES_AT_A_TIME = 40
+_PYQTGRAPH = SlicedImport("pyqtgraph", seconds=0.01)
 
 
 def _make_classes(module: ModuleType, names: Sequence[str]) -> None:
@@ -23,7 +25,7 @@ def _make_classes(module: ModuleType, names: Sequence[str]) -> None:
 
 def prepare_drawing(job: Job) -> None:
     """PySide makes each class on first use, and crashes if two threads do, so those steps are the window's."""
-    if _WITH_QT[-1] in sys.modules:
+    if _CANVAS in sys.modules:
         return
     for name in _FOR_DRAWING:
         import_module(name)
@@ -32,11 +34,11 @@ def prepare_drawing(job: Job) -> None:
         names = job.in_window(partial(dir, module))
         for start in range(0, len(names), _CLASSES_AT_A_TIME):
             job.in_window(partial(_make_classes, module, names[start : start + _CLASSES_AT_A_TIME]))
-    for name in _WITH_QT:
-        job.in_window(partial(import_module, name))
+    while not job.in_window(_PYQTGRAPH.advance):
+        pass
+    job.in_window(partial(import_module, _CANVAS))
 
 
-def prepare_everything(job: Job) -> None:
-    prepare_drawing(job)
+def prepare_selecting() -> None:
     for name in _FOR_SELECTING:
         import_module(name)

@@ -81,6 +81,7 @@ class Window(QMainWindow):
         # The empty window has no side panes. They are made while it waits for the first evidence.
         state.jobs.changed.connect(lambda: self.evidence)
         state.evidence_changed.connect(lambda: self.inspector)
+        state.drawing_prepared.connect(self.graph)
         for signal in (state.selection_changed, state.matching_changed, state.verdicts.request_changed):
             signal.connect(self.menus.refresh)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)

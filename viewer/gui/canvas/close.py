@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache, lru_cache
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF
+from PySide6.QtGui import QBrush, QColor, QFontMetricsF, QPainter, QPainterPath, QPen, QPolygonF
 
 from viewer.graph.scene import (
     BADGE_SIZE,
@@ -37,7 +38,6 @@ FLAG_SIGNS = {
     StepFlag.CUT: ("✂", "doubt", "cut result"),
     StepFlag.TRANSITION: ("⇄", "doubt", "mid-run change"),
 }
-_CENTRED = Qt.AlignmentFlag.AlignCenter
 _SHADE_STYLES = {
     Verdict.ADMISSIBLE: Qt.PenStyle.SolidLine,
     Verdict.UNDETERMINED: Qt.PenStyle.DotLine,
@@ -46,8 +46,27 @@ _SHADE_STYLES = {
 _SHADE_WIDTH = 3.0
 
 
+@lru_cache(maxsize=256)
 def _pen(colour: str, width: float, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> QPen:
+    """Shared, so it is never changed."""
     return QPen(QColor(colour), width, style, Qt.PenCapStyle.FlatCap, Qt.PenJoinStyle.RoundJoin)
+
+
+@lru_cache(maxsize=256)
+def _brush(colour: str) -> QBrush:
+    return QBrush(QColor(colour))
+
+
+@cache
+def _sign(flags: int) -> tuple[str, str, str] | None:
+    return next((sign for flag, sign in FLAG_SIGNS.items() if flags & flag), None)
+
+
+@lru_cache(maxsize=4096)
+def _from_centre(text: str, face: Face) -> tuple[float, float]:
+    """How far left and down the baseline starts. Qt's own centring lays the text out at every paint."""
+    metrics = QFontMetricsF(face_font(face))
+    return metrics.horizontalAdvance(text) / 2, (metrics.ascent() - metrics.descent()) / 2
 
 
 def _box(x: float, y: float, width: float, height: float) -> QRectF:
@@ -88,7 +107,7 @@ class ClosePainter:
         # A lane can be millions of pixels long; only the part in view is stroked.
         path.lineTo(max(lane.bend_x, min(lane.end_x, self._view.right() + 20)), lane.y)
         colour = self._theme.environment if lane.branch is None else self._look.lane_colour(lane.runs)
-        pen = _pen(colour, lane.thickness)
+        pen = QPen(_pen(colour, lane.thickness))
         pen.setCapStyle(Qt.PenCapStyle.RoundCap)
         self._painter.strokePath(path, pen)
         if is_lit and lane.branch is not None:
@@ -145,7 +164,7 @@ class ClosePainter:
     def _outline(self, mark: Mark, pen: QPen, fill: str) -> None:
         painter, x, y = self._painter, mark.x, mark.y
         painter.setPen(pen)
-        painter.setBrush(QColor(fill))
+        painter.setBrush(_brush(fill))
         if mark.node.shape is Shape.STEP:
             painter.drawEllipse(QPointF(x, y), STEP_RADIUS, STEP_RADIUS)
         elif mark.node.shape is Shape.FORK:
@@ -192,13 +211,13 @@ class ClosePainter:
     def _outcome_text(self, mark: Mark, colour: str) -> None:
         self._centred(mark.x, mark.y, mark.text, Face.OUTCOME, colour)
         left = self._badges(mark.badges, mark.x + mark.width / 2 + 6, mark.y)
-        if sign := next((sign for flag, sign in FLAG_SIGNS.items() if mark.flags & flag), None):
+        if sign := _sign(mark.flags):
             self._centred(left + BADGE_SIZE / 2, mark.y, sign[0], Face.NAME, self._theme.tone(sign[1])[0])
             left += BADGE_SIZE + 2
         self._verdict(mark, left + BADGE_SIZE / 2, mark.y)
 
     def _under(self, mark: Mark, extra_drop: float) -> None:
-        sign = next((sign for flag, sign in FLAG_SIGNS.items() if mark.flags & flag), None)
+        sign = _sign(mark.flags)
         text, colour = (
             (f"{sign[0]} {mark.number}", self._theme.tone(sign[1])[0]) if sign else (mark.number, self._theme.muted)
         )
@@ -210,7 +229,7 @@ class ClosePainter:
         """Returns where the next thing can start."""
         for category in badges:
             self._painter.setPen(Qt.PenStyle.NoPen)
-            self._painter.setBrush(QColor(CATEGORY_COLOURS[category]))
+            self._painter.setBrush(_brush(CATEGORY_COLOURS[category]))
             self._painter.drawRoundedRect(_box(left + BADGE_SIZE / 2, y, BADGE_SIZE, BADGE_SIZE), 4, 4)
             self._centred(left + BADGE_SIZE / 2, y, category.letter, Face.OUTCOME, "#ffffff")
             left += BADGE_SIZE + 2
@@ -229,11 +248,10 @@ class ClosePainter:
     def _text(self, x: float, baseline: float, text: str, face: Face, colour: str) -> None:
         if text and self._has_text:
             self._painter.setFont(face_font(face))
-            self._painter.setPen(QColor(colour))
+            self._painter.setPen(_pen(colour, 1))
             self._painter.drawText(QPointF(x, baseline), text)
 
     def _centred(self, x: float, y: float, text: str, face: Face, colour: str) -> None:
         if self._has_text:
-            self._painter.setFont(face_font(face))
-            self._painter.setPen(QColor(colour))
-            self._painter.drawText(_box(x, y, 2000, 40), _CENTRED | Qt.TextFlag.TextSingleLine, text)
+            left, drop = _from_centre(text, face)
+            self._text(x - left, y + drop, text, face, colour)

@@ -40,9 +40,9 @@ class EvidenceModel(QAbstractItemModel):
         return self.createIndex(at, 0, _IS_TREE) if row is None else self.createIndex(row, 0, at + 1)
 
     def index(self, row: int, column: int, parent: Index = _ROOT) -> QModelIndex:
-        if column or not 0 <= row < self.rowCount(parent):
-            return QModelIndex()
-        return self.createIndex(row, 0, parent.row() + 1 if parent.isValid() else _IS_TREE)
+        owner = parent.row() + 1
+        rows = self.rowCount(parent) if owner else min(len(self._trees), self._offered)
+        return QModelIndex() if column or not 0 <= row < rows else self.createIndex(row, 0, owner)
 
     def parent(self, index: Index = _ROOT) -> QModelIndex:  # type: ignore[override]
         owner = index.internalId()
@@ -52,6 +52,9 @@ class EvidenceModel(QAbstractItemModel):
         if not parent.isValid():
             return min(len(self._trees), self._offered)
         return len(self._trees[parent.row()].runs) if parent.internalId() == _IS_TREE else 0
+
+    def hasChildren(self, parent: Index = _ROOT) -> bool:
+        return parent.internalId() == _IS_TREE and bool(self._trees)
 
     def canFetchMore(self, parent: Index) -> bool:
         return not parent.isValid() and self._offered < len(self._trees)

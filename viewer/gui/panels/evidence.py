@@ -144,7 +144,7 @@ class EvidencePanel(QWidget):
         state.selection_changed.connect(self._mirror)
         state.tree_shown.connect(view.viewport().update)
         state.search.changed.connect(view.viewport().update)
-        state.verdicts.changed.connect(view.doItemsLayout)
+        state.verdicts.changed.connect(self._show_verdicts)
 
     def _show_trees(self) -> None:
         state, scrolled = self._state, self.view.verticalScrollBar().value()
@@ -155,6 +155,11 @@ class EvidencePanel(QWidget):
         elif state.tree:
             self.view.expand(self.model.index_of(state.tree))
         self.view.verticalScrollBar().setValue(scrolled)
+
+    def _show_verdicts(self) -> None:
+        # A verdict makes a row taller, but laying out asks the model about every row, so it is not done in this turn.
+        self.view.scheduleDelayedItemsLayout()
+        self.view.viewport().update()
 
     def _clicked(self, index: QModelIndex) -> None:
         if isinstance(self.model.item(index), Tree):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QComboBox, QScrollArea, QSizePolicy, QWidget
 
 from viewer.case.describe import node_title
@@ -33,6 +33,13 @@ _HINT = (
 )
 
 
+class _Picker(QComboBox):
+    def showPopup(self) -> None:
+        # Not sooner: asking for the list makes it, which would slow every selection of a fork.
+        self.view().setMinimumWidth(self.sizeHint().width())
+        super().showPopup()
+
+
 class Inspector(QScrollArea):
     def __init__(self, state: State) -> None:
         super().__init__()
@@ -46,8 +53,12 @@ class Inspector(QScrollArea):
         self.setWidgetResizable(True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setAccessibleName("Inspector")
-        for signal in (state.selection_changed, state.verdicts.changed, state.notes_changed):
+        for signal in (state.selection_changed, state.notes_changed):
             signal.connect(self.refresh)
+        # New verdicts redraw every other pane too, and input is let in between.
+        self._next_turn = QTimer(self, singleShot=True, interval=0)
+        self._next_turn.timeout.connect(self.refresh)
+        state.verdicts.changed.connect(self._next_turn.start)
         self.refresh()
 
     def refresh(self) -> None:
@@ -181,12 +192,11 @@ class Inspector(QScrollArea):
         choices = [
             run for run in dict.fromkeys((*self._state.selection.runs[:_MOST_CHOICES], current)) if run is not other
         ]
-        picker = QComboBox()
+        picker = _Picker()
         picker.setAccessibleName(name)
         picker.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         picker.setMinimumWidth(50)
         picker.addItems([f"{run.summary.outcome_mark} {names[run]}" for run in choices])
-        picker.view().setMinimumWidth(picker.sizeHint().width())
         picker.setCurrentIndex(choices.index(current))
         picker.activated.connect(lambda at: self._state.select(chosen(choices[at])))
         return picker
