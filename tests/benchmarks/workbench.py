@@ -57,7 +57,16 @@ def main(application, window, folder):
 
     paths = [write_events(folder / f"run-{at}", steps, at) for at, steps in enumerate((170_000, 165_000, 165_000))]
     measure("open a million events", lambda: state.open_paths(list(map(str, paths))))
-    for text in ("needle", "needle", "parcel", "tool:ledger", r"/need+le\b/", "/(needle|pin$)/"):
+    for text in (
+        "needle",
+        "needle",
+        "parcel",
+        "tool:ledger",
+        r"/need+le\b/",
+        "/(needle|thread)s?/",
+        "/(needle|pin$)/",
+        r"/\d{5}[a-z]/",
+    ):
         measure(f"search {text}", lambda text=text: state.search.start(text))
         print(f"    {state.search.found.hit_count:,} hits")
     state.search.start("")

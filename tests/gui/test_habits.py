@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QAbstractItemView, QComboBox, QHeaderView, QLineEd
 
 from tests.support import write_run
 from viewer.assets import asset
+from viewer.case.loading import load
 from viewer.gui.dialogs.manual import Manual
 from viewer.gui.dialogs.palette import Palette
 from viewer.gui.tabs import TABS
@@ -76,6 +77,8 @@ def test_a_view_can_have_the_full_width(user, tmp_path):
     usual = user.window.tabs.width()
     user.press("W")
     assert user.window.tabs.width() == user.window.width() > usual
+    user.state.select_runs(user.state.runs)
+    assert user.window.commands["wide"].isChecked()
     user.press("W")
     assert user.window.tabs.width() == usual
 
@@ -99,3 +102,20 @@ main()
     threads = dict(line.split(" ", 1) for line in lines.splitlines() if not line.startswith("ok:"))
     assert "pyqtgraph" in threads
     assert set(threads.values()) == {"MainThread"}
+
+
+def test_a_long_load_is_drawn_at_its_start_and_end_and_not_after_every_batch(user, tmp_path, monkeypatch):
+    def slow_batches(job, paths):
+        for path in paths:
+            yield from load([path], user.state.evidence.spool_folder)
+            # Until the window has had every chance to draw this batch.
+            job.in_window(lambda: None)
+            while job.in_window(lambda: user.state._is_building() or not user.state.trees):
+                pass
+
+    monkeypatch.setattr(user.state, "_batches", slow_batches)
+    user.state._pause.setInterval(600_000)
+    drawn = []
+    user.state.trees_changed.connect(lambda: drawn.append(len(user.state.runs)))
+    user.drop(*(write_run(tmp_path / f"run-{number}") for number in range(4)))
+    assert drawn == [1, 4]

@@ -3,7 +3,7 @@ import re
 from hashlib import sha256
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support import ABSENT, AWKWARD_RUN, LOOSE_RUN, call, seal, trajscope, write_run
@@ -11,6 +11,7 @@ from viewer.case.evidence import Evidence
 from viewer.query import scan, terms
 from viewer.query import search as searching
 from viewer.query.complete import Completer
+from viewer.query.literals import in_pattern
 from viewer.query.search import search
 from viewer.query.syntax import FilterError, parse_filter, quoted
 
@@ -174,16 +175,40 @@ def test_text_is_found_however_json_spells_it(spelt, at):
     assert [hit.position for hit in hits] == [3 * at, 3 * at + 1, 3 * at + 2]
 
 
-@given(
-    st.lists(
-        st.sampled_from([*"rmxyzkst.*?+ ()|^$", "elvin", "po", r"\.", r"\s", r"\x72", r"\\", "[a-z]"]),
-        min_size=1,
-        max_size=5,
-    )
+PATTERNS = st.recursive(
+    st.sampled_from([*"rmxyzkst. ^$", "elvin", "po", r"\.", r"\s", r"\x72", r"\\", "[a-z]", "[]k]", "[^]]", "[|(]"]),
+    lambda inner: st.builds(
+        str.format,
+        st.sampled_from(["{}{}", "{}|{}", "({}){}", "{}(?:{})", "{}(?!{})", "{}*{}", "{}?{}", "{}+{}", "{}{{0,2}}{}"]),
+        inner,
+        inner,
+    ),
+    max_leaves=5,
 )
-def test_sifting_bytes_never_loses_a_match_of_a_regular_expression(spelt, pieces):
+
+
+@pytest.mark.parametrize(
+    ("pattern", "texts"),
+    [
+        ("(Password|secret)s?", ["password", "secret"]),
+        (r"[a-z]+@example\.org", ["@example.org"]),
+        (r"\d{4}-ledger(s|y)", ["-ledger"]),
+        ("abc{0}d|x+yz", ["ab", "yz"]),
+        ("(needle){,3}", [""]),
+        ("(?x)n e e d l e", [""]),
+        ("(needle){e<=1}", [""]),
+        ("[[:alpha:]needle]", [""]),
+    ],
+)
+def test_the_text_that_a_pattern_needs_is_found_unless_in_doubt(pattern, texts):
+    assert in_pattern(pattern) == texts
+
+
+@settings(max_examples=200)
+@given(PATTERNS)
+def test_sifting_bytes_never_loses_a_match_of_a_regular_expression(spelt, pattern):
     try:
-        term = parse_filter(f'message~"{"".join(pieces)}"')
+        term = parse_filter(f'message~"{pattern}"')
     except FilterError:
         return
     expected = [3 * at + way for at, text in enumerate(SPELLINGS) if term.pattern.search(text) for way in range(3)]

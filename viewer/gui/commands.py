@@ -55,7 +55,7 @@ def _is_in_bundle(w: "Window") -> object:
 
 
 def _is_wide(w: "Window") -> object:
-    return w.evidence.isHidden()
+    return w.is_wide
 
 
 def _target_is(name: str) -> Test:

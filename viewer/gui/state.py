@@ -78,10 +78,9 @@ class State(QObject):
         self._built_groups: dict[str, str] = {}
         self._wanted: list[Reference] = []
         self._loading: set[Job] = set()
-        self._has_undrawn_runs = False
         self._pause = QTimer(self, singleShot=True, interval=_BETWEEN_REDRAWS_MS)
-        self._pause.timeout.connect(self._draw_new_runs)
-        self.jobs.changed.connect(self._draw_new_runs)
+        self._pause.timeout.connect(self._catch_up_trees)
+        self.jobs.changed.connect(self._catch_up_trees)
 
     def close(self) -> None:
         self.jobs.shut_down()
@@ -169,14 +168,13 @@ class State(QObject):
         self.evidence.add(loaded)
         self.verdicts.evidence_changed(loaded.runs)
         self.evidence_changed.emit()
-        self._has_undrawn_runs |= bool(loaded.runs)
+        self._trees_are_stale |= bool(loaded.runs)
 
-    def _draw_new_runs(self) -> None:
+    def _catch_up_trees(self) -> None:
         self._loading.intersection_update(self.jobs.running)
         if not self._loading:
             self._pause.stop()
-        if self._has_undrawn_runs and not self._pause.isActive() and not self._is_building():
-            self._has_undrawn_runs = False
+        if self._trees_are_stale and not self._pause.isActive() and not self._is_building():
             self.rebuild_trees()
 
     def _opened(self, runs: int) -> None:
@@ -261,8 +259,6 @@ class State(QObject):
         self.trees_changed.emit()
         self.selection_changed.emit()
         self._select_wanted()
-        if self._trees_are_stale:
-            self.rebuild_trees()
 
     def _select_wanted(self) -> None:
         if found := [(run, part.step) for part in self._wanted for run in part.pick(self.runs)]:

@@ -112,6 +112,10 @@ class Window(QMainWindow):
             self.show_tab("Graph")
         return self._graph
 
+    @property
+    def is_wide(self) -> bool:
+        return self._sides[0].isHidden()
+
     def toggle_side_panes(self) -> None:
         for side in self._sides:
             side.setVisible(side.isHidden())

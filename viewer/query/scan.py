@@ -1,16 +1,10 @@
-"""Finds the events that meet terms. This is the part of a search that runs in worker processes.
+"""Finds the events that meet terms. This is the part of a search that runs in worker processes."""
 
-Lines are sifted as bytes and only the candidates parsed. JSON can spell any letter as an escape, so a line that
-does, or that refers to an artifact, is always a candidate.
-"""
-
-import re
 import time
 from array import array
-from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from viewer.errors import TrajscopeError
@@ -19,6 +13,7 @@ from viewer.files.storage import Storage
 from viewer.model.event import referenced_artifact
 from viewer.model.manifest import Json
 from viewer.model.run import EvidenceFile, Run
+from viewer.query.sifting import candidates
 from viewer.query.terms import REGEX_SECONDS, REGEX_SECONDS_A_CHARACTER, Term, as_text
 from viewer.store.artifacts import artifact_files, read_unchanged
 from viewer.store.blocks import Blocks
@@ -27,15 +22,6 @@ from viewer.store.lines import parse_event
 # The position that stands for the run's manifest and label.
 MANIFEST = -1
 _NOT_TEXT = frozenset({"seq", "type", "origin", "salt"})
-# What JSON writes as itself, and a parsed number or a line break between values cannot add to.
-_PLAIN_PIECE = re.compile(r"[ !#-.0-\[\]-~]+")
-# Escaped ASCII, and the letters that equal an ASCII one when case is ignored: the kelvin sign, two I's and a long s.
-_ESCAPED = re.compile(rb"\\u(?:00[2-7]|212a|013[01]|017f)")
-_ALWAYS = (b"$artifact", *(letter.encode() for letter in "\u212a\u0130\u0131\u017f"))
-# In a regular expression: what could make any part optional, where plain text ends for good, and what interrupts it.
-_UNSURE = re.compile(r"\{|\(\?|[(\[].*\||\\\|", re.DOTALL)
-_PAST_PLAIN = re.compile(r"[(\[]|\\[^\WsSdDwWbB]")
-_NOT_LITERAL = re.compile(r"(?:\\.|.)[*?]|\\.|[.+*?^$)\\]", re.DOTALL)
 _BEFORE, _AFTER = 40, 200
 ArtifactText = Callable[[str], Any]
 
@@ -151,37 +137,6 @@ def _test(term: Term, artifact: ArtifactText) -> Callable[[Json], object]:
     return lambda event: any(map(term.accepts, _texts(event, kind, keys, artifact)))
 
 
-def _rows_holding(find: Callable[[int], int], starts: list[int]) -> Iterator[int]:
-    at = find(0)
-    while at >= 0:
-        row = bisect_right(starts, at) - 1
-        yield row
-        at = find(starts[row + 1]) if row + 1 < len(starts) else -1
-
-
-def _needed_texts(term: Term) -> list[str]:
-    """Plain ASCII, of which an event must hold one to meet the term. An empty one means that nothing is certain."""
-    ways: list[list[str]] = [[]]
-    # A number may be stored as 1e3 and shown as 1000.0.
-    if term.operator == ":" or (term.operator == "=" and term.number is None):
-        ways = [[term.lowered]]
-    elif term.operator == "~" and not _UNSURE.search(term.wanted):
-        ways = [_NOT_LITERAL.split(_PAST_PLAIN.split(way)[0]) for way in term.wanted.split("|")]
-    pieces = ([piece.lower() for literal in way for piece in _PLAIN_PIECE.findall(literal)] for way in ways)
-    return [max(choices, key=len, default=term.field.event_type or "") for choices in pieces]
-
-
-def _candidates(terms: Sequence[Term], data: bytes, starts: list[int]) -> Sequence[int]:
-    pieces = [text.encode() for term in terms for text in _needed_texts(term)]
-    if not all(pieces):
-        return range(len(starts))
-    lowered = data.lower()
-    finders = [partial(lowered.find, piece) for piece in (*pieces, *_ALWAYS[: 1 if data.isascii() else None])]
-    rows = {row for find in finders for row in _rows_holding(find, starts)}
-    rows.update(_rows_holding(lambda at: found.start() if (found := _ESCAPED.search(lowered, at)) else -1, starts))
-    return sorted(rows)
-
-
 def scan(stretches: list[Stretch], terms: list[Term], enough: int | None) -> "list[list[array[int]] | TrajscopeError]":
     """For each stretch, the positions that meet each term; or why it could not be read.
 
@@ -195,13 +150,15 @@ def scan(stretches: list[Stretch], terms: list[Term], enough: int | None) -> "li
         for stretch in stretches:
             artifact = _artifact_reader(storage, stretch)
             tests = [(_test(term, artifact), array("i")) for term in terms]
+            unsatisfied = len(tests)
             try:
                 data, starts = stretch.read()
-                for position, event in stretch.events(data, starts, _candidates(terms, data, starts)):
+                for position, event in stretch.events(data, starts, candidates(terms, data, starts)):
                     for test, positions in tests:
                         if test(event):
                             positions.append(position)
-                    if enough and all(len(positions) >= enough for _, positions in tests):
+                            unsatisfied -= len(positions) == enough
+                    if not unsatisfied:
                         break
                     if slow and time.monotonic() > deadline:
                         raise slow.too_slow()
