@@ -1,4 +1,5 @@
 import csv
+import json
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -219,3 +220,15 @@ def test_exports_hold_no_credential_even_where_it_is_what_forks(tmp_path):
     assert [name for name, data in written.items() if b"QQQQQQ" in data or b"ZZZZZZ" in data] == []
     assert b"[redacted-1]" in written["forks.csv"]
     assert b"[redacted-2]" in written["forks.csv"]
+
+
+def test_a_secret_that_stands_bare_before_the_place_that_shows_it_is_redacted_there_too(tmp_path):
+    password = "tr0ub4dor-and-3-horses"
+    for number in range(4):
+        steps = ["look", "refund" if number % 2 else "escalate"]
+        run = write_member(tmp_path / f"runs/{number}", steps, task=f"https://bob:{password}@host")
+        stored = json.loads((run / "manifest.json").read_text())
+        stored["models"]["main"]["requested"] = f"tuned {password}"
+        (run / "manifest.json").write_text(json.dumps(stored))
+    assert trajscope("cohort", tmp_path / "runs", "-o", tmp_path / "out").code == 0
+    assert [path.name for path in (tmp_path / "out").iterdir() if password.encode() in path.read_bytes()] == []

@@ -4,13 +4,18 @@ import shutil
 import subprocess
 import sys
 
+import pytest
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox
 
 from tests.support import calls, seal, trajscope, write_run
+from viewer.case.casefile import read_case
+from viewer.errors import TrajscopeError
 from viewer.gui import casework
 from viewer.gui.dialogs.masks import MasksDialog
 from viewer.gui.dialogs.notes import AllNotes
+from viewer.report.export import refuse_harming_evidence
+from viewer.verify.target import Target
 
 
 def save_as(user, monkeypatch, path):
@@ -186,3 +191,33 @@ def test_a_full_disk_while_saving_keeps_the_old_case_and_the_notes(user, monkeyp
     assert case.read_bytes() == before
     assert user.window.isWindowModified()
     assert "A second thought." in user.text(user.window.inspector)
+
+
+def test_the_recovery_copy_comes_to_list_evidence_opened_after_the_note(user, tmp_path, own_settings):
+    user.drop(write_run(tmp_path / "first"))
+    user.click_run("first")
+    user.command("bookmark")
+    user.drop(write_run(tmp_path / "second"))
+    [copy] = own_settings.glob("recovery/*.trajcase")
+    user.qtbot.waitUntil(lambda: len(read_case(str(copy)).evidence) == 2)
+    assert len(read_case(str(copy)).notes) == 1
+
+
+def test_a_case_is_not_saved_into_a_second_copy_of_a_run(user, monkeypatch, tmp_path):
+    first = write_run(tmp_path / "a/run")
+    second = shutil.copytree(first, tmp_path / "b/run")
+    user.drop(first, second)
+    errors = []
+    monkeypatch.setattr(casework, "show_error", lambda parent, title, message: errors.append(message))
+    save_as(user, monkeypatch, second / "incident")
+    assert "is part of the evidence" in errors[0]
+    assert not (second / "incident.trajcase").exists()
+
+
+def test_the_open_case_can_be_saved_again_but_no_report_replaces_it(user, monkeypatch, tmp_path):
+    case = noted_case(user, monkeypatch, tmp_path)
+    user.command("bookmark")
+    user.command("save")
+    assert len(read_case(str(case)).notes) == 2
+    with pytest.raises(TrajscopeError, match="is part of the evidence"):
+        refuse_harming_evidence(case, user.state.evidence, Target())

@@ -127,11 +127,15 @@ def read_case(path: str) -> Case:
     return case
 
 
+def case_bytes(path: Path, case: Case) -> bytes:
+    placed = [item.model_copy(update={"relative_path": _relative(item.path, path.parent)}) for item in case.evidence]
+    return dump_pretty(case.model_copy(update={"evidence": placed}).model_dump())
+
+
 def write_case(path: Path, case: Case) -> None:
     if path.exists() and not is_case(str(path)):
         raise TrajscopeError("is not a case, so it was not replaced; choose another name", str(path))
-    placed = [item.model_copy(update={"relative_path": _relative(item.path, path.parent)}) for item in case.evidence]
-    write_atomically(path, dump_pretty(case.model_copy(update={"evidence": placed}).model_dump()))
+    write_atomically(path, case_bytes(path, case))
 
 
 def _relative(path: str, folder: Path) -> str | None:

@@ -1,7 +1,7 @@
 """The runs that are open. What it holds does not depend on the order in which files were opened."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Self
 
@@ -39,7 +39,7 @@ class Evidence:
         # What opened cases list. Whatever of it is missing or changed is saved again, so the flag is not lost.
         self._listed: list[CaseEvidence] = []
         self._removed: set[str] = set()
-        self._case_files: set[str] = set()
+        self.case_files: set[str] = set()
 
     def __enter__(self) -> Self:
         return self
@@ -75,10 +75,13 @@ class Evidence:
                 problems.append(Problem(str(run.origin.location), None, message))
         return problems
 
-    def places(self) -> set[str]:
+    def places(self, with_cases: bool = True) -> set[str]:
         """Everything on disk that is open as evidence. A file that could not be read is evidence too."""
         unread = filter(os.path.isfile, {problem.file.partition("!/")[0] for problem in self._problems})
-        return {*places_of(copy for copies in self._copies.values() for copy in copies), *unread, *self._case_files}
+        return {*places_of(self._every_copy()), *unread, *(self.case_files if with_cases else ())}
+
+    def _every_copy(self) -> list[Run]:
+        return [copy for copies in self._copies.values() for copy in copies]
 
     def add(self, loaded: Loaded) -> None:
         self._problems.update(dict.fromkeys(loaded.problems))
@@ -129,16 +132,23 @@ class Evidence:
         for run in self.runs:
             self._apply_group(run)
 
+    def describer(self) -> Callable[[], list[CaseEvidence]]:
+        """Lists the evidence for a case, as it is now. That is slow for many runs, so any thread may do it later."""
+        copies, groups, in_cases = self._every_copy(), dict(self.groups), list(self._listed)
+        accounted_for = self._copies.keys() | self._removed
+
+        def describe() -> list[CaseEvidence]:
+            described = describe_evidence(copies, groups)
+            for item in in_cases:
+                absent = [run for run in item.runs if run.content_sha256 not in accounted_for]
+                if absent and (kept := item.model_copy(update={"runs": absent})) not in described:
+                    described.append(kept)
+            return described
+
+        return describe
+
     def described(self) -> list[CaseEvidence]:
-        """The evidence as a case lists it."""
-        described = describe_evidence((copy for copies in self._copies.values() for copy in copies), self.groups)
-        for item in self._listed:
-            absent = [
-                r for r in item.runs if r.content_sha256 not in self._copies and r.content_sha256 not in self._removed
-            ]
-            if absent and (kept := item.model_copy(update={"runs": absent})) not in described:
-                described.append(kept)
-        return described
+        return self.describer()()
 
     def _name_clashes(self, run_ids: set[str]) -> None:
         for run_id in run_ids:
@@ -184,7 +194,7 @@ class Evidence:
 
         cases = list(filter(is_case, paths))
         yield from load_paths([path for path in paths if path not in cases])
-        self._case_files.update(cases)
+        self.case_files.update(cases)
         for path in cases:
             try:
                 case = relocate(read_case(path), path)

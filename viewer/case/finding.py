@@ -33,7 +33,7 @@ def supplied_values(runs: Sequence[Run], notes: Notes, verified: Callable[[Run],
         if result := verified(run):
             values["verdict"][run] = [(result.verdict.value, None)]
             values["signer"][run] = [(result.signer.value, None)]
-            values["finding"][run] = [(one.rule, one.step) for one in result.bearing() if one.result.blocks]
+            values["finding"][run] = result.blocks
     return values
 
 

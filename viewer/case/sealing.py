@@ -1,6 +1,6 @@
 """Seals open runs into a bundle, and signs bundles. What is sealed is what was opened, byte for byte."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -23,8 +23,11 @@ from viewer.store.events import read_all
 from viewer.verify.record import SealState
 
 
-def seal_runs(runs: Sequence[Run], destination: Path, keys: Sequence[PrivateKey] = ()) -> Sealed:
-    refuse_writing_into_evidence(destination, runs)
+def seal_runs(
+    runs: Sequence[Run], destination: Path, keys: Sequence[PrivateKey] = (), places: Collection[str] = ()
+) -> Sealed:
+    """`places` is whatever else is open as evidence."""
+    refuse_writing_into_evidence(destination, runs, places)
     with Storage() as storage:
         rereader = Rereader(storage, ())
         for run in runs:

@@ -88,4 +88,7 @@ def _telling_first(result: Verification) -> tuple[bool, int, int]:
 
 def verify_packed(subjects: Sequence[Subject], request: Request, trusted: Sequence[TrustedKey]) -> list[bytes]:
     """Each answer pickled by itself, since unpacking hundreds in one go would stall the window."""
-    return list(map(pickle.dumps, verify_runs(subjects, request, trusted)))
+    results = verify_runs(subjects, request, trusted)
+    # Cached on first use, which should be here.
+    _ = [(result.blocks, result.headline, result.reason) for result in results]
+    return list(map(pickle.dumps, results))

@@ -58,8 +58,7 @@ def command(
         chosen = None if task is None else find_task(cohort.tasks, task)
         grid = step_grid(chosen.runs, matching) if chosen else None
         fork = next(iter(cohort.forks_in(chosen)), None) if chosen else None
-        copies = (copy for run in session.evidence.runs for copy in session.evidence.copies(run))
-        written = export_cohort(cohort, output, copies, fork, grid) if output else []
+        written = export_cohort(cohort, output, session.evidence.places(), fork, grid) if output else []
         if as_json:
             more = {"grid": grid and grid_json(grid), "written": list(map(str, written))}
             session.print_json(matching_json(matching) | cohort_json(cohort, top) | more)

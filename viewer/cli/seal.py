@@ -31,7 +31,7 @@ def command(paths: tuple[str, ...], output: Path, keys: tuple[Path, ...], as_jso
 
     with opened(as_json) as session:
         runs = session.runs(paths)
-        sealed = seal_runs(runs, output, list(map(unlocked, keys)))
+        sealed = seal_runs(runs, output, list(map(unlocked, keys)), session.evidence.places())
         if as_json:
             session.print_json(sealed_json(sealed))
         else:

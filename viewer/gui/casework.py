@@ -1,20 +1,24 @@
 """The open case: saving it, and a recovery copy so that unsaved notes survive a crash."""
 
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import QLockFile, QObject, Signal
+from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from viewer.case.casefile import CASE_SUFFIX, Case, CaseMask, CaseTarget, CaseView, write_case
+from viewer.case.casefile import CASE_SUFFIX, Case, CaseMask, CaseTarget, CaseView, case_bytes, write_case
 from viewer.case.notes import Note
 from viewer.errors import TrajscopeError
+from viewer.files.atomic import write_atomically
 from viewer.files.settings import settings_folder
 from viewer.gui.dialogs.messages import choose, show_error
 from viewer.gui.state import State
 from viewer.seal.protection import refuse_writing_into_evidence
 from viewer.verify.finding import Mode, Profile
 from viewer.verify.target import Target
+
+_QUIET_MS = 500
 
 
 class Casework(QObject):
@@ -31,7 +35,9 @@ class Casework(QObject):
         self._lock = _lock_for(self._recovery)
         self._recovering: dict[str, QLockFile] = {}
         state.notes_changed.connect(self._notes_changed)
-        state.evidence_changed.connect(self._keep_recovery_copy)
+        self._quiet = QTimer(self, singleShot=True, interval=_QUIET_MS)
+        self._quiet.timeout.connect(self._catch_up_recovery_copy)
+        state.evidence_changed.connect(self._quiet.start)
         state.case_opened.connect(self._opened)
         self._retitle()
 
@@ -43,7 +49,8 @@ class Casework(QObject):
         self._state.evidence.notes.step(by)
         self._state.notes_changed.emit()
 
-    def _case(self) -> Case:
+    def _case_maker(self) -> Callable[[], Case]:
+        """For the case as it is now. The slow part is left to the function, which any thread may call."""
         state, request = self._state, self._state.verdicts.request
         view = CaseView(
             match=state.matching.rule.value,
@@ -57,7 +64,8 @@ class Casework(QObject):
                 name=request.target.name, manifest=request.target.manifest, flaws=list(request.target.flaws)
             ),
         )
-        return Case(view=view, evidence=state.evidence.described(), notes=list(state.evidence.notes.all))
+        describe, notes = state.evidence.describer(), list(state.evidence.notes.all)
+        return lambda: Case(view=view, evidence=describe(), notes=notes)
 
     def save(self) -> bool:
         return self.save_to(self.path) if self.path else self.save_as()
@@ -68,14 +76,15 @@ class Casework(QObject):
         return bool(name) and self.save_to(Path(name if name.lower().endswith(CASE_SUFFIX) else name + CASE_SUFFIX))
 
     def save_to(self, path: Path) -> bool:
-        case = self._case()
+        case = self._case_maker()()
         try:
-            refuse_writing_into_evidence(path, self._state.evidence.runs)
+            refuse_writing_into_evidence(path, places=self._state.evidence.places(with_cases=False))
             write_case(path, case)
         except TrajscopeError as error:
             show_error(self._window, "Saving", str(error))
             return False
         self.path, self._saved_notes = path, set(case.notes)
+        self._state.evidence.case_files.add(str(path))
         self._state.remember([str(path)])
         self._state.said.emit(f"Saved {path.name}.")
         self._notes_changed()
@@ -89,6 +98,7 @@ class Casework(QObject):
                 Path(path).unlink(missing_ok=True)
             lock.unlock()
         else:
+            state.evidence.case_files.add(path)
             self.path = self.path or Path(path)
             self._saved_notes |= set(case.notes) if self.path == Path(path) else set()
         state.set_matching(view.matching)
@@ -108,7 +118,18 @@ class Casework(QObject):
         self._window.setWindowTitle(f"{self.path.stem}[*] — trajscope" if self.path else "trajscope[*]")
         self._window.setWindowModified(self.has_unsaved_notes)
 
-    def _keep_recovery_copy(self) -> bool:
+    def _catch_up_recovery_copy(self) -> None:
+        """A note is kept at once, but the list of evidence only when the window is idle, and off its thread."""
+        if self.has_unsaved_notes and self._state.jobs.running:
+            self._quiet.start()
+        elif self.has_unsaved_notes:
+            make = self._case_maker()
+            self._state.jobs.start(
+                "Keeping notes", lambda _: case_bytes(self._recovery, make()), self._keep_recovery_copy, key="recovery"
+            )
+
+    def _keep_recovery_copy(self, made: bytes | None = None) -> bool:
+        self._state.jobs.cancel("recovery")
         try:
             if not self.has_unsaved_notes:
                 self._forget_recovery_copy()
@@ -116,7 +137,7 @@ class Casework(QObject):
             self._folder.mkdir(parents=True, exist_ok=True)
             if not self._lock.isLocked():
                 self._lock.tryLock(0)
-            write_case(self._recovery, self._case())
+            write_atomically(self._recovery, made or case_bytes(self._recovery, self._case_maker()()))
         except (OSError, TrajscopeError) as error:
             self._state.said.emit(f"Save the case: no recovery copy of your notes could be kept ({error}).")
             return False
@@ -147,6 +168,8 @@ class Casework(QObject):
             answer = choose(self._window, "Some notes are not saved.", "Save", "Discard")
             if answer is None or (answer == "Save" and not self.save()):
                 return False
+        self._quiet.stop()
+        self._state.jobs.cancel("recovery")
         self._forget_recovery_copy()
         return True
 

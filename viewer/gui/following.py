@@ -1,6 +1,8 @@
 """What the tabs that show runs share: catching up only while in sight, and a few small widgets."""
 
-from PySide6.QtCore import QAbstractItemModel, QModelIndex, QPersistentModelIndex, Qt, SignalInstance
+from collections.abc import Callable
+
+from PySide6.QtCore import QAbstractItemModel, QModelIndex, QObject, QPersistentModelIndex, Qt, QTimer, SignalInstance
 from PySide6.QtGui import QKeyEvent, QKeySequence, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QTableView, QWidget
 
@@ -8,6 +10,14 @@ from viewer.gui.state import State
 from viewer.gui.widgets import Label, copy_text, tooltip
 
 Index = QModelIndex | QPersistentModelIndex
+
+
+def next_turn(owner: QObject, action: Callable[[], object], *signals: SignalInstance) -> None:
+    """Acts once on a burst of signals, after input has had its turn. For news that redraws many panes at once."""
+    timer = QTimer(owner, singleShot=True, interval=0)
+    timer.timeout.connect(action)
+    for signal in signals:
+        signal.connect(timer.start)
 
 
 class FollowingTab(QWidget):
@@ -18,6 +28,9 @@ class FollowingTab(QWidget):
     def follow(self, *signals: SignalInstance) -> None:
         for signal in signals:
             signal.connect(self._catch_up_if_visible)
+
+    def follow_next_turn(self, *signals: SignalInstance) -> None:
+        next_turn(self, self._catch_up_if_visible, *signals)
 
     def catch_up(self) -> None:
         """Brings the tab in line with the state. It is also called when nothing has changed."""

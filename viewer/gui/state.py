@@ -25,7 +25,7 @@ from viewer.gui.find.search import Search
 from viewer.gui.jobs import Job, Jobs
 from viewer.gui.theme import Theme, apply_theme, theme_named
 from viewer.gui.verdicts import Verdicts
-from viewer.gui.warming import prepare_drawing, prepare_selecting
+from viewer.gui.warming import prepare_drawing, prepare_working
 from viewer.model.run import Run
 from viewer.text import count
 
@@ -162,7 +162,7 @@ class State(QObject):
     def _prepare_views(self, job: Job) -> None:
         prepare_drawing(job)
         job.in_window(self.drawing_prepared.emit)
-        prepare_selecting()
+        prepare_working()
 
     def _add(self, loaded: Loaded) -> None:
         self.evidence.add(loaded)

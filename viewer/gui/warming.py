@@ -12,7 +12,13 @@ from viewer.gui.jobs import Job
 from viewer.gui.sliced_import import SlicedImport
 
 _FOR_DRAWING = ("numpy", "numpy.ma", "viewer.graph.merge", "viewer.graph.layout", "viewer.verify.engine")
-_FOR_SELECTING = ("deepdiff", "viewer.case.finding", "viewer.query.syntax")
+_FOR_WORKING = (
+    "deepdiff",
+    "viewer.case.finding",
+    "viewer.query.syntax",
+    "viewer.report.export",
+    "viewer.compare.cohort.study",
+)
 _CANVAS = "viewer.gui.canvas.tab"
 _CLASSES_AT_A_TIME = 40
 _PYQTGRAPH = SlicedImport("pyqtgraph", seconds=0.01)
@@ -39,6 +45,6 @@ def prepare_drawing(job: Job) -> None:
     job.in_window(partial(import_module, _CANVAS))
 
 
-def prepare_selecting() -> None:
-    for name in _FOR_SELECTING:
+def prepare_working() -> None:
+    for name in _FOR_WORKING:
         import_module(name)

@@ -11,6 +11,8 @@ from viewer.model.sections import Category
 from viewer.model.transcript import Transcript
 from viewer.text import show_value
 
+_SUCCEEDED: dict[str | None, bool] = {"success": True, "failure": False, "error": False}
+
 
 class Integrity(StrEnum):
     INTACT = "intact"
@@ -78,7 +80,7 @@ class Summary:
 
     @property
     def succeeded(self) -> bool | None:
-        return {"success": True, "failure": False, "error": False}.get(self.status or "")
+        return _SUCCEEDED.get(self.status)
 
     @property
     def outcome_mark(self) -> str:
@@ -108,7 +110,7 @@ class Run:
 
     @property
     def step_count(self) -> int:
-        return len(self.transcript.steps)
+        return len(self.transcript.steps.names)
 
     @property
     def tools(self) -> list[str]:

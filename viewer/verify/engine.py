@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from viewer.model.event import Event
 from viewer.model.manifest import validate_manifest
@@ -14,6 +15,8 @@ from viewer.verify.request import Request
 from viewer.verify.rule import Context
 from viewer.verify.rules import RULES
 from viewer.verify.rules.entropy import PARTIALLY_NON_DETERMINISTIC
+
+_WORST_FIRST = list(Result)
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ class Verification:
         is_anchored = any(f.rule == "integrity.fingerprint" and f.result is Result.PASS for f in self.findings)
         return "unsigned, fingerprint as expected" if is_anchored else "unsigned, self-consistent only"
 
-    @property
+    @cached_property
     def headline(self) -> str:
         """The verdict is never shown without the signer."""
         return f"{self.verdict.capitalize()} · {self.signer_text}"
@@ -63,9 +66,14 @@ class Verification:
     def bearing(self, mode: Mode | None = None) -> list[Finding]:
         """The findings about the seal and one mode, worst first."""
         relevant = (f for f in self.findings if not f.modes or (mode or self.mode) in f.modes)
-        return sorted(relevant, key=lambda finding: list(Result).index(finding.result))
+        return sorted(relevant, key=lambda finding: _WORST_FIRST.index(finding.result))
 
-    @property
+    @cached_property
+    def blocks(self) -> list[tuple[str, int | None]]:
+        """The rule and step of each finding that keeps the run from being admissible."""
+        return [(finding.rule, finding.step) for finding in self.bearing() if finding.result.blocks]
+
+    @cached_property
     def reason(self) -> str:
         """Why, in a sentence or two."""
         blocking = [finding for finding in self.bearing() if finding.result.blocks]

@@ -1,7 +1,7 @@
 """Writes a cohort's tables, figures, graph and methods into a folder."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from xml.sax.saxutils import escape, unescape
 
@@ -18,7 +18,7 @@ from viewer.graph.match import Matching
 from viewer.graph.merge import build_trees
 from viewer.graph.tree import Branch, Environment
 from viewer.model.run import Run
-from viewer.seal.protection import places_of, refuse_writing_into_evidence
+from viewer.seal.protection import refuse_writing_into_evidence
 from viewer.text import count, one_line
 from viewer.text.redact import Redactor
 
@@ -60,8 +60,9 @@ def as_graphml(runs: Iterable[Run], matching: Matching, redactor: Redactor) -> b
     return "\n".join(['<?xml version="1.0" encoding="UTF-8"?>', *nx.generate_graphml(graph), ""]).encode()
 
 
-def _files(cohort: Cohort, fork: RankedFork | None, grid: Grid | None) -> Iterator[tuple[str, bytes]]:
-    redactor = Redactor()
+def _files(
+    cohort: Cohort, fork: RankedFork | None, grid: Grid | None, redactor: Redactor
+) -> Iterator[tuple[str, bytes]]:
     methods = redactor.text(" ".join([wording.methods(cohort), *wording.warnings(cohort)]))
     rows = {
         "groups": tables.group_rows(cohort),
@@ -89,11 +90,15 @@ def _files(cohort: Cohort, fork: RankedFork | None, grid: Grid | None) -> Iterat
 
 
 def export_cohort(
-    cohort: Cohort, folder: Path, evidence: Iterable[Run], fork: RankedFork | None = None, grid: Grid | None = None
+    cohort: Cohort, folder: Path, places: Collection[str], fork: RankedFork | None = None, grid: Grid | None = None
 ) -> list[Path]:
-    """`fork` is the one whose outcomes are drawn, by default the best. Nothing is written into `evidence`."""
-    files = {folder / name: data for name, data in _files(cohort, fork, grid)}
-    places = places_of(evidence)
+    """`fork` is the one whose outcomes are drawn, by default the best. Nothing is written into `places`."""
+    redactor = Redactor()
+    contents = dict(_files(cohort, fork, grid, redactor))
+    if redactor.secrets:
+        # One may have stood bare before the place that shows it to be a secret.
+        contents = dict(_files(cohort, fork, grid, redactor))
+    files = {folder / name: data for name, data in contents.items()}
     for path in files:
         refuse_writing_into_evidence(path, places=places)
     for path, data in files.items():

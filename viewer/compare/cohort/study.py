@@ -31,14 +31,19 @@ class Cohort:
     # Tasks with so many runs that only a sample of them was paired.
     capped_tasks: int
 
+    def __post_init__(self) -> None:
+        self._forks_by_task: dict[object, list[RankedFork]] = {}
+        for fork in self.ranking.forks:
+            if not fork.kind:
+                self._forks_by_task.setdefault(fork.splits[0].task.key, []).append(fork)
+
     @property
     def runs(self) -> list[Run]:
         return list(self.group_of)
 
     def forks_in(self, task: Task) -> list[RankedFork]:
         """The task's own forks, best first."""
-        start = task.key
-        return [fork for fork in self.ranking.forks if not fork.kind and fork.splits[0].task.key == start]
+        return self._forks_by_task.get(task.key, [])
 
     def task_of(self, run: Run) -> Task | None:
         return next((task for task in self.tasks if run in task.runs), None)

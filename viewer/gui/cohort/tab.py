@@ -267,9 +267,9 @@ class CohortTab(Live):
         if cohort is None:
             self._is_export_wanted = bool(state.trees)
         elif folder := QFileDialog.getExistingDirectory(self, "A folder for the tables, figures, graph and methods"):
-            evidence = [copy for run in state.runs for copy in state.evidence.copies(run)]
+            places = state.evidence.places()
             state.jobs.start(
                 "Exporting the cohort",
-                lambda _: export_cohort(cohort, Path(folder), evidence, fork, grid if grid.runs else None),
+                lambda _: export_cohort(cohort, Path(folder), places, fork, grid if grid.runs else None),
                 lambda written: state.said.emit(f"Wrote {count(len(written), 'file')} to {folder}."),
             )

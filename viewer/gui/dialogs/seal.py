@@ -14,9 +14,9 @@ from viewer.seal.writer import Sealed
 from viewer.text import count
 
 
-def _seal(runs: list[Run], output: Path, key: Path | None, passphrase: str) -> Sealed:
+def _seal(runs: list[Run], output: Path, key: Path | None, passphrase: str, places: set[str]) -> Sealed:
     """Runs in a worker process, to which a loaded key cannot be sent."""
-    return seal_runs(runs, output, [load_private_key(key, lambda: passphrase)] if key else [])
+    return seal_runs(runs, output, [load_private_key(key, lambda: passphrase)] if key else [], places)
 
 
 class SealDialog(Dialog):
@@ -57,8 +57,12 @@ class SealDialog(Dialog):
         self.confirm.setEnabled(False)
         runs, output = self._scopes[self.scope.currentText()], Path(self.output.text()).expanduser()
         key, passphrase = Path(self.key.text()).expanduser() if self.key.text() else None, self.passphrase.text()
+        places = self._state.evidence.places()
         job = self._state.jobs.start(
-            "Sealing", lambda job: job.call(_seal, runs, output, key, passphrase), self._sealed, failed=self._failed
+            "Sealing",
+            lambda job: job.call(_seal, runs, output, key, passphrase, places),
+            self._sealed,
+            failed=self._failed,
         )
         self.finished.connect(lambda: job.cancel())
 

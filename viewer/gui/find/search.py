@@ -99,7 +99,8 @@ class Search(QObject):
             self._state.verdicts.verify(points)
             self._awaits_verdicts = True
         else:
-            work = partial(_search, self._query, self._state.runs, self.supplied())
+            supplied = self.supplied() if self._needs("VERIFIER") or self._needs("NOTES") else {}
+            work = partial(_search, self._query, self._state.runs, supplied)
             failed = partial(self._finish, None)
             self._job = self._state.jobs.start("Searching", work, self._finish, key="search", failed=failed)
         self.changed.emit()

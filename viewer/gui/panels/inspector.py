@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QScrollArea, QSizePolicy, QWidget
 
 from viewer.case.describe import node_title
@@ -13,6 +13,7 @@ from viewer.errors import TrajscopeError
 from viewer.graph.labels import short_names
 from viewer.graph.match import Matching
 from viewer.graph.scene import Shape
+from viewer.gui.following import next_turn
 from viewer.gui.panels.difference import drift_section, fork_section
 from viewer.gui.panels.notes import notes_section
 from viewer.gui.panels.run_facts import json_box, run_section, source_details, step_section
@@ -55,10 +56,7 @@ class Inspector(QScrollArea):
         self.setAccessibleName("Inspector")
         for signal in (state.selection_changed, state.notes_changed):
             signal.connect(self.refresh)
-        # New verdicts redraw every other pane too, and input is let in between.
-        self._next_turn = QTimer(self, singleShot=True, interval=0)
-        self._next_turn.timeout.connect(self.refresh)
-        state.verdicts.changed.connect(self._next_turn.start)
+        next_turn(self, self.refresh, state.verdicts.changed)
         self.refresh()
 
     def refresh(self) -> None:

@@ -67,9 +67,8 @@ class RunsTab(FollowingTab):
         self.table.activated.connect(lambda: state.tab_requested.emit("Transcript"))
         self.table.customContextMenuRequested.connect(self._pop_up)
         state.selection_changed.connect(self._mirror)
-        self.follow(
-            state.trees_changed, state.search.changed, state.verdicts.changed, state.notes_changed, state.theme_changed
-        )
+        self.follow(state.notes_changed, state.theme_changed)
+        self.follow_next_turn(state.trees_changed, state.search.changed, state.verdicts.changed)
 
     def _remembered(self) -> list[str]:
         with suppress(ValueError, TypeError):
