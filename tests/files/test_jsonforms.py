@@ -9,7 +9,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from viewer.files.jsonforms import canonical, dump_line, normal_numbers
+from viewer.files.jsonforms import canonical, dump_line, dump_pretty, normal_numbers
 
 TEXT = st.text(st.characters() | st.sampled_from('\ud800\x7f\x1f"\\é😀'), max_size=6)
 ATOMS = st.none() | st.booleans() | st.integers() | st.floats() | st.floats(1e-12, 1e-3) | TEXT
@@ -20,12 +20,16 @@ FLOATS = [sign * digits * 10.0**power for sign in (1, -1) for digits in (1, 1.5,
 def assert_standard(value):
     line = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     assert dump_line(value) == line.encode("utf-8", "backslashreplace")
+    assert dump_pretty(value) == (json.dumps(value, ensure_ascii=False, indent=2) + "\n").encode(
+        "utf-8", "backslashreplace"
+    )
     assert canonical(value) == json.dumps(normal_numbers(value), sort_keys=True, separators=(",", ":")).encode()
 
 
 @given(VALUES)
 @example({"\uffff": 1, "😀": 2, "z": 'é"é\\é\né\x7f'})
 @example([None, float("nan"), float("-inf"), -0.0, 2**64, -(2**63) - 1])
+@example([[], {}, [[{}]], {"a": []}])
 @example({2: (1.0, None), 1: "null"})
 @example(["1.0,", 1.0, "\\", -0.0, '"2.0]', -10.0, '\\"', {"3.0}": 0.0}, "-0.0,", 1.05])
 def test_any_value_is_written_as_the_standard_library_writes_it(value):

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QFileDialog
 from tests.compare.cohorts import write_member
 from tests.gui.driver import LEFT
 from tests.gui.tables import cells, click_cell, click_link
+from viewer.case.loaded import Loaded
 
 
 @pytest.fixture(scope="module")
@@ -105,6 +106,19 @@ def test_the_study_follows_the_rule_and_the_evidence_but_only_in_sight(user, tab
     assert len(tab.cohort.groups) == 2
     user.command("tab-cohort")
     assert len(tab.cohort.groups) == 1
+
+
+def test_the_study_waits_for_the_load_and_starts_when_that_is_cancelled(user, tab):
+    def endless(job):
+        while True:
+            yield Loaded(), 0.5
+
+    user.state._start_loading("Opening", endless)
+    user.state.select_runs(user.state.runs[:1])
+    assert (tab.cohort, tab.headline.plain) == (None, "The cohort is studied once all the runs are open.")
+    user.window.status.cancel_work()
+    user.settle()
+    assert len(tab.cohort.groups) == 2
 
 
 def test_export_works_before_the_tab_was_ever_shown(user, folder, tmp_path, monkeypatch):

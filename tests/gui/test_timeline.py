@@ -100,9 +100,13 @@ def test_many_lanes_scroll_to_the_selection_and_one_error_shows_among_thousands_
     write_run(tmp_path / "z", long)
     tab = show(user, tmp_path)
     user.state.select_runs([user.run("z")])
+    user.settle()
     chart = tab.chart
     point = chart.point_of([lane.run.id for lane in chart.lanes.lanes].index("z"), 1501)
     assert chart.viewport().rect().contains(point)
     drawn = chart.viewport().grab().toImage()
     pixels = [drawn.pixelColor(point.x() + x, point.y() + y) for x in range(-6, 7) for y in range(-18, -4)]
     assert any(pixel.red() > pixel.green() + 60 for pixel in pixels)
+    user.window.resize(user.window.width(), user.window.height() - 120)
+    user.settle()
+    assert chart.scroll_bar.value() + chart.scroll_bar.pageStep() == 41

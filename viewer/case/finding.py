@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from viewer.case.casefile import CaseView
 from viewer.case.evidence import Evidence
-from viewer.case.notes import Notes
+from viewer.case.notes import Note
 from viewer.case.workers import Workers
 from viewer.model.run import Run
 from viewer.query.fields import Scope
@@ -23,10 +23,12 @@ def needs(query: Query, scope: Scope) -> bool:
     return any(term.field.scope is scope for term in terms_of(query))
 
 
-def supplied_values(runs: Sequence[Run], notes: Notes, verified: Callable[[Run], "Verification | None"]) -> Supplied:
+def supplied_values(
+    runs: Sequence[Run], notes: Sequence[Note], verified: Callable[[Run], "Verification | None"]
+) -> Supplied:
     values: dict[str, dict[Run, list[tuple[str, int | None]]]] = {"verdict": {}, "signer": {}, "finding": {}}
-    by_content = {run.content_sha256: run for run in runs} if notes.all else {}
-    for note in notes.all:
+    by_content = {run.content_sha256: run for run in runs} if notes else {}
+    for note in notes:
         if run := by_content.get(note.run_sha256):
             values.setdefault(note.kind, {}).setdefault(run, []).append((note.text, note.step))
     for run in runs:
@@ -51,5 +53,5 @@ def filter_runs(query: Query, runs: Sequence[Run], evidence: Evidence, view: Cas
         verified = dict(zip(runs, verify_runs(subjects, request, TrustStore().entries()), strict=True))
     is_large = sum(run.transcript.size for run in runs) > _BYTES_WORTH_WORKERS
     with Workers() as workers:
-        supplied = supplied_values(runs, evidence.notes, verified.get)
+        supplied = supplied_values(runs, evidence.notes.all, verified.get)
         return search(query, runs, supplied, each=workers.each if is_large else starmap)

@@ -22,7 +22,7 @@ _POINT_ZERO = re.compile(rb"\.0(?=[],}]|$)")
 _EXPONENT = re.compile(rb"\+(?<=\de\+)").search
 # Where the standard library writes 1e-05 and 1e-07, orjson writes 0.00001 and 1e-7.
 _SMALL_IN_FULL = re.compile(rb"\.0000(?<!\d\d\.0000)").search
-_SHORT_EXPONENT = re.compile(rb"-(?<=\de-)\d(?:[],}]|$)").search
+_SHORT_EXPONENT = re.compile(rb"-(?<=\de-)\d(?:[],}\n]|$)").search
 _FROM_WIDE_CHARACTER = re.compile(r'[^\0-~][^"\\]*')
 _PLAIN = frozenset({str, int, bool, type(None)})
 _ORDINARY_DEPTH = 50
@@ -48,7 +48,8 @@ def dump_line(value: Any) -> bytes:
 
 
 def dump_pretty(value: Any) -> bytes:
-    return (json.dumps(value, ensure_ascii=False, indent=2) + "\n").encode("utf-8", "backslashreplace")
+    text = _dump_quickly(value, orjson.OPT_INDENT_2)
+    return (text or json.dumps(value, ensure_ascii=False, indent=2).encode("utf-8", "backslashreplace")) + b"\n"
 
 
 def canonical(value: Any) -> bytes:

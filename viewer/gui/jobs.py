@@ -12,7 +12,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from PySide6.QtCore import QObject, Qt, Signal
 
@@ -97,7 +97,12 @@ class Job:
 
     def call(self, function: Callable[..., T], *arguments: Any) -> T:
         """Runs a picklable function in a worker process."""
-        return self.workers.call(function, *arguments, cancelled=self.cancelled)
+        from viewer.case.packing import call_packed, pack_call
+
+        return cast(
+            "T",
+            self.workers.call(call_packed, pack_call(function, arguments, self.cancelled), cancelled=self.cancelled),
+        )
 
     def report(self, progress: float | None, result: Any = None) -> None:
         """Notes progress, hands over a partial result, and is where cancelling takes effect."""
@@ -110,6 +115,17 @@ class Job:
         if result is not None and self._partial and not self.cancelled():
             self._partial(result)
         self._jobs.changed.emit()
+
+
+class PacedList(list[T]):
+    """Paces every loop over it, for handing to code that knows nothing of jobs."""
+
+    def __init__(self, items: Iterable[T], job: Job) -> None:
+        super().__init__(items)
+        self._job = job
+
+    def __iter__(self) -> Iterator[T]:
+        return self._job.paced(super().__iter__())
 
 
 class Jobs(QObject):

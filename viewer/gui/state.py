@@ -39,6 +39,8 @@ class State(QObject):
     # Runs or problems were added or removed. The trees follow a little later.
     evidence_changed = Signal()
     trees_changed = Signal()
+    # Only if the trees are up to date. Otherwise `trees_changed` is still to come.
+    loading_ended = Signal()
     # The canvas can now be made without waiting for imports.
     drawing_prepared = Signal()
     matching_changed = Signal()
@@ -170,10 +172,17 @@ class State(QObject):
         self.evidence_changed.emit()
         self._trees_are_stale |= bool(loaded.runs)
 
+    @property
+    def is_loading(self) -> bool:
+        return bool(self._loading)
+
     def _catch_up_trees(self) -> None:
+        was_loading = self.is_loading
         self._loading.intersection_update(self.jobs.running)
-        if not self._loading:
+        if not self.is_loading:
             self._pause.stop()
+            if was_loading and not self._trees_are_stale and not self._is_building():
+                self.loading_ended.emit()
         if self._trees_are_stale and not self._pause.isActive() and not self._is_building():
             self.rebuild_trees()
 

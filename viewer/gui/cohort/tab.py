@@ -17,7 +17,7 @@ from viewer.gui.cohort.grid import GridPane
 from viewer.gui.cohort.plots import Plots
 from viewer.gui.compare.document import Build, Document, paragraph, plain_table
 from viewer.gui.compare.live import Index, Live, choice, size_columns, stacked, table_view
-from viewer.gui.jobs import Job
+from viewer.gui.jobs import Job, PacedList
 from viewer.gui.state import State
 from viewer.gui.widgets import Label, button, column, copy_text, holding, row
 from viewer.model.run import Run
@@ -26,14 +26,17 @@ from viewer.text import as_sentence, count, one_line
 _MOST_LISTED = 500
 _FIRST_SCREEN = 30
 _LEAST_BRANCH_WIDTH = 190
+_WAITING = "The cohort is studied once all the runs are open."
 
 
 class _Result(NamedTuple):
     cohort: Cohort
     # Manifest paths that are worth grouping by.
     paths: list[str]
+    headline: str
     details: list[str]
     warnings: list[str]
+    ranking: str
     groups_page: Build
 
 
@@ -97,7 +100,7 @@ class CohortTab(Live):
         self.view.activated.connect(lambda _: state.tab_requested.emit("Compare"))
         self.plots.steps_clicked.connect(self._select_pairs)
         self.plots.branch_clicked.connect(state.select_runs)
-        self.follow(state.selection_changed, state.tree_shown)
+        self.follow(state.selection_changed, state.tree_shown, state.loading_ended)
 
     def _controls(self) -> QHBoxLayout:
         self.field = choice("Group by", self._field_chosen)
@@ -131,19 +134,26 @@ class CohortTab(Live):
             self.forget("Studying the cohort")
             self._show_nothing("No runs are open.", "")
             return
-        runs, matching = state.runs, state.trees[0].matching
+        if state.is_loading:
+            self.forget("Studying the cohort")
+            if self.headline.plain != _WAITING:
+                self._show_nothing(_WAITING, "")
+            return
+        question = state.runs, state.trees[0].matching, field, only
 
         def work(job: Job) -> _Result:
+            runs, matching = PacedList(question[0], job), question[1]
             # A chosen group may have been removed from the window since.
             kept = [name for name in only if name in group_runs(runs, field)]
             cohort = study(runs, matching, field, kept, lambda done, total: job.report(done / total))
             # These are cached on first use, which should not be on the window's thread.
             _ = [(f.tallies, at < _FIRST_SCREEN and f.sides) for at, f in enumerate(cohort.ranking.forks)]
-            sentences = wording.details(cohort), wording.warnings(cohort)
+            ranking = " ".join(wording.ranking_sentences(cohort))
+            sentences = wording.headline(cohort), wording.details(cohort), wording.warnings(cohort), ranking
             return _Result(cohort, varying_fields(runs), *sentences, _groups_page(cohort))
 
-        if self.compute("Studying the cohort", (runs, matching, field, only), work, self._take):
-            self._show_nothing(f"Studying {count(len(runs), 'run')}…", "")
+        if self.compute("Studying the cohort", question, work, self._take):
+            self._show_nothing(f"Studying {count(len(question[0]), 'run')}…", "")
         self._show_selection()
 
     def show_error(self, message: str) -> None:
@@ -164,15 +174,15 @@ class CohortTab(Live):
         self.grid.show_grid("", Grid([], [], 0))
 
     def _take(self, result: _Result) -> None:
-        cohort, paths, details, warnings, groups_page = result
+        cohort, paths, headline, details, warnings, ranking, groups_page = result
         self.cohort = cohort
-        self.headline.show_text(wording.headline(cohort))
+        self.headline.show_text(headline)
         unpaired = [f"{count(len(cohort.unpaired), 'task')} unpaired."] if cohort.unpaired else []
         self.details.show_text(" ".join([*details, *unpaired]))
         more = f" Groups and methods lists {len(warnings) - 1} more." if warnings[1:] else ""
         self.warning.show_text(f"⚠ {warnings[0]}{more}" if warnings else "")
         self.warning.setVisible(bool(warnings))
-        self.verdict.show_text(" ".join(wording.ranking_sentences(cohort)))
+        self.verdict.show_text(ranking)
         self.forks.show(cohort.ranking.forks)
         self._size_columns()
         self.plots.show_series(cohort.series)
@@ -270,6 +280,6 @@ class CohortTab(Live):
             places = state.evidence.places()
             state.jobs.start(
                 "Exporting the cohort",
-                lambda _: export_cohort(cohort, Path(folder), places, fork, grid if grid.runs else None),
+                lambda job: job.call(export_cohort, cohort, Path(folder), places, fork, grid if grid.runs else None),
                 lambda written: state.said.emit(f"Wrote {count(len(written), 'file')} to {folder}."),
             )

@@ -1,19 +1,21 @@
 """The filter in force and what it found. It is applied again when the runs, verdicts or notes that it reads change."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import starmap
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from viewer.gui.jobs import Job
+from viewer.gui.jobs import Job, PacedList
 from viewer.model.run import Run
 
 if TYPE_CHECKING:
+    from viewer.case.notes import Note
     from viewer.gui.state import State
     from viewer.query.search import Found, Hit, Supplied
     from viewer.query.terms import Query
+    from viewer.verify.engine import Verification
 
 MOST_HITS = 2000
 # Below this, starting worker processes takes longer than the search.
@@ -53,7 +55,7 @@ class Search(QObject):
     def supplied(self) -> "Supplied":
         from viewer.case.finding import supplied_values
 
-        return supplied_values(self._state.runs, self._state.evidence.notes, self._state.verdicts.whole)
+        return supplied_values(self._state.runs, self._state.evidence.notes.all, self._state.verdicts.whole)
 
     def start(self, text: str) -> None:
         """Empty text ends the search."""
@@ -99,8 +101,8 @@ class Search(QObject):
             self._state.verdicts.verify(points)
             self._awaits_verdicts = True
         else:
-            supplied = self.supplied() if self._needs("VERIFIER") or self._needs("NOTES") else {}
-            work = partial(_search, self._query, self._state.runs, supplied)
+            state = self._state
+            work = partial(_search, self._query, state.runs, state.evidence.notes.all, state.verdicts.whole)
             failed = partial(self._finish, None)
             self._job = self._state.jobs.start("Searching", work, self._finish, key="search", failed=failed)
         self.changed.emit()
@@ -129,7 +131,10 @@ class Search(QObject):
             self.hit_shown.emit(hit.position, hit.excerpt.match if hit.excerpt else "")
 
 
-def _search(query: "Query", runs: list[Run], supplied: "Supplied", job: Job) -> "Found":
+def _search(
+    query: "Query", runs: list[Run], notes: "Sequence[Note]", verified: "Callable[[Run], Verification | None]", job: Job
+) -> "Found":
+    from viewer.case.finding import supplied_values
     from viewer.query.search import search
     from viewer.query.terms import terms_of
 
@@ -141,4 +146,5 @@ def _search(query: "Query", runs: list[Run], supplied: "Supplied", job: Job) -> 
     is_bounded = all(term.operator != "~" for term in terms_of(query)) and not any(
         run.origin.artifacts for run in job.paced(runs)
     )
+    supplied = supplied_values(PacedList(runs, job), notes, verified)
     return search(query, runs, supplied, MOST_HITS, starmap if is_small and is_bounded else in_workers, job.report)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _MOST_RUNS_LISTED = 12
 _MOST_BLOCKING_SHOWN = 3
+_VERDICTS = list(Verdict)
 
 
 def facts(rows: Sequence[tuple[str, str | QWidget]]) -> QGridLayout:
@@ -35,6 +36,10 @@ def facts(rows: Sequence[tuple[str, str | QWidget]]) -> QGridLayout:
         grid.addWidget(Label(name, "muted", wrap=False), at, 0, Qt.AlignmentFlag.AlignTop)
         grid.addWidget(Label(value) if isinstance(value, str) else value, at, 1)
     return grid
+
+
+def _worst_first(answer: tuple[Run, Verification]) -> int:
+    return _VERDICTS.index(answer[1].verdict)
 
 
 def verdict_section(state: State, names: dict[Run, str], opened: set[str], is_brief: bool) -> list[Member]:
@@ -55,7 +60,7 @@ def verdict_section(state: State, names: dict[Run, str], opened: set[str], is_br
             ),
             verify,
         ]
-    run, worst = min(results, key=lambda pair: list(Verdict).index(pair[1].verdict))
+    run, worst = min(results, key=_worst_first)
     tone = tone_of(worst.verdict)
     lines = [Label(f"{worst.verdict.mark}  {worst.headline}", "strong", tone)]
     totals = Counter(result.verdict for _, result in results)
@@ -128,7 +133,7 @@ def _reviewability(result: Verification) -> QWidget:
 
 def _each_run(state: State, results: list[tuple[Run, Verification]], names: dict[Run, str]) -> QWidget:
     members: list[Member] = []
-    for run, result in sorted(results, key=lambda pair: list(Verdict).index(pair[1].verdict))[:_MOST_RUNS_LISTED]:
+    for run, result in sorted(results, key=_worst_first)[:_MOST_RUNS_LISTED]:
         members.append(button(names[run], partial(_verify_alone, state, run), "link"))
         members.append(
             Label(f"{result.verdict.mark} {result.headline} (to step {result.step})", "small", tone_of(result.verdict))

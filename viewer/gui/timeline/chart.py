@@ -176,9 +176,13 @@ class Chart(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         total = len(self.lanes.lanes)
         fitting = max(min(int((room - _AXIS_HEIGHT - 10) // LANE_HEIGHT), total), 1)
         self.lane_plot.setFixedHeight(fitting * LANE_HEIGHT + _AXIS_HEIGHT + 2)
-        self.scroll_bar.setRange(0, max(total - fitting, 0))
-        self.scroll_bar.setPageStep(fitting)
-        self.scroll_bar.setVisible(total > fitting)
+        bar, at = self.scroll_bar, self._current()
+        was_in_sight = at in range(bar.value(), bar.value() + bar.pageStep())
+        bar.setRange(0, max(total - fitting, 0))
+        bar.setPageStep(fitting)
+        bar.setVisible(total > fitting)
+        if at is not None and was_in_sight:
+            bar.setValue(max(bar.value(), at - fitting + 1))
         self._scroll_lanes()
 
     def _scroll_lanes(self) -> None:
