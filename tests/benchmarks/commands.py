@@ -6,7 +6,7 @@ import random
 import sys
 import tempfile
 
-from tests.benchmarks.generate import as_lines, prose
+from tests.benchmarks.generate import as_lines, bundle, prose
 from tests.benchmarks.measure import DATA, best, run, side_by_side, verdict
 from tests.support import manifest
 
@@ -131,6 +131,11 @@ def start_up():
     print(f"first window: {ours:.2f} s against {empty:.2f} s: {ours / empty:.1f}x ({verdict(ours <= 3 * empty)})")
 
 
+def first_tree():
+    drawn = best("-c", WINDOW, bundle(DATA, 10_000, 25)).seconds
+    print(f"a million events, from the command to the first tree on screen: {drawn:.2f} s ({verdict(drawn <= 2)})")
+
+
 def inspect():
     log = inspect_log()
     theirs, ours = side_by_side(("-c", READ_WITH_INSPECT, log), ("-m", "viewer", "tree", log, "--json"))
@@ -146,14 +151,14 @@ def inspect():
 def align():
     cost = run("-c", ALIGN, *long_pair(), watch_memory=True)
     same, steps, seconds = map(float, cost.output.split())
-    is_met = seconds <= 10 and cost.megabytes <= 1000
-    print(f"{same:,.0f} of {steps:,.0f} steps aligned in {seconds:.1f} s ({verdict(is_met)})")
-    print(f"  with opening them: {cost.seconds:.1f} s and {cost.megabytes:.0f} MB")
+    is_met = cost.seconds <= 10 and cost.megabytes <= 1000
+    print(f"{same:,.0f} of {steps:,.0f} steps aligned in {seconds:.1f} s")
+    print(f"  with opening them: {cost.seconds:.1f} s and {cost.megabytes:.0f} MB ({verdict(is_met)})")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as settings:
         os.environ["TRAJSCOPE_HOME"] = settings
-        for part in (start_up, inspect, align):
+        for part in (start_up, first_tree, inspect, align):
             if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 part()

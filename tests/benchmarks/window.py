@@ -150,6 +150,26 @@ def million(watch, scratch):
     watch.stall("export", export)
 
 
+def at_worst(watch, scratch):
+    """The million again, with an unsaved note, the Runs table in sight, and everything verified and exported."""
+    from PySide6.QtWidgets import QFileDialog
+
+    from tests.support import LOOSE_RUN
+    from viewer.case.notes import Note
+
+    window, state = watch.window, watch.state
+    watch.stall("", lambda: state.open_paths([str(LOOSE_RUN)]))
+    state.change_notes(add=(Note.on(state.runs[0], None, "note", "Unsaved.", "reviewer"),))
+    watch.stall("", lambda: window.show_tab("Runs"))
+    watch.stall("load", lambda: state.open_paths([str(bundle(DATA, 10_000, 25))]))
+    watch.stall("verify 10,000 runs", lambda: state.verdicts.verify_whole(state.runs))
+    watch.stall("filter by verdict and text", lambda: state.search.start("verdict:admissible refund"))
+    watch.stall("", lambda: state.search.start(""))
+    watch.stall("", lambda: window.show_tab("Cohort"))
+    QFileDialog.getExistingDirectory = lambda *_: str(scratch / "cohort")
+    watch.stall("export the cohort", window.commands["export-cohort"].trigger)
+
+
 def main():
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["TRAJSCOPE_HOME"] = scratch
@@ -163,6 +183,9 @@ def main():
             window.resize(1600, 900)
             window.show()
             watch = Watch(application, window)
+            if sys.argv[1:] == ["worst"]:
+                at_worst(watch, Path(scratch))
+                return
             if sys.argv[1:] != ["frames"]:
                 million(watch, Path(scratch))
                 watch.stall("", lambda: window.state.remove_runs(window.state.runs))

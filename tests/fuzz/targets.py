@@ -20,7 +20,9 @@ from viewer.files.jsonforms import dump_strict
 from viewer.graph.layout import lay_out
 from viewer.graph.match import Matching, MatchRule
 from viewer.graph.merge import build_trees
+from viewer.query.sifting import candidates
 from viewer.query.syntax import parse_filter
+from viewer.query.terms import terms_of
 from viewer.report.json import comparison_json, run_json, verification_json
 from viewer.verify.request import Request
 
@@ -116,13 +118,14 @@ def bag_seeds():
 
 def filters(data):
     with suppress(TrajscopeError):
-        parse_filter(data.decode("utf-8", "surrogateescape"))
+        candidates(list(terms_of(parse_filter(data.decode("utf-8", "surrogateescape")))), b"{}\n", [0])
 
 
 def filter_seeds():
     return [
         b"outcome:failure tool:bash and not verdict:admissible",
         b'(steps>=3 or model:/gpt-\\d/) "two words" task.seed=7',
+        b"result:/(?:pass|secret)[a-z]{2,}(s|\\.)+?/",
     ]
 
 
