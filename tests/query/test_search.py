@@ -175,6 +175,27 @@ def test_text_is_found_however_json_spells_it(spelt, at):
     assert [hit.position for hit in hits] == [3 * at, 3 * at + 1, 3 * at + 2]
 
 
+@pytest.mark.parametrize(
+    ("text", "position"),
+    [
+        ("type=gap", 1),
+        ("text:/(damaged|corrupt)/", 1),
+        ("arguments:1e-05", 0),
+        ("arguments:/(1017|1018)/", 2),
+        ("arguments:0.30000000000000004", 3),
+    ],
+)
+def test_what_is_shown_otherwise_than_it_is_stored_is_found(text, position, tmp_path):
+    lines = [
+        f'{{"type": "action", "name": "set", "arguments": {{"value": {number}}}}}\n'
+        for number in ("0.00001", "1.017E3", "0.3000000000000000333")
+    ]
+    lines.insert(1, '{"seq": 1, "ty\n')
+    folder = write_run(tmp_path / "run")
+    (folder / "events.jsonl").write_text("".join(lines))
+    assert [hit.position for hit in found(text, opened(folder)).hits] == [position]
+
+
 PATTERNS = st.recursive(
     st.sampled_from([*"rmxyzkst. ^$", "elvin", "po", r"\.", r"\s", r"\x72", r"\\", "[a-z]", "[]k]", "[^]]", "[|(]"]),
     lambda inner: st.builds(

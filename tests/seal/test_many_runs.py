@@ -64,6 +64,14 @@ def test_listing_late_changes_no_judgement(change, tmp_path, monkeypatch):
         assert not any(unit.entry.is_listed for unit in discover([str(bundle)]).units)
 
 
+def test_a_payload_that_is_a_link_is_named_as_that(tmp_path):
+    bundle = t.two_runs(tmp_path)
+    link_folder(bundle, bundle / "data")
+    runs, problems = opened(bundle)
+    assert runs == []
+    assert "data is a link" in problems[0].message
+
+
 def test_a_run_that_is_refused_does_not_take_its_neighbours_with_it(tmp_path):
     bundle = t.two_runs(tmp_path)
     run = run_folder(bundle, "a")

@@ -19,6 +19,7 @@ from viewer.seal.many_runs import open_for_loading
 _SEALED_RUN = re.compile(r"(?:(.*)/)?data/runs/[^/]+/(?:seal\.json|events\.leaves)", re.DOTALL)
 _TOOL_FOLDERS = frozenset({".git", "node_modules", "__pycache__"})
 _USUAL_EXPANSION = 8
+_BUNDLE_MARKS = ("bagit.txt", "data", layout.BUNDLE_SEAL)
 _RUN_FILES = (layout.MANIFEST, layout.EVENTS)
 
 
@@ -154,7 +155,7 @@ class _Scanner:
             self._scan_file(Location(path), head, os.path.getsize(path), None)
         elif enclosing := _enclosing_bundle(path):
             self._add_bundle(*open_for_loading(self._storage, Location(enclosing[0])), only=enclosing[1])
-        elif layout.is_bundle_folder(path):
+        elif layout.is_bundle_folder(path) and not any(os.path.islink(f"{path}/{name}") for name in _BUNDLE_MARKS):
             self._add_bundle(*open_for_loading(self._storage, Location(path)))
         else:
             self._scan_folder(Location(path))

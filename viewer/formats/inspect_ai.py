@@ -1,7 +1,6 @@
 """Inspect AI logs, as one JSON document or as the files of an `.eval` archive. One sample in one epoch is a run."""
 
 import math
-import os
 import re
 from collections.abc import Collection, Iterator
 from itertools import pairwise
@@ -21,9 +20,8 @@ _SAMPLE = re.compile(r"samples/(.+)_epoch_(\d{1,9})(\.json|/sample\.json)", re.D
 _CHUNK = re.compile(r"(\d{1,12})\.json")
 _LIMITS = ("message_limit", "max_messages", "token_limit", "time_limit", "working_limit", "cost_limit", "turn_limit")
 _GRADES = {"C": "success", "I": "failure", "N": "failure", "P": "partial"}
-_MOST_SAMPLES_IN_ONE_GO, _FIRST_PORTION = 100, 20
-# Each portion lists and hashes the whole archive again, so there are only enough to keep the workers busy.
-_PORTIONS = min(2 * (os.cpu_count() or 1), 8)
+# The same on every machine: a sample that is refused ends its portion, so the cuts decide which runs open.
+_MOST_SAMPLES_IN_ONE_GO, _FIRST_PORTION, _PORTIONS = 100, 20, 8
 
 
 def _is_log(document: Node) -> bool:
@@ -65,7 +63,7 @@ def portions(names: list[str]) -> list[list[str]]:
     if len(samples) <= _MOST_SAMPLES_IN_ONE_GO or len({match.group(1, 2) for match in samples}) < len(samples):
         return [names]
     headers = [name for name in HEADERS if name in names]
-    size = math.ceil((len(samples) - _FIRST_PORTION) / _PORTIONS)
+    size = math.ceil(len(samples) / _PORTIONS)
     cuts = [0, *range(_FIRST_PORTION, len(samples), size), len(samples)]
     return [[*headers, *(match[0] for match in samples[start:end])] for start, end in pairwise(cuts)]
 

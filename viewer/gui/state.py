@@ -39,7 +39,7 @@ class State(QObject):
     # Runs or problems were added or removed. The trees follow a little later.
     evidence_changed = Signal()
     trees_changed = Signal()
-    # Only if the trees are up to date. Otherwise `trees_changed` is still to come.
+    # And the merging of what was loaded, whether or not that worked.
     loading_ended = Signal()
     # The canvas can now be made without waiting for imports.
     drawing_prepared = Signal()
@@ -80,6 +80,7 @@ class State(QObject):
         self._built_groups: dict[str, str] = {}
         self._wanted: list[Reference] = []
         self._loading: set[Job] = set()
+        self._is_end_of_loading_due = False
         self._pause = QTimer(self, singleShot=True, interval=_BETWEEN_REDRAWS_MS)
         self._pause.timeout.connect(self._catch_up_trees)
         self.jobs.changed.connect(self._catch_up_trees)
@@ -159,6 +160,7 @@ class State(QObject):
             return runs
 
         self._loading.add(self.jobs.start(title, work, self._opened, partial=self._add))
+        self._is_end_of_loading_due = True
         self.jobs.start(title, self._prepare_views)
 
     def _prepare_views(self, job: Job) -> None:
@@ -177,11 +179,11 @@ class State(QObject):
         return bool(self._loading)
 
     def _catch_up_trees(self) -> None:
-        was_loading = self.is_loading
         self._loading.intersection_update(self.jobs.running)
         if not self.is_loading:
             self._pause.stop()
-            if was_loading and not self._trees_are_stale and not self._is_building():
+            if self._is_end_of_loading_due and not self._trees_are_stale and not self._is_building():
+                self._is_end_of_loading_due = False
                 self.loading_ended.emit()
         if self._trees_are_stale and not self._pause.isActive() and not self._is_building():
             self.rebuild_trees()

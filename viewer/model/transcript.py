@@ -71,6 +71,8 @@ class Transcript:
     sha256: str = ""
     # Let one event be read back with proof that the file has not changed under it.
     block_hashes: bytes = b""
+    # The positions of lines that could not be read, and for which a gap is shown.
+    unreadable: tuple[int, ...] = ()
 
     def __len__(self) -> int:
         return len(self.offsets)

@@ -2,6 +2,7 @@
 
 import time
 from array import array
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -39,6 +40,8 @@ class Stretch:
     offsets: "array[int]"
     lengths: "array[int]"
     lines: Sequence[int]
+    # The rows that show a gap, whatever their bytes say.
+    unreadable: list[int]
     artifacts: dict[str, EvidenceFile]
     # The label and the manifest, in one stretch of each run.
     manifest: tuple[str, bytes] | None
@@ -49,7 +52,9 @@ class Stretch:
         offsets, lengths = found.offsets[first:end], found.lengths[first:end]
         blocks = Blocks.of(found, offsets[0] if offsets else 0, _span(offsets, lengths))
         manifest = (run.label, run.manifest_json) if with_manifest else None
-        return cls(blocks, first, offsets, lengths, found.lines[first:end], artifact_files(run.origin), manifest)
+        unreadable = found.unreadable[bisect_left(found.unreadable, first) : bisect_left(found.unreadable, end)]
+        lines, rows = found.lines[first:end], [position - first for position in unreadable]
+        return cls(blocks, first, offsets, lengths, lines, rows, artifact_files(run.origin), manifest)
 
     @property
     def span(self) -> int:
@@ -153,7 +158,9 @@ def scan(stretches: list[Stretch], terms: list[Term], enough: int | None) -> "li
             unsatisfied = len(tests)
             try:
                 data, starts = stretch.read()
-                for position, event in stretch.events(data, starts, candidates(terms, data, starts)):
+                for position, event in stretch.events(
+                    data, starts, candidates(terms, data, starts, stretch.unreadable)
+                ):
                     for test, positions in tests:
                         if test(event):
                             positions.append(position)

@@ -4,7 +4,7 @@ import io
 import sys
 from array import array
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from hashlib import sha256
 from itertools import accumulate, repeat
 from typing import Any
@@ -32,7 +32,10 @@ class Indexed:
     # Unlike the hash of the file, this ignores line ends, blank lines and where a reader found each event.
     content_sha256: str
     damage: list[Damage]
-    unreadable_lines: int = 0
+
+    @property
+    def unreadable_lines(self) -> int:
+        return len(self.transcript.unreadable)
 
 
 def index_events(data: bytes, artifacts: Collection[str] = (), digester: Digester | None = None) -> Indexed:
@@ -105,13 +108,13 @@ def _index_any(data: bytes, builder: StepBuilder) -> Indexed:
     damage: list[Damage] = []
     # None after a gap, which may stand for any number of events.
     expected_seq: int | None = 0
-    unreadable = 0
+    unreadable = []
     for number, offset, line in event_lines(data):
         known = len(damage)
         event = parse_event(line, number, damage)
         is_gap, seq = event["type"] == "gap", event.get("seq")
         if len(damage) > known:
-            unreadable += is_gap
+            unreadable += [len(offsets)] * is_gap
             builder.doubt_next()
         if type(seq) is not int:
             damage += [] if seq is None else [Damage(number, "seq should be a whole number")]
@@ -127,4 +130,5 @@ def _index_any(data: bytes, builder: StepBuilder) -> Indexed:
         lines.append(number)
         content.update(_content(line, event))
     indexed = _finish(builder, data, (offsets, lengths, lines), content.hexdigest())
-    return replace(indexed, damage=damage, unreadable_lines=unreadable)
+    indexed.transcript.unreadable, indexed.damage = tuple(unreadable), damage
+    return indexed

@@ -39,9 +39,9 @@ class StatusBar(QStatusBar):
         self._summarise()
 
     def cancel_work(self) -> None:
-        # Merging and drawing go on, so that what was read so far is shown.
+        # Merging and drawing go on, so that what was read so far is shown, and so does keeping notes.
         for job in self._state.jobs.running:
-            if job.key not in ("trees", "layout"):
+            if job.key not in ("trees", "layout", "recovery"):
                 job.cancel()
         self._say("Cancelled. What was already read stays open.")
 
