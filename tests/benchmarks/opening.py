@@ -18,15 +18,16 @@ for folder, _, names in os.walk(sys.argv[1]):
         elif name.endswith(".json"):
             orjson.loads(data)
 """
+# As `trajscope tree` does it, without the printing.
 OPEN = """
 import sys
 from viewer.cli import tune_collector
-tune_collector()  # as the command does
+tune_collector()
 from viewer.case.evidence import Evidence
 from viewer.graph.match import Matching
-from viewer.graph.merge import build_trees
 with Evidence() as evidence:
-    runs = evidence.open(sys.argv[1:])
+    runs = evidence.open(sys.argv[1:], needing=["viewer.graph.merge"])
+    from viewer.graph.merge import build_trees
     trees = build_trees(runs, Matching())
     assert all(run.integrity == "intact" for run in runs) and not evidence.problems
     print(sum(len(run.transcript) for run in runs), "events,", len(runs), "runs,", len(trees), "trees")

@@ -4,11 +4,19 @@ import os
 import shutil
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tests.seal import tampering as t
 from tests.support import run_folder
 from viewer.case.discover import discover
 from viewer.case.evidence import Evidence
+from viewer.seal.bag import Bag, _entries, _plain_entries
+
+MANIFEST_PIECES = [
+    *("ab  data/x\n", "cd  data/x\n", "ef  data/y z\n", "AB  data/u\n", "ab data/v\n", "ab  *data/w\n"),
+    *("ab  data/../x\n", "ab  data/..\n", "ab  data/%0A\n", "ab  data/r\r\n", "ab  other\n", "\n", "ab  data/end"),
+]
 
 
 def unlist(bundle, run):
@@ -81,3 +89,11 @@ def test_a_run_that_is_refused_does_not_take_its_neighbours_with_it(tmp_path):
     runs, [problem] = opened(bundle)
     assert [(run_id, integrity) for run_id, integrity, *_ in runs] == [("b", "intact")]
     assert "upgrade trajscope" in problem.message
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from(MANIFEST_PIECES), max_size=3), st.sampled_from(["0.97", "1.0"]))
+def test_a_bags_manifest_reads_the_same_both_ways(pieces, version):
+    text, bag = "".join(pieces), Bag()
+    if (plain := _plain_entries("manifest-sha256.txt", text)) is not None:
+        assert (plain, bag.faults) == (dict(_entries(bag, "manifest-sha256.txt", text, version)), [])

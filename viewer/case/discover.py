@@ -11,9 +11,11 @@ from viewer.files.compression import is_compressed, plain_name
 from viewer.files.location import Location
 from viewer.files.storage import Listing, Storage, is_clutter
 from viewer.model.problem import Problem
+from viewer.model.run import EvidenceFile
 from viewer.seal import layout
 from viewer.seal.bag import validate_bag
 from viewer.seal.bundle import Bundle, RunEntry, open_bundle
+from viewer.seal.fault import hex_digest
 from viewer.seal.many_runs import open_for_loading
 
 _SEALED_RUN = re.compile(r"(?:(.*)/)?data/runs/[^/]+/(?:seal\.json|events\.leaves)", re.DOTALL)
@@ -60,8 +62,8 @@ class LogFolder:
     reader: str
     members: list[str]
     size: int
-    # The log is all that the folder or archive holds.
-    is_whole: bool
+    # The archive that holds nothing but this log, and so is kept and checked as the one file it is.
+    archive: EvidenceFile | None
 
 
 Unit = SealedRun | DetachedRun | LooseRun | SingleFile | LogFolder
@@ -238,9 +240,12 @@ class _Scanner:
         for reader, prefix, members in list(folder_logs(self._storage, root, sizes)):
             names = [prefix + member for member in members]
             size = sum(sizes.pop(name, 0) for name in names)
+            archive = None
+            if root.inside[-1:] == ("",) and not prefix:
+                archive = EvidenceFile(root.archive, hex_digest(self._storage.read(root.archive)))
             for portion in portions(reader, members):
                 share = size * len(portion) // len(members)
-                self._found.units.append(LogFolder(_at(root, prefix[:-1]), reader, portion, share, not prefix))
+                self._found.units.append(LogFolder(_at(root, prefix[:-1]), reader, portion, share, archive))
             taken.update(names)
         return taken
 

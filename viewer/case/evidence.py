@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from importlib import import_module
 from typing import Self
 
 from viewer.case.casefile import Case, CaseEvidence, describe_evidence, evidence_path, is_case, read_case
@@ -158,12 +159,15 @@ class Evidence:
                 for copy in self._copies[content]:
                     copy.id = run_id if len(contents) == 1 else f"{run_id}@{content[:12]}"
 
-    def open(self, references: Sequence[str]) -> list[Run]:
-        """Loads PATH or PATH#RUN_ID references here and now, and returns the runs they name."""
+    def open(self, references: Sequence[str], needing: Sequence[str] = ()) -> list[Run]:
+        """Loads PATH or PATH#RUN_ID references here and now, and returns the runs they name.
+
+        `needing` names modules that the caller will use next. They are imported while the workers are busy.
+        """
         named: list[Run] = []
         parts = list(map(Reference.parse, references))
         if whole := [part.path for part in parts if part.run is None]:
-            named += self._load(whole)
+            named += self._load(whole, needing)
         loaded_paths = {path: self._load([path]) for path in dict.fromkeys(p.path for p in parts if p.run is not None)}
         for part in parts:
             if part.run is not None and loaded_paths[part.path]:
@@ -179,11 +183,13 @@ class Evidence:
             raise TrajscopeError(f"holds {count(len(runs), 'run')}; name one as PATH#RUN_ID, from {choices}", reference)
         return runs[0]
 
-    def _load(self, paths: list[str]) -> list[Run]:
+    def _load(self, paths: list[str], needing: Sequence[str] = ()) -> list[Run]:
         runs = []
         for loaded, _ in self._batches(paths):
             self.add(loaded)
             runs += loaded.runs
+            for module in needing if runs else ():
+                import_module(module)
         return runs
 
     def _batches(self, paths: list[str]) -> Batches:

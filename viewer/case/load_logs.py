@@ -21,7 +21,6 @@ from viewer.formats.source import Log, Source
 from viewer.model.manifest import MANIFEST_FORMAT, Json, current_shape, validate_manifest
 from viewer.model.problem import Problem
 from viewer.model.run import EvidenceFile, Form, Integrity, Origin
-from viewer.seal.fault import hex_digest
 from viewer.store.index import Indexed, index_drafted
 from viewer.store.spool import Spool
 from viewer.text import listed
@@ -69,13 +68,10 @@ def _drafts(reader: Reader, source: Source, is_recognised: bool) -> Iterator[Dra
 
 
 def load_folder(unit: LogFolder, storage: Storage, spool: Spool, loaded: Loaded) -> None:
-    # An archive is kept and checked as the one file it is.
-    is_archive = unit.location.inside[-1:] == ("",) and unit.is_whole
-    place = unit.location.archive if is_archive else unit.location
-    log = Log(storage, place, unit.location)
+    log = Log(storage, unit.archive.location if unit.archive else unit.location, unit.location)
+    log.hashes_files = unit.archive is None
     intake = _Intake(log, registry.reader_named(unit.reader), spool, loaded)
-    if is_archive:
-        intake.archive = EvidenceFile(place, hex_digest(storage.read(place)))
+    intake.archive = unit.archive
     intake.add_all(FOLDER_READERS[unit.reader](log, dict.fromkeys(unit.members)), is_recognised=True)
 
 

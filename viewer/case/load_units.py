@@ -1,6 +1,6 @@
 """One worker's share of the loading. A unit that fails costs only itself."""
 
-from collections.abc import Iterator
+from itertools import groupby
 
 from viewer.case.discover import DetachedRun, LogFolder, LooseRun, SealedRun, Unit
 from viewer.case.load_loose import load_loose
@@ -14,40 +14,19 @@ from viewer.seal.integrity import check_detached_run, check_run
 from viewer.seal.many_runs import list_files
 from viewer.store.spool import Spool
 
-_GROUP_BYTES = 2**20
+_BYTES_HELD = 2**20
 
 
 def load_units(units: list[Unit], spool_folder: str, format: str | None = None) -> Loaded:
     loaded, spool = Loaded(), Spool(spool_folder)
     with Storage() as storage:
-        for unit in units:
-            if isinstance(unit, SealedRun) and not unit.entry.is_listed:
-                list_files(storage, unit.bundle, unit.entry)
-                unit.size = sum(unit.entry.sizes.values())
-        for group in _groups(units):
+        for _, neighbours in groupby(units, key=lambda unit: id(unit.bundle if isinstance(unit, SealedRun) else unit)):
+            group = list(neighbours)
             sealed = [unit for unit in group if isinstance(unit, SealedRun)]
             if len(sealed) < 2 or not _load_together(sealed, storage, spool, loaded):
                 for unit in group:
                     _load_alone(unit, storage, spool, loaded, format)
     return loaded
-
-
-def _groups(units: list[Unit]) -> Iterator[list[Unit]]:
-    """Neighbouring small runs of one bundle, and every other unit by itself."""
-    group: list[Unit] = []
-    size = 0
-    for unit in units:
-        if group and not (_share_bundle(group[-1], unit) and size + unit.size <= _GROUP_BYTES):
-            yield group
-            group, size = [], 0
-        group.append(unit)
-        size += unit.size
-    if group:
-        yield group
-
-
-def _share_bundle(a: Unit, b: Unit) -> bool:
-    return isinstance(a, SealedRun) and isinstance(b, SealedRun) and a.bundle is b.bundle
 
 
 def _load_together(units: list[SealedRun], storage: Storage, spool: Spool, loaded: Loaded) -> bool:
@@ -63,8 +42,17 @@ def _load_together(units: list[SealedRun], storage: Storage, spool: Spool, loade
 
 
 def _load_from_bundle(units: list[SealedRun], storage: Storage, spool: Spool, loaded: Loaded) -> None:
-    checked = [check_run(storage, unit.bundle, unit.entry, thorough=False) for unit in units]
-    load_sealed(checked, units[0].bundle, spool, loaded)
+    bundle = units[0].bundle
+    for unit in units:
+        if not unit.entry.is_listed:
+            list_files(storage, bundle, unit.entry)
+    checked, size = [], 0
+    for unit in units:
+        checked.append(check_run(storage, bundle, unit.entry, thorough=False))
+        size += sum(map(len, checked[-1].contents.values()))
+        if size > _BYTES_HELD or unit is units[-1]:
+            load_sealed(checked, bundle, spool, loaded)
+            checked, size = [], 0
 
 
 def _load_alone(unit: Unit, storage: Storage, spool: Spool, loaded: Loaded, format: str | None) -> None:

@@ -35,7 +35,7 @@ def load(
         from viewer.formats.registry import reader_named
 
         reader_named(format)
-    problems, batches, sizes = workers.call(_plan, paths, cancelled=cancelled) if workers else _plan(paths)
+    problems, batches, sizes = workers.call(_packed_plan, paths, cancelled=cancelled) if workers else _plan(paths)
     yield Loaded(problems=problems), 0.0
     calls = [(batch, spool_folder, format) for batch in batches]
     held = Loaded()
@@ -62,15 +62,20 @@ def load(
         yield last, 1.0
 
 
-def _plan(paths: Sequence[str]) -> tuple[list[Problem], list[bytes], list[int]]:
-    """The batches stay packed on their way from one worker to the next: unpacking them would stall the window."""
+def _plan(paths: Sequence[str]) -> tuple[list[Problem], list[list[Unit]], list[int]]:
     found = discover(paths)
     batches = list(_batches(found))
-    return found.problems, list(map(pickle.dumps, batches)), [sum(map(_cost, batch)) for batch in batches]
+    return found.problems, batches, [sum(map(_cost, batch)) for batch in batches]
 
 
-def _load_batch(batch: bytes, spool_folder: str, format: str | None) -> Loaded:
-    return load_units(pickle.loads(batch), spool_folder, format)
+def _packed_plan(paths: Sequence[str]) -> tuple[list[Problem], list[bytes], list[int]]:
+    """The batches stay packed on their way from one worker to the next: unpacking them would stall the window."""
+    problems, batches, sizes = _plan(paths)
+    return problems, list(map(pickle.dumps, batches)), sizes
+
+
+def _load_batch(batch: list[Unit] | bytes, spool_folder: str, format: str | None) -> Loaded:
+    return load_units(pickle.loads(batch) if isinstance(batch, bytes) else batch, spool_folder, format)
 
 
 def _further_files(run: Run) -> list[Location]:

@@ -7,7 +7,7 @@ import multiprocessing
 
 def tune_collector() -> None:
     """Open evidence is a great many objects that all stay alive, so collecting often, or at exit, only costs time."""
-    gc.set_threshold(50_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
 
 

@@ -14,7 +14,6 @@ from viewer.files.jsonforms import dump_strict
 from viewer.model.manifest import Json
 from viewer.model.problem import Problem
 from viewer.model.run import Run
-from viewer.report.json import problems_json
 from viewer.text import one_line
 
 
@@ -24,9 +23,9 @@ class Opened:
     # The JSON to print if nothing can be read; None without --json.
     empty_json: Json | None
 
-    def runs(self, references: Sequence[str], may_be_none: bool = False) -> list[Run]:
+    def runs(self, references: Sequence[str], may_be_none: bool = False, needing: Sequence[str] = ()) -> list[Run]:
         """In the order they are stored. Nothing readable at all ends the command."""
-        runs = self.evidence.open(references)
+        runs = self.evidence.open(references, needing)
         if not runs and (self.missed_input or not may_be_none):
             raise TrajscopeError("no run could be read")
         return runs
@@ -36,6 +35,8 @@ class Opened:
         return any(problem.unreadable for problem in self.evidence.problems)
 
     def print_json(self, content: Json, *more: Problem) -> None:
+        from viewer.report.json import problems_json
+
         click.get_current_context().meta[JSON_OWED] = False
         click.echo(dump_strict(content | problems_json([*self.evidence.problems, *more])))
 

@@ -134,6 +134,11 @@ class Storage:
             archive = self._archive(folder.archive)
             return Listing(archive.sizes, archive.irregular).below(folder.inside[-1])
 
+    def names_below(self, folder: str) -> Listing:
+        """Of a folder on disk, with every size given as 0, since asking for them takes as long as the rest."""
+        with _naming(Location(folder)):
+            return _walk(folder, with_sizes=False)
+
     def listing_except(self, folder: str, is_put_off: Callable[[str], bool]) -> Listing:
         """Of a folder on disk, without entering those within it that the caller will list later."""
         with _naming(Location(folder)):
@@ -196,7 +201,7 @@ def _children_on_disk(folder: str) -> Children:
         return Children([], [])
 
 
-def _walk(root: str, is_put_off: Callable[[str], bool] | None = None) -> Listing:
+def _walk(root: str, is_put_off: Callable[[str], bool] | None = None, with_sizes: bool = True) -> Listing:
     listing = Listing()
     pending = [(root, "")]
     while pending:
@@ -211,7 +216,7 @@ def _walk(root: str, is_put_off: Callable[[str], bool] | None = None) -> Listing
                         if not (is_put_off and is_put_off(name)):
                             pending.append((entry.path, name + "/"))
                     elif entry.is_file():
-                        listing.sizes[name] = entry.stat().st_size
+                        listing.sizes[name] = entry.stat().st_size if with_sizes else 0
                     else:
                         listing.irregular[name] = "is not a regular file"
         except OSError as error:

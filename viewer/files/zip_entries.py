@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import IO, NamedTuple
 
 from viewer.errors import TrajscopeError
-from viewer.files.compression import check_expansion, decompress
+from viewer.files.compression import check_expansion, decompress, one_zstd_frame
 
 STORED, DEFLATED, ZSTD = 0, 8, 93
 _HEADER = struct.Struct("<4sxxHHxxxxIIIHH")
@@ -18,6 +18,7 @@ _SIGNATURE = re.compile(b"|".join((_ENTRY, _DESCRIPTOR, _DIRECTORY)))
 _SIZES_FOLLOW, _UTF8_NAME = 0x8, 0x800
 _ZIP64 = 0xFFFFFFFF
 _CHUNK_BYTES = 2**16
+_SMALL_BYTES = 2**20
 
 
 class RawEntry(NamedTuple):
@@ -106,7 +107,8 @@ def unpack(file: IO[bytes], entry: RawEntry, most: int | None) -> bytes:
     elif entry.method == DEFLATED:
         data = _inflate(packed, most)
     elif entry.method == ZSTD:
-        data = decompress(packed, most)[0]
+        is_small = most is None and entry.size <= _SMALL_BYTES
+        data = (is_small and one_zstd_frame(packed, entry.size)) or decompress(packed, most)[0]
     else:
         raise TrajscopeError(f"could not be unpacked: compression method {entry.method} is not supported")
     if most is None and entry.crc not in (None, zlib.crc32(data)):

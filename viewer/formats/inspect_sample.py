@@ -7,7 +7,6 @@ graders, sub-agents and turns that were compacted away.
 import re
 from collections import deque
 from collections.abc import Iterable
-from functools import cache, partial
 from typing import Any
 
 import orjson
@@ -164,13 +163,15 @@ class Sample:
                     by_id.setdefault(message.text_at("id"), deque()).append(position)
                     outputs.append((position, message))
         by_id.pop(None, None)
-        by_content = cache(partial(_by_content, outputs))
+        by_content = None
         replies: dict[int, int] = {}
         runs: dict[str | None, deque[int]] = {}
         for number, said in enumerate(conversation):
             if said.role != "agent":
                 continue
-            candidates = by_id.get(said.at.text_at("id")) or by_content().get(_reply_key(said)) or deque()
+            if not (candidates := by_id.get(said.at.text_at("id"))):
+                by_content = _by_content(outputs) if by_content is None else by_content
+                candidates = by_content.get(_reply_key(said)) or deque()
             while candidates and candidates[0] in self._matched:
                 candidates.popleft()
             if candidates:

@@ -75,7 +75,9 @@ def readers() -> list[Reader]:
 
 
 def reader_named(name: str) -> Reader:
-    known = {reader.name.lower(): reader for reader in readers()}
+    # Looking for plug-ins reads every installed package's metadata, so it is done only if need be.
+    is_built_in = any(name == reader.name for reader in BUILT_IN)
+    known = {reader.name.lower(): reader for reader in (BUILT_IN if is_built_in else readers())}
     if name.lower() not in known:
         raise TrajscopeError(f"there is no format {name}; the formats are {listed(known, most=len(known))}")
     return known[name.lower()]

@@ -172,6 +172,8 @@ class Log:
         self.root = root
         # The user named the format, so records need not bear its usual marks.
         self.is_forced = is_forced
+        # Not where the evidence is the one archive that they lie in.
+        self.hashes_files = True
         self.problems: dict[Location, dict[Damage, None]] = {}
         # Faults that no run shows as a gap yet.
         self.unclaimed: list[tuple[Source, Damage]] = []
@@ -183,7 +185,8 @@ class Log:
 
     def read(self, location: Location) -> "Source":
         stored, plain, shortfall = self.storage.content(location)
-        return Source(self, location, read_records(plain, shortfall), plain, sha256(stored).hexdigest())
+        digest = sha256(stored).hexdigest() if self.hashes_files else None
+        return Source(self, location, read_records(plain, shortfall), plain, digest)
 
     def open(self, location: Location) -> "Source":
         """A further file of this log. One that cannot be read is given as wholly lost."""

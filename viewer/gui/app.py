@@ -1,5 +1,6 @@
 """Starts the window."""
 
+import gc
 import signal
 import sys
 import traceback
@@ -19,10 +20,13 @@ from viewer.gui.window import Window
 
 # A job's thread hands the interpreter back this often, so that the window keeps painting.
 _SWITCH_SECONDS = 0.00005
+# Few enough that walking through them is no stall.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def tune_interpreter() -> None:
     sys.setswitchinterval(_SWITCH_SECONDS)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
 
 def report_errors_in(window: Window) -> None:

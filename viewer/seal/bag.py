@@ -15,6 +15,7 @@ _DECLARED = re.compile(rb"BagIt-Version: (0\.97|1\.0)(?:\r\n?|\n)Tag-File-Charac
 _MANIFEST = re.compile(r"(tag)?manifest-([a-z0-9]+)\.txt")
 _ALGORITHMS = ("md5", "sha1", "sha224", "sha256", "sha384", "sha512")
 _ENTRY = re.compile(r"([0-9a-fA-F]+)[ \t]+\*?(?:\./)?(.+)", re.DOTALL)
+_PLAIN_ENTRY = re.compile(r"^([0-9a-f]+)  (data/.+)", re.MULTILINE)
 _ESCAPE = re.compile("%(0[AaDd]|25)")
 _OXUM = re.compile(r"^Payload-Oxum[ \t]*:[ \t]*(\S*)", re.MULTILINE | re.IGNORECASE)
 
@@ -91,7 +92,7 @@ def read_bag(storage: Storage, root: Location, listing: Listing) -> Bag:
         if algorithm not in _ALGORITHMS:
             bag.fault(name, f"{name} uses an algorithm that cannot be checked")
             continue
-        entries = dict(_entries(bag, name, text_of(name), version))
+        entries = _plain_entries(name, text := text_of(name)) or dict(_entries(bag, name, text, version))
         if not is_tag_manifest:
             bag.manifests[algorithm] = entries
             continue
@@ -105,6 +106,14 @@ def read_bag(storage: Storage, root: Location, listing: Listing) -> Bag:
     if "bag-info.txt" in listing.sizes and (oxum := _OXUM.search(text_of("bag-info.txt"))):
         bag.oxum = oxum[1]
     return bag
+
+
+def _plain_entries(name: str, text: str) -> dict[str, str] | None:
+    """The same as `_entries` for a payload manifest in which no line is unusual, else None."""
+    if name.startswith("tag") or not text.endswith("\n") or any(odd in text for odd in ("\r", "%", "/..")):
+        return None
+    entries = {path: digest for digest, path in _PLAIN_ENTRY.findall(text)}
+    return entries if len(entries) == text.count("\n") else None
 
 
 def _entries(bag: Bag, name: str, text: str, version: str) -> Iterator[tuple[str, str]]:

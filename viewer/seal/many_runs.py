@@ -35,9 +35,9 @@ def open_for_loading(storage: Storage, root: Location) -> tuple[Bundle, list[Run
 
 
 def list_files(storage: Storage, bundle: Bundle, entry: RunEntry) -> None:
-    """Completes an entry whose listing was put off."""
+    """Completes an entry whose listing was put off, with the names of its files but not their sizes."""
     try:
-        listing = storage.listing(bundle.root / f"{layout.RUNS}{entry.folder}")
+        listing = storage.names_below(f"{bundle.root.path}/{layout.RUNS}{entry.folder}")
     except TrajscopeError:
         # It has gone since, and is reported as removed.
         listing = Listing()
