@@ -3,6 +3,8 @@
 import os
 import shutil
 import signal
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -130,3 +132,16 @@ def test_a_cancelled_worker_removes_what_it_was_writing(tmp_path):
     with Workers(1) as workers, pytest.raises(Cancelled):
         workers.call(write_for_ever, tmp_path / "out", cancelled=lambda: bool(list(tmp_path.glob("*/draft"))))
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_worker_that_is_interrupted_as_it_starts_prints_no_traceback():
+    script = """
+import os, signal
+from viewer.case.workers import Workers
+
+os.register_at_fork(after_in_child=lambda: signal.raise_signal(signal.SIGINT))
+with Workers(2) as workers:
+    print(workers.call(abs, -7))
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
+    assert (done.stdout, done.stderr) == ("7\n", "")

@@ -22,6 +22,7 @@ _POLL_SECONDS = 0.05
 # For a stopped worker to remove what it was writing, before it is killed.
 _GRACE_SECONDS = 1.0
 _NICENESS = 5
+_STOPS = {signal.SIGINT, signal.SIGTERM}
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
@@ -38,7 +39,8 @@ class _TrackingContext:
 
     def __init__(self) -> None:
         self.started: list[BaseProcess] = []
-        self._context: Any = multiprocessing.get_context("fork" if _can_fork() else "spawn")
+        self.forks = _can_fork()
+        self._context: Any = multiprocessing.get_context("fork" if self.forks else "spawn")
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._context, name)
@@ -56,6 +58,8 @@ def _leave(*_: object) -> None:
 def _serve_parent() -> None:
     signal.signal(signal.SIGTERM, _leave)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if hasattr(signal, "pthread_sigmask"):
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
     if hasattr(os, "nice"):
         # With every core at work, the window still comes first.
         os.nice(_NICENESS)
@@ -99,6 +103,18 @@ class Workers:
         if pool:
             pool.shutdown(cancel_futures=True)
 
+    def _start(self) -> ProcessPoolExecutor:
+        context: Any = _TrackingContext()
+        self._pool, self._started = ProcessPoolExecutor(self.count, context, _serve_parent), context.started
+        if context.forks:
+            # The first call forks them all. Until one has handlers of its own, ours would end it with a traceback.
+            held = signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)
+            try:
+                self._pool.submit(bool)
+            finally:
+                signal.pthread_sigmask(signal.SIG_SETMASK, held)
+        return self._pool
+
     def call(self, function: Callable[..., T], *arguments: Any, cancelled: Callable[[], bool] = bool) -> T:
         return next(self.each(function, [arguments], cancelled))
 
@@ -106,11 +122,9 @@ class Workers:
         self, function: Callable[..., T], calls: Iterable[tuple[Any, ...]], cancelled: Callable[[], bool] = bool
     ) -> Iterator[T]:
         """The results, in the order of the calls."""
-        if self._pool is None:
-            context: Any = _TrackingContext()
-            self._pool, self._started = ProcessPoolExecutor(self.count, context, _serve_parent), context.started
         try:
-            pending = deque(self._pool.submit(function, *call) for call in calls)
+            pool = self._pool or self._start()
+            pending = deque(pool.submit(function, *call) for call in calls)
             while pending:
                 is_done = wait([pending[0]], _POLL_SECONDS).done
                 if cancelled():
