@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from viewer.files.jsontext import parse
 from viewer.files.location import Location
 from viewer.model.manifest import Json, Manifest, validate_manifest
+from viewer.model.pickling import pickled_by_position
 from viewer.model.sections import Category
 from viewer.model.transcript import Transcript
 from viewer.text import show_value
@@ -92,6 +93,7 @@ class Summary:
         return ", ".join(filter(None, (self.status, score))) or "not recorded"
 
 
+@pickled_by_position
 @dataclass(slots=True, eq=False)
 class Run:
     recorded_id: str

@@ -89,7 +89,7 @@ def _dotted(path: Path) -> str:
 
 def check_version(stated: Any, family: str, newest: int) -> None:
     """Refuses `<family><N>` when N is past the newest version this release reads."""
-    is_ours = isinstance(stated, str) and stated.startswith(family)
+    is_ours = isinstance(stated, str) and stated != f"{family}{newest}" and stated.startswith(family)
     match = _VERSION.fullmatch(stated, len(family)) if is_ours else None
     if match and int(match[1]) > newest:
         raise TooNew(f"the format {stated} is newer than this trajscope reads ({family}{newest}); upgrade trajscope")

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntFlag
 
+from viewer.model.pickling import pickled_by_position
+
 DIGEST_BYTES = 16
 
 
@@ -28,6 +30,7 @@ class StepFlag(IntFlag):
 RESULT_UNKNOWN = StepFlag.NO_RESULT | StepFlag.CUT
 
 
+@pickled_by_position
 @dataclass(slots=True)
 class Steps:
     # True when the run has no actions and the agent's replies stand in for them.
@@ -57,6 +60,7 @@ def digest_at(column: bytes, step: int) -> bytes:
     return column[(step - 1) * DIGEST_BYTES : step * DIGEST_BYTES]
 
 
+@pickled_by_position
 @dataclass(slots=True)
 class Transcript:
     steps: Steps

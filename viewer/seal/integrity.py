@@ -134,7 +134,8 @@ def _check_files(checked: CheckedRun, prefix: str, bundle: Bundle | None, thorou
         return
     sealed = checked.seal.digests()
     unreadable = {fault.file for fault in checked.faults}
-    for name in sorted({*sealed, *checked.digests, *_PARTS} - {layout.SEAL}):
+    as_sealed = {name for name in _PARTS if name in sealed and sealed[name] == checked.digests.get(name)}
+    for name in sorted({*sealed, *checked.digests, *_PARTS} - as_sealed - {layout.SEAL}):
         part, path, expected = _PARTS.get(name, Part.FILES), prefix + name, sealed.get(name)
         found = checked.digests.get(name)
         if expected and name == layout.SOURCES + expected:

@@ -6,7 +6,7 @@ from array import array
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
-from itertools import accumulate, repeat
+from itertools import accumulate
 from typing import Any
 
 from viewer.errors import TrajscopeError
@@ -55,7 +55,7 @@ def _index_sound(data: bytes, builder: StepBuilder) -> Indexed | None:
         if events is None or not _are_sound(events, len(lengths)) or not builder.extend(events):
             return None
         lengths.fromlist(list(map(len, lines)))
-        has_origins = any(map(dict.__contains__, events, repeat("origin")))
+        has_origins = [event for event in events if "origin" in event]
         content.update(b"".join(map(_content, lines, events) if has_origins else map(bytes.strip, lines)))
     return _finish(builder, data, _end_to_end(lengths), content.hexdigest())
 

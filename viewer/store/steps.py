@@ -224,13 +224,15 @@ class StepBuilder:
 
     def _place_other_events(self) -> None:
         steps, event_steps = self._steps, self._event_steps
-        start = 0
-        for closing in sorted(map(max, steps.action_event, steps.result_event)):
-            for position in range(start, closing):
-                if event_steps[position] == _UNPLACED:
-                    event_steps[position] = event_steps[closing]
-            start = closing
-        event_steps[start:] = [step or len(steps) + 1 for step in event_steps[start:]]
+        pairs = zip(steps.action_event, steps.result_event, strict=True)
+        position = 0
+        for closing in sorted([result if result > action else action for action, result in pairs]):
+            upcoming = event_steps[closing]
+            while position < closing:
+                if not event_steps[position]:
+                    event_steps[position] = upcoming
+                position += 1
+        event_steps[position:] = [step or len(steps) + 1 for step in event_steps[position:]]
 
 
 def _mark(event: Json) -> int:
