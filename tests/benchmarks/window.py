@@ -42,12 +42,12 @@ class Watch:
         started, idle_ticks = time.perf_counter(), []
 
         def is_done():
-            idle_ticks[:] = [] if self.state.jobs.running else [*idle_ticks, 1]
-            return len(idle_ticks) > 10
+            idle_ticks[:] = [] if self.state.jobs.running else [*idle_ticks, time.perf_counter()]
+            return len(idle_ticks) > 40
 
         QTimer.singleShot(0, start)
         longest = self.until(is_done)
-        took = time.perf_counter() - started
+        took = idle_ticks[0] - started
         if what:
             print(f"{what}: {took:.1f} s, longest stall {longest:.0f} ms ({verdict(longest <= 100)})", flush=True)
         return took
@@ -112,11 +112,11 @@ def comparing(watch):
     print(f"compare two 100-step runs, slowest of 5: {max(times):.0f} ms ({verdict(max(times) <= 200)})")
 
 
-def searching(watch, path, text="module_499.py"):
+def searching(watch, path, text):
     started = time.perf_counter()
     subprocess.run(["grep", "-rciF", text, path], stdout=subprocess.DEVNULL, check=True)
     grep = time.perf_counter() - started
-    took = watch.stall("search", lambda: watch.state.search.start(text))
+    took = watch.stall(f"search for {text}", lambda: watch.state.search.start(text))
     print(f"  against {grep:.1f} s for grep -c ({verdict(took <= max(3 * grep, 3))})")
 
 
@@ -134,7 +134,8 @@ def million(watch, scratch):
     watch.stall("load 1,000,000 events", lambda: state.open_paths([str(path)]))
     print(f"first tree on screen: {drawn[0]:.2f} s ({verdict(drawn[0] <= 2)})")
     selecting(watch)
-    searching(watch, path)
+    searching(watch, path, "module_499.py")
+    searching(watch, path, "refund")
     watch.stall("", lambda: state.search.start(""))
     watch.stall(
         "verify 1,000 runs", lambda: state.verdicts.verify([(run, run.step_count) for run in state.runs[:1000]])

@@ -196,6 +196,16 @@ def test_what_is_shown_otherwise_than_it_is_stored_is_found(text, position, tmp_
     assert [hit.position for hit in found(text, opened(folder)).hits] == [position]
 
 
+def test_past_the_hits_that_are_listed_every_matching_run_is_still_found(tmp_path):
+    for name in "abcd":
+        write_run(tmp_path / name, [{"type": "message", "text": "plain" if name == "c" else "needle"}] * 3)
+    result = search(parse_filter("needle"), opened(tmp_path), most_hits=4)
+    assert [run.id for run in result.runs] == ["a", "b", "d"]
+    assert [(hit.run.id, hit.position) for hit in result.hits] == [("a", 0), ("a", 1), ("a", 2), ("b", 0)]
+    assert result.has_more
+    assert 4 < result.hit_count < 9
+
+
 PATTERNS = st.recursive(
     st.sampled_from([*"rmxyzkst. ^$", "elvin", "po", r"\.", r"\s", r"\x72", r"\\", "[a-z]", "[]k]", "[^]]", "[|(]"]),
     lambda inner: st.builds(

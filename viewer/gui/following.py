@@ -12,12 +12,13 @@ from viewer.gui.widgets import Label, copy_text, tooltip
 Index = QModelIndex | QPersistentModelIndex
 
 
-def next_turn(owner: QObject, action: Callable[[], object], *signals: SignalInstance) -> None:
+def next_turn(owner: QObject, action: Callable[[], object], *signals: SignalInstance) -> QTimer:
     """Acts once on a burst of signals, after input has had its turn. For news that redraws many panes at once."""
     timer = QTimer(owner, singleShot=True, interval=0)
     timer.timeout.connect(action)
     for signal in signals:
         signal.connect(timer.start)
+    return timer
 
 
 class FollowingTab(QWidget):
@@ -29,8 +30,8 @@ class FollowingTab(QWidget):
         for signal in signals:
             signal.connect(self._catch_up_if_visible)
 
-    def follow_next_turn(self, *signals: SignalInstance) -> None:
-        next_turn(self, self._catch_up_if_visible, *signals)
+    def follow_next_turn(self, *signals: SignalInstance) -> QTimer:
+        return next_turn(self, self._catch_up_if_visible, *signals)
 
     def catch_up(self) -> None:
         """Brings the tab in line with the state. It is also called when nothing has changed."""

@@ -10,5 +10,5 @@ T = TypeVar("T", bound=type[Any])
 def pickled_by_position(cls: T) -> T:
     """For a dataclass that is nothing but the arguments it was made with."""
     values = attrgetter(*(field.name for field in fields(cls)))
-    cls.__reduce_ex__ = lambda self, _protocol: (cls, values(self))
+    cls.__reduce_ex__ = lambda self, _protocol: (cls, values(self))  # type: ignore[assignment, misc]
     return cls

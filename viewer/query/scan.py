@@ -142,15 +142,21 @@ def _test(term: Term, artifact: ArtifactText) -> Callable[[Json], object]:
     return lambda event: any(map(term.accepts, _texts(event, kind, keys, artifact)))
 
 
-def scan(stretches: list[Stretch], terms: list[Term], enough: int | None) -> "list[list[array[int]] | TrajscopeError]":
+class Scanned(NamedTuple):
+    # For each term.
+    positions: "list[array[int]]"
+    is_cut_short: bool
+
+
+def scan(stretches: list[Stretch], terms: list[Term], enough: int | None) -> list[Scanned | TrajscopeError]:
     """For each stretch, the positions that meet each term; or why it could not be read.
 
-    A stretch is left as soon as every term has `enough` positions in it.
+    Once `enough` have been found in all, a stretch is left as soon as it has one for every term.
     """
     slow = next((term for term in terms if term.operator == "~"), None)
     # Many texts that each stay just within their own limit must not add up without end.
     deadline = time.monotonic() + 5 * (REGEX_SECONDS + sum(s.size for s in stretches) * REGEX_SECONDS_A_CHARACTER)
-    results: list[list[array[int]] | TrajscopeError] = []
+    results: list[Scanned | TrajscopeError] = []
     with Storage() as storage:
         for stretch in stretches:
             artifact = _artifact_reader(storage, stretch)
@@ -174,7 +180,8 @@ def scan(stretches: list[Stretch], terms: list[Term], enough: int | None) -> "li
                     raise
                 results.append(error)
             else:
-                results.append([positions for _, positions in tests])
+                results.append(Scanned([positions for _, positions in tests], not unsatisfied))
+                enough = enough and max(enough - min(len(positions) for _, positions in tests), 1)
     return results
 
 

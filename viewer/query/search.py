@@ -169,9 +169,9 @@ class _Search:
                 if isinstance(result, TrajscopeError):
                     unread[run] = result
                     continue
-                for term, positions in zip(self._scanned, result, strict=True):
-                    if len(positions) == enough:
-                        self._cut_short.add(run)
+                if result.is_cut_short:
+                    self._cut_short.add(run)
+                for term, positions in zip(self._scanned, result.positions, strict=True):
                     if positions:
                         self._places.setdefault((run, term), []).append(np.asarray(positions))
         for run in runs:

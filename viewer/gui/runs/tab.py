@@ -23,6 +23,8 @@ _SETTING = "run_columns"
 _WIDEST = 300
 _MEASURED_ROWS = 40
 _RUNS_BETWEEN_REPORTS = 500
+# With many runs, catching up in the same breath as the other panes adds up to a stall.
+_MANY_RUNS, _AFTER_OTHER_PANES_MS = 500, 120
 
 
 def runs_sentence(shown: list[Run], total: int) -> str:
@@ -68,7 +70,7 @@ class RunsTab(FollowingTab):
         self.table.customContextMenuRequested.connect(self._pop_up)
         state.selection_changed.connect(self._mirror)
         self.follow(state.notes_changed, state.theme_changed)
-        self.follow_next_turn(state.trees_changed, state.search.changed, state.verdicts.changed)
+        self._later = self.follow_next_turn(state.trees_changed, state.search.changed, state.verdicts.changed)
 
     def _remembered(self) -> list[str]:
         with suppress(ValueError, TypeError):
@@ -78,6 +80,7 @@ class RunsTab(FollowingTab):
     def catch_up(self) -> None:
         state, model = self._state, self.model
         runs, columns = state.search.narrow(state.runs), list(map(column_with, self._chosen))
+        self._later.setInterval(_AFTER_OTHER_PANES_MS if len(state.runs) > _MANY_RUNS else 0)
         self.headline.show_text(runs_sentence(runs, len(state.runs)))
         self._read_manifests([one for one in columns if not one.of_run])
         header = self.table.horizontalHeader()
