@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from viewer.errors import TrajscopeError
+from viewer.files.jsonforms import dump_line
 from viewer.files.jsontext import parse, parse_embedded
 from viewer.files.storage import Storage
 from viewer.model.event import referenced_artifact
@@ -72,13 +73,16 @@ class Stretch:
         [data] = self.blocks.read([(base, self.span)])
         return data, [offset - base for offset in self.offsets]
 
-    def events(self, data: bytes, starts: list[int], rows: Sequence[int]) -> Iterator[tuple[int, Json]]:
+    def events(
+        self, data: bytes, starts: list[int], rows: Sequence[int], terms: Sequence[Term] = ()
+    ) -> Iterator[tuple[int, Json]]:
+        """Those of `rows`, and then the manifest, unless it cannot meet any of the `terms` given."""
         for row in rows:
             yield (
                 self.first + row,
                 parse_event(data[starts[row] : starts[row] + self.lengths[row]], self.lines[row], []),
             )
-        if self.manifest:
+        if self.manifest and (not terms or candidates(terms, dump_line(self.manifest[0]) + self.manifest[1], [0])):
             yield (
                 MANIFEST,
                 {"type": None, "label": self.manifest[0], "manifest": list(parse(self.manifest[1]).values())},
@@ -164,9 +168,8 @@ def scan(stretches: list[Stretch], terms: list[Term], enough: int | None) -> lis
             unsatisfied = len(tests)
             try:
                 data, starts = stretch.read()
-                for position, event in stretch.events(
-                    data, starts, candidates(terms, data, starts, stretch.unreadable)
-                ):
+                rows = candidates(terms, data, starts, stretch.unreadable)
+                for position, event in stretch.events(data, starts, rows, terms):
                     for test, positions in tests:
                         if test(event):
                             positions.append(position)

@@ -19,6 +19,7 @@ from viewer.query.terms import And, Not, Query, Term, terms_of, truth
 
 _RUNS_AT_A_TIME = 200
 _BATCH_BYTES = 8_000_000
+_MOST_BATCHES = 24
 _NOWHERE = np.zeros(0, np.int32)
 Positions = NDArray[np.int32]
 # For the fields that only the caller knows: by field and run, each value with its step, if it has one.
@@ -65,6 +66,9 @@ def search(
 
 
 def _stretches(run: Run) -> Iterator[Stretch]:
+    if run.transcript.size <= _BATCH_BYTES:
+        yield Stretch.of(run, 0, len(run.transcript), with_manifest=True)
+        return
     offsets = np.asarray(run.transcript.offsets)
     cuts = np.searchsorted(offsets, range(_BATCH_BYTES, run.transcript.size, _BATCH_BYTES)).tolist()
     edges = [0, *sorted(set(cuts) - {0, len(offsets)}), len(offsets)]
@@ -72,11 +76,12 @@ def _stretches(run: Run) -> Iterator[Stretch]:
         yield Stretch.of(run, edges[at], edges[at + 1], with_manifest=at == 0)
 
 
-def _batches(stretches: Iterable[Stretch]) -> list[list[Stretch]]:
+def _batches(stretches: list[Stretch]) -> list[list[Stretch]]:
     batches: list[list[Stretch]] = []
-    size = _BATCH_BYTES
+    # Each batch fills a list of hits of its own, so there are no more than it takes to keep the workers busy.
+    size = full = max(_BATCH_BYTES // 2, sum(stretch.size for stretch in stretches) // _MOST_BATCHES)
     for stretch in stretches:
-        if size >= _BATCH_BYTES // 2:
+        if size >= full:
             batches.append([])
             size = 0
         batches[-1].append(stretch)
@@ -160,7 +165,7 @@ class _Search:
 
     def _scan(self, runs: list[Run], enough: int | None) -> list[Problem]:
         stretches = [(run, stretch) for run in self._interruptibly(runs) for stretch in _stretches(run)]
-        calls = [(batch, self._scanned, enough) for batch in _batches(stretch for _, stretch in stretches)]
+        calls = [(batch, self._scanned, enough) for batch in _batches([stretch for _, stretch in stretches])]
         owners = (run for run, _ in stretches)
         unread: dict[Run, TrajscopeError] = {}
         for done, results in enumerate(self._each(scan, calls), 1):
@@ -215,7 +220,7 @@ class _Search:
             if position is not None
         )
         terms = [term for term in terms_of(self._query, with_negated=False) if term in self._scanned]
-        batches = [(batch, terms) for batch in _batches(stretches)]
+        batches = [(batch, terms) for batch in _batches(list(stretches))]
         made = (excerpt for batch in (self._each(excerpts, batches) if batches else ()) for excerpt in batch)
         found.hits = [
             Hit(run, None if position == MANIFEST else position, None if position is None else next(made))

@@ -6,7 +6,7 @@ JSON can spell any letter as an escape, so a line that does, or that refers to a
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 from viewer.query import literals
 from viewer.query.terms import Term
@@ -22,6 +22,7 @@ _RESPELT_NUMBERS = (
 )
 
 
+@lru_cache(maxsize=64)
 def _needed_texts(term: Term) -> literals.Choices:
     # A number may be stored as 1e3 and shown as 1000.0.
     if term.operator == ":" or (term.operator == "=" and term.number is None):
