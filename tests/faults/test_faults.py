@@ -145,3 +145,17 @@ with Workers(2) as workers:
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
     assert (done.stdout, done.stderr) == ("7\n", "")
+
+
+def test_stopping_workers_while_they_send_results_does_not_hang():
+    script = """
+import time
+from viewer.case.workers import Workers
+
+for pause in range(5):
+    with Workers(2) as workers:
+        next(workers.each(bytes, [(20_000_000,)] * 40))
+        time.sleep(pause / 200)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False, timeout=60)
+    assert (done.returncode, done.stderr) == (0, "")

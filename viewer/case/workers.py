@@ -101,6 +101,8 @@ class Workers:
             if not connection.wait([process.sentinel], _GRACE_SECONDS):
                 process.kill()
         if pool:
+            # A worker may have ended partway through a result. While our end is open too, its reader waits for ever.
+            pool._result_queue._writer.close()  # type: ignore[union-attr, attr-defined, unused-ignore]
             pool.shutdown(cancel_futures=True)
 
     def _start(self) -> ProcessPoolExecutor:
