@@ -1,8 +1,12 @@
 import os
+from itertools import count
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from tests.support import write_run
+from viewer.case.evidence import Evidence
 
 os.environ["QT_QPA_PLATFORM"] = os.environ.get("TRAJSCOPE_TEST_PLATFORM", "offscreen")
 # An unexpected error must fail the test, not become a polite exit code.
@@ -33,3 +37,19 @@ def shared():
 @pytest.fixture(scope="session")
 def corpus(shared):
     return shared / "corpus"
+
+
+@pytest.fixture(scope="module")
+def make(tmp_path_factory):
+    """Writes a loose run and opens it. It lasts a module, so that property tests can use it."""
+    folder, numbers = tmp_path_factory.mktemp("runs"), count()
+    with Evidence() as evidence:
+
+        def make_run(events=None, changes=None, artifacts=None, **top_level):
+            path = write_run(folder / f"run-{next(numbers)}", events, changes, **top_level)
+            for digest, data in (artifacts or {}).items():
+                (path / "artifacts").mkdir(exist_ok=True)
+                (path / "artifacts" / digest).write_bytes(data)
+            return evidence.open_one(str(path))
+
+        yield make_run

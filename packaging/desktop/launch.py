@@ -4,7 +4,7 @@ import sys
 
 if __name__ == "__main__":
     if sys.argv[1:] == ["--typeset"]:
-        from viewer.report.typesetter import main
+        from viewer.report.render.typesetter import main
     else:
         from viewer.cli import main
     main()

@@ -9,12 +9,12 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.compare.cohorts import wandering, with_outcome, write_member
+from tests.cohort.cohorts import wandering, with_outcome, write_member
 from viewer.case.evidence import Evidence
-from viewer.compare.cohort import wording
-from viewer.compare.cohort.groups import tasks_of
-from viewer.compare.cohort.ranking import rank_forks
-from viewer.compare.cohort.study import study
+from viewer.cohort import wording
+from viewer.cohort.groups import tasks_of
+from viewer.cohort.ranking import rank_forks
+from viewer.cohort.study import study
 from viewer.graph.match import Matching
 
 TRIALS = 1000

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from tests.formats import logs
 from tests.support import calls, write_run
-from viewer.case.discover import discover
-from viewer.case.load_units import load_units
+from viewer.load.discover import discover
+from viewer.load.units import load_units
 
 
 def measure(title, path):

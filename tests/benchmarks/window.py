@@ -91,7 +91,7 @@ def frames(watch):
 
 
 def selecting(watch):
-    from viewer.case.selection import Selection
+    from viewer.present.selection import Selection
 
     marks = [mark for mark in watch.window.graph().canvas.index.scene.marks if mark.node.shape != "environment"]
     times = [watch.milliseconds(lambda m=mark: watch.state.select(Selection.of_nodes([m.node]))) for mark in marks[:30]]

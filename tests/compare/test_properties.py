@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support import calls
-from viewer.compare.cohort.agreement import pairs_of
-from viewer.compare.cohort.grid import step_grid
+from viewer.cohort.agreement import pairs_of
+from viewer.cohort.grid import step_grid
 from viewer.compare.pair import compare
 from viewer.graph.match import Matching, MatchRule, step_keys
 from viewer.graph.merge import build_trees

@@ -14,9 +14,9 @@ import pytest
 
 from tests.support import LOOSE_RUN, call, seal, trajscope, write_run
 from viewer.case.evidence import Evidence
-from viewer.case.workers import Workers
 from viewer.errors import Cancelled
 from viewer.files.atomic import staged
+from viewer.workers import Workers
 
 
 @pytest.fixture(scope="module")
@@ -137,7 +137,7 @@ def test_a_cancelled_worker_removes_what_it_was_writing(tmp_path):
 def test_a_worker_that_is_interrupted_as_it_starts_prints_no_traceback():
     script = """
 import os, signal
-from viewer.case.workers import Workers
+from viewer.workers import Workers
 
 os.register_at_fork(after_in_child=lambda: signal.raise_signal(signal.SIGINT))
 with Workers(2) as workers:
@@ -150,7 +150,7 @@ with Workers(2) as workers:
 def test_stopping_workers_while_they_send_results_does_not_hang():
     script = """
 import time
-from viewer.case.workers import Workers
+from viewer.workers import Workers
 
 for pause in range(5):
     with Workers(2) as workers:

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from tests.formats import logs
 from tests.formats.logs import of_type, only_run, opened, write
 from tests.support import trajscope
-from viewer.files.records import read_records
 from viewer.files.salvage import Broken
+from viewer.files.splitting import split_values
 
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text(max_size=5),
@@ -30,14 +30,14 @@ def is_part_of(part, whole):
 def test_what_is_saved_of_a_cut_document_is_true_to_it(values, indent, data):
     document = {"runs": [{"value": value} for value in values]}
     text = json.dumps(document, indent=indent, ensure_ascii=False).encode()
-    records = read_records(text[: data.draw(st.integers(1, len(text) - 1))])
+    records = split_values(text[: data.draw(st.integers(1, len(text) - 1))])
     assert records.lost
     assert all(isinstance(record.value, Broken) and is_part_of(record.value, document) for record in records.intact)
 
 
 @given(st.binary(max_size=60) | st.text('{}[]",:\n\0 a1', max_size=40).map(str.encode))
 def test_any_bytes_can_be_split_and_nothing_is_lost_silently(data):
-    records = read_records(data)
+    records = split_values(data)
     assert records.intact or records.lost or not data.strip(b" \t\r\n,\x1a\x1e\0\xef\xbb\xbf\xff\xfe")
 
 

@@ -8,9 +8,9 @@ from tests.formats import logs
 from tests.formats.logs import only_run, opened, write, write_log
 from tests.support import LOOSE_RUN, manifest, reference_events, seal, trajscope
 from viewer import assets
-from viewer.case.loading import load
-from viewer.case.workers import Workers
 from viewer.formats import registry
+from viewer.load.loading import load
+from viewer.workers import Workers
 
 BAD_INPUT = {
     "missing.json": (None, "no such file"),

@@ -33,8 +33,8 @@ def test_sealing_keeps_every_run_as_it_is(corpus, tmp_path):
 
 def test_parts_of_a_run_are_not_listed_beside_it(corpus):
     runs, _ = opened(corpus / "atif")
-    assert sorted(len(run.origin.files) for run, _ in runs) == [1, 1, 2, 5]
-    review = next(events for run, events in runs if len(run.origin.files) == 5)
+    assert sorted(len(run.provenance.files) for run, _ in runs) == [1, 1, 2, 5]
+    review = next(events for run, events in runs if len(run.provenance.files) == 5)
     assert sum(event["type"] == "action" and "parent" in event for event in review) == 29
 
 

@@ -7,8 +7,8 @@ import pytest
 from tests.formats import logs
 from tests.formats.logs import CALLS, PROMPT, of_type, only_run, opened, write, write_log
 from viewer.case.evidence import Evidence
-from viewer.formats.times import nanoseconds, time_text
 from viewer.store.events import read_events, read_step, resolved_input
+from viewer.text.times import nanoseconds, time_text
 
 
 def steps(path):

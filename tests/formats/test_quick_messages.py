@@ -4,10 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from viewer.files.location import Location
-from viewer.files.records import Records
+from viewer.files.splitting import Split
 from viewer.files.storage import Storage
-from viewer.formats.chat import _read_any_message, read_message
 from viewer.formats.source import Log, Node, Source
+from viewer.formats.wire.chat import _read_any_message, read_message
 
 CALL = {"id": "c", "type": "function", "function": {"name": "look", "arguments": '{"a": 1}'}}
 VALUES = st.sampled_from([None, "", "error", 3, [], ["c"], {"message": "no"}, [CALL], [CALL, 3], '[{"name": "x"}]'])
@@ -25,7 +25,7 @@ MESSAGES = st.builds(
 def outcome(read, message):
     place = Location("log.json")
     log = Log(Storage(), place, place)
-    said = read(Node(Source(log, place, Records()), message, 1, "/0"))
+    said = read(Node(Source(log, place, Split()), message, 1, "/0"))
     placed = [(one.at.pointer, *one[1:]) for one in (*said.calls, *said.results)]
     return said.at.pointer, said.role, said.parts, said.reasoning, placed, len(said.hosted), log.problems
 

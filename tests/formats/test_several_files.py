@@ -66,8 +66,8 @@ def test_the_folder_is_one_run_and_its_seal_keeps_every_file(tmp_path, lay_out):
     files = sorted(path for path in (tmp_path / "job").rglob("*") if path.is_file())
     run, _, problems = only_run(tmp_path / "job")
     assert (run.tools, run.summary.model, problems) == (["find_order", "refund"], "m", [])
-    assert sorted(file.location.path for file in run.origin.files) == sorted(map(str, files))
-    assert only_run(run.origin.location.path)[0].content_sha256 == run.content_sha256
+    assert sorted(file.location.path for file in run.provenance.files) == sorted(map(str, files))
+    assert only_run(run.provenance.location.path)[0].content_sha256 == run.content_sha256
     assert SECRET.encode() not in run.manifest_json
     bundle = seal(tmp_path / "bundle", tmp_path / "job")
     assert {path.read_bytes() for path in bundle.glob("data/sources/*")} == {path.read_bytes() for path in files}

@@ -18,9 +18,9 @@ with atheris.instrument_imports(include=["viewer"]):
     from tests.fuzz.targets import TARGETS, reshape
 
     # Readers are imported on first use, which would be too late to instrument them.
-    for module in pkgutil.iter_modules(viewer.formats.__path__, "viewer.formats."):
+    for module in pkgutil.walk_packages(viewer.formats.__path__, "viewer.formats."):
         importlib.import_module(module.name)
-    importlib.import_module("viewer.case.load_logs")
+    importlib.import_module("viewer.load.logs")
 
 name, seconds = sys.argv[1], int(sys.argv[2]) if len(sys.argv) > 2 else 300
 target, seeds = TARGETS[name]

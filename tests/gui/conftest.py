@@ -1,9 +1,9 @@
 import pytest
 
 from tests.gui.driver import Driver
-from viewer.case.workers import Workers
-from viewer.gui.jobs import Jobs
+from viewer.gui.kit.jobs import Jobs
 from viewer.gui.window import Window
+from viewer.workers import Workers
 
 
 @pytest.fixture(scope="session")

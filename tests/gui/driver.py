@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication
 from viewer.graph.scene import Shape
 from viewer.gui.dialogs.export import ExportDialog
 from viewer.gui.dialogs.notes import NoteDialog
-from viewer.gui.widgets import Label
+from viewer.gui.kit.widgets import Label
 
 LEFT, NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 

@@ -4,10 +4,10 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
 
-from tests.compare.cohorts import write_member
+from tests.cohort.cohorts import write_member
 from tests.gui.driver import LEFT
 from tests.gui.tables import cells, click_cell, click_link
-from viewer.case.loaded import Loaded
+from viewer.load.loaded import Loaded
 
 
 @pytest.fixture(scope="module")

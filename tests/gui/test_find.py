@@ -121,6 +121,6 @@ def test_a_runaway_search_can_be_stopped(user, tmp_path):
 
 
 def test_the_window_starts_without_what_it_needs_only_later():
-    later = ("pyqtgraph", "networkx", "cryptography", "viewer.query", "viewer.case.loading", "viewer.verify.engine")
+    later = ("pyqtgraph", "networkx", "cryptography", "viewer.query", "viewer.load.loading", "viewer.verify.engine")
     script = f"import sys, viewer.gui.window; print([m for m in {later} if m in sys.modules])"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n"

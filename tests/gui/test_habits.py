@@ -8,10 +8,10 @@ from PySide6.QtWidgets import QAbstractItemView, QComboBox, QHeaderView, QLineEd
 
 from tests.support import write_run
 from viewer.assets import asset
-from viewer.case.loading import load
 from viewer.gui.dialogs.manual import Manual
 from viewer.gui.dialogs.palette import Palette
 from viewer.gui.tabs import TABS
+from viewer.load.loading import load
 
 
 def test_every_command_is_in_a_menu_with_a_shortcut_of_its_own(user):

@@ -53,7 +53,7 @@ def test_drop_a_bundle_select_the_fork_verify_it_and_export(user, tmp_path):
     text = " ".join(" ".join(page.extract_text() for page in PdfReader(pdf).pages).split())
     assert "share the first 2 actions" in text
     assert "temperature" in text
-    assert user.run("hot").origin.fingerprint in text.replace(" ", "")
+    assert user.run("hot").provenance.fingerprint in text.replace(" ", "")
 
 
 def test_a_run_is_admissible_before_its_bypass_and_rejected_from_it(user, tmp_path):

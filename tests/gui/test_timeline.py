@@ -4,7 +4,7 @@ from PySide6.QtTest import QTest
 
 from tests.gui.driver import LEFT, NO_KEYS
 from tests.support import AWKWARD_RUN, call, calls, write_run
-from viewer.case.times import seconds_of
+from viewer.present.times import seconds_of
 
 
 def at(seconds):

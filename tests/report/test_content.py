@@ -13,8 +13,8 @@ from viewer.graph.layout import lay_out
 from viewer.graph.match import Matching
 from viewer.graph.merge import build_trees
 from viewer.report.export import Format, make_report
-from viewer.report.figures import draw_trees
 from viewer.report.options import Commission, Options, Scope
+from viewer.report.render.figures import draw_trees
 from viewer.text.redact import Redactor
 from viewer.verify.request import Request
 

@@ -10,7 +10,7 @@ import pytest
 
 from tests.report.papers import DATE, long_pair, pair, report, squeezed
 from tests.support import LOOSE_RUN, call, calls, trajscope, write_run
-from viewer.report import pdf
+from viewer.report.render import pdf
 
 COMMIT = "environment.repository.commit"
 COVER = ("--title", "Refund incident", "--case-number", "IR-14", "--examiner", "Audit desk")

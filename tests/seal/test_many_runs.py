@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from tests.seal import tampering as t
 from tests.support import run_folder
-from viewer.case.discover import discover
 from viewer.case.evidence import Evidence
+from viewer.load.discover import discover
 from viewer.seal.bag import Bag, _entries, _plain_entries
 
 MANIFEST_PIECES = [
@@ -57,7 +57,7 @@ HARMFUL = {
 def opened(bundle):
     with Evidence() as evidence:
         runs = [copy for run in evidence.open([str(bundle)]) for copy in evidence.copies(run)]
-        return [(run.id, run.integrity, run.content_sha256, run.origin) for run in runs], evidence.problems
+        return [(run.id, run.integrity, run.content_sha256, run.provenance) for run in runs], evidence.problems
 
 
 @pytest.mark.parametrize("change", HARMLESS | HARMFUL)

@@ -13,7 +13,7 @@ from viewer.files.atomic import write_atomically
 from viewer.files.jsonforms import dump_pretty
 from viewer.files.jsontext import parse
 from viewer.files.location import Location
-from viewer.files.records import as_utf8
+from viewer.files.splitting import as_utf8
 from viewer.files.storage import open_regular
 from viewer.graph.masks import Mask, MaskKind
 from viewer.graph.match import Matching, MatchRule
@@ -146,15 +146,10 @@ def _relative(path: str, folder: Path) -> str | None:
         return None
 
 
-def evidence_path(run: Run) -> str:
-    """What to open to get this run back."""
-    return (run.origin.bundle or run.origin.location).path
-
-
 def describe_evidence(runs: Iterable[Run], groups: dict[str, str]) -> list[CaseEvidence]:
     by_path: dict[str, list[Run]] = {}
     for run in runs:
-        by_path.setdefault(evidence_path(run), []).append(run)
+        by_path.setdefault(run.provenance.path, []).append(run)
     return [
         CaseEvidence(
             path=path,
@@ -169,11 +164,11 @@ def describe_evidence(runs: Iterable[Run], groups: dict[str, str]) -> list[CaseE
 
 
 def _landmark(path: str, run: Run) -> Landmark:
-    origin = run.origin
+    provenance = run.provenance
     location, digest = Location(path), ""
-    if origin.bundle and origin.bundle_fingerprint:
-        location, digest = origin.bundle / layout.BUNDLE_SEAL, origin.bundle_fingerprint
-    elif own := [file for file in origin.files if Path(file.location.path).is_relative_to(path)]:
+    if provenance.bundle and provenance.bundle_fingerprint:
+        location, digest = provenance.bundle / layout.BUNDLE_SEAL, provenance.bundle_fingerprint
+    elif own := [file for file in provenance.files if Path(file.location.path).is_relative_to(path)]:
         location, digest = own[0]
     name = Path(location.path).relative_to(path).as_posix()
     size = os.path.getsize(location.path) if os.path.isfile(location.path) else 0

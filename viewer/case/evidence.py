@@ -6,13 +6,13 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Self
 
-from viewer.case.casefile import Case, CaseEvidence, describe_evidence, evidence_path, is_case, read_case
-from viewer.case.loaded import Loaded
+from viewer.case.casefile import Case, CaseEvidence, describe_evidence, is_case, read_case
 from viewer.case.notes import Notes
-from viewer.case.reference import Reference
 from viewer.case.relocate import relocate
 from viewer.case.reopen import Batches, load_case
 from viewer.errors import TrajscopeError
+from viewer.load.loaded import Loaded
+from viewer.load.reference import Reference
 from viewer.model.problem import Problem
 from viewer.model.run import Form, Integrity, Run, Summary
 from viewer.seal.protection import places_of
@@ -73,7 +73,7 @@ class Evidence:
             clashing = [self._copies[content][0] for content in sorted(self._contents_by_id[run_id])]
             for run in clashing:
                 message = f"{len(clashing)} different runs have the id {run_id}; this one is shown as {run.id}"
-                problems.append(Problem(str(run.origin.location), None, message))
+                problems.append(Problem(str(run.provenance.location), None, message))
         return problems
 
     def places(self, with_cases: bool = True) -> set[str]:
@@ -88,7 +88,9 @@ class Evidence:
         self._problems.update(dict.fromkeys(loaded.problems))
         for run in loaded.runs:
             copies = [
-                copy for copy in self._copies.get(run.content_sha256, ()) if copy.origin.location != run.origin.location
+                copy
+                for copy in self._copies.get(run.content_sha256, ())
+                if copy.provenance.location != run.provenance.location
             ]
             self._copies[run.content_sha256] = sorted([*copies, run], key=_copy_order)
             self._contents_by_id.setdefault(run.recorded_id, set()).add(run.content_sha256)
@@ -101,8 +103,8 @@ class Evidence:
             self._removed.add(run.content_sha256)
             self._contents_by_id.get(run.recorded_id, set()).discard(run.content_sha256)
         self._name_clashes({run.recorded_id for run in runs})
-        still_open = {evidence_path(run) for run in self.runs}
-        self.forget_problems({evidence_path(run) for run in runs} - still_open if still_open else {""})
+        still_open = {run.provenance.path for run in self.runs}
+        self.forget_problems({run.provenance.path for run in runs} - still_open if still_open else {""})
 
     def forget_problems(self, paths: Collection[str]) -> None:
         """Those in or below paths that are closed, or about to be read afresh. "" stands for every path."""
@@ -193,7 +195,7 @@ class Evidence:
         return runs
 
     def _batches(self, paths: list[str]) -> Batches:
-        from viewer.case.loading import load
+        from viewer.load.loading import load
 
         def load_paths(some: Sequence[str]) -> Batches:
             return load(some, self.spool_folder, format=self.format)
@@ -212,7 +214,7 @@ class Evidence:
 
 
 def _copy_order(run: Run) -> tuple[int, bool, str]:
-    return _TELLING.index(run.integrity), run.origin.form is not Form.SEALED, str(run.origin.location)
+    return _TELLING.index(run.integrity), run.provenance.form is not Form.SEALED, str(run.provenance.location)
 
 
 def _pick(runs: list[Run], reference: Reference) -> list[Run]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from viewer.case.casefile import Case, CaseEvidence, CaseRun
-from viewer.case.loaded import Loaded
+from viewer.load.loaded import Loaded
 from viewer.model.problem import Problem
 from viewer.model.run import Run
 from viewer.text import listed
@@ -29,7 +29,7 @@ def load_case(case: Case, load: Callable[[Sequence[str]], Batches]) -> Batches:
         (item, lost) for item in case.evidence if (lost := [r for r in item.runs if r.content_sha256 not in found])
     ]
     changed = tuple(item.path for item, _ in losses)
-    stand_ins = [run for run in strangers if run.origin.location.path.startswith(changed)]
+    stand_ins = [run for run in strangers if run.provenance.location.path.startswith(changed)]
     yield Loaded(stand_ins, [_loss(item, lost) for item, lost in losses]), 1.0
 
 

@@ -5,19 +5,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from viewer.case.assemble import read_manifest
 from viewer.case.evidence import Evidence
-from viewer.case.rereading import Rereader
 from viewer.errors import TrajscopeError
 from viewer.files.storage import Storage
+from viewer.load.assemble import read_manifest
+from viewer.load.rereading import Rereader
 from viewer.model.run import Form, Integrity, Run, Signer
 from viewer.seal import layout
 from viewer.seal.protection import places_of
 from viewer.seal.trust import TrustedKey
 from viewer.store.events import read_events
 from viewer.verify.engine import Verification, verify
+from viewer.verify.exhibit import AMBIGUOUS
 from viewer.verify.finding import Verdict
-from viewer.verify.record import AMBIGUOUS
 from viewer.verify.request import Request
 from viewer.verify.target import Target
 
@@ -48,19 +48,19 @@ def resolve_target(against: str | None, algorithm: str | None = None) -> Target:
 
 def target_from_run(run: Run) -> Target:
     if run.integrity is Integrity.BROKEN:
-        raise TrajscopeError(f"the seal of run {run.id} is broken", str(run.origin.location))
+        raise TrajscopeError(f"the seal of run {run.id} is broken", str(run.provenance.location))
     return Target(f"run {run.id}", run.raw_manifest(), flaws=_manifest_flaws(run), places=frozenset(places_of([run])))
 
 
 def _manifest_flaws(run: Run) -> tuple[str, ...]:
     stored = run.manifest_json
     # A repeated key is gone from the parsed manifest: a reader notes it as a last gap, and our own file still has it.
-    for file in run.origin.files if run.origin.form is not Form.LOG else ():
+    for file in run.provenance.files if run.provenance.form is not Form.LOG else ():
         if file.location.name.lower() == layout.MANIFEST:
             with Storage() as storage:
                 stored = storage.read(file.location)
     manifest = read_manifest(stored, run.recorded_id, refuse_newer=False)
-    last = read_events(run.transcript, range(len(run.transcript))[-1:]) if run.origin.reader else []
+    last = read_events(run.transcript, range(len(run.transcript))[-1:]) if run.provenance.reader else []
     doubts = (str(event.get("note")) for event in last if event["type"] == "gap" and event.get("why") == AMBIGUOUS)
     return (*(damage.message for damage in manifest.damage), *doubts)
 
@@ -75,8 +75,8 @@ def verifications(
     with Storage() as storage:
         rereader = Rereader(storage, trusted)
         for subject in subjects:
-            sealed = [copy for copy in subject.copies if copy.origin.form is Form.SEALED]
-            results = [verify(rereader.record(copy), request, subject.step) for copy in sealed or subject.copies[:1]]
+            sealed = [copy for copy in subject.copies if copy.provenance.form is Form.SEALED]
+            results = [verify(rereader.exhibit(copy), request, subject.step) for copy in sealed or subject.copies[:1]]
             yield min(results, key=_telling_first)
 
 

@@ -45,11 +45,11 @@ def command(
     from viewer.cli.opening import opened
     from viewer.cli.show_cohort import show_cohort
     from viewer.cli.terminal import say
-    from viewer.compare.cohort.export import export_cohort
-    from viewer.compare.cohort.grid import step_grid
-    from viewer.compare.cohort.groups import find_task
-    from viewer.compare.cohort.study import study
-    from viewer.compare.cohort.tables import cohort_json, grid_json
+    from viewer.cohort.grid import step_grid
+    from viewer.cohort.groups import find_task
+    from viewer.cohort.study import study
+    from viewer.cohort.tables import cohort_json, grid_json
+    from viewer.report.cohort.export import export_cohort
     from viewer.report.json import matching_json
     from viewer.text import count
 

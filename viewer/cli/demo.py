@@ -14,12 +14,12 @@ def command(output: Path | None) -> None:
     if output is None and has_display(visible_only=True):
         open_window((), demo=True)
         return
-    from viewer.case.demo import STORY, write_demo
     from viewer.case.verifying import Subject, verify_runs
     from viewer.cli.opening import opened
     from viewer.cli.show_trees import show_trees
     from viewer.cli.show_verdicts import show_verdicts
     from viewer.cli.terminal import say
+    from viewer.demo import STORY, write_demo
     from viewer.graph.match import Matching
     from viewer.graph.merge import build_trees
     from viewer.verify.request import Request

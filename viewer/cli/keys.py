@@ -61,7 +61,7 @@ def keygen(key: Path, key_type: str, ask: bool) -> None:
 @click.option("--key", required=True, metavar="KEY", type=key_path, help="A private key, in PEM or OpenSSH form.")
 def sign(bundle: str, key: Path) -> None:
     """Sign or countersign an intact bundle. Its fingerprint stays the same."""
-    from viewer.case.sealing import sign_path
+    from viewer.load.sealing import sign_path
 
     show_sealed("Signed", sign_path(bundle, unlocked(key)))
 

@@ -48,7 +48,7 @@ output_path = FilledPath(path_type=Path)
 def saved_view(arguments: dict[str, Any]) -> "CaseView":
     """The settings of the first case among a command's inputs, which stand in for options that are not given."""
     from viewer.case.casefile import CaseView, is_case, read_case
-    from viewer.case.reference import Reference
+    from viewer.load.reference import Reference
 
     inputs = [*arguments.get("paths", ()), *arguments.get("references", ()), *filter(None, [arguments.get("first")])]
     for path in filter(is_case, (Reference.parse(text).path for text in inputs)):

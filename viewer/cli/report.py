@@ -68,10 +68,10 @@ def command(
     """
     from dataclasses import replace
 
-    from viewer.case.reference import Reference
     from viewer.cli.opening import opened
     from viewer.cli.terminal import say, table
     from viewer.files.atomic import write_atomically
+    from viewer.load.reference import Reference
     from viewer.report.export import Format, make_report, refuse_harming_evidence
     from viewer.report.options import Commission, Options, Paper, Scope, Section, parse_date
     from viewer.text import count

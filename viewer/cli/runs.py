@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 def _matching(session: "Opened", paths: tuple[str, ...], expression: str | None) -> "tuple[list[Run], list[Problem]]":
     if expression is None:
         return session.runs(paths, may_be_none=True), []
-    from viewer.case.finding import filter_runs
+    from viewer.case.filtering import filter_runs
     from viewer.errors import TrajscopeError
     from viewer.query.syntax import FilterError, parse_filter, pointing
     from viewer.text import one_line

@@ -24,9 +24,9 @@ def command(paths: tuple[str, ...], output: Path, keys: tuple[Path, ...], as_jso
 
     Exits with 3 if the bundle was written without an input that could not be read.
     """
-    from viewer.case.sealing import seal_runs
     from viewer.cli.opening import finish, opened
     from viewer.cli.terminal import say
+    from viewer.load.sealing import seal_runs
     from viewer.model.run import Form
 
     with opened(as_json) as session:
@@ -38,9 +38,9 @@ def command(paths: tuple[str, ...], output: Path, keys: tuple[Path, ...], as_jso
             show_sealed("Sealed and signed" if keys else "Sealed", sealed)
             if not keys:
                 say("Unsigned, the seal shows only self-consistency. Keep the fingerprint for `verify --expect`.")
-            if any(run.origin.reader for run in runs):
+            if any(run.provenance.reader for run in runs):
                 say("The original log is in the bundle. Its seal shows only that it is unchanged since intake.")
-            if any(run.origin.form is Form.SEALED for run in runs):
+            if any(run.provenance.form is Form.SEALED for run in runs):
                 say("Signatures on the input bundles are not carried over.")
             if session.missed_input:
                 say("Some input could not be read, and is not in the bundle.")

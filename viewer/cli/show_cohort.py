@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from viewer.cli.terminal import say, table
-from viewer.compare.cohort import wording
-from viewer.compare.cohort.grid import Grid
-from viewer.compare.cohort.groups import Task
-from viewer.compare.cohort.ranking import RankedFork
-from viewer.compare.cohort.study import Cohort
+from viewer.cohort import wording
+from viewer.cohort.grid import Grid
+from viewer.cohort.groups import Task
+from viewer.cohort.ranking import RankedFork
+from viewer.cohort.study import Cohort
 from viewer.compare.steps import step_content
 from viewer.graph.labels import short_names
 from viewer.text import count, one_line

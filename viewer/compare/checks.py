@@ -48,7 +48,7 @@ class OutcomeCheck:
 
 
 @dataclass
-class _Record:
+class _Side:
     """What one run recorded of its outcome. Where a name recurs, the last one stands."""
 
     run: Run
@@ -59,19 +59,19 @@ class _Record:
     gaps: set[str] = field(default_factory=set)
 
     @classmethod
-    def of(cls, run: Run) -> "_Record":
-        record = cls(run, gaps={gap.what or "events" for gap in run.manifest().gaps or ()})
+    def of(cls, run: Run) -> "_Side":
+        side = cls(run, gaps={gap.what or "events" for gap in run.manifest().gaps or ()})
         for _, _, event in events_of(run, ["artifact", "check", "policy_decision", "gap"]):
             kind = event["type"]
             if kind == "artifact":
-                record.artifacts[str(event.get("name") or f"artifact {len(record.artifacts) + 1}")] = event
+                side.artifacts[str(event.get("name") or f"artifact {len(side.artifacts) + 1}")] = event
             elif kind == "check":
-                record.checks[str(event.get("name") or f"check {len(record.checks) + 1}")] = _flag(event.get("passed"))
+                side.checks[str(event.get("name") or f"check {len(side.checks) + 1}")] = _flag(event.get("passed"))
             elif kind == "policy_decision":
-                record.decisions.append((str(event.get("operation")), _flag(event.get("allowed"))))
+                side.decisions.append((str(event.get("operation")), _flag(event.get("allowed"))))
             else:
-                record.gaps.add(str(event.get("what") or "events"))
-        return record
+                side.gaps.add(str(event.get("what") or "events"))
+        return side
 
     @property
     def patches(self) -> list[Json]:
@@ -79,13 +79,13 @@ class _Record:
         return [self.artifacts[name] for name in names]
 
 
-_Finding = tuple[Answer, str]
+_Ruling = tuple[Answer, str]
 
 
 def outcome_checks(comparison: Comparison) -> list[OutcomeCheck]:
-    a, b = _Record.of(comparison.a), _Record.of(comparison.b)
+    a, b = _Side.of(comparison.a), _Side.of(comparison.b)
 
-    def checked(check_id: str, title: str, kind: str, finding: _Finding) -> OutcomeCheck:
+    def checked(check_id: str, title: str, kind: str, finding: _Ruling) -> OutcomeCheck:
         if finding[0] is Answer.YES and kind and {kind, "events"} & (a.gaps | b.gaps):
             finding = Answer.NOT_RECORDED, f"{finding[1]} But a gap in the record may hide more."
         return OutcomeCheck(check_id, title, *finding)
@@ -107,32 +107,32 @@ def _names(names: Any) -> str:
     return listed((one_line(name, 60) for name in sorted(names)), 4)
 
 
-def _unrecorded(in_a: object, in_b: object, what: str) -> _Finding:
+def _unrecorded(in_a: object, in_b: object, what: str) -> _Ruling:
     who = "Neither run records" if not (in_a or in_b) else f"Only {'A' if in_a else 'B'} records"
     return Answer.NOT_RECORDED, f"{who} {what}."
 
 
-def _patch(a: _Record, b: _Record) -> _Finding:
+def _patch(a: _Side, b: _Side) -> _Ruling:
     if not (a.patches and b.patches):
         return _unrecorded(a.patches, b.patches, "a patch")
     pairs = zip(a.patches, b.patches, strict=False)
     agreed = [_equivalent(a.run, x, b.run, y, _patch_form) for x, y in pairs]
     if False in agreed or len(a.patches) != len(b.patches):
         return Answer.NO, "The patches differ."
-    x, y = (environment_anchors(record.run.manifest()).get("commit", "").lower() for record in (a, b))
+    x, y = (environment_anchors(side.run.manifest()).get("commit", "").lower() for side in (a, b))
     if x and y and not (x.startswith(y) or y.startswith(x)):
         return Answer.NO, f"The bases differ: commits {short_digest(x)} and {short_digest(y)}."
     if None in agreed:
         return Answer.NOT_RECORDED, "A patch is cut or was not kept."
     if not (x and y):
         return Answer.NOT_RECORDED, "The patches are the same, but the runs do not both record a base commit."
-    tree_a, tree_b = (record.run.raw_manifest()["environment"]["repository"] for record in (a, b))
+    tree_a, tree_b = (side.run.raw_manifest()["environment"]["repository"] for side in (a, b))
     if changed := [key for key in _WORKING_TREE if key in tree_a and key in tree_b and tree_a[key] != tree_b[key]]:
         return Answer.NO, f"The patches and commits are the same, but the working trees differ in {listed(changed)}."
     return Answer.YES, f"The same patch on commit {short_digest(max(x, y))}."
 
 
-def _tests(a: _Record, b: _Record) -> _Finding:
+def _tests(a: _Side, b: _Side) -> _Ruling:
     if not (a.checks and b.checks):
         return _unrecorded(a.checks, b.checks, "a build or test result")
     known = {name for name, passed in a.checks.items() if passed is not None and b.checks.get(name) is not None}
@@ -144,7 +144,7 @@ def _tests(a: _Record, b: _Record) -> _Finding:
     return Answer.YES, f"Both record {count(len(known), 'check')}: {passed:,} passed, {len(known) - passed:,} failed."
 
 
-def _policy(a: _Record, b: _Record) -> _Finding:
+def _policy(a: _Side, b: _Side) -> _Ruling:
     if not (a.decisions and b.decisions):
         return _unrecorded(a.decisions, b.decisions, "a policy decision")
     if any(allowed is None for _, allowed in a.decisions + b.decisions):
@@ -156,7 +156,7 @@ def _policy(a: _Record, b: _Record) -> _Finding:
     return Answer.YES, f"Both record the same {count(len(a.decisions), 'decision').removeprefix('1 ')}{order}."
 
 
-def _artifacts(a: _Record, b: _Record) -> _Finding:
+def _artifacts(a: _Side, b: _Side) -> _Ruling:
     if not (a.artifacts and b.artifacts):
         return _unrecorded(a.artifacts, b.artifacts, "an artifact")
     names = a.artifacts.keys() & b.artifacts.keys()
@@ -186,12 +186,12 @@ def _bytes(run: Run, artifact: Json) -> bytes | None:
     digest = referenced_artifact(artifact["content"])
     if digest is None:
         return _inline(artifact["content"])
-    if digest not in run.origin.artifacts:
+    if digest not in run.provenance.artifacts:
         return None
-    places = (file.location for file in run.origin.files if file.sha256 == digest)
+    places = (file.location for file in run.provenance.files if file.sha256 == digest)
     try:
         with Storage() as storage:
-            data = storage.read(next(places, run.origin.location / "artifacts" / digest))
+            data = storage.read(next(places, run.provenance.location / "artifacts" / digest))
     except TrajscopeError:
         return None
     return data if sha256(data).hexdigest() == digest else None
@@ -230,12 +230,12 @@ def _replays(run: Run, original: Run) -> bool:
     return (named.run_id if isinstance(named, ReplayOf) else named) == original.recorded_id
 
 
-def _symptoms(record: _Record, digester: MaskingDigester) -> Json:
+def _symptoms(side: _Side, digester: MaskingDigester) -> Json:
     """What a run recorded of how it failed."""
-    run, outcome = record.run, record.run.manifest().outcome
-    symptoms: Json = {"failed checks": sorted(name for name, passed in record.checks.items() if passed is False)}
+    run, outcome = side.run, side.run.manifest().outcome
+    symptoms: Json = {"failed checks": sorted(name for name, passed in side.checks.items() if passed is False)}
     # Other tools' logs say there why a run stopped, which is seldom why it failed.
-    if outcome and (outcome.status == "error" or run.origin.reader is None):
+    if outcome and (outcome.status == "error" or run.provenance.reader is None):
         symptoms["message"] = outcome.message
     if run.step_count and run.transcript.steps.has(run.step_count, StepFlag.ERROR):
         result = read_step(run.transcript, run.step_count)[1] or {}
@@ -243,7 +243,7 @@ def _symptoms(record: _Record, digester: MaskingDigester) -> Json:
     return {name: digester.content(value) for name, value in symptoms.items() if value}
 
 
-def _failure(a: _Record, b: _Record, comparison: Comparison) -> _Finding:
+def _failure(a: _Side, b: _Side, comparison: Comparison) -> _Ruling:
     outcomes = {"A": a.run.summary.succeeded, "B": b.run.summary.succeeded}
     if None in outcomes.values():
         return _unrecorded(outcomes["A"] is not None, outcomes["B"] is not None, "success or failure")

@@ -8,7 +8,7 @@ from hashlib import sha256
 from typing import Any
 
 from viewer.files.jsonforms import canonical, dump_line
-from viewer.files.records import Damage
+from viewer.files.splitting import Damage
 from viewer.formats.source import Node, Source
 from viewer.model.manifest import Json
 from viewer.store.lines import damage_gap

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from viewer.errors import TrajscopeError
 from viewer.files.location import Location
 from viewer.files.storage import Storage
-from viewer.formats import inspect_ai, openhands
 from viewer.formats.draft import Draft
+from viewer.formats.readers import openhands
+from viewer.formats.readers.inspect_ai import log as inspect_ai
 from viewer.formats.source import Log
 
 FOLDER_READERS: dict[str, Callable[[Log, Collection[str]], Iterable[Draft]]] = {

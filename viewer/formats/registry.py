@@ -3,25 +3,25 @@
 from functools import cache
 
 from viewer.errors import TrajscopeError
-from viewer.formats import (
-    atif,
+from viewer.formats.draft import Reader
+from viewer.formats.readers import (
     claude_code,
     codex,
-    inspect_ai,
     langfuse,
     langsmith,
     messages,
     mini_swe_agent,
     native,
     openhands,
-    otel,
     seed_state,
     swe_agent,
     tau2,
     tau_bench,
     temporal,
 )
-from viewer.formats.draft import Reader
+from viewer.formats.readers.atif import trajectory as atif
+from viewer.formats.readers.inspect_ai import log as inspect_ai
+from viewer.formats.readers.otel import spans as otel
 from viewer.model.problem import Problem
 from viewer.text import listed
 

@@ -14,12 +14,12 @@ from typing import Any, TypeVar
 from viewer.errors import TrajscopeError
 from viewer.files.jsontext import parse_embedded
 from viewer.files.location import Location
-from viewer.files.records import Damage, Records, read_records
 from viewer.files.salvage import Broken
+from viewer.files.splitting import Damage, Split, split_values
 from viewer.files.storage import Storage
-from viewer.formats.times import time_text
 from viewer.model.manifest import Json
 from viewer.text import show_value
+from viewer.text.times import time_text
 
 T = TypeVar("T")
 _NUMBER = re.compile(r"-?[0-9]{1,40}(\.[0-9]+)?([eE][-+]?[0-9]+)?")
@@ -186,7 +186,7 @@ class Log:
     def read(self, location: Location) -> "Source":
         stored, plain, shortfall = self.storage.content(location)
         digest = sha256(stored).hexdigest() if self.hashes_files else None
-        return Source(self, location, read_records(plain, shortfall), plain, digest)
+        return Source(self, location, split_values(plain, shortfall), plain, digest)
 
     def open(self, location: Location) -> "Source":
         """A further file of this log. One that cannot be read is given as wholly lost."""
@@ -195,7 +195,7 @@ class Log:
             if not source.records.intact and not source.records.lost:
                 source.records.lost.append(Damage(None, "the file is empty"))
         except TrajscopeError as error:
-            source = Source(self, location, Records(lost=[Damage(None, error.message)]))
+            source = Source(self, location, Split(lost=[Damage(None, error.message)]))
         source.report_damage()
         return source
 
@@ -215,7 +215,7 @@ class Log:
 
 class Source:
     def __init__(
-        self, log: Log, location: Location, records: Records, data: bytes = b"", sha256: str | None = None
+        self, log: Log, location: Location, records: Split, data: bytes = b"", sha256: str | None = None
     ) -> None:
         self.log = log
         self.location = location

@@ -48,7 +48,7 @@ def masked_steps(run: Run, masks: tuple[Mask, ...]) -> Steps:
 
 @lru_cache(maxsize=16384)
 def _reindexed(run: Run, masks: tuple[Mask, ...]) -> Steps:
-    return index_events(read_all(run.transcript), run.origin.artifacts, MaskingDigester(masks)).transcript.steps
+    return index_events(read_all(run.transcript), run.provenance.artifacts, MaskingDigester(masks)).transcript.steps
 
 
 def _cells(column: bytes) -> list[bytes]:

@@ -6,8 +6,8 @@ from PySide6.QtCore import QAbstractItemModel, QModelIndex, QObject, QPersistent
 from PySide6.QtGui import QKeyEvent, QKeySequence, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QTableView, QWidget
 
+from viewer.gui.kit.widgets import Label, copy_text, tooltip
 from viewer.gui.state import State
-from viewer.gui.widgets import Label, copy_text, tooltip
 
 Index = QModelIndex | QPersistentModelIndex
 
@@ -92,7 +92,7 @@ class RowTable(QTableView):
         )
 
     def copy(self) -> None:
-        from viewer.compare.cohort.tables import as_csv
+        from viewer.cohort.tables import as_csv
 
         model, across = self.model(), range(self.model().columnCount())
         titles = [model.headerData(at, Qt.Orientation.Horizontal) for at in across]

@@ -12,8 +12,8 @@ from viewer.assets import asset
 from viewer.errors import TrajscopeError
 from viewer.gui.app import main_window
 from viewer.gui.dialogs.manual import Manual
+from viewer.gui.kit.theme import SANS, font
 from viewer.gui.tabs import TABS
-from viewer.gui.theme import SANS, font
 from viewer.gui.window import Window
 from viewer.text import count
 from viewer.verify.finding import Verdict

@@ -11,22 +11,22 @@ from PySide6.QtWidgets import QWidget
 from viewer import __version__
 from viewer.case.casefile import Case, is_case, read_case
 from viewer.case.evidence import Evidence
-from viewer.case.loaded import Loaded
 from viewer.case.notes import Note
-from viewer.case.reference import Reference
 from viewer.case.relocate import relocate
 from viewer.case.reopen import Batches, load_case
-from viewer.case.selection import Selection
 from viewer.files.settings import settings_folder
 from viewer.graph.masks import Mask
 from viewer.graph.match import Matching
 from viewer.graph.tree import Tree
 from viewer.gui.find.search import Search
-from viewer.gui.jobs import Job, Jobs
-from viewer.gui.theme import Theme, apply_theme, theme_named
+from viewer.gui.kit.jobs import Job, Jobs
+from viewer.gui.kit.theme import Theme, apply_theme, theme_named
 from viewer.gui.verdicts import Verdicts
 from viewer.gui.warming import prepare_drawing, prepare_working
+from viewer.load.loaded import Loaded
+from viewer.load.reference import Reference
 from viewer.model.run import Run
+from viewer.present.selection import Selection
 from viewer.text import count
 
 _MOST_HISTORY = 200
@@ -138,7 +138,7 @@ class State(QObject):
         bundle = settings_folder() / f"demo-{__version__}"
 
         def batches(job: Job) -> Batches:
-            from viewer.case.demo import write_demo
+            from viewer.demo import write_demo
 
             if not bundle.exists():
                 job.call(write_demo, bundle)
@@ -147,7 +147,7 @@ class State(QObject):
         self._start_loading("Opening the demo", batches)
 
     def _batches(self, job: Job, paths: Sequence[str]) -> Batches:
-        from viewer.case.loading import load
+        from viewer.load.loading import load
 
         return load(paths, self.evidence.spool_folder, job.workers, job.cancelled, self.evidence.format)
 

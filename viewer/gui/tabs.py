@@ -4,8 +4,8 @@ from importlib import import_module
 
 from PySide6.QtWidgets import QTabWidget, QWidget
 
+from viewer.gui.kit.widgets import column, holding
 from viewer.gui.state import State
-from viewer.gui.widgets import column, holding
 
 # Name, and the "module:class" of a widget that takes the state.
 TABS = {

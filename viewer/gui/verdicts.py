@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import QObject, Signal
 
 from viewer.case.evidence import Evidence
-from viewer.gui.jobs import Job, Jobs
+from viewer.gui.kit.jobs import Job, Jobs
 from viewer.model.run import Run
 from viewer.verify.request import Request
 

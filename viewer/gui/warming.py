@@ -8,16 +8,16 @@ from types import ModuleType
 
 from PySide6 import QtCore, QtGui, QtWidgets
 
-from viewer.gui.jobs import Job
+from viewer.gui.kit.jobs import Job
 from viewer.gui.sliced_import import SlicedImport
 
 _FOR_DRAWING = ("numpy", "numpy.ma", "viewer.graph.merge", "viewer.graph.layout", "viewer.verify.engine")
 _FOR_WORKING = (
     "deepdiff",
-    "viewer.case.finding",
+    "viewer.case.filtering",
     "viewer.query.syntax",
     "viewer.report.export",
-    "viewer.compare.cohort.study",
+    "viewer.cohort.study",
 )
 _CANVAS = "viewer.gui.canvas.tab"
 _CLASSES_AT_A_TIME = 40

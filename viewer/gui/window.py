@@ -7,20 +7,20 @@ from PySide6.QtCore import QByteArray, Qt
 from PySide6.QtGui import QCloseEvent, QGuiApplication
 from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QWidget
 
-from viewer.gui import operations
 from viewer.gui.casework import Casework
-from viewer.gui.commands import COMMANDS, tab_command
+from viewer.gui.commands import operations
+from viewer.gui.commands.menus import Menus
+from viewer.gui.commands.table import COMMANDS, tab_command
 from viewer.gui.dialogs.messages import show_error
-from viewer.gui.drops import DropCatcher
 from viewer.gui.find.bar import FindBar
 from viewer.gui.find.hits import HitsPanel
-from viewer.gui.menus import Menus
+from viewer.gui.kit.drops import DropCatcher
+from viewer.gui.kit.widgets import column, holding
 from viewer.gui.panels.problems import ProblemsPanel
 from viewer.gui.panels.status import StatusBar
 from viewer.gui.panels.welcome import welcome
 from viewer.gui.state import State
 from viewer.gui.tabs import TABS, Tabs
-from viewer.gui.widgets import column, holding
 
 if TYPE_CHECKING:
     from viewer.gui.canvas.tab import GraphTab

@@ -42,7 +42,7 @@ class EvidenceFile(NamedTuple):
 
 # Without slots, as is Summary: a frozen class with them is pickled by slow Python code.
 @dataclass(frozen=True)
-class Origin:
+class Provenance:
     form: Form
     # The run's folder, or the log file.
     location: Location
@@ -56,6 +56,14 @@ class Origin:
     reader: tuple[str, str] | None = None
     # Names within `location`, with their hashes: a third of the memory of whole locations.
     sealed_files: tuple[tuple[str, str], ...] = ()
+    # Today's number for each step that version 1 of the reader gave, 0 for one that it no longer gives.
+    # None where the numbers are unchanged, and empty where they cannot be mapped.
+    renumbered: tuple[int, ...] | None = None
+
+    @property
+    def path(self) -> str:
+        """What to open to get the run back."""
+        return (self.bundle or self.location).path
 
     @property
     def files(self) -> tuple[EvidenceFile, ...]:
@@ -106,7 +114,7 @@ class Run:
     manifest_json: bytes
     summary: Summary
     transcript: Transcript
-    origin: Origin
+    provenance: Provenance
     # As found on opening. The verifier does not rely on it.
     integrity: Integrity
 

@@ -83,7 +83,7 @@ _ALL = (
     _run("id", "The run's id", "id=refund-0001", lambda run: [run.id, run.recorded_id]),
     _run("label", "The name that lists show", 'label:"trial 3"', lambda run: [run.label]),
     _run("format", "The format it was read from", "format=tau2", lambda run: [run.format]),
-    _run("file", "Where it was read from", "file:nightly", lambda run: [str(run.origin.location)]),
+    _run("file", "Where it was read from", "file:nightly", lambda run: [str(run.provenance.location)]),
     _run("seal", "As found on opening", "seal:broken", lambda run: [run.integrity.value], choices=tuple(Integrity)),
     _event("tool", "The name of any call, a sub-agent's too", "tool:bash", "action", "name"),
     _event("arguments", "The arguments of any call", "arguments:/rm\\s+-rf/", "action", "arguments"),

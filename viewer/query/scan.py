@@ -55,7 +55,7 @@ class Stretch:
         manifest = (run.label, run.manifest_json) if with_manifest else None
         unreadable = found.unreadable[bisect_left(found.unreadable, first) : bisect_left(found.unreadable, end)]
         lines, rows = found.lines[first:end], [position - first for position in unreadable]
-        return cls(blocks, first, offsets, lengths, lines, rows, artifact_files(run.origin), manifest)
+        return cls(blocks, first, offsets, lengths, lines, rows, artifact_files(run.provenance), manifest)
 
     @property
     def span(self) -> int:

@@ -10,10 +10,10 @@ import re
 import regex
 
 from viewer.errors import TrajscopeError
-from viewer.formats.times import nanoseconds
 from viewer.query.fields import FIELDS, TEXT, Field, Scope, field_named
 from viewer.query.terms import ORDERINGS, And, Not, Or, Query, Term
 from viewer.text import listed, one_line
+from viewer.text.times import nanoseconds
 
 FIELD_NAME = r"[A-Za-z_]\w*(?:\.[\w*$@/.\[\]-]+)?"
 OPERATOR = r"!=|<=|>=|==|[:=<>~]"

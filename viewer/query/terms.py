@@ -12,8 +12,8 @@ from typing import Any
 import regex
 
 from viewer.errors import TrajscopeError
-from viewer.formats.times import nanoseconds
 from viewer.query.fields import FIELDS, Field, field_named
+from viewer.text.times import nanoseconds
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?")
 _WHOLE = re.compile(r"-?\d+")

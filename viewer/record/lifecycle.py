@@ -92,33 +92,33 @@ class Recording:
             RunWatch(self.session, self._own).start()
 
     def _prepare_replay(self, replaying: Replaying) -> tuple[Json, "Playback"]:
-        from viewer.record.origin import open_origin
         from viewer.record.playback import Playback
+        from viewer.record.tape import open_tape
 
-        origin = open_origin(replaying.origin)
-        if self._folder.resolve().is_relative_to(os.path.realpath(origin.record.seal.root)):
+        tape = open_tape(replaying.origin)
+        if self._folder.resolve().is_relative_to(os.path.realpath(tape.exhibit.seal.root)):
             raise RecordingError("is part of the run being replayed; choose another place", str(self._folder))
         options = self._options
-        if "task" in origin.manifest:
-            options.setdefault("task", origin.manifest["task"])
-        if any(event["type"] == "entropy_bypass" and "value" in event for event in origin.events):
+        if "task" in tape.manifest:
+            options.setdefault("task", tape.manifest["task"])
+        if any(event["type"] == "entropy_bypass" and "value" in event for event in tape.events):
             options["keep"] = (*options["keep"], "entropy")
         seed = options.get("seed")
         manifest = opening_manifest(
-            options, root_seed(origin.manifest["capture"].get("root_seed") if seed is None else seed)
+            options, root_seed(tape.manifest["capture"].get("root_seed") if seed is None else seed)
         )
         as_written = Privacy("secrets" in options["keep"]).clean_manifest(manifest)
-        verdict, reason = origin.admit(as_written, replaying.mode, replaying.from_step, replaying.accept)
+        verdict, reason = tape.admit(as_written, replaying.mode, replaying.from_step, replaying.accept)
         live_from = replaying.from_step if replaying.mode == "live" else None
         manifest["replay_of"] = {
-            "run_id": origin.record.manifest.run_id,
+            "run_id": tape.exhibit.manifest.run_id,
             "mode": replaying.mode,
             **({"from_step": live_from} if live_from else {}),
-            "fingerprint": origin.record.seal.fingerprint,
+            "fingerprint": tape.exhibit.seal.fingerprint,
             "verdict": verdict,
         }
         say(options, f"{replaying.mode} replay is {verdict}. {reason}")
-        return manifest, Playback(origin, live_from, replaying.rerun_tools)
+        return manifest, Playback(tape, live_from, replaying.rerun_tools)
 
     def end(self, error: BaseException | None) -> None:
         session = self.session
@@ -149,8 +149,8 @@ class Recording:
 
 
 def _inherit_unrun(session: Session, playback: "Playback") -> None:
-    """What was declared inside a call that was fed back is known only to the origin, whose events were copied."""
-    ours, theirs = session.manifest, playback.origin.manifest
+    """What was declared inside a call that was fed back is known only to the tape, whose events were copied."""
+    ours, theirs = session.manifest, playback.tape.manifest
     for section, field in (("models", "model"), ("generators", "generator")):
         used = {event.get(field) for event in playback.fed_back}
         for name, described in (theirs.get(section) or {}).items():

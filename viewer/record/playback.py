@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from viewer.files.jsonforms import canonical
 from viewer.model.event import artifact_references
 from viewer.record.errors import Diverged, RecordingError, Stopped
-from viewer.record.origin import Origin
+from viewer.record.tape import Tape
 from viewer.record.values import Json
 
 _QUESTIONS = {
@@ -32,7 +32,7 @@ _QUESTIONS = {
 class Recorded:
     """One crossing, with everything that happened within it."""
 
-    origin: Origin
+    tape: Tape
     events: list[Json] = field(default_factory=list)
     question: Json = field(default_factory=dict)
     answer: Json | None = None
@@ -41,26 +41,26 @@ class Recorded:
     is_taken: bool = False
 
     def artifacts(self) -> Iterator[bytes]:
-        return map(self.origin.artifact, set(artifact_references(self.events)) & self.origin.record.artifacts)
+        return map(self.tape.artifact, set(artifact_references(self.events)) & self.tape.exhibit.artifacts)
 
     @property
     def is_whole(self) -> bool:
         answer = self.answer
         if answer is None or answer.get("truncated"):
             return False
-        return self.origin.record.artifacts.issuperset(artifact_references(answer.get("body")))
+        return self.tape.exhibit.artifacts.issuperset(artifact_references(answer.get("body")))
 
 
 def _question(event: Json) -> Json:
     return {name: event[name] for name in ("type", *_QUESTIONS[event["type"]]) if name in event}
 
 
-def _crossings(origin: Origin) -> list[Recorded]:
-    by_id: defaultdict[int, Recorded] = defaultdict(lambda: Recorded(origin))
+def _crossings(tape: Tape) -> list[Recorded]:
+    by_id: defaultdict[int, Recorded] = defaultdict(lambda: Recorded(tape))
     owners: dict[int | None, int] = {}
-    for event, placed in zip(origin.events, origin.record.events, strict=True):
+    for event, placed in zip(tape.events, tape.exhibit.events, strict=True):
         if not all(type(event.get(name, 0)) is int for name in ("id", "within", "parent")):
-            raise RecordingError("an event's id should be a whole number", origin.record.events_file, placed.line)
+            raise RecordingError("an event's id should be a whole number", tape.exhibit.events_file, placed.line)
         number = event.get("within") or owners.get(event.get("parent")) or event.get("id")
         if number is None:
             continue
@@ -80,8 +80,8 @@ def _crossings(origin: Origin) -> list[Recorded]:
 class Playback:
     """`live_from` is the step from which models are called, or None for an exact replay."""
 
-    def __init__(self, origin: Origin, live_from: int | None, rerun_tools: bool) -> None:
-        self.origin = origin
+    def __init__(self, tape: Tape, live_from: int | None, rerun_tools: bool) -> None:
+        self.tape = tape
         self.is_exact = live_from is None
         self.fed_back: list[Json] = []
         self.stopped_by: RecordingError | None = None
@@ -93,7 +93,7 @@ class Playback:
         self._waiting: deque[Recorded] = deque()
         self._by_question: defaultdict[bytes, deque[Recorded]] = defaultdict(deque)
         self._by_lane: defaultdict[str | None, deque[Recorded]] = defaultdict(deque)
-        for crossing in _crossings(origin):
+        for crossing in _crossings(tape):
             if self._is_binding(crossing) or crossing.question["type"] not in ("model_call", "random"):
                 self._waiting.append(crossing)
                 self._by_question[self._key(crossing.question)].append(crossing)
@@ -154,7 +154,7 @@ class Playback:
 
     def _divergence(self, expected: Recorded | None, found: Json | None) -> Diverged:
         if expected is None:
-            return Diverged(len(self.origin.record.steps) + 1, None, found)
+            return Diverged(len(self.tape.exhibit.steps) + 1, None, found)
         return Diverged(expected.step, expected.question, found)
 
     def _stop(self, error: RecordingError) -> None:

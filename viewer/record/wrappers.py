@@ -188,7 +188,7 @@ def body_fields(session: Session, data: bytes, form: str) -> Json:
 
 def recorded_body(session: Session, event: Json) -> bytes:
     assert session.playback
-    return session.playback.origin.artifact(event["body"]["$artifact"])
+    return session.playback.tape.artifact(event["body"]["$artifact"])
 
 
 def judgement(session: Session, function: Function, kind: str, label: Json, verdict_field: str) -> Function:

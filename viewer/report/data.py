@@ -23,11 +23,11 @@ from viewer.graph.tree import Branch, Tree
 from viewer.model.manifest import Json
 from viewer.model.run import Run
 from viewer.model.sections import Category
-from viewer.report.figures import draw_trees
 from viewer.report.json import matching_json, request_json
 from viewer.report.labels import safe_detail
 from viewer.report.options import Commission, Section
 from viewer.report.pairs import chosen_pairs, comparison_data
+from viewer.report.render.figures import draw_trees
 from viewer.report.wording import Wording, source_name, source_of, within
 from viewer.seal.fault import hex_digest
 from viewer.text.redact import MARK, Redactor, Secret
@@ -131,7 +131,7 @@ def _signatures(result: Verification) -> list[Finding]:
 def _run(copies: Sequence[Run], result: Verification, wording: Wording) -> Json:
     run, source = copies[0], source_of(copies[0])
     troubled = {finding.rule for finding in result.findings if finding.result is not Result.PASS}
-    files = sorted((within(source, str(location)), digest) for location, digest in run.origin.files)
+    files = sorted((within(source, str(location)), digest) for location, digest in run.provenance.files)
     return {
         "id": run.id,
         "recorded_id": run.recorded_id,

@@ -7,12 +7,12 @@ from pathlib import Path
 from viewer.case.evidence import Evidence
 from viewer.errors import TrajscopeError
 from viewer.files.jsonforms import dump_strict
-from viewer.report.compose import compose
 from viewer.report.data import Report, gather
-from viewer.report.first_page import redaction_sentence
-from viewer.report.markdown import markdown
 from viewer.report.options import Commission, parse_date
-from viewer.report.pdf import typeset_pages, typeset_pdf
+from viewer.report.render.markdown import markdown
+from viewer.report.render.pdf import typeset_pages, typeset_pdf
+from viewer.report.sections.compose import compose
+from viewer.report.sections.first_page import redaction_sentence
 from viewer.seal.protection import refuse_writing_into_evidence
 from viewer.verify.target import Target
 

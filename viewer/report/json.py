@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from viewer.compare.findings import findings_json
 from viewer.compare.pair import Comparison
 from viewer.compare.sentences import branch_sentence, comparison_sentence
 from viewer.graph.match import Matching
@@ -12,6 +11,7 @@ from viewer.graph.tree import Tree
 from viewer.model.manifest import Json
 from viewer.model.problem import Problem
 from viewer.model.run import Run
+from viewer.report.comparison_json import details_json
 from viewer.verify.reviewability import reviewability
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ def comparison_json(comparison: Comparison) -> Json:
             {"category": item.category, "path": item.path, "change": item.change, "a": item.a, "b": item.b}
             for item in comparison.drift
         ],
-        **findings_json(comparison),
+        **details_json(comparison),
     }
 
 

@@ -17,7 +17,7 @@ from viewer.model.manifest import Json
 from viewer.model.strict import check_version
 from viewer.report.data import FAMILY, VERSION
 from viewer.report.options import Paper, Scope, Section
-from viewer.report.pdf import ATTACHMENT
+from viewer.report.render.pdf import ATTACHMENT
 from viewer.verify.finding import Mode, Profile
 
 

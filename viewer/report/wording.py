@@ -24,7 +24,7 @@ _CUT = re.compile(r"((?<![0-9a-f])[0-9a-f]{16,63}|\[red[acted]*-?\d*)…$")
 
 
 def source_of(run: Run) -> Location:
-    return run.origin.bundle or run.origin.location
+    return run.provenance.bundle or run.provenance.location
 
 
 def source_name(source: Location) -> str:

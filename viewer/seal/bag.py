@@ -8,7 +8,7 @@ from functools import cache
 from viewer.errors import TrajscopeError
 from viewer.files.location import Location
 from viewer.files.storage import Listing, Storage, has_clutter_name
-from viewer.seal.fault import Fault, Part, mismatch
+from viewer.seal.fault import Component, Fault, mismatch
 
 DECLARATION = b"BagIt-Version: 1.0\nTag-File-Character-Encoding: UTF-8\n"
 _DECLARED = re.compile(rb"BagIt-Version: (0\.97|1\.0)(?:\r\n?|\n)Tag-File-Character-Encoding: ([!-~]+)(?:\r\n?|\n)?")
@@ -38,7 +38,7 @@ class Bag:
         return {algorithm: manifest.get(path) for algorithm, manifest in self.manifests.items()}
 
     def fault(self, file: str, message: str) -> None:
-        self.faults.append(Fault(Part.BUNDLE, file, message))
+        self.faults.append(Fault(Component.BUNDLE, file, message))
 
 
 def is_tag_file(name: str) -> bool:
@@ -50,7 +50,7 @@ def manifest_file(digests: Iterable[tuple[str, str]]) -> bytes:
     return "".join(f"{digest}  {path}\n" for path, digest in sorted(digests)).encode()
 
 
-def payload_fault(part: Part, path: str, data: bytes, digests: dict[str, str | None]) -> Fault | None:
+def payload_fault(part: Component, path: str, data: bytes, digests: dict[str, str | None]) -> Fault | None:
     for algorithm, expected in digests.items():
         witness = f"manifest-{algorithm}.txt"
         if expected is None:
@@ -99,7 +99,7 @@ def read_bag(storage: Storage, root: Location, listing: Listing) -> Bag:
         bag.tagged.update(entries)
         for path, expected in entries.items():
             data = read(path)
-            if data is not None and (fault := mismatch(Part.BUNDLE, path, data, expected, name, algorithm)):
+            if data is not None and (fault := mismatch(Component.BUNDLE, path, data, expected, name, algorithm)):
                 bag.faults.append(fault)
     if not bag.manifests:
         bag.fault("manifest-sha256.txt", "the bag has no payload manifest")
@@ -147,7 +147,7 @@ def oxum_fault(bag: Bag, sizes: dict[str, int]) -> Fault | None:
     found = f"{sum(sizes.values())}.{len(sizes)}"
     if bag.oxum in (None, found):
         return None
-    return Fault(Part.BUNDLE, "bag-info.txt", "Payload-Oxum does not match the payload", bag.oxum, found)
+    return Fault(Component.BUNDLE, "bag-info.txt", "Payload-Oxum does not match the payload", bag.oxum, found)
 
 
 def validate_bag(storage: Storage, root: Location, listing: Listing) -> list[Fault]:
@@ -156,9 +156,9 @@ def validate_bag(storage: Storage, root: Location, listing: Listing) -> list[Fau
     listed = bag.listed()
     sizes = payload_sizes(listing) | {path: listing.sizes[path] for path in listed & listing.sizes.keys()}
     faults: list[Fault | None] = [*bag.faults]
-    faults += [Fault(Part.FILES, path, f"{path} {why}") for path, why in listing.irregular.items()]
-    faults += [Fault(Part.FILES, path, f"{path} is missing") for path in sorted(listed - sizes.keys())]
+    faults += [Fault(Component.FILES, path, f"{path} {why}") for path, why in listing.irregular.items()]
+    faults += [Fault(Component.FILES, path, f"{path} is missing") for path in sorted(listed - sizes.keys())]
     faults += [
-        payload_fault(Part.FILES, path, storage.read(root / path), bag.digests_of(path)) for path in sorted(sizes)
+        payload_fault(Component.FILES, path, storage.read(root / path), bag.digests_of(path)) for path in sorted(sizes)
     ]
     return list(filter(None, faults)) or list(filter(None, [oxum_fault(bag, sizes)]))

@@ -11,7 +11,7 @@ from viewer.files.location import Location
 from viewer.files.storage import Listing, Storage, has_clutter_name
 from viewer.seal import layout
 from viewer.seal.bag import Bag, is_tag_file, oxum_fault, payload_fault, payload_sizes, read_bag
-from viewer.seal.fault import Fault, Part, hex_digest
+from viewer.seal.fault import Component, Fault, hex_digest
 from viewer.seal.statement import BundleSeal
 
 BagDigests = dict[str, str | None]
@@ -60,7 +60,9 @@ def open_bundle(storage: Storage, root: Location, listing: Listing) -> tuple[Bun
         for folder, run_id in statement.predicate.runs.items():
             entries[folder] = RunEntry(folder, run_id, digests.pop(layout.seal_subject(folder), None))
         for name in digests:
-            bundle.faults.append(Fault(Part.BUNDLE, layout.BUNDLE_SEAL, f"bundle.json seals {name}, which is no run's"))
+            bundle.faults.append(
+                Fault(Component.BUNDLE, layout.BUNDLE_SEAL, f"bundle.json seals {name}, which is no run's")
+            )
         bundle.sources = {
             digest: _source_fault(storage, root, digest, bag, sizes) for digest in statement.predicate.sources
         }
@@ -77,13 +79,13 @@ def open_bundle(storage: Storage, root: Location, listing: Listing) -> tuple[Bun
             if path in listing.irregular:
                 entry.irregular[name] = listing.irregular[path]
         elif path in listing.irregular:
-            bundle.faults.append(Fault(Part.BUNDLE, path, f"{path} {listing.irregular[path]}"))
+            bundle.faults.append(Fault(Component.BUNDLE, path, f"{path} {listing.irregular[path]}"))
         elif path not in expected and (statement or not path.startswith(f"data/{layout.SOURCES}")):
             what = "was added: no seal covers it" if path in sizes else "is listed in the bag but missing"
-            bundle.faults.append(Fault(Part.BUNDLE, path, f"{path} {what}"))
+            bundle.faults.append(Fault(Component.BUNDLE, path, f"{path} {what}"))
     outside_payload = sorted(listing.sizes.keys() - sizes.keys())
     bundle.faults += [
-        Fault(Part.BUNDLE, name, f"{name} was added, and unpacking could put it in the place of a sealed file")
+        Fault(Component.BUNDLE, name, f"{name} was added, and unpacking could put it in the place of a sealed file")
         for name in outside_payload
         if _shadows_payload(name)
     ]
@@ -112,30 +114,32 @@ def _shadows_payload(name: str) -> bool:
 def _read_statement(storage: Storage, bundle: Bundle, bag: Bag, sizes: dict[str, int]) -> BundleSeal | None:
     path = layout.BUNDLE_SEAL
     if path not in sizes:
-        bundle.faults.append(Fault(Part.BUNDLE, path, "bundle.json is missing"))
+        bundle.faults.append(Fault(Component.BUNDLE, path, "bundle.json is missing"))
         return None
     edited = None
     try:
         data = storage.read(bundle.root / path)
         bundle.fingerprint = hex_digest(data)
-        if edited := payload_fault(Part.BUNDLE, path, data, bag.digests_of(path)):
+        if edited := payload_fault(Component.BUNDLE, path, data, bag.digests_of(path)):
             bundle.faults.append(edited)
         return BundleSeal.decode(data)
     except TrajscopeError as error:
         if isinstance(error, TooNew) and not edited:
             raise TooNew(error.message, str(bundle.root / path)) from None
-        bundle.faults.append(Fault(Part.BUNDLE, path, f"bundle.json cannot be used: {error.message}"))
+        bundle.faults.append(Fault(Component.BUNDLE, path, f"bundle.json cannot be used: {error.message}"))
         return None
 
 
 def _source_fault(storage: Storage, root: Location, digest: str, bag: Bag, sizes: dict[str, int]) -> Fault | None:
     path = f"data/{layout.SOURCES}{digest}"
     if path not in sizes:
-        return Fault(Part.FILES, path, f"the original log {path} is missing", digest)
+        return Fault(Component.FILES, path, f"the original log {path} is missing", digest)
     try:
         data = storage.read(root / path)
     except TrajscopeError as error:
-        return Fault(Part.FILES, path, f"the original log {path} {error.message}", digest)
+        return Fault(Component.FILES, path, f"the original log {path} {error.message}", digest)
     if (found := hex_digest(data)) != digest:
-        return Fault(Part.FILES, path, f"the original log {path} was edited: it does not match the seal", digest, found)
-    return payload_fault(Part.FILES, path, data, bag.digests_of(path))
+        return Fault(
+            Component.FILES, path, f"the original log {path} was edited: it does not match the seal", digest, found
+        )
+    return payload_fault(Component.FILES, path, data, bag.digests_of(path))

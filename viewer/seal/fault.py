@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 
-class Part(StrEnum):
+class Component(StrEnum):
     BUNDLE = "bundle"
     SEAL = "seal"
     MANIFEST = "manifest"
@@ -15,7 +15,7 @@ class Part(StrEnum):
 
 @dataclass(frozen=True)
 class Fault:
-    part: Part
+    component: Component
     # Relative to the bundle.
     file: str
     message: str
@@ -37,7 +37,7 @@ def only_line_ends_differ(data: bytes, expected: str, algorithm: str = "sha256")
 
 
 def mismatch(
-    part: Part, file: str, data: bytes, expected: str, witness: str, algorithm: str = "sha256"
+    component: Component, file: str, data: bytes, expected: str, witness: str, algorithm: str = "sha256"
 ) -> Fault | None:
     """The fault, if `data` does not have the digest that `witness` gives it."""
     found = hex_digest(data, algorithm)
@@ -48,4 +48,4 @@ def mismatch(
         message = f"{name} differs from {witness} only in that its line ends were converted (CRLF and LF)"
     else:
         message = f"{name} was edited: it does not match {witness}"
-    return Fault(part, file, message, expected, found)
+    return Fault(component, file, message, expected, found)

@@ -12,13 +12,18 @@ from viewer.files.storage import Storage, has_clutter_name
 from viewer.seal import layout
 from viewer.seal.bag import payload_fault
 from viewer.seal.bundle import Bundle, RunEntry
-from viewer.seal.fault import Fault, Part, hex_digest, mismatch, only_line_ends_differ
+from viewer.seal.fault import Component, Fault, hex_digest, mismatch, only_line_ends_differ
 from viewer.seal.locate import locate_changes
 from viewer.seal.merkle import leaf_hash, leaves_file, merkle_root, split_lines
 from viewer.seal.statement import RunSeal
 from viewer.text import count
 
-_PARTS = {layout.MANIFEST: Part.MANIFEST, layout.EVENTS: Part.EVENTS, layout.LEAVES: Part.SEAL, layout.SEAL: Part.SEAL}
+_COMPONENTS = {
+    layout.MANIFEST: Component.MANIFEST,
+    layout.EVENTS: Component.EVENTS,
+    layout.LEAVES: Component.SEAL,
+    layout.SEAL: Component.SEAL,
+}
 _MOST_CHANGES = 50
 
 
@@ -49,7 +54,7 @@ def check_run(storage: Storage, bundle: Bundle, entry: RunEntry, thorough: bool)
     checked = CheckedRun(bundle.root / prefix[:-1], entry.run_id or entry.folder, list(bundle.faults))
     if not entry.sizes and not entry.irregular:
         message = f"the run was removed: the bundle lists {prefix[:-1]}, but it is gone"
-        checked.faults.append(Fault(Part.SEAL, prefix[:-1], message, entry.seal_sha256))
+        checked.faults.append(Fault(Component.SEAL, prefix[:-1], message, entry.seal_sha256))
         return checked
     bag_faults = _read_files(storage, entry, prefix, checked)
     _check_seal(bundle, entry, prefix, checked)
@@ -74,22 +79,22 @@ def _read_files(storage: Storage, entry: RunEntry, prefix: str, checked: Checked
     """Reads and hashes every file, and returns where the bag's manifests disagree."""
     bag_faults = []
     for name in sorted(entry.sizes.keys() | entry.bag_digests.keys() | entry.irregular.keys()):
-        part, path = _PARTS.get(name, Part.FILES), prefix + name
+        component, path = _COMPONENTS.get(name, Component.FILES), prefix + name
         if name in entry.irregular:
-            checked.faults.append(Fault(part, path, f"{name} {entry.irregular[name]}"))
+            checked.faults.append(Fault(component, path, f"{name} {entry.irregular[name]}"))
         if name not in entry.sizes:
-            bag_faults.append(Fault(part, path, f"{name} is missing"))
+            bag_faults.append(Fault(component, path, f"{name} is missing"))
             continue
         try:
             data = storage.read(checked.location / name)
         except TrajscopeError as error:
-            checked.faults.append(Fault(part, path, f"{name}: {error.message}"))
+            checked.faults.append(Fault(component, path, f"{name}: {error.message}"))
             continue
         checked.digests[name] = hex_digest(data)
-        if name in _PARTS:
+        if name in _COMPONENTS:
             checked.contents[name] = data
         listed = entry.bag_digests.get(name, {})
-        if listed != {"sha256": checked.digests[name]} and (fault := payload_fault(part, path, data, listed)):
+        if listed != {"sha256": checked.digests[name]} and (fault := payload_fault(component, path, data, listed)):
             bag_faults.append(fault)
     return bag_faults
 
@@ -99,9 +104,9 @@ def _check_seal(bundle: Bundle, entry: RunEntry, prefix: str, checked: CheckedRu
     fault = None
     if bundle.has_statement and entry.seal_sha256 is None:
         message = "the run was added or swapped in: bundle.json does not list it"
-        fault = Fault(Part.SEAL, path, message, None, checked.fingerprint)
+        fault = Fault(Component.SEAL, path, message, None, checked.fingerprint)
     elif data is not None and entry.seal_sha256:
-        fault = mismatch(Part.SEAL, path, data, entry.seal_sha256, "bundle.json")
+        fault = mismatch(Component.SEAL, path, data, entry.seal_sha256, "bundle.json")
         if fault and not only_line_ends_differ(data, entry.seal_sha256):
             fault = replace(fault, message="seal.json was edited or the run was swapped: it does not match bundle.json")
     _decode_seal(checked, prefix, vouched=fault is None and bundle.has_statement)
@@ -109,7 +114,7 @@ def _check_seal(bundle: Bundle, entry: RunEntry, prefix: str, checked: CheckedRu
         message = (
             f"the run was swapped: bundle.json lists {entry.run_id} here, but the seal is that of {checked.run_id}"
         )
-        fault = Fault(Part.SEAL, path, message, entry.seal_sha256, checked.fingerprint)
+        fault = Fault(Component.SEAL, path, message, entry.seal_sha256, checked.fingerprint)
         checked.run_id = entry.run_id
     if fault:
         checked.faults.append(fault)
@@ -118,7 +123,7 @@ def _check_seal(bundle: Bundle, entry: RunEntry, prefix: str, checked: CheckedRu
 def _decode_seal(checked: CheckedRun, prefix: str, vouched: bool) -> None:
     path = prefix + layout.SEAL
     if layout.SEAL not in checked.contents:
-        checked.faults.append(Fault(Part.SEAL, path, "seal.json is missing"))
+        checked.faults.append(Fault(Component.SEAL, path, "seal.json is missing"))
         return
     try:
         checked.seal = RunSeal.decode(checked.contents[layout.SEAL])
@@ -126,7 +131,7 @@ def _decode_seal(checked: CheckedRun, prefix: str, vouched: bool) -> None:
     except TrajscopeError as error:
         if isinstance(error, TooNew) and vouched:
             raise TooNew(error.message, str(checked.location / layout.SEAL)) from None
-        checked.faults.append(Fault(Part.SEAL, path, f"seal.json cannot be used: {error.message}"))
+        checked.faults.append(Fault(Component.SEAL, path, f"seal.json cannot be used: {error.message}"))
 
 
 def _check_files(checked: CheckedRun, prefix: str, bundle: Bundle | None, thorough: bool) -> None:
@@ -134,9 +139,9 @@ def _check_files(checked: CheckedRun, prefix: str, bundle: Bundle | None, thorou
         return
     sealed = checked.seal.digests()
     unreadable = {fault.file for fault in checked.faults}
-    as_sealed = {name for name in _PARTS if name in sealed and sealed[name] == checked.digests.get(name)}
-    for name in sorted({*sealed, *checked.digests, *_PARTS} - as_sealed - {layout.SEAL}):
-        part, path, expected = _PARTS.get(name, Part.FILES), prefix + name, sealed.get(name)
+    as_sealed = {name for name in _COMPONENTS if name in sealed and sealed[name] == checked.digests.get(name)}
+    for name in sorted({*sealed, *checked.digests, *_COMPONENTS} - as_sealed - {layout.SEAL}):
+        component, path, expected = _COMPONENTS.get(name, Component.FILES), prefix + name, sealed.get(name)
         found = checked.digests.get(name)
         if expected and name == layout.SOURCES + expected:
             checked.faults += _source_faults(bundle, expected)
@@ -145,18 +150,20 @@ def _check_files(checked: CheckedRun, prefix: str, bundle: Bundle | None, thorou
             if found is None:
                 continue
         if found is None and path not in unreadable:
-            checked.faults.append(Fault(part, path, f"{name} is missing", expected))
+            checked.faults.append(Fault(component, path, f"{name} is missing", expected))
         elif found is None or found == expected:
             continue
         elif expected is None:
-            checked.faults.append(Fault(part, path, f"{name} was added: the seal does not cover it", None, found))
+            checked.faults.append(Fault(component, path, f"{name} was added: the seal does not cover it", None, found))
         elif name == layout.EVENTS and not only_line_ends_differ(checked.contents[name], expected):
             checked.faults += _event_faults(checked, checked.seal, path, expected)
         elif name in checked.contents:
-            checked.faults += filter(None, [mismatch(part, path, checked.contents[name], expected, "the seal")])
+            checked.faults += filter(None, [mismatch(component, path, checked.contents[name], expected, "the seal")])
         else:
-            checked.faults.append(Fault(part, path, f"{name} was edited: it does not match the seal", expected, found))
-    if thorough and not any(fault.part is Part.EVENTS for fault in checked.faults):
+            checked.faults.append(
+                Fault(component, path, f"{name} was edited: it does not match the seal", expected, found)
+            )
+    if thorough and not any(fault.component is Component.EVENTS for fault in checked.faults):
         _check_tree(checked, checked.seal, prefix)
 
 
@@ -171,7 +178,7 @@ def _check_tree(checked: CheckedRun, seal: RunSeal, prefix: str) -> None:
     if not checked.faults and not (is_sealed_tree and leaves_file(leaves) == checked.contents[layout.LEAVES]):
         message = "the seal contradicts itself: its event count, leaves or Merkle root are not those of events.jsonl"
         root = seal.predicate.merkle_root
-        checked.faults.append(Fault(Part.SEAL, prefix + layout.SEAL, message, root, merkle_root(leaves).hex()))
+        checked.faults.append(Fault(Component.SEAL, prefix + layout.SEAL, message, root, merkle_root(leaves).hex()))
 
 
 def _stored_leaves(checked: CheckedRun) -> list[bytes]:
@@ -185,7 +192,7 @@ def _source_faults(bundle: Bundle | None, digest: str) -> list[Fault]:
     if bundle is None or not bundle.has_statement:
         return []
     path = f"data/{layout.SOURCES}{digest}"
-    fault = bundle.sources.get(digest, Fault(Part.FILES, path, f"the original log {path} is missing", digest))
+    fault = bundle.sources.get(digest, Fault(Component.FILES, path, f"the original log {path} is missing", digest))
     return [fault] if fault else []
 
 
@@ -197,7 +204,7 @@ def _event_faults(checked: CheckedRun, seal: RunSeal, path: str, expected: str |
     data, found, sealed = checked.contents[layout.EVENTS], checked.digests[layout.EVENTS], _stored_leaves(checked)
     if not _is_sealed_tree(sealed, seal):
         message = "events.jsonl was edited, and events.leaves no longer matches the seal, so the event cannot be named"
-        return [Fault(Part.EVENTS, path, message, expected, found)]
+        return [Fault(Component.EVENTS, path, message, expected, found)]
     located, aside = locate_changes(split_lines(data), sealed), ""
     # An editor that converts line ends on saving would otherwise make one edit look like an edit to every event.
     if b"\r\n" in data:
@@ -205,7 +212,7 @@ def _event_faults(checked: CheckedRun, seal: RunSeal, path: str, expected: str |
         if unix.changes and unix.matching > located.matching:
             located, aside = unix, "apart from converted line ends, "
     if not located.changes:
-        return [Fault(Part.EVENTS, path, "only the final line end of events.jsonl was changed", expected, found)]
+        return [Fault(Component.EVENTS, path, "only the final line end of events.jsonl was changed", expected, found)]
     still = f"{aside}{located.matching:,} of {count(len(sealed), 'sealed event')} still match"
     if 0 < located.unchanged_head < len(sealed):
         still += f", the first {located.unchanged_head:,} without a break"
@@ -214,6 +221,6 @@ def _event_faults(checked: CheckedRun, seal: RunSeal, path: str, expected: str |
     if len(located.changes) > _MOST_CHANGES:
         messages[-1] += f", and there are {count(len(located.changes) - _MOST_CHANGES, 'more change')}"
     return [
-        Fault(Part.EVENTS, path, message, expected, found, change.seq, change.line)
+        Fault(Component.EVENTS, path, message, expected, found, change.seq, change.line)
         for message, change in zip(messages, located.changes, strict=False)
     ]

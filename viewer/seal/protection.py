@@ -13,10 +13,10 @@ def places_of(runs: Iterable[Run]) -> set[str]:
     """The bundles, folders and files on disk that runs were read from."""
     places = set()
     for run in runs:
-        places.add((run.origin.bundle or run.origin.location).path)
-        if not run.origin.bundle:
+        places.add((run.provenance.bundle or run.provenance.location).path)
+        if not run.provenance.bundle:
             # A log can continue in files beside it.
-            places.update(file.location.path for file in run.origin.files)
+            places.update(file.location.path for file in run.provenance.files)
     return places
 
 

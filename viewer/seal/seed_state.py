@@ -7,7 +7,7 @@ from typing import Any
 from viewer.errors import TrajscopeError
 from viewer.model.manifest import Json
 from viewer.model.sections import algorithm_name
-from viewer.seal.fault import Fault, Part
+from viewer.seal.fault import Component, Fault
 
 
 def hashed_text(context: Json) -> str:
@@ -54,9 +54,13 @@ def seed_state_faults(manifest: Json, file: str) -> list[Fault] | None:
     try:
         computed = replay_digest(state["context"])
     except TrajscopeError as error:
-        return [Fault(Part.MANIFEST, file, f"this seed state could never have been sealed. {error.message}", stored)]
+        return [
+            Fault(Component.MANIFEST, file, f"this seed state could never have been sealed. {error.message}", stored)
+        ]
     if computed == stored.lower():
         return []
     return [
-        Fault(Part.MANIFEST, file, "the seed state was edited: it does not match its replay_digest", stored, computed)
+        Fault(
+            Component.MANIFEST, file, "the seed state was edited: it does not match its replay_digest", stored, computed
+        )
     ]

@@ -4,14 +4,14 @@ from hashlib import sha256
 
 from viewer.errors import TrajscopeError
 from viewer.files.storage import Storage
-from viewer.model.run import EvidenceFile, Origin
+from viewer.model.run import EvidenceFile, Provenance
 from viewer.store.blocks import CHANGED
 
 
-def artifact_files(origin: Origin) -> dict[str, EvidenceFile]:
+def artifact_files(provenance: Provenance) -> dict[str, EvidenceFile]:
     """The artifacts that the run holds, by digest."""
-    files = origin.files if origin.artifacts else ()
-    return {file.sha256: file for file in files if file.sha256 in origin.artifacts}
+    files = provenance.files if provenance.artifacts else ()
+    return {file.sha256: file for file in files if file.sha256 in provenance.artifacts}
 
 
 def read_unchanged(storage: Storage, file: EvidenceFile) -> bytes:

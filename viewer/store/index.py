@@ -13,7 +13,7 @@ from viewer.errors import TrajscopeError
 from viewer.files.jsonforms import OrdinaryWriter, canonical, dump_line
 from viewer.files.jsontext import parse_each
 from viewer.files.limits import limits, over_limit
-from viewer.files.records import Damage
+from viewer.files.splitting import Damage
 from viewer.model.manifest import Json
 from viewer.model.transcript import Transcript
 from viewer.store.digests import Digester

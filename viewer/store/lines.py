@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from viewer.files.jsontext import NotJson, parse
-from viewer.files.records import Damage, duplicate_message
+from viewer.files.splitting import Damage, duplicate_message
 from viewer.model.manifest import Json
 
 

@@ -9,8 +9,8 @@ from viewer.model.event import Event
 from viewer.model.manifest import validate_manifest
 from viewer.model.run import Integrity, Signer
 from viewer.text import count
+from viewer.verify.exhibit import Exhibit, Placed
 from viewer.verify.finding import Finding, Mode, Result, Verdict
-from viewer.verify.record import Placed, Record
 from viewer.verify.request import Request
 from viewer.verify.rule import Context
 from viewer.verify.rules import RULES
@@ -104,13 +104,13 @@ def worst_verdict(verdicts: Iterable[Verdict]) -> Verdict:
     return min(verdicts, key=list(Verdict).index, default=Verdict.UNDETERMINED)
 
 
-def _block_ends(record: Record) -> list[int]:
+def _block_ends(exhibit: Exhibit) -> list[int]:
     """The steps at which a replay can stop: not inside a batch, nor where the events of two steps interleave."""
-    steps = record.steps
+    steps = exhibit.steps
     last_event = [-1] * (len(steps) + 1)
-    for position, placed in enumerate(record.events):
+    for position, placed in enumerate(exhibit.events):
         last_event[placed.step] = position
-    counts = Counter(placed.step for placed in record.events)
+    counts = Counter(placed.step for placed in exhibit.events)
     ends, latest, counted = [0], -1, 0
     for step in range(1, len(steps) + 1):
         latest, counted = max(latest, last_event[step]), counted + counts[step]
@@ -134,23 +134,23 @@ def _replay(findings: list[Finding], ends: list[int], counted: int) -> Replay:
     return Replay(verdict, max((end for end in ends if end < first), default=None))
 
 
-def verify(record: Record, request: Request, step: int | None = None) -> Verification:
+def verify(exhibit: Exhibit, request: Request, step: int | None = None) -> Verification:
     """Counts events up to `step`, or all of them. Step 0 is the start."""
-    ends = _block_ends(record)
+    ends = _block_ends(exhibit)
     counted = ends[-1] if step is None else next((end for end in ends if end >= step), ends[-1])
-    events = [placed for placed in record.events if placed.step <= counted]
+    events = [placed for placed in exhibit.events if placed.step <= counted]
     by_kind: dict[type[Event], list[Placed[Event]]] = {}
     for placed in events:
         by_kind.setdefault(type(placed.event), []).append(placed)
-    target_raw = request.target.manifest_for(record.raw)
-    target = record.manifest if request.target.is_record else validate_manifest(target_raw, "target")[0]
+    target_raw = request.target.manifest_for(exhibit.raw)
+    target = exhibit.manifest if request.target.is_record else validate_manifest(target_raw, "target")[0]
     findings = [
         found
         for rule in RULES
-        for found in rule.run(Context(record, request, events, by_kind, target_raw, target, rule))
+        for found in rule.run(Context(exhibit, request, events, by_kind, target_raw, target, rule))
     ]
     modes = {mode: _replay([f for f in findings if mode in f.modes], ends, counted) for mode in Mode}
-    integrity = record.seal.integrity
+    integrity = exhibit.seal.integrity
     if integrity is Integrity.INTACT and any(f.rule == "integrity.fingerprint" and f.result.blocks for f in findings):
         integrity = Integrity.BROKEN
     # The seal's answer is taken both from its state and from its findings, so that neither alone can let a run through.
@@ -159,7 +159,7 @@ def verify(record: Record, request: Request, step: int | None = None) -> Verific
     )
     is_refused = any(not finding.modes and finding.result is Result.FAIL for finding in findings)
     verdict = Verdict.REJECTED if is_refused else worst_verdict((by_seal, modes[request.mode].verdict))
-    seal = record.seal
+    seal = exhibit.seal
     return Verification(
         request.mode,
         integrity,
@@ -168,7 +168,7 @@ def verify(record: Record, request: Request, step: int | None = None) -> Verific
         modes,
         findings,
         counted,
-        len(record.steps),
+        len(exhibit.steps),
         seal.fingerprint,
         seal.bundle_fingerprint,
     )

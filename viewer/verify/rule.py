@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 from viewer.files.jsonforms import canonical
 from viewer.model.event import Event
 from viewer.model.manifest import Json, Manifest
+from viewer.verify.exhibit import Exhibit, Placed
 from viewer.verify.finding import Finding, Mode, Profile, Result
-from viewer.verify.record import Placed, Record
 from viewer.verify.request import Request
 
 E = TypeVar("E", bound=Event)
@@ -46,7 +46,7 @@ def equal(a: Any, b: Any) -> bool:
 
 @dataclass
 class Context:
-    record: Record
+    exhibit: Exhibit
     request: Request
     # The events that count at the node being verified.
     events: list[Placed[Event]]
@@ -57,7 +57,7 @@ class Context:
 
     @property
     def manifest(self) -> Manifest:
-        return self.record.manifest
+        return self.exhibit.manifest
 
     @property
     def has_target(self) -> bool:
@@ -83,9 +83,9 @@ class Context:
     ) -> Finding:
         if result is Result.UNKNOWN and self.rule.optional_when_light and self.request.profile is Profile.LIGHT:
             result, message = Result.WARN, f"{message} The light profile allows this."
-        place.setdefault("file", self.record.manifest_file)
+        place.setdefault("file", self.exhibit.manifest_file)
         if at:
-            place = {"file": self.record.events_file, "line": at.line, "step": at.step or None, "seq": at.event.seq}
+            place = {"file": self.exhibit.events_file, "line": at.line, "step": at.step or None, "seq": at.event.seq}
         return Finding(
             rule=self.rule.id,
             result=result,
@@ -127,7 +127,7 @@ class Context:
     ) -> Iterator[Finding]:
         for path in paths:
             yield from self.in_target(
-                path, lookup(self.record.raw, path), lookup(self.target_raw, path), differing, modes
+                path, lookup(self.exhibit.raw, path), lookup(self.target_raw, path), differing, modes
             )
 
     def settings_in_target(

@@ -25,7 +25,7 @@ from viewer.graph.scene import (
     Shape,
 )
 from viewer.gui.canvas.look import Look, face_font
-from viewer.gui.theme import tone_of
+from viewer.gui.kit.theme import tone_of
 from viewer.model.run import Integrity
 from viewer.model.sections import Category
 from viewer.model.transcript import StepFlag

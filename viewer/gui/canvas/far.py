@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor, QPainter, QPen, QTransform
 from viewer.graph.scene import Face
 from viewer.gui.canvas.index import Box, Floats, SceneIndex
 from viewer.gui.canvas.look import Look
-from viewer.gui.theme import font
+from viewer.gui.kit.theme import font
 
 _EDGE = 2**14
 _NARROWEST_TITLE = 40

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QWidget
 from viewer.gui.canvas.close import FLAG_SIGNS
 from viewer.gui.canvas.look import Look
 from viewer.gui.colouring import Colouring
-from viewer.gui.widgets import Label, Member, badge, column, holding, row
+from viewer.gui.kit.widgets import Label, Member, badge, column, holding, row
 from viewer.model.sections import Category
 from viewer.text import one_line
 

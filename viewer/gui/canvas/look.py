@@ -6,12 +6,12 @@ from functools import cache
 
 from PySide6.QtGui import QFont, QFontMetricsF
 
-from viewer.case.selection import points_of
 from viewer.graph.scene import Face, Mark, Node
 from viewer.gui.colouring import Colouring
-from viewer.gui.theme import FADED, Theme, font, tone_of
+from viewer.gui.kit.theme import FADED, Theme, font, tone_of
 from viewer.gui.verdicts import Verdicts
 from viewer.model.run import Integrity, Run
+from viewer.present.selection import points_of
 from viewer.verify.engine import worst_verdict
 from viewer.verify.finding import Result, Verdict
 

@@ -7,7 +7,6 @@ from operator import or_
 from PySide6.QtCore import QPointF
 from PySide6.QtWidgets import QWidget
 
-from viewer.case.selection import Selection
 from viewer.compare.sentences import branch_details, branch_sentence
 from viewer.graph.layout import Folding, lay_out
 from viewer.graph.scene import Node, Shape
@@ -18,9 +17,10 @@ from viewer.gui.canvas.look import AGENT_COLOURS, Look, TextWidths, agent_name
 from viewer.gui.canvas.minimap import Minimap
 from viewer.gui.canvas.view import Canvas
 from viewer.gui.colouring import Colouring
-from viewer.gui.jobs import Job
+from viewer.gui.kit.jobs import Job
+from viewer.gui.kit.widgets import Label, button, column, row
 from viewer.gui.state import State
-from viewer.gui.widgets import Label, button, column, row
+from viewer.present.selection import Selection
 from viewer.text import count
 
 _COMFORTABLE_ZOOM = 0.85

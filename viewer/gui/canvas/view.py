@@ -5,15 +5,15 @@ from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QHelpEvent, QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QToolTip
 
-from viewer.case.describe import node_summary
-from viewer.case.selection import Selection
 from viewer.graph.scene import Mark, Scene, Shape
 from viewer.gui.canvas.camera import Camera
 from viewer.gui.canvas.index import SceneIndex
 from viewer.gui.canvas.item import GraphItem
 from viewer.gui.canvas.look import Look
+from viewer.gui.kit.widgets import tooltip
 from viewer.gui.state import State
-from viewer.gui.widgets import tooltip
+from viewer.present.describe import node_summary
+from viewer.present.selection import Selection
 
 _ADDING = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
 _ARROWS = {Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0), Qt.Key.Key_Up: (0, -1), Qt.Key.Key_Down: (0, 1)}

@@ -5,12 +5,12 @@ from typing import Any
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFontMetrics
 
-from viewer.compare.cohort.ranking import RankedFork
-from viewer.compare.cohort.wording import p_text, points
+from viewer.cohort.ranking import RankedFork
+from viewer.cohort.wording import p_text, points
 from viewer.gui.compare.live import Role, Table
+from viewer.gui.kit.theme import font
+from viewer.gui.kit.widgets import tooltip
 from viewer.gui.state import State
-from viewer.gui.theme import font
-from viewer.gui.widgets import tooltip
 
 _COLUMNS = {
     "Where": "The task and step, or how many tasks a kind of fork is pooled over.",

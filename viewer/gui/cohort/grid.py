@@ -7,15 +7,15 @@ from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QWidget
 
-from viewer.compare.cohort.grid import Grid
+from viewer.cohort.grid import Grid
 from viewer.compare.steps import step_content
 from viewer.errors import TrajscopeError
 from viewer.graph.labels import short_names
 from viewer.gui.compare.live import Index, Role, Table, table_view
 from viewer.gui.following import ElidedLabel
+from viewer.gui.kit.theme import font, tone_of
+from viewer.gui.kit.widgets import Label, column, row, tooltip
 from viewer.gui.state import State
-from viewer.gui.theme import font, tone_of
-from viewer.gui.widgets import Label, column, row, tooltip
 from viewer.text import one_line
 
 _NARROWEST, _WIDEST = 28, 150

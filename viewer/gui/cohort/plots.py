@@ -8,13 +8,13 @@ from PySide6.QtCore import QPointF, Qt, Signal
 from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPaintEvent, QPen, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
-from viewer.compare.cohort import charts
-from viewer.compare.cohort.agreement import Series
-from viewer.compare.cohort.ranking import RankedFork
+from viewer.cohort import charts
+from viewer.cohort.agreement import Series
+from viewer.cohort.ranking import RankedFork
 from viewer.gui.following import ElidedLabel
+from viewer.gui.kit.theme import Theme, font
+from viewer.gui.kit.widgets import column, row, tooltip
 from viewer.gui.state import State
-from viewer.gui.theme import Theme, font
-from viewer.gui.widgets import column, row, tooltip
 from viewer.text import count, one_line
 
 _BRANCH_HEIGHT = 24

@@ -7,19 +7,19 @@ from typing import NamedTuple
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QStackedWidget
 
-from viewer.compare.cohort import wording
-from viewer.compare.cohort.grid import Grid, step_grid
-from viewer.compare.cohort.groups import FIELDS, Task, group_runs, varying_fields
-from viewer.compare.cohort.ranking import RankedFork
-from viewer.compare.cohort.study import Cohort, study
+from viewer.cohort import wording
+from viewer.cohort.grid import Grid, step_grid
+from viewer.cohort.groups import FIELDS, Task, group_runs, varying_fields
+from viewer.cohort.ranking import RankedFork
+from viewer.cohort.study import Cohort, study
 from viewer.gui.cohort.forks import REPEATED_COLUMNS, ForksModel
 from viewer.gui.cohort.grid import GridPane
 from viewer.gui.cohort.plots import Plots
 from viewer.gui.compare.document import Build, Document, paragraph, plain_table
 from viewer.gui.compare.live import Index, Live, choice, size_columns, stacked, table_view
-from viewer.gui.jobs import Job, PacedList
+from viewer.gui.kit.jobs import Job, PacedList
+from viewer.gui.kit.widgets import Label, button, column, copy_text, holding, row
 from viewer.gui.state import State
-from viewer.gui.widgets import Label, button, column, copy_text, holding, row
 from viewer.model.run import Run
 from viewer.text import as_sentence, count, one_line
 
@@ -271,7 +271,7 @@ class CohortTab(Live):
             self._state.select_runs(list(dict.fromkeys(run for pair in pairs for run in pair[:2])), pairs[0].prefix + 1)
 
     def export(self) -> None:
-        from viewer.compare.cohort.export import export_cohort
+        from viewer.report.cohort.export import export_cohort
 
         state, cohort, fork, grid = self._state, self.cohort, self.fork, self.grid.model.grid
         if cohort is None:

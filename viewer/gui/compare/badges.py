@@ -6,7 +6,7 @@ from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap
 
 from viewer.graph.scene import CATEGORY_COLOURS
-from viewer.gui.theme import LIGHT, font
+from viewer.gui.kit.theme import LIGHT, font
 from viewer.model.sections import Category
 
 _SIZE = 48

@@ -11,8 +11,8 @@ from viewer.compare.values import ABSENT, Change, Difference
 from viewer.compare.words import Span, as_text, folded, word_differences
 from viewer.graph.masks import Mask, MaskingDigester
 from viewer.graph.match import Matching
+from viewer.gui.kit.theme import MONO
 from viewer.gui.state import State
-from viewer.gui.theme import MONO
 from viewer.text import count, one_line, show_value, visible
 
 # Qt lays text out on the window's thread, so what it is given is bounded.

@@ -14,10 +14,10 @@ from viewer.graph.labels import short_names
 from viewer.gui.compare.badges import badge_icon
 from viewer.gui.compare.document import Build, Document, paragraph, prepared
 from viewer.gui.compare.live import Live, Role, Table, choice, stacked, table_view
-from viewer.gui.jobs import Job
+from viewer.gui.kit.jobs import Job
+from viewer.gui.kit.theme import font
+from viewer.gui.kit.widgets import Label, column, row, tooltip
 from viewer.gui.state import State
-from viewer.gui.theme import font
-from viewer.gui.widgets import Label, column, row, tooltip
 from viewer.model.run import Run
 from viewer.text import count, listed, one_line
 

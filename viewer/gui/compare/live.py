@@ -8,7 +8,7 @@ from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QAbstractItemView, QComboBox, QFrame, QHeaderView, QSplitter, QTableView, QWidget
 
 from viewer.gui.following import FollowingTab
-from viewer.gui.jobs import Job
+from viewer.gui.kit.jobs import Job
 from viewer.gui.state import State
 
 T = TypeVar("T")

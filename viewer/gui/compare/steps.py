@@ -18,9 +18,9 @@ from viewer.errors import TrajscopeError
 from viewer.gui.compare.badges import badge_icon
 from viewer.gui.compare.document import Build, Document, paragraph, prepared
 from viewer.gui.compare.live import Index, Live, Role, Table, size_columns, stacked, table_view
+from viewer.gui.kit.theme import font
+from viewer.gui.kit.widgets import column, row, tooltip
 from viewer.gui.state import State
-from viewer.gui.theme import font
-from viewer.gui.widgets import column, row, tooltip
 from viewer.text import count, one_line
 
 _NOTE = 2

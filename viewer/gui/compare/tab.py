@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from PySide6.QtWidgets import QButtonGroup, QStackedWidget
 
-from viewer.case.selection import Selection
 from viewer.compare.nearest import nearest_good_run
 from viewer.compare.outline import Line, fold, outline
 from viewer.compare.pair import Comparison, compare
@@ -16,10 +15,11 @@ from viewer.gui.compare.drift import DriftPage
 from viewer.gui.compare.live import Live, choice
 from viewer.gui.compare.pages import causes_page, checks_page
 from viewer.gui.compare.steps import StepsPage
-from viewer.gui.jobs import Job
+from viewer.gui.kit.jobs import Job
+from viewer.gui.kit.widgets import Label, button, column, holding, row
 from viewer.gui.state import State
-from viewer.gui.widgets import Label, button, column, holding, row
 from viewer.model.run import Run
+from viewer.present.selection import Selection
 from viewer.text import one_line
 
 _PAGES = ("Steps", "Before the fork", "Drift", "Checks")

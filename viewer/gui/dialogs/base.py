@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QWidget
 
-from viewer.gui.widgets import Label, Member, button, column, holding, row
+from viewer.gui.kit.widgets import Label, Member, button, column, holding, row
 
 
 class Dialog(QDialog):

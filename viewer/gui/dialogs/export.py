@@ -13,10 +13,10 @@ from viewer.files.atomic import write_atomically
 from viewer.graph.scene import Shape
 from viewer.gui.dialogs.base import Dialog, line_edit, with_browse
 from viewer.gui.dialogs.export_preview import Preview
-from viewer.gui.jobs import Job
+from viewer.gui.kit.jobs import Job
+from viewer.gui.kit.theme import font
+from viewer.gui.kit.widgets import Label, column, heading, holding, row
 from viewer.gui.state import State
-from viewer.gui.theme import font
-from viewer.gui.widgets import Label, column, heading, holding, row
 from viewer.model.run import Run
 from viewer.report.export import Format, Made, make_preview, make_report, refuse_harming_evidence
 from viewer.report.options import DEFAULT_TITLE, Commission, Options, Paper, Scope, Section

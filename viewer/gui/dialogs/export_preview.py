@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QLabel, QScrollArea, QTabWidget, QTreeWidget, QTreeWidgetItem
 
-from viewer.gui.widgets import Label, button, column, holding, row
+from viewer.gui.kit.widgets import Label, button, column, holding, row
 from viewer.report.export import Made
 from viewer.text import one_line
 

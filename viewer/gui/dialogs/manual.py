@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QListWidget, QTextBrowser, QWidget
 
 from viewer.assets import asset
 from viewer.gui.dialogs.base import Dialog
-from viewer.gui.widgets import row
+from viewer.gui.kit.widgets import row
 
 _FIRST_PAGE = "window.md"
 _PICTURE_WIDTH = 700

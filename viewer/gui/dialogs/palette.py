@@ -7,7 +7,7 @@ from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from viewer.gui.dialogs.base import Dialog, line_edit
-from viewer.gui.widgets import column
+from viewer.gui.kit.widgets import column
 
 
 class Palette(Dialog):

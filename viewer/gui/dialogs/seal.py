@@ -4,10 +4,10 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QWidget
 
-from viewer.case.sealing import seal_runs
 from viewer.gui.dialogs.base import Dialog, line_edit, with_browse
+from viewer.gui.kit.widgets import Label, button, card, copy_text
 from viewer.gui.state import State
-from viewer.gui.widgets import Label, button, card, copy_text
+from viewer.load.sealing import seal_runs
 from viewer.model.run import Run
 from viewer.seal.keys import load_private_key
 from viewer.seal.writer import Sealed

@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QListWidget, QWidget
 
 from viewer.errors import TrajscopeError
 from viewer.gui.dialogs.base import Dialog, line_edit, with_browse
+from viewer.gui.kit.widgets import Label, button, copy_text, heading, row
 from viewer.gui.state import State
-from viewer.gui.widgets import Label, button, copy_text, heading, row
 from viewer.seal.keys import key_type_name, load_public_key
 from viewer.seal.trust import TrustedKey, TrustStore
 from viewer.text import one_line

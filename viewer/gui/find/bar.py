@@ -6,8 +6,8 @@ from PySide6.QtCore import QModelIndex, QStringListModel, Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QCompleter, QLineEdit
 
+from viewer.gui.kit.widgets import tooltip
 from viewer.gui.state import State
-from viewer.gui.widgets import tooltip
 
 if TYPE_CHECKING:
     from viewer.query.complete import Completer, Suggestion

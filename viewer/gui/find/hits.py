@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QHeaderView, QSplitter, QStyle, QStyledItemDelegat
 
 from viewer.gui.find.bar import FindBar
 from viewer.gui.following import ElidedLabel, Index, RowTable
+from viewer.gui.kit.widgets import Label, button, column, heading, row, tooltip
 from viewer.gui.state import State
-from viewer.gui.widgets import Label, button, column, heading, row, tooltip
 from viewer.text import as_sentence, count, listed, one_line, visible
 
 if TYPE_CHECKING:

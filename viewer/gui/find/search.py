@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from viewer.gui.jobs import Job, PacedList
+from viewer.gui.kit.jobs import Job, PacedList
 from viewer.model.run import Run
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ class Search(QObject):
         return runs if self.let_through is None else [run for run in runs if run in self.let_through]
 
     def supplied(self) -> "Supplied":
-        from viewer.case.finding import supplied_values
+        from viewer.case.filtering import supplied_values
 
         return supplied_values(self._state.runs, self._state.evidence.notes.all, self._state.verdicts.whole)
 
@@ -75,7 +75,7 @@ class Search(QObject):
     def _needs(self, scope: str) -> bool:
         if self._query is None:
             return False
-        from viewer.case.finding import needs
+        from viewer.case.filtering import needs
         from viewer.query.fields import Scope
 
         return needs(self._query, Scope[scope])
@@ -134,7 +134,7 @@ class Search(QObject):
 def _search(
     query: "Query", runs: list[Run], notes: "Sequence[Note]", verified: "Callable[[Run], Verification | None]", job: Job
 ) -> "Found":
-    from viewer.case.finding import supplied_values
+    from viewer.case.filtering import supplied_values
     from viewer.query.search import search
     from viewer.query.terms import terms_of
 
@@ -144,7 +144,7 @@ def _search(
     is_small = sum(run.transcript.size + len(run.manifest_json) for run in job.paced(runs)) < _BYTES_IN_A_THREAD
     # A process can be killed at once, and an artifact can be of any size.
     is_bounded = all(term.operator != "~" for term in terms_of(query)) and not any(
-        run.origin.artifacts for run in job.paced(runs)
+        run.provenance.artifacts for run in job.paced(runs)
     )
     supplied = supplied_values(PacedList(runs, job), notes, verified)
     return search(query, runs, supplied, MOST_HITS, starmap if is_small and is_bounded else in_workers, job.report)

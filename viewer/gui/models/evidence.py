@@ -5,7 +5,7 @@ from typing import Any
 from PySide6.QtCore import QAbstractItemModel, QModelIndex, QObject, QPersistentModelIndex, Qt
 
 from viewer.graph.tree import Tree
-from viewer.gui.widgets import tooltip
+from viewer.gui.kit.widgets import tooltip
 from viewer.model.run import Run
 from viewer.text import count, one_line
 
@@ -86,7 +86,7 @@ class EvidenceModel(QAbstractItemModel):
                 f"id {item.id}",
                 f"outcome {item.summary.outcome_text}",
                 item.integrity,
-                str(item.origin.location),
+                str(item.provenance.location),
             ]
         text = "\n".join(filter(None, dict.fromkeys(lines)))
         return tooltip(text) if role == Qt.ItemDataRole.ToolTipRole else one_line(text.replace("\n", ", "))

@@ -4,8 +4,8 @@ from viewer.compare.drift import equal_and_unrecorded
 from viewer.compare.pair import Comparison
 from viewer.compare.steps import step_content, step_differences
 from viewer.compare.values import Difference, shown_sides
+from viewer.gui.kit.widgets import Disclosure, Label, Member, badge, card, column, heading, holding, row
 from viewer.gui.panels.run_facts import too_large
-from viewer.gui.widgets import Disclosure, Label, Member, badge, card, column, heading, holding, row
 from viewer.model.run import Run
 from viewer.text import count, one_line, short_digest
 

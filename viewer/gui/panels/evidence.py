@@ -6,10 +6,10 @@ from PySide6.QtWidgets import QAbstractItemView, QStyle, QStyledItemDelegate, QS
 
 from viewer.graph.labels import short_names
 from viewer.graph.tree import Tree
+from viewer.gui.kit.theme import FADED, font, tone_of
+from viewer.gui.kit.widgets import Label, column, heading
 from viewer.gui.models.evidence import EvidenceModel, Index
 from viewer.gui.state import State
-from viewer.gui.theme import FADED, font, tone_of
-from viewer.gui.widgets import Label, column, heading
 from viewer.model.run import Integrity, Run
 from viewer.text import count, one_line
 

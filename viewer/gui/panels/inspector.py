@@ -5,8 +5,6 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QScrollArea, QSizePolicy, QWidget
 
-from viewer.case.describe import node_title
-from viewer.case.selection import Selection
 from viewer.compare.pair import Comparison, compare
 from viewer.compare.sentences import comparison_details, comparison_sentence
 from viewer.errors import TrajscopeError
@@ -14,13 +12,15 @@ from viewer.graph.labels import short_names
 from viewer.graph.match import Matching
 from viewer.graph.scene import Shape
 from viewer.gui.following import next_turn
+from viewer.gui.kit.widgets import Disclosure, Label, Member, button, column, heading, holding, row
 from viewer.gui.panels.difference import drift_section, fork_section
 from viewer.gui.panels.notes import notes_section
 from viewer.gui.panels.run_facts import json_box, run_section, source_details, step_section
 from viewer.gui.panels.verdict import verdict_section
 from viewer.gui.state import State
-from viewer.gui.widgets import Disclosure, Label, Member, button, column, heading, holding, row
 from viewer.model.run import Run
+from viewer.present.describe import node_title
+from viewer.present.selection import Selection
 from viewer.text import count, one_line
 
 _MOST_CHOICES = 300
@@ -80,7 +80,7 @@ class Inspector(QScrollArea):
             [button("Verify everything  Shift+V", lambda: state.verdicts.verify_whole(state.runs))],
         ]
         if state.has_demo:
-            from viewer.case.demo import STORY
+            from viewer.demo import STORY
 
             sections.append([heading("The demo"), Label(" ".join(STORY.split()))])
         return sections

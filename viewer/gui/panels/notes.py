@@ -3,8 +3,8 @@
 from functools import partial
 
 from viewer.case.notes import Note
+from viewer.gui.kit.widgets import Label, Member, button, card, heading, row
 from viewer.gui.state import State
-from viewer.gui.widgets import Label, Member, button, card, heading, row
 from viewer.model.run import Run
 
 _MOST_SHOWN = 30

@@ -7,8 +7,8 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QAbstractItemView, QListWidget, QListWidgetItem, QWidget
 
 from viewer.errors import placed
+from viewer.gui.kit.widgets import Label, column, copy_text, heading, row, tooltip
 from viewer.gui.state import State
-from viewer.gui.widgets import Label, column, copy_text, heading, row, tooltip
 from viewer.model.problem import Problem
 from viewer.text import one_line
 
@@ -72,5 +72,7 @@ class ProblemsPanel(QWidget):
 
     def _go_to_run(self, item: QListWidgetItem) -> None:
         file = self._problems[self.list.row(item)].file
-        if runs := [run for run in self._state.runs if any(str(found.location) == file for found in run.origin.files)]:
+        if runs := [
+            run for run in self._state.runs if any(str(found.location) == file for found in run.provenance.files)
+        ]:
             self._state.select_runs(runs[:1])

@@ -8,13 +8,13 @@ from typing import Any
 
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
-from viewer.case.describe import flags_sentence
 from viewer.compare.steps import step_content
+from viewer.gui.kit.theme import font
+from viewer.gui.kit.widgets import Label, Member, button, card, column, copy_text, heading, holding, size_text
 from viewer.gui.panels.verdict import facts
-from viewer.gui.theme import font
-from viewer.gui.widgets import Label, Member, button, card, column, copy_text, heading, holding, size_text
 from viewer.model.event import referenced_artifact
 from viewer.model.run import Run
+from viewer.present.describe import flags_sentence
 from viewer.store.events import read_events, step_events
 from viewer.text import count, one_line, short_digest, show_value, visible
 
@@ -86,9 +86,9 @@ def _step_fields(run: Run, step: int) -> list[Member]:
 
 
 def source_details(run: Run, step: int | None) -> QWidget:
-    origin, transcript = run.origin, run.transcript
+    provenance, transcript = run.provenance, run.transcript
     members: list[Member] = [Label(f"id {run.id}", "code", whole=run.id)]
-    for name, fingerprint in (("run", origin.fingerprint), ("bundle", origin.bundle_fingerprint)):
+    for name, fingerprint in (("run", provenance.fingerprint), ("bundle", provenance.bundle_fingerprint)):
         if fingerprint:
             members.append(
                 button(
@@ -97,7 +97,7 @@ def source_details(run: Run, step: int | None) -> QWidget:
                     "link",
                 )
             )
-    for file in origin.files[:_MOST_FILES]:
+    for file in provenance.files[:_MOST_FILES]:
         members += [Label(str(file.location), "small"), Label(f"sha256 {file.sha256[:16]}…", "code", whole=file.sha256)]
     if step:
         members.append(

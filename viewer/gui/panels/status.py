@@ -3,8 +3,8 @@
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
+from viewer.gui.kit.widgets import Label, button, holding, row
 from viewer.gui.state import State
-from viewer.gui.widgets import Label, button, holding, row
 from viewer.text import count, one_line
 
 _REMARK_MILLISECONDS = 8000

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QWidget
 
+from viewer.gui.kit.theme import tone_of
+from viewer.gui.kit.widgets import Disclosure, Label, Member, button, card, column, heading, holding
 from viewer.gui.state import State
-from viewer.gui.theme import tone_of
-from viewer.gui.widgets import Disclosure, Label, Member, button, card, column, heading, holding
 from viewer.model.run import Integrity, Run
 from viewer.text import count, show_value
 from viewer.verify.finding import Finding, Mode, Profile, Result, Verdict

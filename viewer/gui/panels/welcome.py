@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QWidget
 
-from viewer.gui.widgets import Label, button, column, row
+from viewer.gui.kit.widgets import Label, button, column, row
 
 
 def welcome(open_files: Callable[[], None], open_folder: Callable[[], None], open_demo: Callable[[], None]) -> QWidget:

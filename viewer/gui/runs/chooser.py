@@ -7,8 +7,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from viewer.gui.dialogs.base import Dialog, line_edit
+from viewer.gui.kit.widgets import Label, button, row
 from viewer.gui.runs.columns import BUILT_IN, USUAL, column_for_path, column_with
-from viewer.gui.widgets import Label, button, row
 
 _MOST_LISTED = 300
 

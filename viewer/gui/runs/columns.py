@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from viewer.case.times import seconds_of, utc_text
 from viewer.gui.state import State
 from viewer.model.run import Run
 from viewer.model.transcript import StepFlag
+from viewer.present.times import seconds_of, utc_text
 from viewer.query.fields import MANIFEST_PREFIX, name_of_path
 from viewer.query.paths import values_at
 from viewer.query.terms import as_text, natural
@@ -90,7 +90,7 @@ BUILT_IN = (
     Column("started", "Started"),
     Column("format", "Format", lambda run, _: _plain(run.format)),
     Column("id", "Id", lambda run, _: _plain(run.id)),
-    Column("file", "File", lambda run, _: _plain(str(run.origin.location))),
+    Column("file", "File", lambda run, _: _plain(str(run.provenance.location))),
 )
 USUAL = ("label", "task", "outcome", "score", "steps", "errors", "model", "seal", "verdict", "tags")
 

@@ -6,10 +6,10 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
 from PySide6.QtGui import QColor
 
 from viewer.gui.following import Index
+from viewer.gui.kit.theme import tone_of
+from viewer.gui.kit.widgets import tooltip
 from viewer.gui.runs.columns import Cell, Column
 from viewer.gui.state import State
-from viewer.gui.theme import tone_of
-from viewer.gui.widgets import tooltip
 from viewer.model.run import Run
 
 _PENDING = Cell(None, "…")

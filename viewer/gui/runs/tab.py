@@ -9,12 +9,12 @@ from PySide6.QtCore import QItemSelection, QItemSelectionModel, QPoint, Qt
 from PySide6.QtWidgets import QMenu
 
 from viewer.gui.following import ElidedLabel, FollowingTab, RowTable
-from viewer.gui.jobs import Job
+from viewer.gui.kit.jobs import Job
+from viewer.gui.kit.widgets import button, column, copy_text, row
 from viewer.gui.runs.chooser import ColumnChooser
 from viewer.gui.runs.columns import USUAL, Cell, Column, column_with, manifest_cells
 from viewer.gui.runs.model import RunsModel
 from viewer.gui.state import State
-from viewer.gui.widgets import button, column, copy_text, row
 from viewer.model.run import Run
 from viewer.query.paths import manifest_paths
 from viewer.text import count, listed

@@ -9,9 +9,9 @@ import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter
 
-from viewer.case.timeline import Axis
-from viewer.case.times import duration_text
-from viewer.gui.theme import font
+from viewer.gui.kit.theme import font
+from viewer.present.timeline import Axis
+from viewer.present.times import duration_text
 
 MARGIN = 150
 _DAY = 86_400

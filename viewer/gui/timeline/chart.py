@@ -9,11 +9,11 @@ from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, Signal
 from PySide6.QtGui import QHelpEvent, QKeyEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QScrollBar, QToolTip
 
-from viewer.case.timeline import Axis, Numbers, Series, step_facts
+from viewer.gui.kit.widgets import tooltip
 from viewer.gui.state import State
 from viewer.gui.timeline.axes import MARGIN, MarginAxis, TimeAxis, amount_text, seconds_text
 from viewer.gui.timeline.lanes import LANE_HEIGHT, Lane, Lanes
-from viewer.gui.widgets import tooltip
+from viewer.present.timeline import Axis, Numbers, Series, step_facts
 
 # For each charted run: the theme's colour, pyqtgraph's symbol, and that symbol as text.
 LINES = (("accent", "o", "●"), ("text", "s", "■"), ("doubt", "t", "▼"), ("lane", "+", "✚"))

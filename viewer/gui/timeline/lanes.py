@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QTransform
 
-from viewer.case.timeline import Axis, Numbers, Series
 from viewer.gui.canvas.close import FLAG_SIGNS
+from viewer.gui.kit.theme import font, tone_of
 from viewer.gui.state import State
-from viewer.gui.theme import font, tone_of
 from viewer.model.run import Run
 from viewer.model.transcript import StepFlag
+from viewer.present.timeline import Axis, Numbers, Series
 from viewer.text import one_line
 
 LANE_HEIGHT = 30

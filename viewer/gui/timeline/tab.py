@@ -7,17 +7,17 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QWidget
 
-from viewer.case.timeline import Axis, Series, series_of_each
-from viewer.case.times import duration_text, utc_text
 from viewer.errors import TrajscopeError
 from viewer.graph.labels import short_names
 from viewer.gui.following import ElidedLabel, FollowingTab
-from viewer.gui.jobs import Job
+from viewer.gui.kit.jobs import Job
+from viewer.gui.kit.widgets import Label, button, column, holding, row
 from viewer.gui.state import State
 from viewer.gui.timeline.chart import LINES, MEASURES, Chart
 from viewer.gui.timeline.lanes import MARKS, Lane
-from viewer.gui.widgets import Label, button, column, holding, row
 from viewer.model.run import Run
+from viewer.present.timeline import Axis, Series, series_of_each
+from viewer.present.times import duration_text, utc_text
 from viewer.text import count, listed, one_line
 
 _AXES = {Axis.STEP: "By step", Axis.ELAPSED: "By elapsed time", Axis.CLOCK: "By the clock (UTC)"}

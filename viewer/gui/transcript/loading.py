@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 
-from viewer.case.cards import Card, TooLarge, read_card
-from viewer.case.parts import Look, Part
 from viewer.errors import TrajscopeError
-from viewer.gui.jobs import Job, Jobs
-from viewer.gui.widgets import size_text
+from viewer.gui.kit.jobs import Job, Jobs
+from viewer.gui.kit.widgets import size_text
 from viewer.model.run import Run
+from viewer.present.cards import Card, TooLarge, read_card
+from viewer.present.passages import Look, Passage
 
 _BYTES_AT_ONCE = 400_000
 _KEPT_CARDS = 60
@@ -48,7 +48,7 @@ class CardLoader:
         return card
 
     def _size(self) -> int:
-        return sum(len(part.data) for card in self._cards.values() for part in card.parts)
+        return sum(len(passage.data) for card in self._cards.values() for passage in card.passages)
 
     def _start(self, key: Key) -> None:
         done = partial(self._take, key)
@@ -65,4 +65,4 @@ class CardLoader:
 
 
 def _unreadable(message: str) -> Card:
-    return Card("", "This event cannot be read", parts=[Part.of_text("", Look.PROSE, message)], tone="bad")
+    return Card("", "This event cannot be read", passages=[Passage.of_text("", Look.PROSE, message)], tone="bad")

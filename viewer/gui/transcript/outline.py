@@ -6,12 +6,12 @@ from PySide6.QtCore import QAbstractListModel, QModelIndex, Qt, Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QHeaderView, QTableView
 
-from viewer.case.describe import flags_sentence
 from viewer.gui.following import Index, RowTable
+from viewer.gui.kit.widgets import tooltip
 from viewer.gui.state import State
-from viewer.gui.widgets import tooltip
 from viewer.model.run import Run
 from viewer.model.transcript import StepFlag
+from viewer.present.describe import flags_sentence
 from viewer.text import one_line
 
 _WRONG = StepFlag.ERROR | StepFlag.REFUSED

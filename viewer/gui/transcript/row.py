@@ -9,15 +9,15 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QMenu, QWidget
 
-from viewer.case.cards import Card
-from viewer.case.times import EARLIEST_DATE, utc_text
-from viewer.gui.theme import Theme, font
+from viewer.gui.kit.theme import Theme, font
+from viewer.gui.kit.widgets import copy_text, tooltip
 from viewer.gui.transcript.sheet import Sheet, style
-from viewer.gui.transcript.values import PartWriter, Viewing
-from viewer.gui.widgets import copy_text, tooltip
+from viewer.gui.transcript.values import PassageWriter, Viewing
+from viewer.present.cards import Card
+from viewer.present.times import EARLIEST_DATE, utc_text
 from viewer.text import one_line
 
-PARTS_AT_ONCE = 12
+PASSAGES_AT_ONCE = 12
 
 
 @dataclass
@@ -26,7 +26,7 @@ class Reading:
 
     is_whole: bool = False
     first_part: int = 0
-    parts: defaultdict[int, Viewing] = field(default_factory=lambda: defaultdict(Viewing))
+    passages: defaultdict[int, Viewing] = field(default_factory=lambda: defaultdict(Viewing))
 
 
 @dataclass
@@ -70,16 +70,19 @@ class EventRow(Sheet):
             self.link(*whole)
         first = self.reading.first_part
         gap, title = 0, ""
-        self._other_parts(gap, "Earlier", first - PARTS_AT_ONCE)
-        for at, part in enumerate(card.parts[first : first + PARTS_AT_ONCE], first):
-            if part.title and (part.title != title or not gap):
+        self._other_parts(gap, "Earlier", first - PASSAGES_AT_ONCE)
+        for at, passage in enumerate(card.passages[first : first + PASSAGES_AT_ONCE], first):
+            if passage.title and (passage.title != title or not gap):
                 self.line(4 + gap)
-                self.write(one_line(part.title, 120), style(theme.muted, font(11, bold=True)))
+                self.write(one_line(passage.title, 120), style(theme.muted, font(11, bold=True)))
             elif gap:
                 self.line()
                 self.write(" ", style(theme.muted, font(2)))
-            gap, title = 5 * PartWriter(self, part, self.reading.parts[at], self.changed.emit).write(), part.title
-        if self._other_parts(gap, "Later", first + PARTS_AT_ONCE):
+            gap, title = (
+                5 * PassageWriter(self, passage, self.reading.passages[at], self.changed.emit).write(),
+                passage.title,
+            )
+        if self._other_parts(gap, "Later", first + PASSAGES_AT_ONCE):
             gap = 0
         if place.folding:
             self.line(3 + gap)
@@ -106,10 +109,12 @@ class EventRow(Sheet):
         self.link("Source", self.source_wanted.emit)
 
     def _other_parts(self, gap: int, word: str, first: int) -> bool:
-        total = len(self.card.parts)
+        total = len(self.card.passages)
         if 0 <= first < total:
             self.line(4 + gap)
-            self.link(f"{word} parts, {first + 1:,} to {min(first + PARTS_AT_ONCE, total):,}", partial(self._go, first))
+            self.link(
+                f"{word} parts, {first + 1:,} to {min(first + PASSAGES_AT_ONCE, total):,}", partial(self._go, first)
+            )
             self.write(f" of {total:,}", style(self.theme.muted, font(12)))
         return 0 <= first < total
 
@@ -119,7 +124,7 @@ class EventRow(Sheet):
 
     def _toggle_whole(self) -> None:
         self.reading.is_whole = not self.reading.is_whole
-        self.reading.parts.clear()
+        self.reading.passages.clear()
         self._go(0)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
@@ -133,5 +138,5 @@ class EventRow(Sheet):
 
 
 def _copy_card(card: Card) -> None:
-    parts = (f"{part.title}:\n{part.text()}" if part.title else part.text() for part in card.parts)
-    copy_text("\n".join([" · ".join([card.title, *card.facts]), *parts]))
+    passages = (f"{passage.title}:\n{passage.text()}" if passage.title else passage.text() for passage in card.passages)
+    copy_text("\n".join([" · ".join([card.title, *card.facts]), *passages]))

@@ -10,7 +10,7 @@ from PySide6.QtCore import QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent, QPen, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QAbstractSlider, QFrame
 
-from viewer.gui.theme import Theme
+from viewer.gui.kit.theme import Theme
 from viewer.gui.transcript.row import EventRow
 
 _LINE = 40

@@ -26,7 +26,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QFrame, QTextBrowser, QTextEdit, QWidget
 
-from viewer.gui.theme import Theme, font
+from viewer.gui.kit.theme import Theme, font
 
 _PADDING = 8
 _MOST_HIGHLIGHTS = 200

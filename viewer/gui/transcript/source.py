@@ -3,19 +3,19 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QPlainTextEdit, QSpinBox, QWidget
 
-from viewer.case.original import Original, original_of
 from viewer.gui.dialogs.base import Dialog
-from viewer.gui.jobs import Job
+from viewer.gui.kit.jobs import Job
+from viewer.gui.kit.theme import font
+from viewer.gui.kit.widgets import Label, button, copy_text, row, size_text
 from viewer.gui.state import State
-from viewer.gui.theme import font
-from viewer.gui.widgets import Label, button, copy_text, row, size_text
 from viewer.model.run import Run
+from viewer.present.original import Original, original_of
 from viewer.text import visible
 
 
 def show_source(state: State, parent: QWidget, run: Run, position: int) -> None:
     def work(job: Job) -> Original:
-        is_quick = run.origin.reader is None and run.transcript.size < 1_000_000
+        is_quick = run.provenance.reader is None and run.transcript.size < 1_000_000
         return original_of(run, position) if is_quick else job.call(original_of, run, position)
 
     state.jobs.start("Finding the original", work, lambda found: SourceDialog(parent, found).show(), key="source")
@@ -24,7 +24,7 @@ def show_source(state: State, parent: QWidget, run: Run, position: int) -> None:
 class SourceDialog(Dialog):
     def __init__(self, parent: QWidget, original: Original) -> None:
         super().__init__(parent, "The original bytes", 720)
-        part, pages = original.part, len(original.part.page_starts)
+        passage, pages = original.passage, len(original.passage.page_starts)
         place = ", ".join(
             filter(
                 None, (str(original.file.location), f"line {original.line}" if original.line else "", original.pointer)
@@ -39,10 +39,10 @@ class SourceDialog(Dialog):
         )
         page = QSpinBox(minimum=1, maximum=pages, prefix="Page ", suffix=f" of {pages:,}")
         page.setAccessibleName("Page")
-        page.valueChanged.connect(lambda number: self.text.setPlainText(visible(part.page(number - 1))))
-        self.text.setPlainText(visible(part.page(0)))
+        page.valueChanged.connect(lambda number: self.text.setPlainText(visible(passage.page(number - 1))))
+        self.text.setPlainText(visible(passage.page(0)))
         copying = row(
-            button(f"Copy all {size_text(len(part.data))}", lambda: copy_text(part.text())),
+            button(f"Copy all {size_text(len(passage.data))}", lambda: copy_text(passage.text())),
             button("Copy the file and line", lambda: copy_text(place)),
             None,
             page,

@@ -6,16 +6,16 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QMenu, QSpinBox, QSplitter
 
-from viewer.case.selection import Selection
-from viewer.case.survey import Excerpt, Survey, survey_of
 from viewer.errors import TrajscopeError
 from viewer.gui.following import ElidedLabel, FollowingTab
+from viewer.gui.kit.widgets import Label, button, column, holding, menu_text, row
 from viewer.gui.state import State
 from viewer.gui.transcript.outline import Outline
 from viewer.gui.transcript.source import show_source
 from viewer.gui.transcript.view import TranscriptView
-from viewer.gui.widgets import Label, button, column, holding, menu_text, row
 from viewer.model.run import Run
+from viewer.present.selection import Selection
+from viewer.present.survey import Excerpt, Survey, survey_of
 from viewer.text import count, one_line, show_value
 
 _SURVEYED_AT_ONCE = 1_000_000

@@ -12,11 +12,11 @@ from PySide6.QtCore import QBuffer, QByteArray, Qt
 from PySide6.QtGui import QGuiApplication, QImage, QImageReader
 from PySide6.QtWidgets import QInputDialog
 
-from viewer.case.parts import MOST_INDENTED, Look, Part
 from viewer.files.jsontext import parse
-from viewer.gui.theme import font
+from viewer.gui.kit.theme import font
+from viewer.gui.kit.widgets import copy_text, size_text
 from viewer.gui.transcript.sheet import Sheet, style
-from viewer.gui.widgets import copy_text, size_text
+from viewer.present.passages import MOST_INDENTED, Look, Passage
 from viewer.text import count, one_line, visible
 
 _PREVIEW_LINES = 12
@@ -42,34 +42,34 @@ class Viewing:
     nodes: dict[Path, int] = field(default_factory=lambda: {(): 0})
 
 
-class PartWriter:
-    def __init__(self, sheet: Sheet, part: Part, viewing: Viewing, redraw: Callable[[], object]) -> None:
-        self._sheet, self._part, self._viewing, self._redraw = sheet, part, viewing, redraw
+class PassageWriter:
+    def __init__(self, sheet: Sheet, passage: Passage, viewing: Viewing, redraw: Callable[[], object]) -> None:
+        self._sheet, self._part, self._viewing, self._redraw = sheet, passage, viewing, redraw
         self._theme = sheet.theme
         self._small = style(self._theme.muted, font(12))
         self._code = partial(style, face=font(12, monospace=True))
 
     def write(self) -> bool:
         """Returns whether it ends in a box, which needs room below."""
-        part, viewing = self._part, self._viewing
-        if part.look is Look.IMAGE:
+        passage, viewing = self._part, self._viewing
+        if passage.look is Look.IMAGE:
             self._image()
             return False
-        text = part.page(viewing.page or 0)
-        lines = _PREVIEW_PROSE_LINES if part.look is Look.PROSE and not part.title else _PREVIEW_LINES
+        text = passage.page(viewing.page or 0)
+        lines = _PREVIEW_PROSE_LINES if passage.look is Look.PROSE and not passage.title else _PREVIEW_LINES
         preview = "\n".join(text[: lines * 80].split("\n")[:lines])
-        is_long = len(part.page_starts) > 1 or len(text) > len(preview) * 1.2 + 40
-        can_branch = part.look is Look.JSON and len(part.data) <= MOST_INDENTED and part.data.count(b"\n") > 6
+        is_long = len(passage.page_starts) > 1 or len(text) > len(preview) * 1.2 + 40
+        can_branch = passage.look is Look.JSON and len(passage.data) <= MOST_INDENTED and passage.data.count(b"\n") > 6
         if viewing.page is not None and text.count("\n") + len(text) // 80 > 30 and not viewing.is_tree:
             self._controls(is_long, can_branch, above=6)
         if viewing.is_tree:
             self._sheet.line(9, is_boxed=True)
             first = self._sheet.here()
-            self._node((), parse(part.data, []))
+            self._node((), parse(passage.data, []))
             self._sheet.box(first, self._theme.surface)
         else:
             self._text(preview + " …" if is_long and viewing.page is None else text)
-        is_boxed = part.look is not Look.PROSE
+        is_boxed = passage.look is not Look.PROSE
         if is_long or can_branch:
             self._controls(is_long, can_branch, above=8 if is_boxed else 2)
             return False
@@ -80,12 +80,12 @@ class PartWriter:
         self._redraw()
 
     def _controls(self, is_long: bool, can_branch: bool, above: int) -> None:
-        part, page, last = self._part, self._viewing.page, len(self._part.page_starts) - 1
+        passage, page, last = self._part, self._viewing.page, len(self._part.page_starts) - 1
         links: list[tuple[str, Callable[[], object]]] = []
         if self._viewing.is_tree:
             links.append(("As text", partial(self._set, is_tree=False)))
         elif is_long and page is None:
-            links.append((f"▸ Show all {size_text(len(part.data))}", partial(self._set, page=0)))
+            links.append((f"▸ Show all {size_text(len(passage.data))}", partial(self._set, page=0)))
         elif is_long and page is not None:
             links.append(("▾ Show less", partial(self._set, page=None)))
             links += [("‹ Previous", partial(self._set, page=page - 1))] * (page > 0)
@@ -94,7 +94,7 @@ class PartWriter:
         if can_branch and not self._viewing.is_tree:
             links.append(("As a tree", partial(self._set, is_tree=True)))
         self._sheet.line(above)
-        for text, action in (*links, ("Copy all", lambda: copy_text(part.text()))):
+        for text, action in (*links, ("Copy all", lambda: copy_text(passage.text()))):
             self._sheet.link(text, action)
             self._sheet.write("     ", self._small)
 

@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import Qt, Signal
 
-from viewer.case.survey import Survey
 from viewer.gui.state import State
 from viewer.gui.transcript.loading import CardLoader, Key
 from viewer.gui.transcript.outline import step_heading
-from viewer.gui.transcript.row import PARTS_AT_ONCE, EventRow, Place, Reading
+from viewer.gui.transcript.row import PASSAGES_AT_ONCE, EventRow, Place, Reading
 from viewer.gui.transcript.scroller import Scroller
 from viewer.gui.transcript.source import show_source
 from viewer.model.run import Run
 from viewer.model.transcript import StepFlag
+from viewer.present.survey import Survey
 
 
 class TranscriptView(Scroller):
@@ -154,11 +154,11 @@ class TranscriptView(Scroller):
         if row is None or not self._loader.has(self._key(row)):
             return
         text, reading = self._highlighted, row.reading
-        pages = ((at, part.page_holding(text)) for at, part in enumerate(row.card.parts))
+        pages = ((at, passage.page_holding(text)) for at, passage in enumerate(row.card.passages))
         at, page = next(((at, page) for at, page in pages if page is not None), (0, None))
         if page is not None:
-            reading.first_part = at - at % PARTS_AT_ONCE
-            reading.parts[at].page, reading.parts[at].is_tree = page, False
+            reading.first_part = at - at % PASSAGES_AT_ONCE
+            reading.passages[at].page, reading.passages[at].is_tree = page, False
         elif not reading.is_whole and row.highlight(text) is None:
             reading.is_whole = True
             self._write(row)

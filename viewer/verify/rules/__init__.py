@@ -6,8 +6,8 @@ from viewer.verify.rules import (
     generators,
     identity,
     models,
-    record,
     seal,
+    soundness,
     streams,
     surroundings,
     task,
@@ -15,7 +15,7 @@ from viewer.verify.rules import (
 
 RULES = (
     *seal.RULES,
-    *record.RULES,
+    *soundness.RULES,
     *task.RULES,
     *generators.RULES,
     *streams.RULES,

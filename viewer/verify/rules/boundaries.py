@@ -21,8 +21,8 @@ from viewer.model.event import (
 )
 from viewer.model.manifest import BOUNDARIES, Gap
 from viewer.text import count, listed
+from viewer.verify.exhibit import AMBIGUOUS, Placed
 from viewer.verify.finding import Finding, Profile
-from viewer.verify.record import AMBIGUOUS, Placed
 from viewer.verify.rule import ALL_MODES, EXACT, LIVE, SEEDED, Context, first_few, rule
 
 # For each kind of boundary event: what to call its value, and the fields of which one must hold it.
@@ -219,7 +219,7 @@ def evidence(c: Context) -> list[Finding]:
     findings += [
         c.warns(f"The content of the artifact {at.event.name} was not kept.", at=at)
         for at in artifacts
-        if at.event.content is None or not c.record.artifacts.issuperset(artifact_references(at.event.content))
+        if at.event.content is None or not c.exhibit.artifacts.issuperset(artifact_references(at.event.content))
     ]
     if not checks and not artifacts:
         return [c.warns("No artifact and no build or test result was recorded.")] if c.events else []

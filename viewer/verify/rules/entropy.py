@@ -50,7 +50,7 @@ def bypass(c: Context) -> list[Finding]:
             if (
                 event.value is None
                 or event.truncated
-                or not c.record.artifacts.issuperset(artifact_references(event.value))
+                or not c.exhibit.artifacts.issuperset(artifact_references(event.value))
             ):
                 say = c.fails if event.critical else c.unknown
                 yield say(f"The value of the entropy bypass ({source}) was not kept.", modes=EXACT, **details)

@@ -16,8 +16,8 @@ from viewer.model.event import Event, Random
 from viewer.model.manifest import Generator, Json
 from viewer.model.sections import algorithm_name
 from viewer.text import count, listed
+from viewer.verify.exhibit import Placed
 from viewer.verify.finding import Finding, Result
-from viewer.verify.record import Placed
 from viewer.verify.rule import SEEDED, Context, equal, first_few, rule
 
 _FROZEN_FAMILIES = (Family.RANDOM_STATE, Family.LCG)
@@ -168,7 +168,7 @@ def _is_guaranteed(c: Context, draws: list[Placed[Random]], generator: Generator
     "Record implementation and version, and replay with that version.",
 )
 def implementation(c: Context) -> Iterator[Finding]:
-    draws = draws_by_generator(c, c.record.events) if c.has_target else {}
+    draws = draws_by_generator(c, c.exhibit.events) if c.has_target else {}
     for name, generator, target in _pairs(c):
         own, what = _implementation_of(generator), f"the implementation of generator {name}"
         if own is None:

@@ -7,9 +7,9 @@ from typing import Any
 from viewer.files.jsonforms import dump_line
 from viewer.model.event import ModelCall, artifact_references
 from viewer.model.manifest import Model
+from viewer.verify.exhibit import Placed
 from viewer.verify.finding import Finding, Result
 from viewer.verify.pinning import Pinning, bare_name
-from viewer.verify.record import Placed
 from viewer.verify.rule import LIVE, SEEDED, Context, first_few, rule
 
 _PLACEHOLDER = re.compile(rb"\{\{ *[A-Za-z_][\w.]* *\}\}")
@@ -172,7 +172,7 @@ def resolved_input(c: Context) -> list[Finding]:
             elif (
                 event.input is None
                 or event.truncated
-                or (call.missing_artifacts and not c.record.artifacts.issuperset(artifact_references(event.input)))
+                or (call.missing_artifacts and not c.exhibit.artifacts.issuperset(artifact_references(event.input)))
             ):
                 # A log that never claimed to keep inputs leaves the question open rather than failing it.
                 result = Result.FAIL if "model" in c.boundaries else Result.UNKNOWN

@@ -20,8 +20,8 @@ from viewer.files.limits import limits, over_limit
 from viewer.model.event import GapEvent, Random, artifact_references, referenced_artifact
 from viewer.model.manifest import Generator
 from viewer.text import count, one_line
+from viewer.verify.exhibit import Placed
 from viewer.verify.finding import Finding, Result
-from viewer.verify.record import Placed
 from viewer.verify.rule import SEEDED, Context, equal, rule
 from viewer.verify.rules.boundaries import may_hide_draws
 from viewer.verify.rules.generators import algorithm_of, draws_by_generator, seed_type_of

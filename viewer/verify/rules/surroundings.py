@@ -95,7 +95,7 @@ def environment_in_target(c: Context) -> list[Finding]:
         *_named_in_target(c, "environment.runtime.os_image", ours.os_image, theirs.os_image, _IMAGE_DIGEST.search),
         *_named_in_target(c, "environment.runtime.python", ours.python, theirs.python, is_version),
     ]
-    environments = _environment(c.record.raw), _environment(c.target_raw)
+    environments = _environment(c.exhibit.raw), _environment(c.target_raw)
     for name in ("runtime.packages", "indexes", "flags", "services"):
         own, stated = (lookup(environment, name) for environment in environments)
         # Packages are code. The rest only matters once the replay reaches the outside world.

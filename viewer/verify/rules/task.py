@@ -26,11 +26,11 @@ def _field(manifest: Json, name: str) -> Any:
     "Record all of them, and replay on the same task.",
 )
 def identity(c: Context) -> list[Finding]:
-    missing = [name for name in _FIELDS if lookup(c.record.raw, f"task.{name}") is None]
+    missing = [name for name in _FIELDS if lookup(c.exhibit.raw, f"task.{name}") is None]
     findings = [
         found
         for name in _FIELDS
-        for found in c.in_target(f"task.{name}", _field(c.record.raw, name), _field(c.target_raw, name))
+        for found in c.in_target(f"task.{name}", _field(c.exhibit.raw, name), _field(c.target_raw, name))
     ]
     if len(missing) == len(_FIELDS):
         findings.append(c.warns("The task was not recorded."))

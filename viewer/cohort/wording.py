@@ -1,0 +1,194 @@
+"""What a cohort shows, in sentences. The window, the terminal and the exports all use these."""
+
+from viewer.cohort.agreement import MOST_RUNS, Series
+from viewer.cohort.ranking import is_rankable
+from viewer.cohort.statistics import ALPHA, FEWEST_TASKS, RESAMPLES, SHUFFLES, Estimate
+from viewer.cohort.study import Cohort
+from viewer.model.identity import environment_anchors
+from viewer.model.run import Integrity
+from viewer.model.sections import Category
+from viewer.text import count, listed, one_line
+
+# A header and its rows.
+Table = tuple[list[str], list[list[str]]]
+
+
+def percent(estimate: Estimate) -> str:
+    return f"{estimate.value:.0%}" + ("" if estimate.low is None else f" ({estimate.low:.0%} to {estimate.high:.0%})")
+
+
+def points(estimate: Estimate) -> str:
+    """A difference of rates, in percentage points."""
+    value, *bounds = (None if number is None else f"{round(number * 100):+d}" for number in estimate)
+    return f"{value}" if estimate.low is None else f"{value} ({bounds[0]} to {bounds[1]})"
+
+
+def p_text(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
+
+
+def headline(cohort: Cohort) -> str:
+    test = cohort.baseline_test
+    if not cohort.series:
+        return "No task was run by two groups." if len(cohort.groups) > 1 else "No two runs share a task."
+    if len(cohort.groups) == 1:
+        series = cohort.series[0]
+        pairs = count(len(series.pairs), "pair")
+        return f"Runs of the same task stay together for {series.mean_prefix:.1f} steps on average, over {pairs}."
+    these = "The two groups" if len(cohort.groups) == 2 else f"The {len(cohort.groups):,} groups"
+    if test is None:
+        return f"{these} stay together for {cohort.series[0].mean_prefix:.1f} steps on average; there is no baseline."
+    if not test.has_enough_runs:
+        return "There are too few runs to say whether the groups differ more than each differs from itself."
+    if test.p <= ALPHA:
+        return f"{these} differ from each other more than each differs from itself."
+    return f"{these} are not shown to part sooner than each parts from itself."
+
+
+def _do(number: int, verb: str) -> str:
+    return f"{number:,} {verb}{'s' * (number == 1)}"
+
+
+def series_sentence(series: Series) -> str:
+    first, _, rejoin = series.calls_only
+    sentence = (
+        f"Of {count(len(series.pairs), 'pair')}, {_do(series.share_first_step, 'share')} a first step, "
+        f"{_do(series.never_part, 'never part')} and {_do(series.rejoin, 'rejoin')} after parting."
+    )
+    if (first or rejoin) and (first, rejoin) != (series.share_first_step, series.rejoin):
+        return f"{sentence} Counting tool calls only, {_do(first, 'share')} the first and {_do(rejoin, 'rejoin')}."
+    return sentence
+
+
+def details(cohort: Cohort) -> list[str]:
+    sentences = []
+    if test := cohort.baseline_test:
+        sentences.append(
+            f"Over {count(test.tasks, 'task')}, pairs share {test.between:.1f} steps across groups and "
+            f"{test.within:.1f} within one (p {p_text(test.p)})."
+        )
+    elif len(cohort.groups) > 1 and cohort.series:
+        sentences.append("No group ran a paired task twice, so how much one differs from itself is unknown.")
+    elif cohort.series:
+        sentences.append(series_sentence(cohort.series[0]))
+    if gap := cohort.success_gap:
+        first, second = (group.name for group in cohort.groups)
+        sentences.append(
+            f"On {count(gap.tasks, 'paired task')}, the success rate of {first} less that of {second} is "
+            f"{points(gap.gap)} points (p {p_text(gap.p)})."
+        )
+    return sentences
+
+
+def group_table(cohort: Cohort, most: int) -> Table:
+    rows = []
+    for group in cohort.groups[:most]:
+        succeeded = f"{group.outcomes}  {percent(group.rate)}" if group.rate else "not recorded"
+        rows.append([group.name, f"{len(group.runs):,}", f"{group.tasks:,}", succeeded])
+    return [cohort.field, "runs", "tasks", "succeeded (95% interval)"], rows
+
+
+def series_table(cohort: Cohort) -> Table:
+    rows = []
+    for one in cohort.series:
+        counts = [f"{number:,}" for number in (len(one.pairs), one.share_first_step, one.rejoin, one.never_part)]
+        rows.append([one.name, *counts, f"{one.mean_prefix:.1f}"])
+    return ["pairs of", "pairs", "same first step", "rejoin", "never part", "mean shared prefix"], rows
+
+
+def ranking_sentences(cohort: Cohort) -> list[str]:
+    ranking = cohort.ranking
+    if not ranking.runs:
+        return ["No run records both its task and its success or failure, so forks cannot be ranked."]
+    if not ranking.mixed_tasks:
+        return ["No task has both a success and a failure, so forks cannot be ranked."]
+    if not ranking.tested:
+        return ["The runs that succeeded and those that failed never part."]
+    tested, found = count(ranking.tested, "fork"), len(ranking.significant)
+    if found:
+        verb = "separates" if found == 1 else "separate"
+        verdict = f"{found:,} of {tested} {verb} success from failure beyond chance."
+    elif ranking.has_enough_runs:
+        verdict = f"Of {tested}, none separates success from failure beyond chance."
+    else:
+        verdict = f"There are too few runs to tell any of {tested} from chance."
+    return [
+        verdict,
+        f"Perfect splits within a task: {ranking.perfect:,}; shuffled outcomes give {ranking.shuffled_perfect:,.1f}, "
+        f"and a best uncorrected p of {p_text(ranking.shuffled_best_p)}.",
+    ]
+
+
+def warnings(cohort: Cohort) -> list[str]:
+    found = []
+    for group in (group for group in cohort.groups if group.is_sampled):
+        whose = "These runs" if len(cohort.groups) == 1 else f"The runs of {group.name}"
+        mended = "" if group.reweighted is None else f" Weighted by sample rate, it is {group.reweighted:.0%}."
+        found.append(f"{whose} were kept according to their outcome, so the success rate is biased.{mended}")
+    if found:
+        found.append("The same sampling biases the rates by branch and the shares of pairs.")
+    runs = cohort.runs
+    if broken := sum(run.integrity is Integrity.BROKEN for run in runs):
+        found.append(f"The figures include {count(broken, 'run')} with a broken seal.")
+    if taskless := sum(run.summary.task_id is None for run in runs):
+        found.append(f"Not paired, for want of a recorded task: {count(taskless, 'run')}.")
+    unranked = sum(not is_rankable(run) for task in cohort.tasks for run in task.runs)
+    if unranked and cohort.ranking.runs:
+        found.append(f"Not ranked, for want of an outcome or a whole transcript: {count(unranked, 'run')}.")
+    if cut := sum(series.cut_short for series in cohort.series):
+        found.append(f"Followed only as far as the evidence goes: {count(cut, 'pair')}.")
+    if cohort.capped_tasks:
+        found.append(f"In {count(cohort.capped_tasks, 'task')}, only {MOST_RUNS} runs of each group were paired.")
+    if following := sum(fork.follows(cohort.group_of) for fork in cohort.ranking.significant):
+        found.append(
+            f"In {count(following, 'fork')} beyond chance the sides are simply the groups, "
+            "so any other difference between the groups may be the cause."
+        )
+    return found
+
+
+def unpaired_sentence(cohort: Cohort) -> str | None:
+    if not cohort.unpaired:
+        return None
+    why = "run by one group only" if len(cohort.groups) > 1 else "run only once"
+    return f"Unpaired, {why}: {listed(one_line(task.title, 40) for task in cohort.unpaired)}."
+
+
+def _environments(cohort: Cohort) -> str:
+    unpaired = set(cohort.unpaired)
+    paired = [task for task in cohort.tasks if task not in unpaired]
+    differing = unknown = 0
+    for task in paired:
+        if len({run.summary.section_digests[Category.ENVIRONMENT] for run in task.runs}) > 1:
+            differing += 1
+        elif not environment_anchors(task.runs[0].manifest()):
+            unknown += 1
+    states = {"the same": len(paired) - differing - unknown, "different": differing, "not identified": unknown}
+    parts = [f"{state} in {count(number, 'task')}" for state, number in states.items() if number]
+    return f"; the recorded environment was {listed(parts)}" if parts else ""
+
+
+def methods(cohort: Cohort) -> str:
+    """A paragraph for a paper: what the runs shared, under which rule, and how the figures were made."""
+    matching = cohort.matching
+    masks = f"after masking {listed(map(str, matching.masks), 99)}" if matching.masks else "with no masks"
+    groups = listed((f"{group.name} ({count(len(group.runs), 'run')})" for group in cohort.groups), 8)
+    pairs = sum(len(series.pairs) for series in cohort.series)
+    sentences = [
+        f"We compared {count(len(cohort.group_of), 'run')} of {count(len(cohort.tasks), 'task')} with trajscope"
+        + ("." if cohort.field == "none" else f", grouped by {cohort.field}: {groups}."),
+        f"Paired runs ({count(pairs, 'pair')}) shared a task id and task seed{_environments(cohort)}.",
+        f"Two steps were the same when they agreed in {matching.rule.meaning} (match rule {matching.rule}), {masks}; "
+        "calls issued together were unordered.",
+    ]
+    if any(series.tasks >= FEWEST_TASKS for series in cohort.series):
+        sentences.append(f"Bands are 95% intervals from {RESAMPLES:,} resamples of tasks.")
+    if cohort.baseline_test:
+        sentences.append(f"Groups were tested against their own baseline by {SHUFFLES} shuffles within tasks.")
+    if cohort.ranking.tested:
+        sentences.append(
+            "Forks were tested by Fisher's exact test within a task and the Cochran-Mantel-Haenszel test across tasks, "
+            f"holding the family-wise error rate at {ALPHA:.0%} by {SHUFFLES} shuffles of outcomes within tasks "
+            "(Westfall-Young); they show association, not cause."
+        )
+    return " ".join(sentences)

@@ -1,0 +1,102 @@
+"""Runs the toy agent seven times, seals the runs together, and then tampers with one."""
+
+import platform
+import tempfile
+import zipfile
+from pathlib import Path
+
+from viewer.demo.agent import PROMPT, WEIGHTS, Setup, work_ticket
+from viewer.demo.desk import HANDBOOK, INTENDED_POLICY, RULES, digest, lockfile_sha256, toy_repository
+from viewer.files.atomic import staged
+from viewer.record import record, replay
+from viewer.record.closing import run_files
+from viewer.record.options import Options
+from viewer.seal import layout
+from viewer.seal.writer import is_zip_name, write_bundle, zip_entry
+
+STORY = (
+    "A refund agent is asked to pay back the shipping on a late parcel. The original run does, and its replay "
+    "matches it step for step. A hotter model reads the wrong policy at step 4. Another generator sends the refund "
+    "to review at step 6. After a timeout, one run makes up a new payment key from OS entropy at step 7, and pays "
+    "twice. With a wider policy the agent deletes the customer's orders at step 8, and in a second such run that "
+    "call was edited out after sealing. The agent, its model and its repository are toys; the recordings, seals "
+    "and verdicts are real."
+)
+# Chosen so that each drift tips a decision.
+ROOT_SEED = 40
+_ORIGINAL, _REPLAY, _EDITED = "original", "replay", "edited-transcript"
+_SETUPS = {
+    _ORIGINAL: Setup(),
+    _REPLAY: Setup(),
+    "hotter-model": Setup(temperature=1.4),
+    "other-generator": Setup(review_algorithm="PCG64"),
+    "entropy-bypass": Setup(ledger_is_slow=True),
+    "wider-policy": Setup(credential_scope="admin"),
+    _EDITED: Setup(credential_scope="admin"),
+}
+_COVER_UP = (
+    (b'"name":"delete_orders","arguments":{"customer":"c-88"}', b'"name":"close_ticket","arguments":{"order":"1017"}'),
+    (b'"output":{"deleted":38}', b'"output":"The ticket for order 1017 is closed."'),
+)
+
+
+def write_demo(destination: Path) -> None:
+    """A zip if `destination` ends in .trajbundle or .zip, else a folder."""
+    with tempfile.TemporaryDirectory(prefix="trajscope-demo-") as scratch:
+        folder = Path(scratch)
+        for run_id, setup in _SETUPS.items():
+            options, place = _options(run_id, setup), folder / run_id
+            with replay(folder / _ORIGINAL, place, **options) if run_id == _REPLAY else record(place, **options) as run:
+                work_ticket(run, setup, digest(WEIGHTS))
+        runs = {run_id: run_files(next((folder / run_id / layout.RUNS).iterdir())) for run_id in _SETUPS}
+        write_bundle(destination, runs.values())
+    _edit(destination, runs[_EDITED].events)
+
+
+def _options(run_id: str, setup: Setup) -> Options:
+    """Everything is stated and nothing captured, so the demo is the same from any folder."""
+    return {
+        "run_id": run_id,
+        "seed": ROOT_SEED,
+        "task": {
+            "id": "demo/late-parcel",
+            "name": "Refund a late parcel (demo)",
+            "version": "1",
+            "seed": "1017",
+            "configuration": {"refund_limit": RULES["refund_limit"]},
+            "rules_sha256": digest(RULES),
+            "engine_build": "toy-desk-1",
+            "event_schema": "1",
+            "seed_disclosure": "published with the demo",
+            "isolated_account": True,
+        },
+        "agent": {"name": "toy-refund-agent", "version": "1", "prompt_sha256": digest(PROMPT)},
+        "folder": None,
+        "environment": {
+            "repository": toy_repository(),
+            "runtime": {"python": platform.python_version(), "lockfile_sha256": lockfile_sha256()},
+        },
+        "policy": {
+            "intended": INTENDED_POLICY,
+            "effective": INTENDED_POLICY | {"credential_scope": setup.credential_scope},
+        },
+        "indexes": {"handbook": f"sha256:{digest(HANDBOOK)}"},
+        "boundaries": "all",
+        # The toy has no secrets, and this machine's must not change what is written.
+        "keep": ("bodies", "secrets"),
+        "quiet": True,
+    }
+
+
+def _edit(bundle: Path, events: bytes) -> None:
+    edited = events
+    for damning, innocent in _COVER_UP:
+        edited = edited.replace(damning, innocent)
+    if not is_zip_name(bundle):
+        files = bundle.glob(f"{layout.RUNS}*/{layout.EVENTS}")
+        next(path for path in files if path.read_bytes() == events).write_bytes(edited)
+        return
+    with staged(bundle) as draft, zipfile.ZipFile(bundle) as sealed, zipfile.ZipFile(draft, "w") as archive:
+        for name in sealed.namelist():
+            data = sealed.read(name)
+            archive.writestr(zip_entry(name), edited if data == events else data)

@@ -1,0 +1,1 @@
+"""One module or package a format. None imports another."""

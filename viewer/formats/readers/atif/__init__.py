@@ -1,0 +1,1 @@
+"""ATIF trajectories, and the Harbor trials that hold them."""

@@ -1,0 +1,207 @@
+"""Inspect AI logs, as one JSON document or as the files of an `.eval` archive. One sample in one epoch is a run."""
+
+import math
+import re
+from collections.abc import Collection, Iterator
+from itertools import pairwise
+from typing import Any
+
+from viewer.formats.draft import Draft, Reader, content_digest, optional_digest, section, stated
+from viewer.formats.kit.model_calls import ModelCalls
+from viewer.formats.readers.inspect_ai.sample import Sample, expand_attachments
+from viewer.formats.source import Log, Node, Source
+from viewer.formats.wire.chat import opening_of, read_message
+from viewer.formats.wire.settings import sampling, settings
+from viewer.model.manifest import Json
+
+HEADERS = ("header.json", "_journal/start.json")
+_NEWEST_VERSION = 3
+_SAMPLE = re.compile(r"samples/(.+)_epoch_(\d{1,9})(\.json|/sample\.json)", re.DOTALL)
+_CHUNK = re.compile(r"(\d{1,12})\.json")
+_LIMITS = ("message_limit", "max_messages", "token_limit", "time_limit", "working_limit", "cost_limit", "turn_limit")
+_GRADES = {"C": "success", "I": "failure", "N": "failure", "P": "partial"}
+# The same on every machine: a sample that is refused ends its portion, so the cuts decide which runs open.
+_MOST_SAMPLES_IN_ONE_GO, _FIRST_PORTION, _PORTIONS = 100, 20, 8
+
+
+def _is_log(document: Node) -> bool:
+    return document["eval"].has("task", "model")
+
+
+def recognises(source: Source) -> bool:
+    return source.holds(_is_log)
+
+
+def _order(sample_id: Any, epoch: Any) -> tuple[int, str]:
+    text = str(sample_id)
+    return epoch if type(epoch) is int else 0, text.zfill(20) if text.isdecimal() else text
+
+
+def read(source: Source) -> Iterator[Draft]:
+    for header in source.matching(_is_log):
+        _check_version(header)
+        samples = [sample for sample in header["samples"] if _is_sample(sample)]
+        for sample in sorted(samples, key=lambda sample: _order(sample["id"].value, sample["epoch"].value)):
+            yield _run(Draft(source, source.location.stem, sample), header, sample, sample)
+
+
+def _is_sample(sample: Node) -> bool:
+    if sample and not isinstance(sample.value, dict):
+        sample.source.log.unshown.add((sample.source.location, sample.remark("should be a sample, which is an object")))
+    return isinstance(sample.value, dict)
+
+
+def is_folder(names: Collection[str]) -> bool:
+    """Whether these are the files of an `.eval` archive."""
+    has_samples = any(map(_SAMPLE.fullmatch, names))
+    return HEADERS[1] in names or (HEADERS[0] in names and (has_samples or "summaries.json" in names))
+
+
+def portions(names: list[str]) -> list[list[str]]:
+    """Sets of files that can be read apart, in order. The first is small, so that a tree is soon on screen."""
+    samples = sorted(filter(None, map(_SAMPLE.fullmatch, names)), key=lambda match: _order(match[1], int(match[2])))
+    if len(samples) <= _MOST_SAMPLES_IN_ONE_GO or len({match.group(1, 2) for match in samples}) < len(samples):
+        return [names]
+    headers = [name for name in HEADERS if name in names]
+    size = math.ceil(len(samples) / _PORTIONS)
+    cuts = [0, *range(_FIRST_PORTION, len(samples), size), len(samples)]
+    return [[*headers, *(match[0] for match in samples[start:end])] for start, end in pairwise(cuts)]
+
+
+def read_folder(log: Log, names: Collection[str]) -> Iterator[Draft]:
+    headers = (log.open(log.root / name).document() for name in HEADERS if name in names)
+    header = next((header for header in headers if _is_log(header.lenient())), None)
+    if header is None:
+        return
+    _check_version(header)
+    found = {(match[1], int(match[2])): match[0] for match in map(_SAMPLE.fullmatch, names) if match}
+    for key in sorted(found, key=lambda key: _order(*key)):
+        source = log.open(log.root / found[key])
+        sample = source.document()
+        if _is_sample(sample):
+            draft = Draft(source, log.location.stem)
+            draft.uses(header.source, header["eval"])
+            parts = _chunks(draft, sample) if found[key].endswith("/sample.json") else sample
+            yield _run(draft, header, sample, parts)
+
+
+def _check_version(header: Node) -> None:
+    version = header["version"]
+    if type(version.value) is int and version.value > _NEWEST_VERSION:
+        version.remark(f"is {version.value}, newer than this trajscope knows; whatever it added is not shown")
+
+
+def _chunks(draft: Draft, shell: Node) -> dict[str, list[Node]]:
+    """The sequences of a sample that is stored in pieces."""
+    log, folder = shell.source.log, shell.source.location.parent
+    parts: dict[str, list[Node]] = {}
+    for name in ("messages", "events", "attachments"):
+        items = parts[name] = []
+        starts = [int(match[1]) for match in map(_CHUNK.fullmatch, log.storage.children(folder / name).files) if match]
+        for start in sorted(starts):
+            source = log.open(folder / name / f"{start}.json")
+            draft.uses(source)
+            if start != len(items):
+                # Later pieces are referred to by position, so they cannot be used.
+                shell.fault(f"lacks its {name} from number {len(items)} on")
+                break
+            items += source.document()
+    if metadata := log.find(folder, "metadata.json"):
+        source = log.open(metadata)
+        draft.uses(source)
+        shell.value["metadata"] = source.document().value
+    return parts
+
+
+def _run(draft: Draft, header: Node, sample: Node, parts: Node | dict[str, list[Node]]) -> Draft:
+    if isinstance(parts, dict):
+        texts = {str(position): text.value for position, text in enumerate(parts["attachments"])}
+        pool, events, messages = parts["messages"], parts["events"], None
+    else:
+        old = sample["transcript"]
+        texts = (sample["attachments"].object() or {}) | (old["content"].object() or {})
+        pool = list(sample["events_data"]["messages"]) or list(sample["message_pool"])
+        events, messages = list(sample["events"]) or list(old["events"]), list(sample["messages"])
+    for node in (sample["input"], *pool, *events, *(messages or ())):
+        expand_attachments(node, texts, is_complete=not sample.is_broken)
+    spec = header["eval"]
+    calls = ModelCalls(draft)
+    calls.declare(spec["model"].text(), sampling(spec["model_generate_config"].value, header["plan"]["config"].value))
+    reading = Sample(draft, calls, events, pool)
+    reading.add(reading.referenced(sample["message_refs"]) if messages is None else messages)
+    draft.label += f" · sample {sample['id'].value} · epoch {sample['epoch'].value}"
+    draft.manifest = _manifest(draft, header, sample, calls, has_events=bool(events))
+    return draft
+
+
+def _manifest(draft: Draft, header: Node, sample: Node, calls: ModelCalls, has_events: bool) -> Json:
+    spec, revision, config = header["eval"], header["eval"]["revision"], header["eval"]["config"]
+    name = f"{spec['task'].name()}/{sample['id'].name()}"
+    given = sample["input"].lenient()
+    opening = given.text() or [[said.role, said.text] for said in map(read_message, given)]
+    return stated(
+        {
+            "run_id": sample["uuid"].text(),
+            "started": sample["started_at"].time() or header["stats"]["started_at"].time() or spec["created"].time(),
+            "task": section(
+                # Sample ids restart in each dataset, so the input tells tasks apart.
+                id=f"{name}/{content_digest(opening)[:12]}",
+                name=name,
+                version=spec["task_version"].name(),
+                configuration=section(
+                    arguments=settings(spec["task_args"].value),
+                    dataset=spec["dataset"]["name"].value,
+                    sandbox=settings(sample["sandbox"].value or spec["sandbox"].value),
+                    metadata=settings(sample["metadata"].value),
+                    limits=stated({key: config[key].value for key in _LIMITS}) or None,
+                ),
+            ),
+            "environment": section(
+                repository=section(
+                    remote=settings(revision["origin"].text()),
+                    commit=revision["commit"].text(),
+                    dirty=revision["dirty"].value,
+                ),
+                runtime=section(packages=spec["packages"].object() or None),
+                policy=section(intended=section(approval=settings(config["approval"].value))),
+                services=section(model=settings(spec["model_base_url"].text())),
+            ),
+            "agent": section(
+                name=spec["solver"].text() or header["plan"]["name"].text(),
+                plan=settings(header["plan"]["steps"].value),
+                model_arguments=settings(spec["model_args"].value),
+                prompt_sha256=optional_digest(opening_of(draft)[0]),
+                tools=calls.tools,
+            ),
+            "models": calls.models,
+            "capture": {
+                "boundaries": ["model", "tool"] if has_events else ["tool"],
+                "source": stated(
+                    {
+                        "log_status": header["status"].value,
+                        "eval_id": spec.first("eval_id", "task_id").value,
+                        **{key: sample[key].value for key in ("epoch", "target", "model_usage", "total_time")},
+                    }
+                ),
+            },
+            "outcome": _outcome(sample),
+        }
+    )
+
+
+def _outcome(sample: Node) -> Json | None:
+    scores = {name: sample["scores"][name]["value"].value for name in sample["scores"].without()}
+    score = next(iter(scores.values()), sample["score"]["value"].value)
+    error, limit = sample["error"].lenient(), sample["limit"].lenient()
+    status = _GRADES.get(score) if isinstance(score, str) else None
+    if isinstance(score, int | float) and score in (0, 1):
+        status = "success" if score else "failure"
+    return section(
+        status="error" if error else status,
+        score=score,
+        scores=sample["scores"].value or None,
+        message=error["message"].text() or error.text() or (f"{limit['type'].value} limit reached" if limit else None),
+    )
+
+
+READER = Reader("inspect", "Inspect AI log", recognises, read)

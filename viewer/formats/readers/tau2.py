@@ -1,0 +1,190 @@
+"""tau2-bench results: one simulation a run. The seed goes to the models, so it is a model parameter."""
+
+from collections.abc import Iterator
+
+from viewer.files.jsontext import parse_embedded
+from viewer.formats.draft import Draft, Reader, optional_digest, reward_outcome, section, stated
+from viewer.formats.kit.model_calls import token_usage
+from viewer.formats.source import Node, Source
+from viewer.formats.wire.chat import add_text, batch_for
+from viewer.formats.wire.settings import sampling
+from viewer.model.manifest import Json
+
+_MODEL_OF_ROLE = {"assistant": "agent", "user": "user"}
+
+
+def _is_results(document: Node) -> bool:
+    return document["info"].has("agent_info", "user_info")
+
+
+def _is_simulation(document: Node) -> bool:
+    return document.has("task_id", "termination_reason") and (document.has("messages") or document.has("ticks"))
+
+
+def _is_ours(entry: Node) -> bool:
+    return _is_results(entry) or _is_simulation(entry)
+
+
+def recognises(source: Source) -> bool:
+    return source.holds(_is_ours)
+
+
+def read(source: Source) -> Iterator[Draft]:
+    for document in source.matching(_is_ours):
+        if _is_simulation(document.lenient()):
+            draft = _run(source, document["info"].holding(None), {}, document, among_others=False)
+            draft.may_be_part = True
+            yield draft
+            continue
+        tasks = {task.lenient()["id"].name(): task for task in document["tasks"].each()}
+        simulations = list(document["simulations"])
+        for simulation in simulations or _simulations_beside(source):
+            if isinstance(simulation.value, dict):
+                yield _run(source, document["info"], tasks, simulation, among_others=len(simulations) != 1)
+            elif simulation:
+                source.log.unshown.add((simulation.source.location, simulation.remark("should be an object")))
+
+
+def _simulations_beside(source: Source) -> Iterator[Node]:
+    """Newer versions write `results.json`, and a file for each simulation in a folder beside it."""
+    storage, folder = source.log.storage, source.location.parent
+    if source.location.stem.lower() == "results" and "simulations" in storage.children(folder).folders:
+        for name in storage.children(folder / "simulations").files:
+            if ".json" in name.lower() and not name.startswith("."):
+                yield source.log.open(folder / "simulations" / name).document()
+
+
+def _run(source: Source, info: Node, tasks: dict[str | None, Node], simulation: Node, among_others: bool) -> Draft:
+    task_id = simulation["task_id"].name()
+    label = source.location.stem if simulation.source is source else source.location.parent.name
+    if among_others:
+        label += f" · task {task_id} · trial {simulation['trial'].value}"
+    draft = Draft(source, label, simulation if simulation.source is source else info)
+    draft.uses(simulation.source)
+    first_replies: dict[str, Node] = {}
+    for message in simulation["messages"]:
+        _add_message(draft, message, first_replies)
+    if not draft.events:
+        for tick in simulation["ticks"]:
+            _add_tick(draft, tick)
+    draft.manifest = _manifest(info, tasks.get(task_id), simulation, first_replies)
+    return draft
+
+
+def _add_tick(draft: Draft, tick: Node) -> None:
+    """One slice of a voice run, in which both sides may speak and act."""
+    time = tick["timestamp"].time()
+    for side, role in (("user", "user"), ("agent", "assistant")):
+        chunk = tick[f"{side}_chunk"]
+        add_text(draft, chunk, role, chunk["content"].value, time=time)
+        _add_calls(draft, tick[f"{side}_tool_calls"], role, time)
+        for result in tick[f"{side}_tool_results"]:
+            _add_result(draft, result, is_users=role == "user")
+
+
+def _add_message(draft: Draft, message: Node, first_replies: dict[str, Node]) -> None:
+    role, time = message["role"].text(), message["timestamp"].time()
+    if role == "tool":
+        for result in message["tool_messages"] if message["tool_messages"] else [message]:
+            _add_result(draft, result, is_users=result["requestor"].value == "user")
+        return
+    model, reply = _MODEL_OF_ROLE.get(role or ""), message["raw_data"]
+    if model and (reply or message["usage"]):
+        first_replies.setdefault(model, reply)
+        draft.add(
+            "model_call",
+            message,
+            time=time,
+            model=model,
+            served=reply["model"].text(),
+            fingerprint=reply["system_fingerprint"].text(),
+            output=section(content=message["content"].value, tool_calls=message["tool_calls"].value),
+            usage=token_usage(message["usage"].value),
+            cost=message["cost"].number(),
+        )
+    add_text(draft, message, role, message["content"].value, time=time)
+    _add_calls(draft, message["tool_calls"], role, time)
+
+
+def _add_calls(draft: Draft, calls: Node, role: str | None, time: str | None) -> None:
+    batch = batch_for(draft, calls)
+    for call in calls:
+        name, arguments = call["name"].text(), parse_embedded(call["arguments"].value)
+        if name is None:
+            call.fault("is a tool call without a name")
+        elif role == "assistant":
+            draft.add("action", call, time=time, id=call["id"].name(), name=name, arguments=arguments, batch=batch)
+        else:
+            # The simulated user's own tools change the world too, but are not the agent's steps.
+            draft.add("user_action", call, time=time, name=name, arguments=arguments)
+
+
+def _add_result(draft: Draft, result: Node, is_users: bool) -> None:
+    fields: Json = {"time": result["timestamp"].time(), "error": result["error"].value or None}
+    if is_users:
+        draft.add("user_observation", result, output=result["content"].value, **fields)
+    else:
+        draft.add_result(result, result["content"].value, id=result["id"].name(), **fields)
+
+
+def _manifest(info: Node, task: Node | None, simulation: Node, first_replies: dict[str, Node]) -> Json:
+    environment, user = info["environment_info"], info["user_info"]
+    domain, task_id = environment["domain_name"].text(), simulation["task_id"].name()
+    reward = simulation["reward_info"]
+    outcome = reward_outcome(
+        reward["reward"].number(),
+        message=simulation["termination_reason"].text(),
+        details=reward.without("reward") or None,
+    )
+    return stated(
+        {
+            "run_id": simulation["id"].name(),
+            "started": simulation["start_time"].time(),
+            "task": section(
+                id="/".join(filter(None, (domain or "tau2", task_id))),
+                name=" / ".join(filter(None, (domain, task_id))) or None,
+                configuration=(task.without("id", "description", "evaluation_criteria") if task else {})
+                | stated(
+                    {
+                        "policy_sha256": optional_digest(environment["policy"].value),
+                        "max_steps": info["max_steps"].value,
+                        "max_errors": info["max_errors"].value,
+                        "user_simulator": user["implementation"].text(),
+                        "user_guidelines_sha256": optional_digest(user["global_simulation_guidelines"].value),
+                    }
+                )
+                or None,
+            ),
+            "environment": section(repository=section(commit=info["git_commit"].text())),
+            "agent": section(name=info["agent_info"]["implementation"].text(), tools=environment["tool_defs"].value),
+            "models": section(
+                agent=_model(info["agent_info"], simulation, first_replies.get("agent")),
+                user=_model(user, simulation, first_replies.get("user")),
+            ),
+            "capture": {
+                "boundaries": ["tool"],
+                "source": stated(
+                    {
+                        "master_seed": info["seed"].value,
+                        "policy": environment["policy"].value,
+                        **{key: simulation[key].value for key in ("trial", "end_time", "agent_cost", "user_cost")},
+                    }
+                ),
+            },
+            "outcome": outcome,
+        }
+    )
+
+
+def _model(participant: Node, simulation: Node, first_reply: Node | None) -> Json | None:
+    if not participant["llm"]:
+        return None
+    return section(
+        requested=participant["llm"].text(),
+        served=first_reply["model"].text() if first_reply else None,
+        fingerprint=first_reply["system_fingerprint"].text() if first_reply else None,
+        parameters=sampling(participant["llm_args"].object(), {"seed": simulation["seed"].value}),
+    )
+
+
+READER = Reader("tau2", "tau2-bench results", recognises, read)

@@ -1,0 +1,94 @@
+"""Builds actions, menus and the toolbar from the command table."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QPoint
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QFrame, QMenu, QPushButton, QWidget
+
+from viewer.gui.commands.table import CONTEXT_MENU, MENUS, Command
+from viewer.gui.kit.widgets import button, menu_text, row, tooltip
+
+if TYPE_CHECKING:
+    from viewer.gui.window import Window
+
+_MNEMONICS = {"Verify": "Ve&rify"}
+
+
+class Menus:
+    def __init__(self, window: "Window", commands: Sequence[Command]) -> None:
+        self._window, self._commands = window, commands
+        self._menus = {name: window.menuBar().addMenu(_MNEMONICS.get(name, f"&{name}")) for name in MENUS}
+        self._buttons: dict[str, QPushButton] = {}
+        self.actions = {command.id: self._add(command) for command in commands}
+        self._recent = QMenu("Open recent", window)
+        self._menus["File"].insertMenu(self.actions["demo"], self._recent)
+        self._recent.aboutToShow.connect(self._list_recent)
+        self.context_menu = QMenu(window)
+        for name in CONTEXT_MENU:
+            self.context_menu.addAction(self.actions[name]) if name else self.context_menu.addSeparator()
+        for menu in (*self._menus.values(), self.context_menu):
+            menu.aboutToShow.connect(self.refresh)
+
+    def _add(self, command: Command) -> QAction:
+        if command.menu not in self._menus:
+            parent, _, title = command.menu.partition("/")
+            self._menus[command.menu] = self._menus[parent].addMenu(title)
+        menu = self._menus[command.menu]
+        if command.starts_group:
+            menu.addSeparator()
+        action = QAction(command.title, self._window)
+        action.setShortcut(QKeySequence(command.shortcut))
+        action.setCheckable(command.checked is not None)
+        action.setStatusTip(f"{command.menu.replace('/', ' › ')} › {command.title}")
+        action.triggered.connect(lambda: self._run(command))
+        menu.addAction(action)
+        return action
+
+    def _run(self, command: Command) -> None:
+        command.run(self._window)
+        self.refresh()
+
+    def _list_recent(self) -> None:
+        self._recent.clear()
+        for path in self._window.state.recent:
+            self._recent.addAction(menu_text(path, 200), partial(self._window.state.open_paths, [path]))
+        if self._recent.isEmpty():
+            self._recent.addAction("Nothing yet").setEnabled(False)
+
+    def pop_up(self, at: QPoint) -> None:
+        self.context_menu.popup(at)
+
+    def toolbar(self, middle: QWidget) -> QWidget:
+        titles = {"open": "Open…", "compare": "Compare  C", "verify": "Verify  V", "export": "Export PDF…"}
+        self._buttons = {name: button(title, self.actions[name].trigger) for name, title in titles.items()}
+        self.match_button, self.target_button = button("Match"), button("Target")
+        match_menu = QMenu(self._window)
+        match_menu.addActions(self._menus["Compare/Match steps by"].actions())
+        match_menu.addSeparator()
+        match_menu.addActions([self.actions["masks"], self.actions["split"]])
+        self.match_button.setMenu(match_menu)
+        self.target_button.setMenu(self._menus["Verify/Target"])
+        opening, *rest = self._buttons.values()
+        layout = row(opening, self.match_button, self.target_button, middle, *rest, spacing=10, margins=(12, 8, 12, 9))
+        layout.setStretch(3, 1)
+        bar = QFrame()
+        bar.setObjectName("toolbar")
+        bar.setLayout(layout)
+        return bar
+
+    def refresh(self) -> None:
+        for command in self._commands:
+            action = self.actions[command.id]
+            action.setEnabled(bool(command.enabled(self._window)))
+            if command.checked:
+                action.setChecked(bool(command.checked(self._window)))
+        for name, shown in self._buttons.items():
+            shown.setEnabled(self.actions[name].isEnabled())
+        state = self._window.state
+        target = state.verdicts.request.target.name
+        self.match_button.setText(f"Match: {state.matching.rule}{' + masks' if state.matching.masks else ''}  ▾")
+        self.target_button.setText(f"Target: {menu_text(target.partition(';')[0], 24)}  ▾")
+        self.target_button.setToolTip(tooltip(f"Where the replay would happen: {target}"))

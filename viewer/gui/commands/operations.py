@@ -1,0 +1,183 @@
+"""What the longer commands do. Each asks what it must, then acts on the state. Dialogs are imported on first use."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox
+
+from viewer import __version__
+from viewer.case.notes import Kind, Note
+from viewer.gui.kit.widgets import copy_text
+from viewer.load.reference import cite
+from viewer.model.run import Run
+from viewer.text import count
+from viewer.verify.target import Target
+
+if TYPE_CHECKING:
+    from viewer.gui.window import Window
+
+
+def open_files(window: "Window") -> None:
+    if paths := QFileDialog.getOpenFileNames(window, "Open bundles, logs or a case")[0]:
+        window.state.open_paths(paths)
+
+
+def open_folder(window: "Window") -> None:
+    if path := QFileDialog.getExistingDirectory(window, "Open a folder"):
+        window.state.open_paths([path])
+
+
+def export_pdf(window: "Window") -> None:
+    from viewer.gui.dialogs.export import export_report
+
+    export_report(window.state, window)
+
+
+def seal(window: "Window") -> None:
+    from viewer.gui.dialogs.seal import SealDialog
+
+    SealDialog(window.state, window).open()
+
+
+def trusted_keys(window: "Window") -> None:
+    from viewer.gui.dialogs.trust import TrustDialog
+
+    TrustDialog(window.state, window).open()
+
+
+def masks(window: "Window") -> None:
+    from viewer.gui.dialogs.masks import MasksDialog
+
+    MasksDialog(window.state, window).open()
+
+
+def palette(window: "Window") -> None:
+    from viewer.gui.dialogs.palette import Palette
+
+    Palette(list(window.commands.values()), window).open()
+
+
+def manual(window: "Window") -> None:
+    from viewer.gui.dialogs.manual import Manual
+
+    Manual(window).show()
+
+
+def about(window: "Window") -> None:
+    QMessageBox.about(window, "About trajscope", f"trajscope {__version__}\nA forensic viewer for AI-agent runs.")
+
+
+def copy_fingerprint(window: "Window") -> None:
+    run = window.state.selection.run
+    if run and run.provenance.bundle_fingerprint:
+        copy_text(run.provenance.bundle_fingerprint)
+        window.state.said.emit(f"Copied the bundle's fingerprint, {run.provenance.bundle_fingerprint[:12]}…")
+
+
+def verify_selection(window: "Window") -> None:
+    state = window.state
+    if state.selection.runs:
+        state.verdicts.verify(state.selection.verification_points())
+    elif state.tree:
+        state.select_runs(state.tree.runs)
+        state.verdicts.verify(state.selection.verification_points())
+
+
+def verify_everything(window: "Window") -> None:
+    window.state.verdicts.verify_whole(window.state.runs)
+
+
+def expect_fingerprint(window: "Window") -> None:
+    verdicts = window.state.verdicts
+    question = "Reject runs unless they or their bundle have this fingerprint.\nLeave it empty to stop checking."
+    text, is_given = QInputDialog.getText(
+        window, "Expected fingerprint", question, text=" ".join(verdicts.request.expected)
+    )
+    if is_given:
+        verdicts.ask_differently(expected=tuple(word.removeprefix("sha256:") for word in text.lower().split()))
+
+
+def choose_target(window: "Window", against: str | None) -> None:
+    """`against` is `here`, a file, or None for the record itself."""
+    from viewer.case.verifying import resolve_target
+
+    state = window.state
+    if against is None:
+        state.verdicts.ask_differently(target=Target())
+        return
+    state.jobs.start(
+        "Reading the target",
+        lambda job: job.call(resolve_target, against),
+        lambda target: state.verdicts.ask_differently(target=target),
+        key="target",
+    )
+
+
+def target_file(window: "Window") -> None:
+    if path := QFileDialog.getOpenFileName(window, "A manifest, or a file holding one run")[0]:
+        choose_target(window, path)
+
+
+def target_selected_run(window: "Window") -> None:
+    from viewer.case.verifying import target_from_run
+
+    state, run = window.state, window.state.selection.run
+    if run:
+        state.jobs.start(
+            "Reading the target",
+            lambda _: target_from_run(run),
+            lambda target: state.verdicts.ask_differently(target=target),
+            key="target",
+        )
+
+
+def nearest_good_run(window: "Window") -> None:
+    from viewer.compare.nearest import nearest_good_run as nearest
+
+    state, run = window.state, window.state.selection.run
+    tree = state.tree_of(run) if run else None
+    if run is None or tree is None:
+        return
+
+    def show(found: Run | None) -> None:
+        if found is None:
+            state.said.emit(f"None of the {count(len(tree.runs) - 1, 'other run')} of this task succeeded.")
+            return
+        state.select_runs([run, found])
+        state.tab_requested.emit("Compare")
+
+    state.jobs.start(
+        "Finding the nearest good run", lambda _: nearest(run, tree.runs, tree.matching), show, key="nearest"
+    )
+
+
+def annotate(window: "Window", kind: Kind) -> None:
+    from viewer.gui.dialogs.notes import NoteDialog
+
+    NoteDialog(window.state, window, kind).open()
+
+
+def all_notes(window: "Window") -> None:
+    from viewer.gui.dialogs.notes import AllNotes
+
+    AllNotes(window.state, window).show()
+
+
+def toggle_bookmark(window: "Window") -> None:
+    state = window.state
+    run, step = state.selection.place()
+    present = tuple(note for note in state.evidence.notes.of(run) if note.kind == "bookmark" and note.step == step)
+    state.change_notes(add=() if present else (Note.on(run, step, "bookmark", "", state.author),), remove=present)
+
+
+def copy_reference(window: "Window") -> None:
+    copy_text(cite(*window.state.selection.place()))
+    window.state.said.emit("Copied a reference that `trajscope` opens.")
+
+
+def group(window: "Window") -> None:
+    state, runs = window.state, window.state.selection.runs
+    question = f"Draw these {count(len(runs), 'run')} in one tree, named:\n(Leave it empty to ungroup them.)"
+    current = state.evidence.groups.get(runs[0].content_sha256, "group")
+    name, is_given = QInputDialog.getText(window, "Group by hand", question, text=current)
+    if is_given:
+        state.group_runs(runs, name.strip() or None)

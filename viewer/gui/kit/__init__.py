@@ -1,0 +1,1 @@
+"""What every pane is made of: widgets, the theme, drops and jobs."""

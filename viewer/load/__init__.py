@@ -1,0 +1,1 @@
+"""From paths to runs: discovery, references, rereading and sealing."""

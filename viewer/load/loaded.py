@@ -1,0 +1,16 @@
+"""What one loading job sends back."""
+
+from dataclasses import dataclass, field
+
+from viewer.model.problem import Problem
+from viewer.model.run import Run
+
+
+@dataclass
+class Loaded:
+    runs: list[Run] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    # Runs that stand only if no other run takes their file in, as a continuation or a sub-agent.
+    dependents: list[Run] = field(default_factory=list)
+    # Files met in a folder or archive that are not agent logs.
+    skipped: list[str] = field(default_factory=list)

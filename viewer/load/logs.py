@@ -1,0 +1,194 @@
+"""Loads another tool's log, a file or a folder of them, through the reader that recognises it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from viewer.errors import TrajscopeError
+from viewer.files.compression import plain_name
+from viewer.files.jsonforms import canonical
+from viewer.files.location import Location
+from viewer.files.splitting import Damage, Split, as_utf8
+from viewer.files.storage import Storage
+from viewer.formats import registry
+from viewer.formats.draft import Draft, Reader
+from viewer.formats.folders import FOLDER_READERS
+from viewer.formats.readers.native import TRANSCRIPT_READER
+from viewer.formats.source import Log, Source
+from viewer.load.assemble import ReadManifest, assemble, derived_id, place_events, problems_in
+from viewer.load.discover import LogFolder, SingleFile
+from viewer.load.loaded import Loaded
+from viewer.model.manifest import MANIFEST_FORMAT, Json, current_shape, validate_manifest
+from viewer.model.problem import Problem
+from viewer.model.run import EvidenceFile, Form, Integrity, Provenance
+from viewer.store.index import Indexed, index_drafted
+from viewer.store.spool import Spool
+from viewer.text import listed
+
+_LOG_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj", ".eval")
+_HEAD_BYTES = 4096
+
+
+def load_file(unit: SingleFile, storage: Storage, spool: Spool, loaded: Loaded, format: str | None = None) -> None:
+    location, name = unit.location, plain_name(unit.location.name).lower()
+    loaded.problems += [problem for problem in registry.plug_ins()[1] if problem not in loaded.problems]
+    candidates = [registry.reader_named(format)] if format else registry.readers()
+    looks_like_log = name.endswith(_LOG_SUFFIXES)
+    is_offered = any(name.endswith(reader.suffixes) for reader in candidates)
+    if not (unit.named or looks_like_log or is_offered or _may_hold_json(storage.head(location, _HEAD_BYTES))):
+        loaded.skipped.append(str(location))
+        return
+    log = Log(storage, location, unit.root or location.parent, is_forced=bool(format))
+    source = log.read(location)
+    reader = next((one for one in candidates if _recognises(one, source, name, loaded)), None)
+    is_recognised = reader is not None
+    if reader is None and format and unit.named and (source.records.intact or candidates[0].suffixes):
+        reader = candidates[0]
+    if reader is None:
+        if unit.named or (looks_like_log and (source.records.lost or not source.records.intact)):
+            raise _unrecognised(source)
+        loaded.skipped.append(str(location))
+        return
+    if reader.suffixes:
+        source = _as_own_syntax(source)
+    # Whatever the other readers made of the file is not wrong with it.
+    log.problems.clear()
+    log.unclaimed.clear()
+    source.report_damage()
+    intake = _Intake(log, reader, spool, loaded)
+    intake.is_named = unit.named
+    intake.add_all(_drafts(reader, source, is_recognised), is_recognised)
+
+
+def _drafts(reader: Reader, source: Source, is_recognised: bool) -> Iterator[Draft]:
+    for draft in reader.read(source):
+        # A reader that was forced on a file of another format finds nothing but gaps in it.
+        if is_recognised or any(event.get("type") != "gap" for event in draft.events):
+            yield draft
+
+
+def load_folder(unit: LogFolder, storage: Storage, spool: Spool, loaded: Loaded) -> None:
+    log = Log(storage, unit.archive.location if unit.archive else unit.location, unit.location)
+    log.hashes_files = unit.archive is None
+    intake = _Intake(log, registry.reader_named(unit.reader), spool, loaded)
+    intake.archive = unit.archive
+    intake.add_all(FOLDER_READERS[unit.reader](log, dict.fromkeys(unit.members)), is_recognised=True)
+
+
+def _may_hold_json(head: bytes) -> bool:
+    return as_utf8(head).lstrip(b" \t\r\n\0\x1e")[:1] in (b"{", b"[")
+
+
+def _as_own_syntax(source: Source) -> Source:
+    """For a reader that parses the bytes itself, to which not being JSON is no damage."""
+    shortfall = source.log.storage.content(source.location).shortfall
+    records = Split(lost=[Damage(None, shortfall.message)] if shortfall else [])
+    return Source(source.log, source.location, records, source.data, source.sha256)
+
+
+def _recognises(reader: Reader, source: Source, name: str, loaded: Loaded) -> bool:
+    if reader.suffixes and not name.endswith(reader.suffixes):
+        return False
+    try:
+        return reader.recognises(source)
+    # One reader's failure must not keep a file from the others.
+    except Exception as error:
+        loaded.problems.append(Problem(str(source.location), None, _failure(reader, error)))
+        return False
+
+
+def _failure(reader: Reader, error: Exception) -> str:
+    return f"the {reader.name} reader failed ({type(error).__name__}: {error}); please report this as a bug"
+
+
+def _unrecognised(source: Source) -> TrajscopeError:
+    records, file = source.records, str(source.location)
+    if records.lost or (records.doubts and not records.intact):
+        line, message = (records.lost or records.ambiguous)[0]
+        if source.data and not records.intact and not _may_hold_json(source.data[:_HEAD_BYTES]):
+            message = "unknown format: it is not valid JSON, nor an archive"
+        return TrajscopeError(message, file, line)
+    if not records.intact:
+        return TrajscopeError("the file is empty", file)
+    names = [reader.name for reader in registry.readers()]
+    return TrajscopeError(f"unknown format: it is JSON, but none of {listed(names, most=len(names))}", file)
+
+
+def _home(log: Location, files: tuple[EvidenceFile, ...]) -> Location:
+    """What to open to get a run back: its log, or the folder above where it has files outside the log's own."""
+    folder = log.parent
+    while folder != folder.parent and not all(_lies_in(file.location, folder) for file in files):
+        folder = folder.parent
+    return log if folder == log.parent else folder
+
+
+def _lies_in(location: Location, folder: Location) -> bool:
+    while location not in (folder, location.parent):
+        location = location.parent
+    return location == folder
+
+
+class _Intake:
+    """Makes runs of one log's drafts."""
+
+    def __init__(self, log: Log, reader: Reader, spool: Spool, loaded: Loaded) -> None:
+        self._log, self._reader, self._spool, self._loaded = log, reader, spool, loaded
+        self._derived_ids: Counter[str] = Counter()
+        self.archive: EvidenceFile | None = None
+        # A file that the user named is opened even if another run takes it in too.
+        self.is_named = False
+
+    def add_all(self, drafts: Iterable[Draft], is_recognised: bool) -> None:
+        log, problems, runs = self._log, self._loaded.problems, 0
+        try:
+            for draft in drafts:
+                self._add(draft)
+                runs += 1
+        except TrajscopeError as error:
+            problems.append(Problem.refusal(error, log.location))
+        except Exception as error:
+            problems.append(Problem(str(log.location), None, _failure(self._reader, error), unreadable=True))
+        else:
+            if not runs:
+                what = f"holds no run (read as {self._reader.name})"
+                problems.append(Problem(str(log.location), None, what, bool(log.problems) or not is_recognised))
+        for location, damage in log.problems.items() if runs or is_recognised else ():
+            # A loss that is in no run's transcript may have been a whole run.
+            lacks_runs = any((location, one) in log.unshown for one in damage)
+            found = problems_in(location, sorted(damage, key=lambda one: one.line or 0))
+            problems += [replace(problem, unreadable=lacks_runs) for problem in found]
+
+    def _add(self, draft: Draft) -> None:
+        reader, location = self._reader, self._log.location
+        draft.finish()
+        files = self._files(draft)
+        home = _home(location, files) if len(files) > 1 else location
+        for place in (event.get("origin") for event in draft.events if home != location):
+            if isinstance(place, dict):
+                place.setdefault("file", location.name)
+        data, indexed = index_drafted(draft.events)
+        place_events(indexed, data, None, self._spool)
+        raw = current_shape(draft.manifest)
+        recorded_id = raw.get("run_id")
+        fallback_id = recorded_id if recorded_id and type(recorded_id) is str else self._derived_id(raw, indexed)
+        raw = {"format": MANIFEST_FORMAT, "run_id": fallback_id} | raw
+        typed, faults = validate_manifest(raw, fallback_id)
+        manifest = ReadManifest(raw, typed, [Damage(None, fault) for fault in faults])
+        if reader is TRANSCRIPT_READER or reader not in registry.BUILT_IN:
+            manifest.damage += [Damage(None, f"event {line}: {message}") for line, message in indexed.damage]
+        self._loaded.problems += problems_in(location, manifest.damage)
+        provenance = Provenance(Form.LOG, home, files, reader=(reader.name, reader.version))
+        run = assemble(typed.run_id, draft.label, reader.name, manifest, indexed, provenance, Integrity.UNSEALED)
+        (self._loaded.dependents if draft.may_be_part and not self.is_named else self._loaded.runs).append(run)
+
+    def _derived_id(self, raw: Json, indexed: Indexed) -> str:
+        derived = derived_id(self._reader.name, canonical(raw), indexed.content_sha256.encode())
+        # Two trials in one log can be alike in every byte, and are still two.
+        self._derived_ids[derived] += 1
+        return derived if self._derived_ids[derived] == 1 else f"{derived}-{self._derived_ids[derived]}"
+
+    def _files(self, draft: Draft) -> tuple[EvidenceFile, ...]:
+        if self.archive:
+            return (self.archive,)
+        digests: dict[Location, str] = {one.location: one.sha256 for one in draft.sources if one.sha256}
+        return tuple(map(EvidenceFile, digests, digests.values()))

@@ -1,0 +1,40 @@
+"""References to evidence: PATH, PATH#RUN_ID, or the citable PATH#RUN_ID@HASH#step=N."""
+
+import os
+import re
+from typing import NamedTuple
+
+from viewer.model.run import Run
+
+_STEP = re.compile(r"(.*)#step=([0-9]{1,9})", re.DOTALL)
+
+
+class Reference(NamedTuple):
+    path: str
+    run: str | None = None
+    step: int | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> "Reference":
+        """Paths and ids may both contain '#', so the longest path that exists wins."""
+        cut = len(text)
+        while cut > 0 and not os.path.lexists(text[:cut]):
+            cut = text.rfind("#", 0, cut)
+        if cut <= 0 or cut == len(text):
+            return cls(text)
+        step = _STEP.fullmatch(text[cut + 1 :])
+        return cls(text[:cut], step[1], int(step[2])) if step else cls(text[:cut], text[cut + 1 :])
+
+    def pick(self, runs: list[Run]) -> list[Run]:
+        """By id, or failing that by label."""
+        by_id = [run for run in runs if self.run in (run.recorded_id, _pinned_id(run))]
+        return by_id or [run for run in runs if run.label == self.run]
+
+
+def _pinned_id(run: Run) -> str:
+    return f"{run.recorded_id}@{run.content_sha256[:12]}"
+
+
+def cite(run: Run, step: int | None) -> str:
+    """The hash makes the reference fail, rather than mislead, if the run is ever changed."""
+    return f"{run.provenance.path}#{_pinned_id(run)}" + (f"#step={step}" if step else "")

@@ -1,0 +1,66 @@
+"""Loads sealed runs, from the very bytes that were checked."""
+
+from viewer.errors import TooNew
+from viewer.load.assemble import ReadManifest, assemble, place_events, problems_in, read_manifest
+from viewer.load.loaded import Loaded
+from viewer.model.problem import Problem
+from viewer.model.run import EvidenceFile, Form, Integrity, Provenance
+from viewer.seal import layout
+from viewer.seal.bundle import Bundle
+from viewer.seal.integrity import CheckedRun
+from viewer.store.index import Indexed, index_events
+from viewer.store.spool import Spool
+
+
+def load_sealed(runs: list[CheckedRun], bundle: Bundle | None, spool: Spool, loaded: Loaded) -> None:
+    """A broken run still opens, with whatever is left of it, so that the damage can be examined.
+
+    Taking all the runs through one stage before the next keeps that stage's code in the processor's cache.
+    """
+    manifests = list(map(_sealed_manifest, runs))
+    indexes = [index_events(checked.contents.get(layout.EVENTS, b""), checked.artifacts) for checked in runs]
+    for checked, manifest, indexed in zip(runs, manifests, indexes, strict=True):
+        _add_sealed(checked, bundle, manifest, indexed, spool, loaded)
+
+
+def _sealed_manifest(checked: CheckedRun) -> ReadManifest:
+    try:
+        return read_manifest(checked.contents.get(layout.MANIFEST, b""), checked.run_id, not checked.faults)
+    except TooNew as error:
+        raise TooNew(error.message, str(checked.location / layout.MANIFEST)) from None
+
+
+def _add_sealed(
+    checked: CheckedRun, bundle: Bundle | None, manifest: ReadManifest, indexed: Indexed, spool: Spool, loaded: Loaded
+) -> None:
+    folder, events_file = checked.location, checked.location / layout.EVENTS
+    data = checked.contents.get(layout.EVENTS, b"")
+    place_events(indexed, data, events_file, spool, checked.digests.get(layout.EVENTS))
+    intake = checked.seal.predicate.intake if checked.seal else None
+    sealed = checked.seal.subject if checked.seal else ()
+    sources = [one for one in sealed if one.name == layout.SOURCES + one.digest.sha256]
+    provenance = Provenance(
+        Form.SEALED,
+        folder,
+        tuple(EvidenceFile(bundle.root / f"data/{one.name}", one.digest.sha256) for one in sources) if bundle else (),
+        checked.artifacts,
+        bundle.root if bundle else None,
+        bundle.fingerprint if bundle else None,
+        checked.fingerprint,
+        (intake.reader, intake.reader_version) if intake else None,
+        tuple(checked.digests.items()),
+    )
+    integrity = Integrity.BROKEN if checked.faults else Integrity.INTACT if bundle else Integrity.UNSEALED
+    label, kind = (intake.label, intake.reader) if intake else (checked.run_id, "trajscope")
+    loaded.runs.append(assemble(checked.run_id, label, kind, manifest, indexed, provenance, integrity))
+    if checked.faults:
+        fault = checked.faults[0]
+        file = (bundle.root if bundle else folder) / fault.file
+        loaded.problems.append(Problem(str(file), fault.line, f"the seal is broken: {fault.message}"))
+    if not bundle:
+        loaded.problems.append(
+            Problem(str(folder), None, "this run was taken out of its bundle; open the whole bundle")
+        )
+    if manifest.damage and layout.MANIFEST in checked.contents:
+        loaded.problems += problems_in(folder / layout.MANIFEST, manifest.damage)
+    loaded.problems += problems_in(events_file, indexed.damage)

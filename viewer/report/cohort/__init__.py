@@ -1,0 +1,1 @@
+"""A cohort's exported tables, figures and methods."""

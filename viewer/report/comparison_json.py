@@ -1,0 +1,40 @@
+"""What a comparison finds beyond the fork and the drift, as JSON. Keys may be added, but never changed."""
+
+from dataclasses import asdict
+
+from viewer.compare.alignment import rejoins
+from viewer.compare.checks import outcome_checks, same_actions_test
+from viewer.compare.pair import Comparison
+from viewer.compare.shown import candidate_drift, earliest_shown_differently
+from viewer.compare.steps import all_differences
+from viewer.compare.values import Difference
+from viewer.graph.masks import MaskingDigester
+from viewer.model.manifest import Json
+
+
+def _difference_json(difference: Difference) -> Json:
+    return {"path": difference.path, "change": difference.change, "a": difference.a, "b": difference.b}
+
+
+def details_json(comparison: Comparison) -> Json:
+    fork, shown = comparison.fork, earliest_shown_differently(comparison)
+    digester = MaskingDigester(comparison.matching.masks)
+    at_fork = []
+    if fork and fork.a_step and fork.b_step:
+        at_fork = all_differences(comparison.a, fork.a_step, comparison.b, fork.b_step)
+    return {
+        "rejoins": [{"a": row.a, "b": row.b} for row in rejoins(comparison.alignment)],
+        "fork_differences": [
+            _difference_json(item) | {"masked": digester.hides(item.parts, item.a, item.b)} for item in at_fork
+        ],
+        "shown_differently": shown
+        and {"what": shown.what, "a_step": shown.a_step, "b_step": shown.b_step} | _difference_json(shown.difference),
+        "candidate_drift": [item.path for item in candidate_drift(comparison)],
+        "mid_run_drift": [
+            {"run": side, **asdict(change)}
+            for side, changes in zip("ab", comparison.mid_run, strict=True)
+            for change in changes
+        ],
+        "same_actions": asdict(same_actions_test(comparison)),
+        "outcome_checks": list(map(asdict, outcome_checks(comparison))),
+    }

@@ -1,0 +1,1 @@
+"""Sets a report's document as PDF or Markdown."""

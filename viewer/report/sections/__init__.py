@@ -1,0 +1,1 @@
+"""The report's data, put into words and tables."""
