@@ -3,10 +3,10 @@ import pytest
 from tests.support import ABSENT, batch, call, calls, reference_events, trajscope, write_run
 from viewer.compare.alignment import moved_steps, rejoins
 from viewer.compare.pair import compare
-from viewer.compare.sentences import split_sentence
 from viewer.compare.shown import candidate_drift, earliest_shown_differently, explanation
 from viewer.compare.steps import all_differences
 from viewer.graph.match import Matching, MatchRule
+from viewer.present.sentences import split_sentence
 
 GAP = {"type": "gap", "what": "events", "why": "damaged"}
 

@@ -14,12 +14,12 @@ from tests.support import AWKWARD_RUN, LOOSE_RUN, SAMPLES
 from viewer.case.evidence import Evidence
 from viewer.case.verifying import Subject, verify_runs
 from viewer.compare.pair import compare
-from viewer.compare.sentences import comparison_sentence
 from viewer.errors import TrajscopeError
 from viewer.files.jsonforms import dump_strict
 from viewer.graph.layout import lay_out
 from viewer.graph.match import Matching, MatchRule
 from viewer.graph.merge import build_trees
+from viewer.present.sentences import comparison_sentence
 from viewer.query.sifting import candidates
 from viewer.query.syntax import parse_filter
 from viewer.query.terms import terms_of

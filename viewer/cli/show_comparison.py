@@ -6,13 +6,14 @@ from viewer.cli.terminal import Piece, badge, say, table
 from viewer.compare.checks import outcome_checks, same_actions_test
 from viewer.compare.drift import equal_and_unrecorded
 from viewer.compare.pair import Comparison
-from viewer.compare.sentences import comparison_details, comparison_sentence, split_sentence
 from viewer.compare.shown import earliest_shown_differently, explanation
 from viewer.compare.steps import step_content, step_differences
 from viewer.compare.values import Change, Difference, shown_sides
 from viewer.compare.words import as_text, folded, word_differences
 from viewer.graph.masks import MaskingDigester
 from viewer.model.run import Run
+from viewer.present.legends import DRIFT_CAVEAT
+from viewer.present.sentences import comparison_details, comparison_sentence, split_sentence
 from viewer.text import count, one_line
 
 _MOST_ROWS = 60
@@ -85,12 +86,10 @@ def _show_sides(difference: Difference) -> None:
 
 def _show_drift(comparison: Comparison) -> None:
     say()
-    say(
-        ("Drift", "bold"),
-        " (a candidate for the cause, not proof of it)"
-        if comparison.drift or any(comparison.mid_run)
-        else ": none in what was recorded",
-    )
+    if comparison.drift or any(comparison.mid_run):
+        say((DRIFT_CAVEAT, "bold"))
+    else:
+        say(("Drift", "bold"), ": none in what was recorded")
     for item in comparison.drift:
         say("  ", badge(item.category), f" {item.category}: {item.path}")
         _show_sides(item)

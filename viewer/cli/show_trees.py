@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from viewer.cli.terminal import badge, say
-from viewer.compare.sentences import branch_details, branch_sentence
 from viewer.graph.labels import environment_names, step_name, way_details
 from viewer.graph.match import Matching
 from viewer.graph.tree import Branch, Tree
 from viewer.model.run import Integrity
+from viewer.present.sentences import branch_details, branch_sentence
 from viewer.text import count, listed, one_line
 
 

@@ -11,6 +11,7 @@ from rich.cells import cell_len
 
 from viewer.cli.terminal import STYLES, Piece, say
 from viewer.model.run import Integrity, Run
+from viewer.present.findings import in_the_way, shared_reasons, worst_first
 from viewer.text import count, listed, one_line, show_value
 from viewer.verify.engine import Verification
 from viewer.verify.finding import Finding, Mode, Result, Verdict
@@ -21,7 +22,6 @@ _INTEGRITY = {Integrity.INTACT: Result.PASS, Integrity.BROKEN: Result.FAIL, Inte
 _STANDINGS = {Standing.CLEAR: Result.PASS, Standing.WITH_CAVEATS: Result.WARN, Standing.NOT_ESTABLISHED: Result.UNKNOWN}
 _WIDEST = 120
 _LONGEST_NAME = 48
-_MOST_REASONS_A_RUN = 3
 
 
 def show_verdicts(
@@ -33,7 +33,7 @@ def show_verdicts(
     else:
         ordered = sorted(zip(map(_name, runs), results, strict=True), key=_table_order)
         _show_table(ordered, request.mode)
-        _show_reasons(ordered)
+        _show_reasons(ordered, request.mode)
         _prose(f"Compared on {request.today}, after the runs: a known seed is reproducible, not blind.", style="dim")
         _prose("Verify one run, as PATH#RUN_ID, for its warnings, remedies and reviewability.", style="dim")
         say()
@@ -63,11 +63,9 @@ def _show_run(run: Run, result: Verification, all_findings: bool) -> None:
     say((run.id if run.label == run.recorded_id else f"{run.label} ({run.id})", "bold"), "  ", (text, f"bold {style}"))
     say()
     _show_answers(result)
-    findings = result.bearing()
-    if all_findings:
-        findings = sorted(result.findings, key=lambda finding: list(Result).index(finding.result))
-    blocking = [finding for finding in findings if finding.result.blocks]
-    _show_findings("What stands in the way", blocking if all_findings else _telling(blocking), all_findings)
+    findings = worst_first(result.findings) if all_findings else result.bearing()
+    blocking = [f for f in findings if f.result.blocks] if all_findings else in_the_way(findings, result.mode)
+    _show_findings("What stands in the way", blocking, all_findings)
     _show_findings("Warnings", (finding for finding in findings if finding.result is Result.WARN), all_findings)
     passed = [finding for finding in findings if finding.result is Result.PASS]
     if all_findings:
@@ -97,11 +95,6 @@ def _show_answers(result: Verification) -> None:
         if fingerprint:
             say((f"  {title:<13}{fingerprint}", "dim"))
     say()
-
-
-def _telling(blocking: list[Finding]) -> list[Finding]:
-    """Where the seal is broken, what the damage also does to the replay rules only distracts from it."""
-    return [f for f in blocking if f.result is Result.FAIL and f.rule.startswith("integrity.")] or blocking
 
 
 def _show_findings(title: str, findings: Iterable[Finding], with_modes: bool) -> None:
@@ -188,22 +181,15 @@ def _show_table(named: list[tuple[str, Verification]], mode: Mode) -> None:
     say()
 
 
-def _show_reasons(named: list[tuple[str, Verification]]) -> None:
-    alike: dict[tuple[str, Result, str], list[tuple[str, Finding]]] = {}
-    for name, result in named:
-        blocking = _telling([finding for finding in result.bearing() if finding.result.blocks])
-        first_of_rule = {finding.rule: finding for finding in reversed(blocking)}
-        for finding in [f for f in blocking if first_of_rule[f.rule] is f][:_MOST_REASONS_A_RUN]:
-            alike.setdefault((finding.rule, finding.result, finding.message), []).append((name, finding))
-    if not alike:
+def _show_reasons(named: list[tuple[str, Verification]], mode: Mode) -> None:
+    reasons = shared_reasons(((name, result.findings) for name, result in named), mode)
+    if not reasons:
         return
     say(("What stands in the way", "bold"))
-    for _, by_run in sorted(alike.items(), key=lambda item: list(Result).index(item[0][1])):
-        name, finding = by_run[0]
-        if len(by_run) == 1:
-            _show_heading(finding, ", ".join(filter(None, (name, finding.place))))
+    for finding, names in reasons:
+        if len(names) == 1:
+            _show_heading(finding, ", ".join(filter(None, (names[0], finding.place))))
             _show_values(finding)
         else:
-            names = listed((name for name, _ in by_run), 4)
-            _show_heading(finding, f"all {len(named):,} runs" if len(by_run) == len(named) else names)
+            _show_heading(finding, f"all {len(named):,} runs" if len(names) == len(named) else listed(names, 4))
     say()

@@ -14,7 +14,6 @@ from viewer import __version__
 from viewer.case.verifying import Subject, verify_runs
 from viewer.compare.drift import equal_and_unrecorded
 from viewer.compare.pair import compare
-from viewer.compare.sentences import branch_details, branch_sentence
 from viewer.errors import TrajscopeError
 from viewer.files.jsonforms import canonical
 from viewer.graph.labels import step_name, way_details
@@ -23,6 +22,7 @@ from viewer.graph.tree import Branch, Tree
 from viewer.model.manifest import Json
 from viewer.model.run import Run
 from viewer.model.sections import Category
+from viewer.present.sentences import branch_details, branch_sentence
 from viewer.report.json import matching_json, request_json
 from viewer.report.labels import safe_detail
 from viewer.report.options import Commission, Section

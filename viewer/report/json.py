@@ -5,12 +5,12 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from viewer.compare.pair import Comparison
-from viewer.compare.sentences import branch_sentence, comparison_sentence
 from viewer.graph.match import Matching
 from viewer.graph.tree import Tree
 from viewer.model.manifest import Json
 from viewer.model.problem import Problem
 from viewer.model.run import Run
+from viewer.present.sentences import branch_sentence, comparison_sentence
 from viewer.report.comparison_json import details_json
 from viewer.verify.reviewability import reviewability
 

@@ -8,12 +8,12 @@ from operator import itemgetter
 from viewer.compare.alignment import Row
 from viewer.compare.checks import outcome_checks, same_actions_test
 from viewer.compare.pair import Comparison, results_differ
-from viewer.compare.sentences import comparison_details, comparison_sentence
 from viewer.compare.steps import StepContent, all_differences, result_differences, step_content, step_differences
 from viewer.graph.match import masked_steps
 from viewer.graph.tree import Tree
 from viewer.model.manifest import Json, ReplayOf
 from viewer.model.run import Integrity, Run
+from viewer.present.sentences import comparison_details, comparison_sentence
 from viewer.report.options import Options, Section
 from viewer.report.wording import Wording, tidied
 from viewer.text.redact import Redactor

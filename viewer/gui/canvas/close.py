@@ -28,16 +28,9 @@ from viewer.gui.canvas.look import Look, face_font
 from viewer.gui.kit.theme import tone_of
 from viewer.model.run import Integrity
 from viewer.model.sections import Category
-from viewer.model.transcript import StepFlag
+from viewer.present.legends import FLAG_SIGNS, Sign
 from viewer.verify.finding import Verdict
 
-# The most serious first. Only one fits beside a step's number; the tooltip lists them all.
-FLAG_SIGNS = {
-    StepFlag.BYPASS: ("⚡", "bad", "entropy bypass"),
-    StepFlag.GAP: ("∅", "doubt", "gap in the evidence"),
-    StepFlag.CUT: ("✂", "doubt", "cut result"),
-    StepFlag.TRANSITION: ("⇄", "doubt", "mid-run change"),
-}
 _SHADE_STYLES = {
     Verdict.ADMISSIBLE: Qt.PenStyle.SolidLine,
     Verdict.UNDETERMINED: Qt.PenStyle.DotLine,
@@ -58,7 +51,7 @@ def _brush(colour: str) -> QBrush:
 
 
 @cache
-def _sign(flags: int) -> tuple[str, str, str] | None:
+def _sign(flags: int) -> Sign | None:
     return next((sign for flag, sign in FLAG_SIGNS.items() if flags & flag), None)
 
 
@@ -212,14 +205,16 @@ class ClosePainter:
         self._centred(mark.x, mark.y, mark.text, Face.OUTCOME, colour)
         left = self._badges(mark.badges, mark.x + mark.width / 2 + 6, mark.y)
         if sign := _sign(mark.flags):
-            self._centred(left + BADGE_SIZE / 2, mark.y, sign[0], Face.NAME, self._theme.tone(sign[1])[0])
+            self._centred(left + BADGE_SIZE / 2, mark.y, sign.on_screen, Face.NAME, self._theme.tone(sign.tone)[0])
             left += BADGE_SIZE + 2
         self._verdict(mark, left + BADGE_SIZE / 2, mark.y)
 
     def _under(self, mark: Mark, extra_drop: float) -> None:
         sign = _sign(mark.flags)
         text, colour = (
-            (f"{sign[0]} {mark.number}", self._theme.tone(sign[1])[0]) if sign else (mark.number, self._theme.muted)
+            (f"{sign.on_screen} {mark.number}", self._theme.tone(sign.tone)[0])
+            if sign
+            else (mark.number, self._theme.muted)
         )
         self._centred(
             mark.x, mark.y + NUMBER_DROP - 2 + extra_drop, text, Face.OUTCOME if sign else Face.NUMBER, colour

@@ -2,11 +2,10 @@
 
 from PySide6.QtWidgets import QWidget
 
-from viewer.gui.canvas.close import FLAG_SIGNS
 from viewer.gui.canvas.look import Look
 from viewer.gui.colouring import Colouring
 from viewer.gui.kit.widgets import Label, Member, badge, column, holding, row
-from viewer.model.sections import Category
+from viewer.present.legends import DRIFT_BADGES, screen_legend
 from viewer.text import one_line
 
 
@@ -15,12 +14,10 @@ def _entry(text: str, tone: str = "") -> Label:
 
 
 def legend(look: Look, flags: int) -> QWidget:
-    drift: list[Member] = [part for category in Category for part in (badge(category), _entry(f"{category} drift"), 8)]
-    signs = ["◇ fork", "thicker lane = more runs", "✓ ✕ outcome"]
-    signs += [f"{sign} {words}" for flag, (sign, _, words) in FLAG_SIGNS.items() if flags & flag]
+    drift: list[Member] = [part for kind, words in DRIFT_BADGES.items() for part in (badge(kind), _entry(words), 8)]
     rows: list[Member] = [
         row(*drift, None, spacing=6),
-        Label("     ".join(sign.replace(" ", "\xa0") for sign in signs), "small"),
+        Label("     ".join(sign.replace(" ", "\xa0") for sign in screen_legend(flags)), "small"),
     ]
     if look.verdicts or look.colouring is Colouring.VERDICT:
         verdicts = (

@@ -7,7 +7,6 @@ from operator import or_
 from PySide6.QtCore import QPointF
 from PySide6.QtWidgets import QWidget
 
-from viewer.compare.sentences import branch_details, branch_sentence
 from viewer.graph.layout import Folding, lay_out
 from viewer.graph.scene import Node, Shape
 from viewer.graph.tree import Tree
@@ -21,6 +20,7 @@ from viewer.gui.kit.jobs import Job
 from viewer.gui.kit.widgets import Label, button, column, row
 from viewer.gui.state import State
 from viewer.present.selection import Selection
+from viewer.present.sentences import branch_details, branch_sentence
 from viewer.text import count
 
 _COMFORTABLE_ZOOM = 0.85

@@ -19,6 +19,7 @@ from viewer.gui.kit.theme import font
 from viewer.gui.kit.widgets import Label, column, row, tooltip
 from viewer.gui.state import State
 from viewer.model.run import Run
+from viewer.present.legends import DRIFT_CAVEAT
 from viewer.text import count, listed, one_line
 
 _MOST_READ = 50
@@ -146,7 +147,7 @@ class DriftPage(Live):
         self._table, self._titles, self._summary = result
         differing = len(self._table.differing)
         self.sentence.show_text(
-            f"Drift in {count(differing, 'field')}: a candidate for the cause, not proof."
+            f"The manifests differ in {count(differing, 'field')}. {DRIFT_CAVEAT}"
             if differing
             else "The manifests do not differ in what they record."
         )

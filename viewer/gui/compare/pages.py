@@ -4,6 +4,7 @@ from viewer.compare.checks import Answer, SameActionsVerdict, outcome_checks, sa
 from viewer.compare.pair import Comparison
 from viewer.compare.shown import ShownDifferently, candidate_drift, explanation
 from viewer.gui.compare.document import Build, Document, escaped, paragraph, prepared
+from viewer.present.legends import DRIFT_CAVEAT
 
 _ANSWERS = {Answer.YES: ("✓", "good"), Answer.NO: ("✕", "bad"), Answer.NOT_RECORDED: ("–", "plain")}
 _VERDICTS = {
@@ -38,7 +39,7 @@ def causes_page(comparison: Comparison, shown: ShownDifferently | None) -> Build
     drift = prepared(candidates[:_MOST_CANDIDATES])
 
     def build(page: Document) -> str:
-        caveat = paragraph("Drift is a candidate for the cause, not proof of it.", "plain") if drift else ""
+        caveat = paragraph(DRIFT_CAVEAT, "plain") if drift else ""
         return (
             paragraph(sentences[0], bold=True)
             + page.fields(seen)

@@ -7,7 +7,6 @@ from PySide6.QtWidgets import QButtonGroup, QStackedWidget
 from viewer.compare.nearest import nearest_good_run
 from viewer.compare.outline import Line, fold, outline
 from viewer.compare.pair import Comparison, compare
-from viewer.compare.sentences import comparison_details, comparison_sentence, split_sentence
 from viewer.compare.shown import earliest_shown_differently
 from viewer.graph.match import Matching
 from viewer.gui.compare.document import Build, Document
@@ -20,6 +19,7 @@ from viewer.gui.kit.widgets import Label, button, column, holding, row
 from viewer.gui.state import State
 from viewer.model.run import Run
 from viewer.present.selection import Selection
+from viewer.present.sentences import comparison_details, comparison_sentence, split_sentence
 from viewer.text import one_line
 
 _PAGES = ("Steps", "Before the fork", "Drift", "Checks")

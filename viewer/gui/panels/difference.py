@@ -7,6 +7,7 @@ from viewer.compare.values import Difference, shown_sides
 from viewer.gui.kit.widgets import Disclosure, Label, Member, badge, card, column, heading, holding, row
 from viewer.gui.panels.run_facts import too_large
 from viewer.model.run import Run
+from viewer.present.legends import DRIFT_CAVEAT
 from viewer.text import count, one_line, short_digest
 
 _MOST_DRIFT_SHOWN = 6
@@ -53,11 +54,7 @@ def drift_section(comparison: Comparison, all_names: dict[Run, str], opened: set
     if len(drift) > _MOST_DRIFT_SHOWN:
         title = count(len(drift) - _MOST_DRIFT_SHOWN, "more difference")
         members.append(Disclosure(title, lambda: holding(column(*rest())), opened))
-    members.append(
-        Label(
-            "Drift is a candidate for the cause, not proof of it." if drift else "None in what was recorded.", "small"
-        )
-    )
+    members.append(Label(DRIFT_CAVEAT if drift else "None in what was recorded.", "small"))
     for title, topics in zip(
         ("Equal", "Not recorded"), equal_and_unrecorded([comparison.a, comparison.b]), strict=True
     ):

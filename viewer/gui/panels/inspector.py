@@ -6,7 +6,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QScrollArea, QSizePolicy, QWidget
 
 from viewer.compare.pair import Comparison, compare
-from viewer.compare.sentences import comparison_details, comparison_sentence
 from viewer.errors import TrajscopeError
 from viewer.graph.labels import short_names
 from viewer.graph.match import Matching
@@ -21,6 +20,7 @@ from viewer.gui.state import State
 from viewer.model.run import Run
 from viewer.present.describe import node_title
 from viewer.present.selection import Selection
+from viewer.present.sentences import comparison_details, comparison_sentence
 from viewer.text import count, one_line
 
 _MOST_CHOICES = 300

@@ -14,6 +14,7 @@ from viewer.gui.kit.theme import tone_of
 from viewer.gui.kit.widgets import Disclosure, Label, Member, button, card, column, heading, holding
 from viewer.gui.state import State
 from viewer.model.run import Integrity, Run
+from viewer.present.findings import leading, worst_first
 from viewer.text import count, show_value
 from viewer.verify.finding import Finding, Mode, Profile, Result, Verdict
 from viewer.verify.reviewability import reviewability
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from viewer.verify.engine import Verification
 
 _MOST_RUNS_LISTED = 12
-_MOST_BLOCKING_SHOWN = 3
 _VERDICTS = list(Verdict)
 
 
@@ -78,8 +78,7 @@ def verdict_section(state: State, names: dict[Run, str], opened: set[str], is_br
             ]
         )
     )
-    blocking = [finding for finding in worst.bearing() if finding.result is Result.FAIL]
-    members += [] if is_brief else [_finding(finding) for finding in blocking[:_MOST_BLOCKING_SHOWN]]
+    members += [] if is_brief else map(_finding, leading(worst.findings, worst.mode))
     links: list[Member] = [
         Disclosure("Other replay modes and all findings", lambda: _everything(worst, opened), opened)
     ]
@@ -114,12 +113,11 @@ def _finding(finding: Finding) -> QWidget:
 
 def _everything(result: Verification, opened: set[str]) -> QWidget:
     modes = facts([(mode.capitalize(), _replay(result, mode)) for mode in Mode])
-    ordered = sorted(result.findings, key=lambda finding: list(Result).index(finding.result))
     return holding(
         column(
             modes,
             Disclosure("Reviewability", lambda: _reviewability(result), opened),
-            *map(_finding, ordered),
+            *map(_finding, worst_first(result.findings)),
             spacing=2,
         )
     )

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QTransform
 
-from viewer.gui.canvas.close import FLAG_SIGNS
 from viewer.gui.kit.theme import font, tone_of
 from viewer.gui.state import State
 from viewer.model.run import Run
 from viewer.model.transcript import StepFlag
+from viewer.present.legends import FLAG_SIGNS
 from viewer.present.timeline import Axis, Numbers, Series
 from viewer.text import one_line
 
@@ -25,7 +25,7 @@ _MARK_WIDTH = 11
 # The flags, the sign, the theme's colour and the legend's word.
 MARKS = (
     (StepFlag.ERROR | StepFlag.REFUSED, "✕", "bad", "error"),
-    *((flag, *shown) for flag, shown in reversed(FLAG_SIGNS.items())),
+    *((flag, sign.on_screen, sign.tone, sign.meaning) for flag, sign in reversed(FLAG_SIGNS.items())),
 )
 
 

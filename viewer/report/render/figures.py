@@ -26,7 +26,7 @@ from viewer.graph.scene import (
 from viewer.graph.tree import Tree
 from viewer.model.manifest import Json
 from viewer.model.sections import Category
-from viewer.model.transcript import StepFlag
+from viewer.present.legends import FLAG_SIGNS
 from viewer.report.labels import WITHHELD, redact_labels
 from viewer.report.render.glyphs import stretches, text_width
 from viewer.text.redact import Redactor
@@ -43,7 +43,6 @@ _TAG_ROOM = 24
 _SEARCHED = 160
 _INK, _QUIET, _LANE, _EDGE = "#1b2430", "#566277", "#8592a6", "#4a566b"
 _OUTCOMES = {"✓": ("#137a45", "#e7f6ec"), "✕": ("#b8232b", "#fdecec")}
-_FLAGS = {StepFlag.BYPASS: "!", StepFlag.GAP: "?", StepFlag.CUT: "?", StepFlag.TRANSITION: "Δ"}
 
 
 @dataclass(frozen=True)
@@ -231,7 +230,7 @@ def _badges(left: float, y: float, categories: Sequence[Category]) -> Iterator[_
 
 
 def _flags(x: float, y: float, flags: int) -> _Drawn:
-    signs = "".join(dict.fromkeys(sign for flag, sign in _FLAGS.items() if flags & flag))
+    signs = "".join(dict.fromkeys(sign.on_paper for flag, sign in FLAG_SIGNS.items() if flags & flag))
     return _text(x, y, signs, Face.OUTCOME, _OUTCOMES["✕"][0])
 
 

@@ -36,7 +36,8 @@ def findings(reading: Reading) -> Iterator[Block]:
         for item in run["findings"]:
             key = (list(Result).index(item["result"]), item["rule"], item["message"], tuple(item["modes"]))
             groups[key].append((run["id"], item))
-    ordered = [groups[key] for key in sorted(groups, key=lambda key: key[:2])]
+    ranks = {(finding.rule, finding.message): at for at, (finding, _) in enumerate(reading.reasons)}
+    ordered = [groups[key] for key in sorted(groups, key=lambda key: (ranks.get(key[1:3], len(ranks)), key[:2]))]
     for title, bears in ((f"On the seal, the signer and {mode} replay", True), ("On the other replay modes", False)):
         chosen = [group for group in ordered if (not (modes := group[0][1]["modes"]) or mode in modes) == bears]
         shown, omitted = reading.some(chosen, "finding")

@@ -4,16 +4,11 @@ from collections.abc import Iterator
 
 from viewer.model.manifest import Json
 from viewer.model.sections import Category
+from viewer.present.legends import DRIFT_CAVEAT, paper_legend
 from viewer.report.document import Block, Cell, Column, Figure, Heading, Line, Table, cell
 from viewer.report.sections.reading import STYLES, Reading
 from viewer.text import count, listed, one_line
 
-_LEGEND = (
-    "Read from left to right. A circle is a step and a pill is a stretch of steps, with their numbers below. A diamond "
-    "is a fork, and a thicker lane holds more runs. E, A and P mark environment, algorithm and parameter drift. "
-    "✓ succeeded, ✕ failed, – outcome not recorded; ! entropy bypass, ? missing or cut evidence, Δ tools or "
-    "environment changed."
-)
 _NOTHING_COMPARED = Line("No two runs share a start, so nothing was compared.")
 _MEANINGS = {
     Category.ENVIRONMENT: "the task, code, runtime, policy and services",
@@ -24,7 +19,7 @@ _MEANINGS = {
 
 def graph(reading: Reading, figures: list[list[Json]]) -> Iterator[Block]:
     trees = reading.data["trees"]
-    yield Line(_LEGEND, "quiet")
+    yield Line(paper_legend(), "quiet")
     for tree, parts in zip(trees, figures, strict=False):
         title = one_line(tree["title"], 80)
         yield Heading(title, 2)
@@ -62,7 +57,7 @@ def drift(reading: Reading) -> Iterator[Block]:
     if not reading.comparisons:
         yield _NOTHING_COMPARED
         return
-    yield Line("Drift is a difference between two runs' manifests. It is a candidate for the cause, not proof of it.")
+    yield Line(f"Where two runs' manifests differ, they have drifted. {DRIFT_CAVEAT}")
     if len(trees := reading.data["trees"]) == 1:
         for title, topics in (("Equal in all runs", trees[0]["equal"]), ("Recorded by no run", trees[0]["unrecorded"])):
             yield from [Line(f"{title}: {listed(topics, 20)}.")] if topics else []

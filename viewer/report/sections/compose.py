@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from viewer.present.legends import DRIFT_CAVEAT
 from viewer.report.data import Report
 from viewer.report.document import Block, Document, Heading, Line, cell, facts
 from viewer.report.options import Section
@@ -11,10 +12,7 @@ from viewer.report.sections.reading import Reading
 from viewer.text import count, listed, one_line
 
 _LIMITS = (
-    (
-        "Cause",
-        "Drift beside a fork is a candidate, not a cause. Only running again with one thing changed can show that.",
-    ),
+    ("Cause", f"{DRIFT_CAVEAT} Only running again with one thing changed can show a cause."),
     ("The unrecorded", "What no run recorded is neither equal nor different. It was not compared."),
     (
         "Truthfulness",

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 from viewer.model.manifest import Json
 from viewer.model.sections import Category
+from viewer.present.findings import MOST_LEADING
+from viewer.present.legends import DRIFT_CAVEAT
 from viewer.report.document import Block, Column, Heading, Line, Table, cell, facts
 from viewer.report.options import Scope
 from viewer.report.sections.reading import STYLES, Reading
@@ -27,6 +29,7 @@ def first_page(reading: Reading) -> list[Block]:
             ("Integrity", cell(_integrity(reading))),
             ("Signer", cell(_signer(reading))),
             ("Replay", cell(_replay(reading))),
+            ("In the way", list(_reasons(reading))),
         ),
         Heading("Verdicts", 3),
         *_verdicts(reading),
@@ -121,7 +124,7 @@ def _drifted(reading: Reading) -> Iterator[Line]:
             one_line(item["path"].partition("[")[0], 50) for item in found if item["category"] == category
         )
         yield Line(f"{category.capitalize()}: {listed(paths, 3) or 'in runs not compared here'}.", badge=category)
-    summary = "Drift is a candidate for the cause, not proof of it." if drifted else "Nothing that was recorded."
+    summary = DRIFT_CAVEAT if drifted else "Nothing that was recorded."
     if unrecorded := [topic for topic in trees[0]["unrecorded"] if all(topic in tree["unrecorded"] for tree in trees)]:
         summary += f" Not recorded, so not compared: {listed(unrecorded, 12)}."
     yield Line(summary)
@@ -169,17 +172,13 @@ def _replay(reading: Reading) -> str:
     verdicts = Counter(run["modes"][mode]["verdict"] for run in reading.runs)
     tally = listed(f"{verdict} for {count(verdicts[verdict], 'run')}" for verdict in Verdict if verdicts[verdict])
     text = f"{mode.question} Taking the record at its word, {mode} replay is {tally}."
-    blocking = [
-        (finding["result"], finding["message"], run["id"])
-        for run in reading.runs
-        for finding in run["findings"]
-        if mode in finding["modes"] and finding["result"] in ("fail", "unknown")
-    ]
-    if blocking:
-        message = min(blocking, key=lambda item: item[0])[1]
-        names = reading.names((run_id for _, said, run_id in blocking if said == message), 2)
-        text += f" For {names}: {one_line(message, 200)}"
     return f"{text} Target: {one_line(method['target'], 100)}."
+
+
+def _reasons(reading: Reading) -> Iterator[Line]:
+    for finding, ids in reading.reasons[:MOST_LEADING]:
+        who = f" ({one_line(reading.names(ids, 2), 40)})" if len(reading.runs) > 1 else ""
+        yield Line(one_line(finding.message, 130) + who, "plain", finding.result.mark)
 
 
 def _verdict_table(reading: Reading) -> Table:

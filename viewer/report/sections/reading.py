@@ -2,12 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cached_property, partial
 from typing import TypeVar
 
 from viewer.model.manifest import Json
+from viewer.present.findings import shared_reasons
 from viewer.report.document import Line, Style
 from viewer.report.options import FULL, Limits
 from viewer.text import count, listed, one_line
+from viewer.verify.finding import Finding, Mode
 
 T = TypeVar("T")
 STYLES: dict[str, Style] = {
@@ -31,6 +34,13 @@ class Reading:
             else f"{label}@{run['content_sha256'][:6]}"
             for run in self.runs
         }
+
+    @cached_property
+    def reasons(self) -> list[tuple[Finding, list[str]]]:
+        """The findings that lead, each with the ids of its runs."""
+        as_finding = partial(Finding.model_validate, strict=False)
+        found = ((run["id"], map(as_finding, run["findings"])) for run in self.runs)
+        return shared_reasons(found, Mode(self.data["method"]["mode"]))
 
     def name(self, run_id: str) -> str:
         return self._names[run_id]
