@@ -113,7 +113,7 @@ def test_the_study_waits_for_the_load_and_starts_when_that_is_cancelled(user, ta
         while True:
             yield Loaded(), 0.5
 
-    user.state._start_loading("Opening", endless)
+    user.state.opening._start_loading("Opening", endless)
     user.state.select_runs(user.state.runs[:1])
     assert (tab.cohort, tab.headline.plain) == (None, "The cohort is studied once all the runs are open.")
     user.window.status.cancel_work()

@@ -113,7 +113,7 @@ def test_a_long_load_is_drawn_at_its_start_and_end_and_not_after_every_batch(use
             while job.in_window(lambda: user.state._is_building() or not user.state.trees):
                 pass
 
-    monkeypatch.setattr(user.state, "_batches", slow_batches)
+    monkeypatch.setattr(user.state.opening, "_batches", slow_batches)
     user.state._pause.setInterval(600_000)
     drawn = []
     user.state.trees_changed.connect(lambda: drawn.append(len(user.state.runs)))

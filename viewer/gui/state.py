@@ -1,33 +1,28 @@
 """Everything the window shows, in one place. Views follow its signals and never call each other."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from PySide6.QtCore import QObject, QSettings, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
-from viewer import __version__
-from viewer.case.casefile import Case, is_case, read_case
+from viewer.case.casefile import Case
 from viewer.case.evidence import Evidence
 from viewer.case.notes import Note
-from viewer.case.relocate import relocate
-from viewer.case.reopen import Batches, load_case
 from viewer.files.settings import settings_folder
 from viewer.graph.masks import Mask
 from viewer.graph.match import Matching
 from viewer.graph.tree import Tree
-from viewer.gui.find.search import Search
 from viewer.gui.kit.jobs import Job, Jobs
 from viewer.gui.kit.theme import Theme, apply_theme, theme_named
+from viewer.gui.opening import Opening
+from viewer.gui.search import Search
 from viewer.gui.verdicts import Verdicts
-from viewer.gui.warming import prepare_drawing, prepare_working
+from viewer.gui.warming import prepare_drawing
 from viewer.load.loaded import Loaded
-from viewer.load.reference import Reference
 from viewer.model.run import Run
 from viewer.present.selection import Selection
-from viewer.text import count
 
 _MOST_HISTORY = 200
 _MOST_RECENT = 10
@@ -41,8 +36,6 @@ class State(QObject):
     trees_changed = Signal()
     # And the merging of what was loaded, whether or not that worked.
     loading_ended = Signal()
-    # The canvas can now be made without waiting for imports.
-    drawing_prepared = Signal()
     matching_changed = Signal()
     selection_changed = Signal()
     # Another task's tree is to be shown.
@@ -63,13 +56,14 @@ class State(QObject):
         self.evidence = Evidence()
         self.jobs = Jobs(self)
         self.verdicts = Verdicts(self.evidence, self.jobs, self)
-        self.search = Search(self)
+        self.search = Search(self.evidence, self.jobs, self.verdicts, self)
+        self.opening = opening = Opening(self.evidence, self.jobs, self)
+        self.open_paths, self.open_case, self.open_demo = opening.open_paths, opening.open_case, opening.open_demo
         self.matching = Matching()
         self.is_split_by_environment = False
         self.trees: list[Tree] = []
         self.tree: Tree | None = None
         self.selection = Selection()
-        self.has_demo = False
         self.theme_choice = str(self.settings.value("theme", "system"))
         self.theme: Theme = theme_named(self.theme_choice)
         apply_theme(self.theme)
@@ -78,12 +72,17 @@ class State(QObject):
         self._history_at = 0
         self._trees_are_stale = False
         self._built_groups: dict[str, str] = {}
-        self._wanted: list[Reference] = []
-        self._loading: set[Job] = set()
         self._is_end_of_loading_due = False
         self._pause = QTimer(self, singleShot=True, interval=_BETWEEN_REDRAWS_MS)
         self._pause.timeout.connect(self._catch_up_trees)
         self.jobs.changed.connect(self._catch_up_trees)
+        opening.paths_given.connect(self.remember)
+        opening.case_opened.connect(self._case_opened)
+        opening.began.connect(self._loading_began)
+        opening.batch_read.connect(self._add)
+        opening.said.connect(self.said)
+        self.trees_changed.connect(lambda: self.search.look_in(self.runs))
+        self.notes_changed.connect(self.search.notes_changed)
 
     def close(self) -> None:
         self.jobs.shut_down()
@@ -110,63 +109,12 @@ class State(QObject):
     def remember(self, paths: Sequence[str]) -> None:
         self.settings.setValue("recent", list(dict.fromkeys([*paths, *self.recent]))[:_MOST_RECENT])
 
-    def open_paths(self, references: Sequence[str]) -> None:
-        """Adds to what is open. A reference may name a run and a step, which are then selected."""
-        parts = list(map(Reference.parse, references))
-        paths = list(dict.fromkeys(os.path.abspath(part.path) for part in parts))
-        self.remember(list(filter(os.path.exists, paths)))
-        self.evidence.forget_problems(paths)
-        self._wanted += [part for part in parts if part.run]
-        cases = list(filter(is_case, paths))
-        for path in cases:
-            self.open_case(path)
-        if rest := [path for path in paths if path not in cases]:
-            self._start_loading("Opening", lambda job: self._batches(job, rest))
+    def _case_opened(self, case: Case, path: str) -> None:
+        self.case_opened.emit(case, path)
+        self.notes_changed.emit()
 
-    def open_case(self, path: str) -> None:
-        def adopt(case: Case) -> None:
-            self.evidence.adopt(case)
-            self.case_opened.emit(case, path)
-            self.notes_changed.emit()
-            self._start_loading("Opening the case", lambda job: load_case(case, partial(self._batches, job)))
-
-        self.jobs.start("Opening the case", lambda _: relocate(read_case(path), path), adopt)
-
-    def open_demo(self) -> None:
-        # Kept rather than spooled, so that a case about the demo can be opened again.
-        self.has_demo = True
-        bundle = settings_folder() / f"demo-{__version__}"
-
-        def batches(job: Job) -> Batches:
-            from viewer.demo import write_demo
-
-            if not bundle.exists():
-                job.call(write_demo, bundle)
-            return self._batches(job, [str(bundle)])
-
-        self._start_loading("Opening the demo", batches)
-
-    def _batches(self, job: Job, paths: Sequence[str]) -> Batches:
-        from viewer.load.loading import load
-
-        return load(paths, self.evidence.spool_folder, job.workers, job.cancelled, self.evidence.format)
-
-    def _start_loading(self, title: str, batches: Callable[[Job], Batches]) -> None:
-        def work(job: Job) -> int:
-            runs = 0
-            for loaded, progress in batches(job):
-                runs += len(loaded.runs)
-                job.report(progress, loaded)
-            return runs
-
-        self._loading.add(self.jobs.start(title, work, self._opened, partial=self._add))
+    def _loading_began(self) -> None:
         self._is_end_of_loading_due = True
-        self.jobs.start(title, self._prepare_views)
-
-    def _prepare_views(self, job: Job) -> None:
-        prepare_drawing(job)
-        job.in_window(self.drawing_prepared.emit)
-        prepare_working()
 
     def _add(self, loaded: Loaded) -> None:
         self.evidence.add(loaded)
@@ -176,10 +124,14 @@ class State(QObject):
 
     @property
     def is_loading(self) -> bool:
-        return bool(self._loading)
+        return bool(self.opening.under_way)
+
+    @property
+    def is_opening(self) -> bool:
+        """Loading, or still merging what was loaded."""
+        return self._is_end_of_loading_due
 
     def _catch_up_trees(self) -> None:
-        self._loading.intersection_update(self.jobs.running)
         if not self.is_loading:
             self._pause.stop()
             if self._is_end_of_loading_due and not self._trees_are_stale and not self._is_building():
@@ -187,12 +139,6 @@ class State(QObject):
                 self.loading_ended.emit()
         if self._trees_are_stale and not self._pause.isActive() and not self._is_building():
             self.rebuild_trees()
-
-    def _opened(self, runs: int) -> None:
-        self.said.emit(f"Read {count(runs, 'run')}." if runs else "Nothing could be read; see Problems.")
-        if unknown := [part.run for part in self._wanted if runs and not part.pick(self.evidence.runs)]:
-            self._wanted = [part for part in self._wanted if part.run not in unknown]
-            self.jobs.failed.emit("Going to the run", f"there is no run {unknown[0]}; it may have changed", "")
 
     def group_runs(self, runs: Sequence[Run], name: str | None) -> None:
         self.evidence.group(runs, name)
@@ -272,8 +218,7 @@ class State(QObject):
         self._select_wanted()
 
     def _select_wanted(self) -> None:
-        if found := [(run, part.step) for part in self._wanted for run in part.pick(self.runs)]:
-            self._wanted.clear()
+        if found := self.opening.take_wanted(self.runs):
             self.select_runs(list(dict.fromkeys(run for run, _ in found)), found[0][1])
 
     # Selection

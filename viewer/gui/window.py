@@ -1,167 +1,20 @@
-"""The main window: puts the panes together and connects them to the state."""
+"""The main window: the workbench, with the menus, toolbar and shortcuts that work it."""
 
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, cast
-
-from PySide6.QtCore import QByteArray, Qt
-from PySide6.QtGui import QCloseEvent, QGuiApplication
-from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QWidget
-
-from viewer.gui.casework import Casework
-from viewer.gui.commands import operations
 from viewer.gui.commands.menus import Menus
 from viewer.gui.commands.table import COMMANDS, tab_command
-from viewer.gui.dialogs.messages import show_error
-from viewer.gui.find.bar import FindBar
-from viewer.gui.find.hits import HitsPanel
-from viewer.gui.kit.drops import DropCatcher
-from viewer.gui.kit.widgets import column, holding
-from viewer.gui.panels.problems import ProblemsPanel
-from viewer.gui.panels.status import StatusBar
-from viewer.gui.panels.welcome import welcome
-from viewer.gui.state import State
-from viewer.gui.tabs import TABS, Tabs
-
-if TYPE_CHECKING:
-    from viewer.gui.canvas.tab import GraphTab
-    from viewer.gui.panels.evidence import EvidencePanel
-    from viewer.gui.panels.inspector import Inspector
-
-_TITLE_BAR = 40
+from viewer.gui.tabs import TABS
+from viewer.gui.workbench import Workbench
 
 
-def _splitter(orientation: Qt.Orientation, stretching: int, *panes: QWidget) -> QSplitter:
-    splitter = QSplitter(orientation, handleWidth=1)
-    for pane in panes:
-        splitter.addWidget(pane)
-    splitter.setStretchFactor(stretching, 1)
-    splitter.setCollapsible(stretching, False)
-    return splitter
-
-
-class Window(QMainWindow):
-    state: State
-    status: StatusBar
-    casework: Casework
-    find_bar: FindBar
-    hits: HitsPanel
-
+class Window(Workbench):
     def __init__(self) -> None:
         super().__init__()
-        self.state = state = State(self)
-        self.casework = Casework(state, self)
-        self.tabs = Tabs(state)
-        self._left, self._right = column(), column()
-        self._sides = holding(self._left), holding(self._right)
-        self.problems, self.status = ProblemsPanel(state), StatusBar(state)
-        self.find_bar = FindBar(state)
-        self.hits = HitsPanel(state, self.find_bar)
-        self._graph: GraphTab | None = None
         self.menus = Menus(self, [*(tab_command(number, name) for number, name in enumerate(TABS, 1)), *COMMANDS])
         self.commands = self.menus.actions
-        self._across = _splitter(Qt.Orientation.Horizontal, 1, self._sides[0], self.tabs, self._sides[1])
-        self.welcome = welcome(
-            partial(operations.open_files, self), partial(operations.open_folder, self), state.open_demo
-        )
-        self._pages = QStackedWidget()
-        self._pages.addWidget(self.welcome)
-        self._pages.addWidget(self._across)
-        self._down = _splitter(Qt.Orientation.Vertical, 0, self._pages, self.hits, self.problems)
-        layout = column(self.menus.toolbar(self.find_bar), self._down, spacing=0)
-        layout.setStretch(1, 1)
-        self.setCentralWidget(holding(layout))
-        self.setStatusBar(self.status)
-        DropCatcher(self, state.open_paths)
-        self._restore_layout()
-        state.trees_changed.connect(self._show_page)
-        state.search.changed.connect(self._make_room_for_hits)
-        state.evidence_changed.connect(self._make_room_for_hits)
-        state.tab_requested.connect(self.show_tab)
-        state.jobs.failed.connect(partial(show_error, self))
-        # The empty window has no side panes. They are made while it waits for the first evidence.
-        state.jobs.changed.connect(lambda: self.evidence)
-        state.evidence_changed.connect(lambda: self.inspector)
-        state.drawing_prepared.connect(self.graph)
+        self._rows.insertWidget(0, self.menus.toolbar(self.find_bar))
+        self.menu_requested.connect(self.menus.pop_up)
+        state = self.state
         for signal in (state.selection_changed, state.matching_changed, state.verdicts.request_changed):
             signal.connect(self.menus.refresh)
-        QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
         self.casework.changed.connect(self.menus.refresh)
         self.menus.refresh()
-
-    @cached_property
-    def evidence(self) -> "EvidencePanel":
-        from viewer.gui.panels.evidence import EvidencePanel
-
-        self._left.addWidget(panel := EvidencePanel(self.state))
-        panel.menu_requested.connect(self.menus.pop_up)
-        return panel
-
-    @cached_property
-    def inspector(self) -> "Inspector":
-        from viewer.gui.panels.inspector import Inspector
-
-        self._right.addWidget(panel := Inspector(self.state))
-        return panel
-
-    def graph(self, show: bool = False) -> "GraphTab":
-        if self._graph is None:
-            self._graph = cast("GraphTab", self.tabs.tab("Graph"))
-            self._graph.canvas.menu_requested.connect(self.menus.pop_up)
-            self._graph.setFocusProxy(self._graph.canvas)
-        if show:
-            self.show_tab("Graph")
-        return self._graph
-
-    @property
-    def is_wide(self) -> bool:
-        return self._sides[0].isHidden()
-
-    def toggle_side_panes(self) -> None:
-        for side in self._sides:
-            side.setVisible(side.isHidden())
-
-    def show_tab(self, name: str) -> None:
-        self.tabs.show_tab(name)
-
-    def _show_page(self) -> None:
-        was_empty = self._pages.currentWidget() is self.welcome
-        self._pages.setCurrentWidget(self._across if self.state.trees else self.welcome)
-        if was_empty and self.state.trees:
-            self.graph(show=True)
-            if not self.state.settings.contains("across"):
-                left, right = min(self.width() // 6 + 10, 290), min(self.width() // 4 + 4, 440)
-                self._across.setSizes([left, self.width() - left - right, right])
-
-    def _make_room_for_hits(self) -> None:
-        self.problems.setVisible(not self.state.search.text or bool(self.state.evidence.problems))
-        # A splitter keeps a pane's old room even after the pane has shrunk.
-        views, hits, problems = self._down.sizes()
-        if spare := max(problems - self.problems.maximumHeight(), 0):
-            self._down.setSizes([views + spare, hits, problems - spare])
-
-    def _follow_system_theme(self) -> None:
-        self.state.choose_theme(self.state.theme_choice)
-
-    def _restore_layout(self) -> None:
-        room = self.screen().availableGeometry()
-        self.resize(min(1600, room.width()), min(900, room.height() - _TITLE_BAR))
-        self._down.setSizes([self.height(), 0, 1])
-        restorers = {
-            "geometry": self.restoreGeometry,
-            "across": self._across.restoreState,
-            "down": self._down.restoreState,
-        }
-        for name, restore in restorers.items():
-            if isinstance(stored := self.state.settings.value(name), QByteArray):
-                restore(stored)
-
-    def closeEvent(self, event: QCloseEvent) -> None:
-        if not self.casework.may_close():
-            event.ignore()
-            return
-        self.state.settings.setValue("geometry", self.saveGeometry())
-        if self.state.trees:
-            self.state.settings.setValue("across", self._across.saveState())
-            self.state.settings.setValue("down", self._down.saveState())
-        self.state.close()
-        super().closeEvent(event)

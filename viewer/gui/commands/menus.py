@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPoint
 from PySide6.QtGui import QAction, QKeySequence
@@ -10,15 +9,13 @@ from PySide6.QtWidgets import QFrame, QMenu, QPushButton, QWidget
 
 from viewer.gui.commands.table import CONTEXT_MENU, MENUS, Command
 from viewer.gui.kit.widgets import button, menu_text, row, tooltip
-
-if TYPE_CHECKING:
-    from viewer.gui.window import Window
+from viewer.gui.workbench import Workbench
 
 _MNEMONICS = {"Verify": "Ve&rify"}
 
 
 class Menus:
-    def __init__(self, window: "Window", commands: Sequence[Command]) -> None:
+    def __init__(self, window: Workbench, commands: Sequence[Command]) -> None:
         self._window, self._commands = window, commands
         self._menus = {name: window.menuBar().addMenu(_MNEMONICS.get(name, f"&{name}")) for name in MENUS}
         self._buttons: dict[str, QPushButton] = {}
@@ -45,6 +42,7 @@ class Menus:
         action.setStatusTip(f"{command.menu.replace('/', ' › ')} › {command.title}")
         action.triggered.connect(lambda: self._run(command))
         menu.addAction(action)
+        self._window.addAction(action)
         return action
 
     def _run(self, command: Command) -> None:

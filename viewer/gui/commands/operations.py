@@ -1,79 +1,65 @@
 """What the longer commands do. Each asks what it must, then acts on the state. Dialogs are imported on first use."""
 
-from typing import TYPE_CHECKING
-
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox
 
 from viewer import __version__
 from viewer.case.notes import Kind, Note
 from viewer.gui.kit.widgets import copy_text
+from viewer.gui.workbench import Workbench
 from viewer.load.reference import cite
 from viewer.model.run import Run
 from viewer.text import count
 from viewer.verify.target import Target
 
-if TYPE_CHECKING:
-    from viewer.gui.window import Window
 
-
-def open_files(window: "Window") -> None:
-    if paths := QFileDialog.getOpenFileNames(window, "Open bundles, logs or a case")[0]:
-        window.state.open_paths(paths)
-
-
-def open_folder(window: "Window") -> None:
-    if path := QFileDialog.getExistingDirectory(window, "Open a folder"):
-        window.state.open_paths([path])
-
-
-def export_pdf(window: "Window") -> None:
+def export_pdf(window: Workbench) -> None:
     from viewer.gui.dialogs.export import export_report
 
     export_report(window.state, window)
 
 
-def seal(window: "Window") -> None:
+def seal(window: Workbench) -> None:
     from viewer.gui.dialogs.seal import SealDialog
 
     SealDialog(window.state, window).open()
 
 
-def trusted_keys(window: "Window") -> None:
+def trusted_keys(window: Workbench) -> None:
     from viewer.gui.dialogs.trust import TrustDialog
 
     TrustDialog(window.state, window).open()
 
 
-def masks(window: "Window") -> None:
+def masks(window: Workbench) -> None:
     from viewer.gui.dialogs.masks import MasksDialog
 
     MasksDialog(window.state, window).open()
 
 
-def palette(window: "Window") -> None:
+def palette(window: Workbench) -> None:
     from viewer.gui.dialogs.palette import Palette
 
-    Palette(list(window.commands.values()), window).open()
+    Palette(window.actions(), window).open()
 
 
-def manual(window: "Window") -> None:
+def manual(window: Workbench) -> None:
     from viewer.gui.dialogs.manual import Manual
 
     Manual(window).show()
 
 
-def about(window: "Window") -> None:
+def about(window: Workbench) -> None:
     QMessageBox.about(window, "About trajscope", f"trajscope {__version__}\nA forensic viewer for AI-agent runs.")
 
 
-def copy_fingerprint(window: "Window") -> None:
+def copy_fingerprint(window: Workbench) -> None:
     run = window.state.selection.run
     if run and run.provenance.bundle_fingerprint:
         copy_text(run.provenance.bundle_fingerprint)
         window.state.said.emit(f"Copied the bundle's fingerprint, {run.provenance.bundle_fingerprint[:12]}…")
 
 
-def verify_selection(window: "Window") -> None:
+def verify_selection(window: Workbench) -> None:
     state = window.state
     if state.selection.runs:
         state.verdicts.verify(state.selection.verification_points())
@@ -82,11 +68,11 @@ def verify_selection(window: "Window") -> None:
         state.verdicts.verify(state.selection.verification_points())
 
 
-def verify_everything(window: "Window") -> None:
+def verify_everything(window: Workbench) -> None:
     window.state.verdicts.verify_whole(window.state.runs)
 
 
-def expect_fingerprint(window: "Window") -> None:
+def expect_fingerprint(window: Workbench) -> None:
     verdicts = window.state.verdicts
     question = "Reject runs unless they or their bundle have this fingerprint.\nLeave it empty to stop checking."
     text, is_given = QInputDialog.getText(
@@ -96,7 +82,7 @@ def expect_fingerprint(window: "Window") -> None:
         verdicts.ask_differently(expected=tuple(word.removeprefix("sha256:") for word in text.lower().split()))
 
 
-def choose_target(window: "Window", against: str | None) -> None:
+def choose_target(window: Workbench, against: str | None) -> None:
     """`against` is `here`, a file, or None for the record itself."""
     from viewer.case.verifying import resolve_target
 
@@ -112,12 +98,12 @@ def choose_target(window: "Window", against: str | None) -> None:
     )
 
 
-def target_file(window: "Window") -> None:
+def target_file(window: Workbench) -> None:
     if path := QFileDialog.getOpenFileName(window, "A manifest, or a file holding one run")[0]:
         choose_target(window, path)
 
 
-def target_selected_run(window: "Window") -> None:
+def target_selected_run(window: Workbench) -> None:
     from viewer.case.verifying import target_from_run
 
     state, run = window.state, window.state.selection.run
@@ -130,7 +116,7 @@ def target_selected_run(window: "Window") -> None:
         )
 
 
-def nearest_good_run(window: "Window") -> None:
+def nearest_good_run(window: Workbench) -> None:
     from viewer.compare.nearest import nearest_good_run as nearest
 
     state, run = window.state, window.state.selection.run
@@ -150,31 +136,31 @@ def nearest_good_run(window: "Window") -> None:
     )
 
 
-def annotate(window: "Window", kind: Kind) -> None:
+def annotate(window: Workbench, kind: Kind) -> None:
     from viewer.gui.dialogs.notes import NoteDialog
 
     NoteDialog(window.state, window, kind).open()
 
 
-def all_notes(window: "Window") -> None:
+def all_notes(window: Workbench) -> None:
     from viewer.gui.dialogs.notes import AllNotes
 
     AllNotes(window.state, window).show()
 
 
-def toggle_bookmark(window: "Window") -> None:
+def toggle_bookmark(window: Workbench) -> None:
     state = window.state
     run, step = state.selection.place()
     present = tuple(note for note in state.evidence.notes.of(run) if note.kind == "bookmark" and note.step == step)
     state.change_notes(add=() if present else (Note.on(run, step, "bookmark", "", state.author),), remove=present)
 
 
-def copy_reference(window: "Window") -> None:
+def copy_reference(window: Workbench) -> None:
     copy_text(cite(*window.state.selection.place()))
     window.state.said.emit("Copied a reference that `trajscope` opens.")
 
 
-def group(window: "Window") -> None:
+def group(window: Workbench) -> None:
     state, runs = window.state, window.state.selection.runs
     question = f"Draw these {count(len(runs), 'run')} in one tree, named:\n(Leave it empty to ungroup them.)"
     current = state.evidence.groups.get(runs[0].content_sha256, "group")

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, cast
 from viewer.graph.match import MatchRule
 from viewer.gui.colouring import Colouring
 from viewer.gui.commands import operations
-from viewer.gui.commands.workbench import runs_table, timeline, transcript
+from viewer.gui.commands.reading import runs_table, timeline, transcript
 from viewer.gui.kit.theme import THEME_CHOICES
+from viewer.gui.workbench import Workbench
 from viewer.verify.finding import Mode, Profile
 
 if TYPE_CHECKING:
     from viewer.gui.cohort.tab import CohortTab
     from viewer.gui.compare.tab import CompareTab
-    from viewer.gui.window import Window
 
-Test = Callable[["Window"], object]
+Test = Callable[[Workbench], object]
 
 
 @dataclass(frozen=True)
@@ -27,34 +27,34 @@ class Command:
     menu: str
     title: str
     shortcut: str
-    run: Callable[["Window"], object]
+    run: Callable[[Workbench], object]
     enabled: Test = bool
     checked: Test | None = None
     # A line is drawn above it.
     starts_group: bool = False
 
 
-def has_runs(w: "Window") -> object:
+def has_runs(w: Workbench) -> object:
     return w.state.trees
 
 
-def has_case(w: "Window") -> object:
+def has_case(w: Workbench) -> object:
     return w.state.trees or w.state.evidence.notes.all
 
 
-def has_selection(w: "Window") -> object:
+def has_selection(w: Workbench) -> object:
     return w.state.selection.runs
 
 
-def has_nodes(w: "Window") -> object:
+def has_nodes(w: Workbench) -> object:
     return w.state.selection.nodes
 
 
-def _is_in_bundle(w: "Window") -> object:
+def _is_in_bundle(w: Workbench) -> object:
     return w.state.selection.run and w.state.selection.run.provenance.bundle_fingerprint
 
 
-def _is_wide(w: "Window") -> object:
+def _is_wide(w: Workbench) -> object:
     return w.is_wide
 
 
@@ -107,17 +107,17 @@ def _mode(mode: Mode) -> Command:
     )
 
 
-def _toggle_profile(w: "Window") -> None:
+def _toggle_profile(w: Workbench) -> None:
     is_light = w.state.verdicts.request.profile is Profile.LIGHT
     w.state.verdicts.ask_differently(profile=Profile.FULL if is_light else Profile.LIGHT)
 
 
-def _to_difference(w: "Window", by: int) -> None:
+def _to_difference(w: Workbench, by: int) -> None:
     w.show_tab("Compare")
     cast("CompareTab", w.tabs.tab("Compare")).go_to_difference(by)
 
 
-def _export_cohort(w: "Window") -> None:
+def _export_cohort(w: Workbench) -> None:
     w.show_tab("Cohort")
     cast("CohortTab", w.tabs.tab("Cohort")).export()
 
@@ -127,8 +127,8 @@ def tab_command(number: int, name: str) -> Command:
 
 
 _FILE = (
-    Command("open", "File", "Open…", "Ctrl+O", operations.open_files),
-    Command("open-folder", "File", "Open a folder…", "Ctrl+Shift+O", operations.open_folder),
+    Command("open", "File", "Open…", "Ctrl+O", Workbench.ask_for_files),
+    Command("open-folder", "File", "Open a folder…", "Ctrl+Shift+O", Workbench.ask_for_folder),
     Command("demo", "File", "Open the demo", "Ctrl+Shift+D", lambda w: w.state.open_demo()),
     Command("save", "File", "Save the case", "Ctrl+S", lambda w: w.casework.save(), has_case, starts_group=True),
     Command("save-as", "File", "Save the case as…", "Ctrl+Shift+S", lambda w: w.casework.save_as(), has_case),

@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QListWidget, QPlainTextEdit, QWidget
 from viewer.case.notes import Kind, Note
 from viewer.gui.dialogs.base import Dialog, line_edit
 from viewer.gui.kit.widgets import Label, button, row
-from viewer.gui.panels.notes import note_text
 from viewer.gui.state import State
+from viewer.present.notes import note_text
 from viewer.text import count, one_line, visible
 
 

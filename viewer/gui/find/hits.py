@@ -127,8 +127,14 @@ class HitsPanel(QWidget):
             self.list.setCurrentIndex(self._model.index(0, 0))
 
     def _show_hit(self, index: QModelIndex, _previous: object = None, in_transcript: bool = False) -> None:
-        if index.isValid() and not self._is_stepping:
-            self._state.search.show(self._model.hits[index.row()], in_transcript)
+        if not index.isValid() or self._is_stepping:
+            return
+        state, hit = self._state, self._model.hits[index.row()]
+        state.select_runs([hit.run], hit.step if hit.step and hit.step <= hit.run.step_count else None)
+        if in_transcript:
+            state.tab_requested.emit("Transcript")
+        if hit.position is not None:
+            state.search.hit_shown.emit(hit.position, hit.excerpt.match if hit.excerpt else "")
 
     def _refresh(self) -> None:
         from viewer.query.syntax import pointing

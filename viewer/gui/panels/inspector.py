@@ -79,7 +79,7 @@ class Inspector(QScrollArea):
             [Label("Nothing selected", "title"), Label(_HINT, "muted")],
             [button("Verify everything  Shift+V", lambda: state.verdicts.verify_whole(state.runs))],
         ]
-        if state.has_demo:
+        if state.opening.has_demo:
             from viewer.demo import STORY
 
             sections.append([heading("The demo"), Label(" ".join(STORY.split()))])

@@ -3,15 +3,13 @@
 from functools import partial
 
 from viewer.case.notes import Note
+from viewer.gui.dialogs.notes import NoteDialog
 from viewer.gui.kit.widgets import Label, Member, button, card, heading, row
 from viewer.gui.state import State
 from viewer.model.run import Run
+from viewer.present.notes import note_text
 
 _MOST_SHOWN = 30
-
-
-def note_text(note: Note) -> str:
-    return {"note": note.text, "tag": f"# {note.text}", "bookmark": "★ Bookmark"}[note.kind]
 
 
 def notes_section(state: State, names: dict[Run, str]) -> list[Member]:
@@ -39,6 +37,4 @@ def notes_section(state: State, names: dict[Run, str]) -> list[Member]:
 
 
 def _edit(state: State, note: Note | None) -> None:
-    from viewer.gui.dialogs.notes import NoteDialog
-
     NoteDialog(state, state.window, note.kind if note else "note", note).open()

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from viewer.gui.kit.jobs import Job, PacedList
+from viewer.case.evidence import Evidence
+from viewer.gui.kit.jobs import Job, Jobs, PacedList
+from viewer.gui.verdicts import Verdicts
 from viewer.model.run import Run
 
 if TYPE_CHECKING:
     from viewer.case.notes import Note
-    from viewer.gui.state import State
-    from viewer.query.search import Found, Hit, Supplied
+    from viewer.query.search import Found, Supplied
     from viewer.query.terms import Query
     from viewer.verify.engine import Verification
 
@@ -28,9 +29,10 @@ class Search(QObject):
     # The selection has moved to a hit: the position of its event, and the text that matched.
     hit_shown = Signal(int, str)
 
-    def __init__(self, state: "State") -> None:
-        super().__init__(state)
-        self._state = state
+    def __init__(self, evidence: Evidence, jobs: Jobs, verdicts: Verdicts, parent: QObject) -> None:
+        super().__init__(parent)
+        self._evidence, self._jobs, self._verdicts = evidence, jobs, verdicts
+        self._runs: list[Run] = []
         self.text = ""
         self.found: Found | None = None
         # The runs found, or None while there is no result.
@@ -43,10 +45,15 @@ class Search(QObject):
         self._awaits_verdicts = False
         self._again = QTimer(self, singleShot=True, interval=_SETTLING_MS)
         self._again.timeout.connect(self._apply)
-        state.trees_changed.connect(self._apply)
-        state.verdicts.changed.connect(partial(self._source_changed, "VERIFIER"))
-        state.notes_changed.connect(partial(self._source_changed, "NOTES"))
-        state.jobs.changed.connect(self._jobs_changed)
+        verdicts.changed.connect(partial(self._source_changed, "VERIFIER"))
+        jobs.changed.connect(self._jobs_changed)
+
+    def look_in(self, runs: list[Run]) -> None:
+        self._runs = runs
+        self._apply()
+
+    def notes_changed(self) -> None:
+        self._source_changed("NOTES")
 
     def narrow(self, runs: list[Run]) -> list[Run]:
         """Those that the filter lets through, which is all of them if there is none."""
@@ -55,13 +62,13 @@ class Search(QObject):
     def supplied(self) -> "Supplied":
         from viewer.case.filtering import supplied_values
 
-        return supplied_values(self._state.runs, self._state.evidence.notes.all, self._state.verdicts.whole)
+        return supplied_values(self._runs, self._evidence.notes.all, self._verdicts.whole)
 
     def start(self, text: str) -> None:
         """Empty text ends the search."""
         from viewer.query.syntax import FilterError, parse_filter
 
-        self._state.jobs.cancel("search")
+        self._jobs.cancel("search")
         self.text, self._query, self._job, self._awaits_verdicts = text if text.strip() else "", None, None, False
         self.found, self.error, self.error_column, self.is_busy = None, "", 0, False
         self.let_through = None
@@ -85,26 +92,25 @@ class Search(QObject):
             self._again.start()
 
     def _unverified(self) -> list[tuple[Run, int]]:
-        return [(run, run.step_count) for run in self._state.runs if not self._state.verdicts.whole(run)]
+        return [(run, run.step_count) for run in self._runs if not self._verdicts.whole(run)]
 
     def _is_verifying(self) -> bool:
-        return any(job.key == "verify" for job in self._state.jobs.running)
+        return any(job.key == "verify" for job in self._jobs.running)
 
     def _apply(self) -> None:
         self._again.stop()
         if self._query is None:
             return
-        self._state.jobs.cancel("search")
+        self._jobs.cancel("search")
         self.is_busy, self._job = True, None
         # Unchecked is not "not admissible", so a filter on verdicts waits for them.
         if self._needs("VERIFIER") and (points := self._unverified()):
-            self._state.verdicts.verify(points)
+            self._verdicts.verify(points)
             self._awaits_verdicts = True
         else:
-            state = self._state
-            work = partial(_search, self._query, state.runs, state.evidence.notes.all, state.verdicts.whole)
+            work = partial(_search, self._query, self._runs, self._evidence.notes.all, self._verdicts.whole)
             failed = partial(self._finish, None)
-            self._job = self._state.jobs.start("Searching", work, self._finish, key="search", failed=failed)
+            self._job = self._jobs.start("Searching", work, self._finish, key="search", failed=failed)
         self.changed.emit()
 
     def _jobs_changed(self) -> None:
@@ -114,21 +120,13 @@ class Search(QObject):
                 self._finish(None, "the filter needs every run's verdict, and verifying was stopped")
             else:
                 self._apply()
-        elif self.is_busy and self._job and self._job not in self._state.jobs.running:
+        elif self.is_busy and self._job and self._job not in self._jobs.running:
             self._finish(None, "the search was stopped")
 
     def _finish(self, found: "Found | None", error: str = "") -> None:
         self.found, self.error, self.is_busy, self._job = found, error, False, None
         self.let_through = frozenset(found.runs) if found else None
         self.changed.emit()
-
-    def show(self, hit: "Hit", in_transcript: bool = False) -> None:
-        step = hit.step
-        self._state.select_runs([hit.run], step if step and step <= hit.run.step_count else None)
-        if in_transcript:
-            self._state.tab_requested.emit("Transcript")
-        if hit.position is not None:
-            self.hit_shown.emit(hit.position, hit.excerpt.match if hit.excerpt else "")
 
 
 def _search(

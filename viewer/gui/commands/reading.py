@@ -3,15 +3,15 @@
 from typing import TYPE_CHECKING, cast
 
 from viewer.gui.following import FollowingTab
+from viewer.gui.workbench import Workbench
 
 if TYPE_CHECKING:
     from viewer.gui.runs.tab import RunsTab
     from viewer.gui.timeline.tab import TimelineTab
     from viewer.gui.transcript.tab import TranscriptTab
-    from viewer.gui.window import Window
 
 
-def _shown(window: "Window", name: str) -> FollowingTab:
+def _shown(window: Workbench, name: str) -> FollowingTab:
     # Showing a tab moves the focus, which a command may be about to use.
     tab = cast(FollowingTab, window.tabs.tab(name))
     if not tab.isVisible():
@@ -21,13 +21,13 @@ def _shown(window: "Window", name: str) -> FollowingTab:
     return tab
 
 
-def transcript(window: "Window") -> "TranscriptTab":
+def transcript(window: Workbench) -> "TranscriptTab":
     return cast("TranscriptTab", _shown(window, "Transcript"))
 
 
-def runs_table(window: "Window") -> "RunsTab":
+def runs_table(window: Workbench) -> "RunsTab":
     return cast("RunsTab", _shown(window, "Runs"))
 
 
-def timeline(window: "Window") -> "TimelineTab":
+def timeline(window: Workbench) -> "TimelineTab":
     return cast("TimelineTab", _shown(window, "Timeline"))
