@@ -105,7 +105,7 @@ def manual():
 
 def test_every_format_is_listed_and_in_the_manual():
     names = [one["name"] for one in trajscope("formats", "--json").json["formats"]]
-    assert {reader for reader, _ in logs.LOGS.values()} <= set(names)
+    assert {fixture.reader for fixture in logs.LOGS.values()} <= set(names)
     assert [name for name in names if f"`{name}`" not in manual() or name not in trajscope("formats").out] == []
 
 
@@ -164,3 +164,103 @@ def test_a_broken_plug_in_is_a_problem_and_other_files_open(tmp_path, install, s
     assert any(
         "shop" in problem["message"] and "unknown" not in problem["message"] for problem in outcome.json["problems"]
     )
+
+
+PLUG_IN = """
+from viewer.formats import *
+def read(source):
+    draft = Draft(source, 'shop')
+    draft.add('action', source.document(), name='sell')
+    yield draft
+"""
+
+
+def test_a_plug_in_that_says_yes_ranks_below_a_formats_marks_and_above_plain_messages(tmp_path, install):
+    install(PLUG_IN + "READER = Reader('shop', 'Shop', lambda source: len(source.entries()) * 99, read, '3', ())")
+    marked, plain = (only_run(write_log(tmp_path, name)) for name in ("tau.json", "openai.json"))
+    assert (marked[0].format, marked[2], plain[0].provenance.reader, plain[2]) == ("tau-bench", [], ("shop", "3"), [])
+
+
+def test_the_best_score_wins(tmp_path, install):
+    install(PLUG_IN + "READER = Reader('shop', 'Shop', lambda source: Score.DISTINCT, read)")
+    run, _, problems = only_run(write_log(tmp_path, "tau.json"))
+    assert (run.format, problems) == ("shop", [])
+
+
+def test_a_tie_is_reported_and_format_settles_it(tmp_path, install):
+    install(PLUG_IN + "READER = Reader('shop', 'Shop', lambda source: Score.MARKED, read)")
+    path = write_log(tmp_path, "tau.json")
+    assert "was read as tau-bench, but fits shop as well" in only_run(path)[2][0].message
+    ((run, _),), problems = opened(path, format="shop")
+    assert (run.tools, problems) == (["sell"], [])
+
+
+def test_marks_are_found_behind_many_other_records(tmp_path):
+    path = write(tmp_path / "s.jsonl", [{"type": "summary"}] * 100 + logs.claude_code())
+    assert only_run(path)[0].format == "claude-code"
+
+
+def test_a_reader_takes_a_binary_file_by_its_first_bytes(tmp_path, install):
+    install(PLUG_IN + "READER = Reader('shop', 'Shop', bool, read, takes_bytes=lambda name, head: head[:4] == b'SHOP')")
+    run, _, problems = only_run(write(tmp_path / "logs/any", b"SHOP\0\xff").parent)
+    assert (run.tools, problems) == (["sell"], [])
+
+
+@pytest.mark.parametrize(
+    ("score", "winner", "ties"), [("DISTINCT", "shop", 0), ("MARKED", "openhands", 1), ("LIKELY", "openhands", 0)]
+)
+def test_folders_are_scored_too(tmp_path, install, score, winner, ties):
+    install(
+        PLUG_IN + f"find = lambda folder: [FolderLog('', list(folder.names), Score.{score})]\n"
+        "folders = Folders(find, lambda log, names: read(log.open(log.root / min(names))))\n"
+        "READER = Reader('shop', 'Shop', lambda source: False, read, folders=folders)"
+    )
+    for number, event in enumerate(logs.openhands()):
+        write(tmp_path / f"logs/events/{number}.json", event)
+    run, _, problems = only_run(tmp_path / "logs")
+    assert (run.format, ["fits shop" in problem.message for problem in problems]) == (winner, [True] * ties)
+
+
+@pytest.mark.parametrize(
+    ("kinds", "numbers"),
+    [
+        ("old old", None),
+        ("new old new old", (2, 4)),
+        ("old new", (1,)),
+        ("gone old gone new old gone", (0, 1, 0, 3, 0)),
+        ("new", ()),
+        ("old mixed", ()),
+    ],
+)
+def test_a_corrected_reader_says_where_its_old_steps_are(tmp_path, install, kinds, numbers):
+    install(
+        "from viewer.formats import Draft, Reader\n"
+        "def read(source):\n"
+        "    draft = Draft(source, 'shop')\n"
+        "    for kind in source.entries():\n"
+        "        if kind.value == 'gone': draft.mark_dropped()\n"
+        "        elif kind.value == 'mixed': draft.mark_unmappable()\n"
+        "        else: event = draft.add('action', kind, name='sell')\n"
+        "        if kind.value == 'new': draft.mark_new(event)\n"
+        "    yield draft\n"
+        "READER = Reader('shop', 'Shop', bool, read, '2')\n"
+    )
+    assert only_run(write(tmp_path / "a.json", kinds.split()))[0].provenance.renumbered == numbers
+
+
+def test_a_record_that_a_reader_passes_over_is_reported(tmp_path, install):
+    install(
+        "from viewer.formats import Draft, Reader\n"
+        "def read(source):\n"
+        "    draft = Draft(source, 'shop')\n"
+        "    for record in draft.each(source.stream(), known={'ping'}):\n"
+        "        if record.get('type') == 'sell': draft.add('action', record, name='sell')\n"
+        "        if record.get('type') == 'title': draft.used()\n"
+        "    yield draft\n"
+        "READER = Reader('shop', 'Shop', bool, read)\n"
+    )
+    path = write(tmp_path / "a.jsonl", [{"type": kind} for kind in ("title", "ping", "buy", "buy", "sell", "buy")])
+    _, events, (problem,) = only_run(path)
+    assert (problem.line, problem.message) == (3, "3 records of type buy were not read")
+    assert [event["type"] for event in events] == ["gap", "action", "gap"]
+    assert trajscope("diff", path, path).code == 3

@@ -1,28 +1,7 @@
-"""Real logs against the runs and calls that they are known to hold."""
-
-import json
+"""What must hold across the real logs."""
 
 from tests.formats.logs import opened
 from tests.support import seal, trajscope
-
-DAMAGED = {
-    "atif/terminus2-continuation/trajectory.json",
-    "claude-code/v2.1-record-sampler.jsonl",
-    "codex/v0.141-broken-line.jsonl",
-    "codex/v0.146-record-sampler.jsonl",
-    "openhands/v1-events.jsonl",
-    "tau2/empty-simulations.json",
-}
-
-
-def test_every_file_gives_its_runs_calls_and_model(corpus):
-    for name, expected in json.loads((corpus / "expected.json").read_bytes()).items():
-        outcome = trajscope("runs", corpus / name, "--json")
-        runs = outcome.json["runs"]
-        found = outcome.code, len(runs), sum(len(run["tools"]) for run in runs), bool(outcome.json["problems"])
-        assert found == (0, expected["runs"], expected["tool_calls"], name in DAMAGED), name
-        for run, wanted in zip(runs, expected["per_run"], strict=False):
-            assert (run["tools"], run["model"]) == (wanted["tools"], wanted["model"]), name
 
 
 def test_sealing_keeps_every_run_as_it_is(corpus, tmp_path):

@@ -5,11 +5,14 @@ import gzip
 import json
 import math
 import random
+import re
 
 import pytest
 
+from tests.formats.fixtures import NOVEL
 from tests.formats.logs import CALLS, LOGS, SECRET, as_lines, of_type, only_run, opened, write, write_log
 from tests.support import seal, trajscope
+from viewer.formats.registry import BUILT_IN
 from viewer.model.transcript import StepFlag
 
 every_log = pytest.mark.parametrize("name", LOGS)
@@ -23,15 +26,35 @@ def has_lost_step(run):
 @every_log
 def test_calls_results_and_model_are_read(tmp_path, name):
     run, events, problems = only_run(write_log(tmp_path, name))
-    assert (run.format, problems) == (LOGS[name][0], [])
-    assert run.tools == (["bash"] * 2 if name == "mini.json" else ["find_order", "refund"])
-    assert [event["output"] for event in of_type(events, "observation")] == ["nine days late", "refunded"]
+    assert (run.format, problems) == (LOGS[name].reader, [])
+    assert run.tools == list(LOGS[name].tools)
+    outputs = [event["output"] for event in of_type(events, "observation")]
+    assert outputs == (["nine days late", "refunded"] if LOGS[name].has_results else [])
     assert "1017" in json.dumps(of_type(events, "action")[0]["arguments"])
-    assert not any(run.transcript.steps.flags)
+    assert set(run.transcript.steps.flags) == ({0} if LOGS[name].has_results else {0, StepFlag.NO_RESULT})
     assert list(run.transcript.steps.batch) == [1, 2]
-    assert run.summary.model == ("m" if '"m"' in json.dumps(LOGS[name][1]()) else None)
+    assert run.summary.model == ("m" if '"m"' in json.dumps(LOGS[name].build()) else None)
     assert run.summary.task_id
     assert SECRET not in run.manifest_json.decode() + json.dumps(events)
+
+
+@every_log
+def test_an_unknown_record_is_reported_and_the_run_is_not_the_same(tmp_path, name):
+    fixture = LOGS[name]
+    if fixture.plant is None:
+        pytest.xfail("the reader does not account for its records yet")
+    value = fixture.build()
+    fixture.plant(value)
+    path = write(tmp_path / "planted" / name, value)
+    run, _, (problem,) = only_run(path)
+    assert (run.tools, has_lost_step(run)) == (list(fixture.tools), True)
+    assert re.fullmatch(f"1 record of type .*{NOVEL}.* was not read", problem.message)
+    assert trajscope("diff", path, write_log(tmp_path, name)).code in (1, 3)
+
+
+def test_every_reader_of_another_tools_logs_has_a_fixture():
+    own = {"manifest", "transcript", "seed-state"}
+    assert {fixture.reader for fixture in LOGS.values()} == {reader.name for reader in BUILT_IN} - own
 
 
 @every_log
@@ -62,7 +85,7 @@ def test_a_sealed_import_is_the_same_run(tmp_path, name):
 
 @every_log
 def test_ordinary_spellings_of_a_file_are_the_same_run(tmp_path, name):
-    value = LOGS[name][1]()
+    value = LOGS[name].build()
     records = value if isinstance(value, list) else [value]
     text = write_log(tmp_path / "clean", name).read_text()
     spellings = {
@@ -82,7 +105,7 @@ def test_ordinary_spellings_of_a_file_are_the_same_run(tmp_path, name):
     assert (len(runs), problems) == (1, [])
 
 
-@every_log
+@pytest.mark.parametrize("name", [name for name in LOGS if LOGS[name].has_results])
 def test_values_stay_exact(tmp_path, name):
     odd = "\ud800 \u2028 <think>a</think> <!-- b --> \x1b[31m \u202e"
     calls = [("probe", {"n": [math.nan, math.inf, -math.inf, 2**53 + 1, 2**127 + 1]}, odd)]
@@ -104,7 +127,7 @@ def test_events_that_look_like_duplicates_are_both_kept(tmp_path, name):
 
 @line_logs
 def test_a_last_line_cut_mid_character_costs_that_line(tmp_path, name):
-    data = as_lines(LOGS[name][1]())
+    data = as_lines(LOGS[name].build())
     path = write(tmp_path / name, data + '{"text": "é'.encode()[:-1])
     run, events, (problem,) = only_run(path)
     assert (len(run.tools), events[-1]["type"]) == (2, "gap")
@@ -114,7 +137,7 @@ def test_a_last_line_cut_mid_character_costs_that_line(tmp_path, name):
 
 @line_logs
 def test_a_block_of_nul_bytes_is_a_gap_in_its_place(tmp_path, name):
-    records = LOGS[name][1]([*CALLS, ("close", {}, "closed")])
+    records = LOGS[name].build([*CALLS, ("close", {}, "closed")])
     cut = next(number for number, record in enumerate(records) if "close" in json.dumps(record))
     run, _, (problem,) = only_run(
         write(tmp_path / name, as_lines(records[:cut]) + bytes(999) + as_lines(records[cut:]))
@@ -148,7 +171,7 @@ def places(value, path=()):
 
 @every_log
 def test_a_field_of_the_wrong_type_never_trips_a_reader(tmp_path, name):
-    whole, draw = LOGS[name][1](), random.Random(name)
+    whole, draw = LOGS[name].build(), random.Random(name)
     everywhere = list(places(whole))
     for number, (*path, last) in enumerate(draw.sample(everywhere, min(len(everywhere), 40))):
         value = holder = copy.deepcopy(whole)

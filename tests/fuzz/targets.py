@@ -9,7 +9,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from tests.formats.logs import LOGS, write_log
+from tests.formats.logs import LOGS, SEEDS, write_log
 from tests.support import AWKWARD_RUN, LOOSE_RUN, SAMPLES
 from viewer.case.evidence import Evidence
 from viewer.case.verifying import Subject, verify_runs
@@ -75,6 +75,11 @@ def readers(data):
 
 
 def reader_seeds():
+    logs = json_seeds()
+    return [*logs, gzip.compress(logs[0]), *(seed() for seed in SEEDS)]
+
+
+def json_seeds():
     with tempfile.TemporaryDirectory() as folder:
         logs = [write_log(Path(folder), name).read_bytes() for name in LOGS]
     native = [
@@ -86,12 +91,7 @@ def reader_seeds():
         "consumption_parameters": [["p", "1"]],
         "external_entropy_bypass": False,
     }
-    return [
-        *logs,
-        *native,
-        json.dumps({"context": context, "replay_digest": "0" * 64}).encode(),
-        gzip.compress(logs[0]),
-    ]
+    return [*logs, *native, json.dumps({"context": context, "replay_digest": "0" * 64}).encode()]
 
 
 def bag(data):

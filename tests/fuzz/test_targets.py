@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.fuzz.targets import TARGETS, reader_seeds, readers, reshape
+from tests.fuzz.targets import TARGETS, json_seeds, readers, reshape
 
 
 @pytest.mark.parametrize("name", TARGETS)
@@ -12,5 +12,5 @@ def test_each_target_takes_its_own_seeds(name):
 
 
 def test_no_reader_trips_over_one_changed_value():
-    logs = reader_seeds()[:-1]
+    logs = json_seeds()
     assert [readers(reshape(log, seed)) for log in logs for seed in range(4)]

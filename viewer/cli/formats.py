@@ -6,7 +6,7 @@ from viewer.cli.options import json_option
 @click.command("formats")
 @json_option
 def command(as_json: bool) -> None:
-    """List the log formats that can be opened, in the order they are tried."""
+    """List the log formats that can be opened."""
     from viewer.cli.terminal import table
     from viewer.files.jsonforms import dump_strict
     from viewer.formats.registry import BUILT_IN, plug_ins, readers

@@ -1,6 +1,7 @@
 """Readers that turn other tools' logs into native runs. The names here are the public API for writing one."""
 
-from viewer.formats.draft import Draft, Reader
+from viewer.formats.draft import Draft
+from viewer.formats.reader import Folder, FolderLog, Folders, Reader, Score
 from viewer.formats.source import Node, Source
 
-__all__ = ["Draft", "Node", "Reader", "Source"]
+__all__ = ["Draft", "Folder", "FolderLog", "Folders", "Node", "Reader", "Score", "Source"]

@@ -2,14 +2,14 @@
 
 import math
 from collections import Counter, deque
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Iterable, Iterator
 from hashlib import sha256
 from typing import Any
 
 from viewer.files.jsonforms import canonical, dump_line
 from viewer.files.splitting import Damage
-from viewer.formats.source import Node, Source
+from viewer.formats.renumbering import Renumbering
+from viewer.formats.source import Node, Source, of_type, record_type
 from viewer.model.manifest import Json
 from viewer.store.lines import damage_gap
 
@@ -31,6 +31,11 @@ class Draft:
         self._unanswered: dict[tuple[Any, Any], list[Json]] = {}
         self._open_ids: Counter[Any] = Counter()
         self._calls_made: set[tuple[Any, Any]] = set()
+        # The files that are this run's from end to end, and not just in one value.
+        self._whole_files: list[Source] = []
+        # Grows whenever a record is accounted for.
+        self._accounted = 0
+        self.renumbering = Renumbering()
         self.uses(source, within)
 
     def uses(self, source: Source, within: Node | None = None) -> None:
@@ -40,6 +45,8 @@ class Draft:
         records = source.records
         losses = range(len(records.lost)) if within is None else getattr(within.value, "losses", ())
         self._losses[source] = deque(losses)
+        if within is None:
+            self._whole_files.append(source)
         doubts = records.ambiguous
         if within is not None and within.line is not None:
             doubts = [*records.doubts.get(None, ()), *records.doubts.get(within.line, ())]
@@ -63,8 +70,55 @@ class Draft:
             event["truncated"] = True
         if kind == "action":
             self._open_call(event)
+        # Settings are noted from any record, so a change of one does not show that the record was understood.
+        if kind != "transition":
+            self._accounted += 1
         self.events.append(event)
         return event
+
+    def each(
+        self,
+        records: Iterable[Node],
+        known: Container[str | None] = (),
+        type_of: Callable[[Node], str | None] = record_type,
+        parent: str | None = None,
+    ) -> Iterator[Node]:
+        """Yields the records, and reports as unread each one that the loop did not account for.
+
+        A record is accounted for by an event, by `used`, or by being of a `known` type, such as bookkeeping.
+        """
+        for record in records:
+            before = self._accounted
+            yield record
+            if before == self._accounted and (kind := type_of(record.lenient())) not in known:
+                self.unread(record, kind, parent=parent)
+
+    def used(self) -> None:
+        """Accounts for the record that `each` last gave, though it adds no event."""
+        self._accounted += 1
+
+    def unread(self, record: Node, kind: str | None, could_act: bool = True, parent: str | None = None) -> None:
+        """Reports a record of this run that was not understood. It leaves a gap unless it cannot hold an action."""
+        self._accounted += 1
+        # What is left of a damaged record has been reported as damage.
+        if record.is_broken:
+            return
+        self._log.count_unread(record, kind)
+        last, gap = self.events[-1] if self.events else {}, _unread_gap(kind)
+        if could_act and (last.get("note"), last.get("parent")) != (gap["note"], parent):
+            self.add("gap", record, **gap, parent=parent)
+
+    def mark_new(self, *events: Json) -> None:
+        """Version 1 of the reader did not give these as steps. Events that are not steps are ignored."""
+        self.renumbering.new.update(event["seq"] for event in events)
+
+    def mark_dropped(self, count: int = 1) -> None:
+        """Version 1 of the reader gave steps at this point that are no longer steps of this run."""
+        self.renumbering.dropped += [len(self.events)] * count
+
+    def mark_unmappable(self) -> None:
+        """Version 1 of the reader gave this run's steps in another order, or as part of other runs."""
+        self.renumbering.is_mappable = False
 
     def add_result(self, at: Node, output: Any, tool: str | None = None, **fields: Any) -> None:
         """Appends an observation. Its output is kept even when null, because a null result is still a result."""
@@ -120,6 +174,13 @@ class Draft:
         self._show_faults()
         for source in self.sources:
             self.show_losses(source)
+        for source in self._whole_files:
+            for kind, origin in source.strays.items():
+                self._log.unplaced.discard((source.location, kind))
+                self.events.append(
+                    {"seq": len(self.events), "type": "gap", **_unread_gap(kind), "origin": dict(origin)}
+                )
+        self._whole_files.clear()
         for source, doubt in self._doubts[:1]:
             self._add_gap(source, doubt, why="ambiguous")
         # Readers name a batch for every reply; only those with several calls need one.
@@ -138,16 +199,8 @@ class Draft:
         return batches
 
 
-@dataclass(frozen=True)
-class Reader:
-    name: str
-    title: str
-    recognises: Callable[[Source], bool]
-    read: Callable[[Source], Iterable[Draft]]
-    # Named in seals. Raise it when the same file starts to give other events.
-    version: str = "1"
-    # For formats that are not JSON: the endings of the files to offer. The reader parses `Source.data` itself.
-    suffixes: tuple[str, ...] = ()
+def _unread_gap(kind: str | None) -> Json:
+    return {"what": "events", "why": "not read", "note": f"Records {of_type(kind)} were not read."}
 
 
 def stated(fields: Json) -> Json:

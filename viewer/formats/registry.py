@@ -1,9 +1,9 @@
-"""The readers, in the order they are asked. Formats that embed others come first."""
+"""The readers, built in and from other packages. Their order matters only to settle a tie."""
 
 from functools import cache
 
 from viewer.errors import TrajscopeError
-from viewer.formats.draft import Reader
+from viewer.formats.reader import Reader
 from viewer.formats.readers import (
     claude_code,
     codex,
@@ -70,8 +70,7 @@ def plug_ins() -> tuple[list[Reader], list[Problem]]:
 
 
 def readers() -> list[Reader]:
-    """Plug-ins come before the last three, whose marks other formats can bear too."""
-    return [*BUILT_IN[:-3], *plug_ins()[0], *BUILT_IN[-3:]]
+    return [*BUILT_IN, *plug_ins()[0]]
 
 
 def reader_named(name: str) -> Reader:

@@ -18,12 +18,14 @@ from viewer.files.salvage import Broken
 from viewer.files.splitting import Damage, Split, split_values
 from viewer.files.storage import Storage
 from viewer.model.manifest import Json
-from viewer.text import show_value
+from viewer.text import count, one_line, show_value
 from viewer.text.times import time_text
 
 T = TypeVar("T")
 _NUMBER = re.compile(r"-?[0-9]{1,40}(\.[0-9]+)?([eE][-+]?[0-9]+)?")
-_ENTRIES_TO_RECOGNISE_BY = 2000
+# Readers are first shown a few entries, and more only if none of them finds its marks there.
+GLANCE, CLOSE_LOOK = 24, 2000
+_TYPE_KEYS = ("type", "kind", "event", "eventType", "role")
 
 
 class Node:
@@ -154,12 +156,32 @@ class Node:
         self.source.log.report(self.source.location, damage)
         return damage
 
+    def stray(self, kind: str | None = None) -> None:
+        """Reports a record that was not understood, and whose run is not known.
+
+        It is a gap in each run that is read from the whole file. If there is none, it may have been a run itself.
+        """
+        kind = kind or record_type(self)
+        if not self.is_broken:
+            self.source.log.count_unread(self, kind)
+            self.source.log.unplaced.add((self.source.location, kind))
+            self.source.strays.setdefault(kind, self.origin)
+
     def _typed(self, kind: type[T], wanted: str) -> T | None:
         if isinstance(self.value, kind):
             return self.value
         if self.value is not None and not self._is_lenient:
             self.fault(f"should be {wanted}, not {show_value(self.value, 40)}")
         return None
+
+
+def record_type(record: Node) -> str | None:
+    fields = record.value if isinstance(record.value, dict) else {}
+    return next((fields[key] for key in _TYPE_KEYS if isinstance(fields.get(key), str)), None)
+
+
+def of_type(kind: str | None) -> str:
+    return f"of type {one_line(kind, 60)}" if kind else "of no known type"
 
 
 class Log:
@@ -179,20 +201,44 @@ class Log:
         self.unclaimed: list[tuple[Source, Damage]] = []
         # Losses that no run shows as a gap yet. Those left at the end were whole runs.
         self.unshown: set[tuple[Location, Damage]] = set()
+        # By file and type, the line and pointer of each record that was not understood.
+        self._unread: dict[tuple[Location, str | None], dict[tuple[int | None, str], None]] = {}
+        # Those of them that no run shows as a gap yet.
+        self.unplaced: set[tuple[Location, str | None]] = set()
 
     def report(self, location: Location, damage: Damage) -> None:
         self.problems.setdefault(location, {})[damage] = None
 
-    def read(self, location: Location) -> "Source":
+    def count_unread(self, record: Node, kind: str | None) -> None:
+        self._unread.setdefault((record.source.location, kind), {})[record.line, record.pointer] = None
+
+    def report_unread(self) -> None:
+        """Makes one problem of the unread records of each type in each file. Called by the loader."""
+        for (location, kind), places in self._unread.items():
+            verb = "was" if len(places) == 1 else "were"
+            damage = Damage(next(iter(places))[0], f"{count(len(places), 'record')} {of_type(kind)} {verb} not read")
+            self.report(location, damage)
+            if (location, kind) in self.unplaced:
+                self.unshown.add((location, damage))
+
+    def forget_faults(self) -> None:
+        """Whatever the other readers made of a file is not wrong with it."""
+        for found in (self.problems, self.unclaimed, self.unshown, self._unread, self.unplaced):
+            found.clear()
+
+    def read(self, location: Location, is_json: bool = True) -> "Source":
+        """Unless `is_json`, the source has only its `data`, and not being JSON is no damage."""
         stored, plain, shortfall = self.storage.content(location)
         digest = sha256(stored).hexdigest() if self.hashes_files else None
-        return Source(self, location, split_values(plain, shortfall), plain, digest)
+        if is_json:
+            return Source(self, location, split_values(plain, shortfall), plain, digest)
+        return Source(self, location, Split(lost=[Damage(None, shortfall.message)] if shortfall else []), plain, digest)
 
-    def open(self, location: Location) -> "Source":
+    def open(self, location: Location, is_json: bool = True) -> "Source":
         """A further file of this log. One that cannot be read is given as wholly lost."""
         try:
-            source = self.read(location)
-            if not source.records.intact and not source.records.lost:
+            source = self.read(location, is_json)
+            if is_json and not source.records.intact and not source.records.lost:
                 source.records.lost.append(Damage(None, "the file is empty"))
         except TrajscopeError as error:
             source = Source(self, location, Split(lost=[Damage(None, error.message)]))
@@ -223,6 +269,10 @@ class Source:
         # The file's bytes, with any compression undone.
         self.data = data
         self.sha256 = sha256
+        # How many entries `head` gives.
+        self.horizon = CLOSE_LOOK
+        # By type, the origin of the first record that was not understood and whose run is not known.
+        self.strays: dict[str | None, Json] = {}
 
     @cached_property
     def name_in_log(self) -> str | None:
@@ -251,9 +301,17 @@ class Source:
     def _entries(self) -> list[Node]:
         return [entry for node in self.documents() for entry in node.each()]
 
+    def stream(self) -> Iterator[Node]:
+        """The entries, for a reader that goes through them in order and keeps none."""
+        return iter(self._entries)
+
+    def head(self) -> list[Node]:
+        """The first entries, which can be looked at without causing faults."""
+        return [entry.lenient() for entry in self._entries[: self.horizon]]
+
     def holds(self, test: Callable[[Node], Any]) -> bool:
         """Whether one of the first entries passes the test, which may look at it without causing faults."""
-        return any(test(entry.lenient()) for entry in self.entries()[:_ENTRIES_TO_RECOGNISE_BY])
+        return any(test(entry.lenient()) for entry in self._entries[: self.horizon])
 
     def matching(self, test: Callable[[Node], Any]) -> list[Node]:
         """The entries that pass the test, for formats where each is complete in itself. The rest are reported."""
@@ -261,8 +319,8 @@ class Source:
         if self.log.is_forced and not any(passed):
             passed = [isinstance(entry.value, dict) for entry in self.entries()]
         for entry, is_match in zip(self.entries(), passed, strict=True):
-            if not is_match and not entry.is_broken:
-                self.log.unshown.add((self.location, entry.remark("is not in the format of the rest of the file")))
+            if not is_match:
+                entry.stray()
         return [entry for entry, is_match in zip(self.entries(), passed, strict=True) if is_match]
 
     def report_damage(self) -> None:

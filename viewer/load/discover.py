@@ -77,11 +77,12 @@ class Discovery:
     solid_archives: set[str] = field(default_factory=set)
 
 
-def discover(paths: Sequence[str]) -> Discovery:
+def discover(paths: Sequence[str], format: str | None = None) -> Discovery:
+    """With `format`, no other reader takes files together as one log."""
     found = Discovery()
     absolute = list(dict.fromkeys(map(os.path.abspath, paths)))
     with Storage() as storage:
-        scanner = _Scanner(storage, found)
+        scanner = _Scanner(storage, found, format)
         for path in _without_halves(absolute):
             before = len(found.units), len(found.problems)
             try:
@@ -147,8 +148,9 @@ def _enclosing_bundle(path: str) -> tuple[str, str | None] | None:
 
 
 class _Scanner:
-    def __init__(self, storage: Storage, found: Discovery) -> None:
+    def __init__(self, storage: Storage, found: Discovery, format: str | None) -> None:
         self._storage = storage
+        self._format = format
         self._found = found
 
     def scan_path(self, path: str) -> None:
@@ -235,17 +237,20 @@ class _Scanner:
         taken: set[str] = set()
         if not sizes:
             return taken
-        from viewer.formats.folders import folder_logs, portions
+        from viewer.formats.reader import Folder
+        from viewer.load.choosing import folder_logs
 
-        for reader, prefix, members in list(folder_logs(self._storage, root, sizes)):
+        logs = list(folder_logs(Folder(self._storage, root, sizes), self._format, self._found.problems))
+        for reader, (prefix, members, _) in logs:
+            assert reader.folders
             names = [prefix + member for member in members]
             size = sum(sizes.pop(name, 0) for name in names)
             archive = None
             if root.inside[-1:] == ("",) and not prefix:
                 archive = EvidenceFile(root.archive, hex_digest(self._storage.read(root.archive)))
-            for portion in portions(reader, members):
+            for portion in reader.folders.portions(members):
                 share = size * len(portion) // len(members)
-                self._found.units.append(LogFolder(_at(root, prefix[:-1]), reader, portion, share, archive))
+                self._found.units.append(LogFolder(_at(root, prefix[:-1]), reader.name, portion, share, archive))
             taken.update(names)
         return taken
 

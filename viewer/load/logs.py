@@ -8,14 +8,15 @@ from viewer.errors import TrajscopeError
 from viewer.files.compression import plain_name
 from viewer.files.jsonforms import canonical
 from viewer.files.location import Location
-from viewer.files.splitting import Damage, Split, as_utf8
+from viewer.files.splitting import Damage, as_utf8
 from viewer.files.storage import Storage
 from viewer.formats import registry
-from viewer.formats.draft import Draft, Reader
-from viewer.formats.folders import FOLDER_READERS
+from viewer.formats.draft import Draft
+from viewer.formats.reader import HEAD_BYTES, Reader
 from viewer.formats.readers.native import TRANSCRIPT_READER
 from viewer.formats.source import Log, Source
 from viewer.load.assemble import ReadManifest, assemble, derived_id, place_events, problems_in
+from viewer.load.choosing import best_reader, failure
 from viewer.load.discover import LogFolder, SingleFile
 from viewer.load.loaded import Loaded
 from viewer.model.manifest import MANIFEST_FORMAT, Json, current_shape, validate_manifest
@@ -26,21 +27,26 @@ from viewer.store.spool import Spool
 from viewer.text import listed
 
 _LOG_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj", ".eval")
-_HEAD_BYTES = 4096
 
 
 def load_file(unit: SingleFile, storage: Storage, spool: Spool, loaded: Loaded, format: str | None = None) -> None:
     location, name = unit.location, plain_name(unit.location.name).lower()
     loaded.problems += [problem for problem in registry.plug_ins()[1] if problem not in loaded.problems]
     candidates = [registry.reader_named(format)] if format else registry.readers()
-    looks_like_log = name.endswith(_LOG_SUFFIXES)
-    is_offered = any(name.endswith(reader.suffixes) for reader in candidates)
-    if not (unit.named or looks_like_log or is_offered or _may_hold_json(storage.head(location, _HEAD_BYTES))):
-        loaded.skipped.append(str(location))
-        return
+    head, looks_like_log = storage.head(location, HEAD_BYTES), name.endswith(_LOG_SUFFIXES)
     log = Log(storage, location, unit.root or location.parent, is_forced=bool(format))
-    source = log.read(location)
-    reader = next((one for one in candidates if _recognises(one, source, name, loaded)), None)
+    reader = None
+    if takers := [one for one in candidates if one.takes_bytes and one.takes_bytes(name, head)]:
+        source = log.read(location, is_json=False)
+        reader = best_reader(takers, source, loaded.problems)
+    if reader is None:
+        is_offered = any(name.endswith(one.suffixes) for one in candidates)
+        if not (unit.named or looks_like_log or is_offered or _may_hold_json(head)):
+            loaded.skipped.append(str(location))
+            return
+        source = log.read(location)
+        offered = [one for one in candidates if not one.suffixes or name.endswith(one.suffixes)]
+        reader = best_reader(offered, source, loaded.problems)
     is_recognised = reader is not None
     if reader is None and format and unit.named and (source.records.intact or candidates[0].suffixes):
         reader = candidates[0]
@@ -50,10 +56,8 @@ def load_file(unit: SingleFile, storage: Storage, spool: Spool, loaded: Loaded, 
         loaded.skipped.append(str(location))
         return
     if reader.suffixes:
-        source = _as_own_syntax(source)
-    # Whatever the other readers made of the file is not wrong with it.
-    log.problems.clear()
-    log.unclaimed.clear()
+        source = log.read(location, is_json=False)
+    log.forget_faults()
     source.report_damage()
     intake = _Intake(log, reader, spool, loaded)
     intake.is_named = unit.named
@@ -70,42 +74,22 @@ def _drafts(reader: Reader, source: Source, is_recognised: bool) -> Iterator[Dra
 def load_folder(unit: LogFolder, storage: Storage, spool: Spool, loaded: Loaded) -> None:
     log = Log(storage, unit.archive.location if unit.archive else unit.location, unit.location)
     log.hashes_files = unit.archive is None
-    intake = _Intake(log, registry.reader_named(unit.reader), spool, loaded)
+    reader = registry.reader_named(unit.reader)
+    assert reader.folders
+    intake = _Intake(log, reader, spool, loaded)
     intake.archive = unit.archive
-    intake.add_all(FOLDER_READERS[unit.reader](log, dict.fromkeys(unit.members)), is_recognised=True)
+    intake.add_all(reader.folders.read(log, dict.fromkeys(unit.members)), is_recognised=True)
 
 
 def _may_hold_json(head: bytes) -> bool:
     return as_utf8(head).lstrip(b" \t\r\n\0\x1e")[:1] in (b"{", b"[")
 
 
-def _as_own_syntax(source: Source) -> Source:
-    """For a reader that parses the bytes itself, to which not being JSON is no damage."""
-    shortfall = source.log.storage.content(source.location).shortfall
-    records = Split(lost=[Damage(None, shortfall.message)] if shortfall else [])
-    return Source(source.log, source.location, records, source.data, source.sha256)
-
-
-def _recognises(reader: Reader, source: Source, name: str, loaded: Loaded) -> bool:
-    if reader.suffixes and not name.endswith(reader.suffixes):
-        return False
-    try:
-        return reader.recognises(source)
-    # One reader's failure must not keep a file from the others.
-    except Exception as error:
-        loaded.problems.append(Problem(str(source.location), None, _failure(reader, error)))
-        return False
-
-
-def _failure(reader: Reader, error: Exception) -> str:
-    return f"the {reader.name} reader failed ({type(error).__name__}: {error}); please report this as a bug"
-
-
 def _unrecognised(source: Source) -> TrajscopeError:
     records, file = source.records, str(source.location)
     if records.lost or (records.doubts and not records.intact):
         line, message = (records.lost or records.ambiguous)[0]
-        if source.data and not records.intact and not _may_hold_json(source.data[:_HEAD_BYTES]):
+        if source.data and not records.intact and not _may_hold_json(source.data[:HEAD_BYTES]):
             message = "unknown format: it is not valid JSON, nor an archive"
         return TrajscopeError(message, file, line)
     if not records.intact:
@@ -147,11 +131,13 @@ class _Intake:
         except TrajscopeError as error:
             problems.append(Problem.refusal(error, log.location))
         except Exception as error:
-            problems.append(Problem(str(log.location), None, _failure(self._reader, error), unreadable=True))
+            problems.append(Problem(str(log.location), None, failure(self._reader, error), unreadable=True))
         else:
+            log.report_unread()
             if not runs:
                 what = f"holds no run (read as {self._reader.name})"
                 problems.append(Problem(str(log.location), None, what, bool(log.problems) or not is_recognised))
+        log.report_unread()
         for location, damage in log.problems.items() if runs or is_recognised else ():
             # A loss that is in no run's transcript may have been a whole run.
             lacks_runs = any((location, one) in log.unshown for one in damage)
@@ -177,7 +163,8 @@ class _Intake:
         if reader is TRANSCRIPT_READER or reader not in registry.BUILT_IN:
             manifest.damage += [Damage(None, f"event {line}: {message}") for line, message in indexed.damage]
         self._loaded.problems += problems_in(location, manifest.damage)
-        provenance = Provenance(Form.LOG, home, files, reader=(reader.name, reader.version))
+        renumbered = draft.renumbering.numbers(indexed.transcript.steps)
+        provenance = Provenance(Form.LOG, home, files, reader=(reader.name, reader.version), renumbered=renumbered)
         run = assemble(typed.run_id, draft.label, reader.name, manifest, indexed, provenance, Integrity.UNSEALED)
         (self._loaded.dependents if draft.may_be_part and not self.is_named else self._loaded.runs).append(run)
 

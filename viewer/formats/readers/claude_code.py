@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from viewer.files.jsonforms import canonical
-from viewer.formats.draft import Draft, Reader, prompt_task, section, stated
+from viewer.formats.draft import Draft, prompt_task, section, stated
 from viewer.formats.kit.model_calls import ModelCalls, token_usage
+from viewer.formats.reader import Reader
 from viewer.formats.source import Node, Source
 from viewer.formats.wire.chat import Call, add_said, add_text, read_message
 from viewer.model.manifest import Json

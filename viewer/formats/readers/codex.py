@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from viewer.formats.draft import Draft, Reader, optional_digest, prompt_task, section, stated
+from viewer.formats.draft import Draft, optional_digest, prompt_task, section, stated
 from viewer.formats.kit.model_calls import ModelCalls
+from viewer.formats.reader import Reader
 from viewer.formats.source import Node, Source
 from viewer.formats.wire.chat import add_message, add_text, is_message
 from viewer.formats.wire.settings import settings
@@ -25,7 +26,7 @@ def _is_line(entry: Node) -> bool:
 
 
 def recognises(source: Source) -> bool:
-    entries = source.entries()
+    entries = source.head()
     return source.holds(_is_line) or (len(entries) > 1 and _is_early_header(entries[0]))
 
 

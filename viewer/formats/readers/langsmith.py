@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from viewer.formats.draft import Draft, Reader, prompt_task, section
+from viewer.formats.draft import Draft, prompt_task, section
 from viewer.formats.kit.model_calls import reply_facts
 from viewer.formats.kit.trace import Kind, Span, Trace
+from viewer.formats.reader import Reader
 from viewer.formats.source import Node, Source
 from viewer.formats.wire.chat import messages_in
 from viewer.formats.wire.settings import sampling

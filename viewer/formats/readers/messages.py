@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from viewer.files.jsonforms import canonical
-from viewer.formats.draft import Draft, Reader, optional_digest, prompt_task, reward_outcome, section, stated
+from viewer.formats.draft import Draft, optional_digest, prompt_task, reward_outcome, section, stated
 from viewer.formats.kit.model_calls import ModelCalls, reply_facts
+from viewer.formats.reader import Reader, Score
 from viewer.formats.source import Node, Source
 from viewer.formats.wire import streams
 from viewer.formats.wire.chat import Said, add_said, add_text, is_message, messages_in, opening_of, read_message
@@ -61,8 +62,8 @@ def _is_ours(entry: Node) -> bool:
     return bool(_is_conversation(entry) or _exchange(entry) or (is_message(entry) and entry.has("role")))
 
 
-def recognises(source: Source) -> bool:
-    return source.holds(_is_ours)
+def recognises(source: Source) -> Score:
+    return Score.EMBEDDED.when(source.holds(_is_ours))
 
 
 def read(source: Source) -> Iterator[Draft]:

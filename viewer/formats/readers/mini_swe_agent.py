@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from viewer.formats.draft import Draft, Reader, optional_digest, prompt_task, section, stated
+from viewer.formats.draft import Draft, optional_digest, prompt_task, section, stated
 from viewer.formats.kit.model_calls import ModelCalls, reply_facts
+from viewer.formats.reader import Reader
 from viewer.formats.source import Node, Source
 from viewer.formats.wire.chat import add_words, batch_for, is_message, opening_of, read_message
 from viewer.formats.wire.settings import sampling, settings
@@ -33,7 +34,7 @@ def _is_bare(messages: list[Node]) -> bool:
 
 
 def recognises(source: Source) -> bool:
-    return source.holds(_is_trajectory) or _is_bare(source.entries())
+    return source.holds(_is_trajectory) or _is_bare(source.head())
 
 
 def read(source: Source) -> Iterator[Draft]:

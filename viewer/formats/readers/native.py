@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from viewer.formats.draft import Draft, Reader, folder_label
+from viewer.formats.draft import Draft, folder_label
+from viewer.formats.reader import Reader, Score
 from viewer.formats.source import Node, Source
 from viewer.model.event import EVENT_MODELS
 from viewer.model.manifest import FLAT_SECTIONS, MANIFEST_FAMILY, Manifest
@@ -35,8 +36,8 @@ def _has_text_id(entry: Node) -> bool:
     return isinstance(entry.value.get("run_id"), str)
 
 
-def _is_transcript(source: Source) -> bool:
-    return source.holds(lambda entry: is_event(entry.value) and entry.value["type"] in EVENT_MODELS)
+def _is_transcript(source: Source) -> Score:
+    return Score.LIKELY.when(source.holds(lambda entry: is_event(entry.value) and entry.value["type"] in EVENT_MODELS))
 
 
 def read_transcript(source: Source) -> Iterator[Draft]:
@@ -59,7 +60,7 @@ def read_transcript(source: Source) -> Iterator[Draft]:
 MANIFEST_READER = Reader(
     "manifest",
     "trajscope manifest or environment manifest",
-    lambda source: source.holds(lambda entry: is_manifest(entry.value)),
+    lambda source: Score.POSSIBLE.when(source.holds(lambda entry: is_manifest(entry.value))),
     _read_manifests,
 )
 TRANSCRIPT_READER = Reader("transcript", "trajscope transcript", _is_transcript, read_transcript)

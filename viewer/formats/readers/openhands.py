@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from viewer.files.jsontext import parse_embedded
-from viewer.formats.draft import Draft, Reader, optional_digest, prompt_task, section, stated
+from viewer.formats.draft import Draft, optional_digest, prompt_task, section, stated
 from viewer.formats.kit.model_calls import ModelCalls, reply_facts
+from viewer.formats.reader import Folder, FolderLog, Folders, Reader
 from viewer.formats.source import Log, Node, Source
 from viewer.formats.wire.chat import add_message, add_text, opening_of, read_message, result_content
 from viewer.formats.wire.settings import sampling, settings
@@ -52,6 +53,22 @@ def read(source: Source) -> Iterator[Draft]:
         if entry["error"].value:
             draft.manifest["outcome"] = {"status": "error", "message": str(entry["error"].value)}
         yield draft
+
+
+def _find_conversations(folder: Folder) -> Iterator[FolderLog]:
+    by_folder: dict[str, list[str]] = {}
+    for name in folder.names:
+        path, _, base = name.rpartition("/")
+        is_events = (path.rpartition("/")[2] or folder.root.name) == "events" or base.startswith("event-")
+        if is_events and EVENT_FILE.fullmatch(base):
+            by_folder.setdefault(path, []).append(name)
+    for path, files in by_folder.items():
+        if any(one and len(one.entries()) == 1 and one.holds(is_event) for one in map(folder.peek, files[:3])):
+            above = path.removesuffix("events") if path.rpartition("/")[2] == "events" else None
+            prefix = above if above is not None else path + "/" if path else ""
+            if prefix + STATE_FILE in folder.names:
+                files.append(prefix + STATE_FILE)
+            yield FolderLog(prefix, [name[len(prefix) :] for name in files])
 
 
 def read_folder(log: Log, names: Collection[str]) -> Iterator[Draft]:
@@ -208,4 +225,6 @@ class _Conversation:
         )
 
 
-READER = Reader("openhands", "OpenHands conversation", recognises, read)
+READER = Reader(
+    "openhands", "OpenHands conversation", recognises, read, folders=Folders(_find_conversations, read_folder)
+)

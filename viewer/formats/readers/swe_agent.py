@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from viewer.formats.draft import Draft, Reader, folder_label, optional_digest, section, stated
+from viewer.formats.draft import Draft, folder_label, optional_digest, section, stated
+from viewer.formats.reader import Reader
 from viewer.formats.source import Node, Source
 from viewer.formats.wire.chat import add_text
 from viewer.formats.wire.settings import sampling, settings

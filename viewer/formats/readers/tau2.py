@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from viewer.files.jsontext import parse_embedded
-from viewer.formats.draft import Draft, Reader, optional_digest, reward_outcome, section, stated
+from viewer.formats.draft import Draft, optional_digest, reward_outcome, section, stated
 from viewer.formats.kit.model_calls import token_usage
+from viewer.formats.reader import Reader
 from viewer.formats.source import Node, Source
 from viewer.formats.wire.chat import add_text, batch_for
 from viewer.formats.wire.settings import sampling

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from viewer.formats.draft import Draft, Reader, content_digest, optional_digest, reward_outcome, section, stated
+from viewer.formats.draft import Draft, content_digest, optional_digest, reward_outcome, section, stated
+from viewer.formats.reader import Reader
 from viewer.formats.source import Node, Source
 from viewer.formats.wire.chat import add_message
 

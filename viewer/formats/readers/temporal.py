@@ -7,8 +7,9 @@ from typing import Any
 
 from viewer.files.jsonforms import canonical
 from viewer.files.jsontext import NotJson, parse
-from viewer.formats.draft import Draft, Reader, content_digest, section, stated
+from viewer.formats.draft import Draft, content_digest, section, stated
 from viewer.formats.kit.model_calls import ModelCalls
+from viewer.formats.reader import Reader
 from viewer.formats.source import Node, Source
 from viewer.formats.wire.settings import sampling
 from viewer.model.manifest import Json

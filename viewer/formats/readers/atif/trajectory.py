@@ -11,8 +11,9 @@ from viewer.files.jsontext import parse_embedded
 from viewer.files.location import Location
 from viewer.files.splitting import as_utf8
 from viewer.files.storage import Storage
-from viewer.formats.draft import Draft, Reader, folder_label, optional_digest, prompt_task, section, stated
+from viewer.formats.draft import Draft, folder_label, optional_digest, prompt_task, section, stated
 from viewer.formats.kit.model_calls import ModelCalls
+from viewer.formats.reader import Reader
 from viewer.formats.readers.atif.harbor import add_trial
 from viewer.formats.source import Node, Source
 from viewer.formats.wire.chat import add_text, batch_for, opening_of, read_message, result_content

@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterator
 from itertools import pairwise
 from typing import Any
 
-from viewer.formats.draft import Draft, Reader, content_digest, optional_digest, section, stated
+from viewer.formats.draft import Draft, content_digest, optional_digest, section, stated
 from viewer.formats.kit.model_calls import ModelCalls
+from viewer.formats.reader import Folder, FolderLog, Folders, Reader, Score
 from viewer.formats.readers.inspect_ai.sample import Sample, expand_attachments
 from viewer.formats.source import Log, Node, Source
 from viewer.formats.wire.chat import opening_of, read_message
@@ -15,6 +16,7 @@ from viewer.formats.wire.settings import sampling, settings
 from viewer.model.manifest import Json
 
 HEADERS = ("header.json", "_journal/start.json")
+_ARCHIVE_PARTS = ("header.json", "summaries.json", "reductions.json", "samples", "_journal")
 _NEWEST_VERSION = 3
 _SAMPLE = re.compile(r"samples/(.+)_epoch_(\d{1,9})(\.json|/sample\.json)", re.DOTALL)
 _CHUNK = re.compile(r"(\d{1,12})\.json")
@@ -49,6 +51,20 @@ def _is_sample(sample: Node) -> bool:
     if sample and not isinstance(sample.value, dict):
         sample.source.log.unshown.add((sample.source.location, sample.remark("should be a sample, which is an object")))
     return isinstance(sample.value, dict)
+
+
+def _find_archives(folder: Folder) -> Iterator[FolderLog]:
+    members: dict[str, list[str]] = {
+        name.removesuffix(header): [] for name in folder.names for header in HEADERS if name.endswith(header)
+    }
+    for name in folder.names if members else ():
+        parts = name.split("/")
+        for depth, part in enumerate(parts):
+            prefix = "".join(above + "/" for above in parts[:depth])
+            if part in _ARCHIVE_PARTS and prefix in members:
+                members[prefix].append(name[len(prefix) :])
+                break
+    return (FolderLog(prefix, inner, Score.DISTINCT) for prefix, inner in members.items() if is_folder(inner))
 
 
 def is_folder(names: Collection[str]) -> bool:
@@ -204,4 +220,4 @@ def _outcome(sample: Node) -> Json | None:
     )
 
 
-READER = Reader("inspect", "Inspect AI log", recognises, read)
+READER = Reader("inspect", "Inspect AI log", recognises, read, folders=Folders(_find_archives, read_folder, portions))

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from viewer.files.jsontext import parse_embedded
-from viewer.formats.draft import Draft, Reader, prompt_task, section, stated
+from viewer.formats.draft import Draft, prompt_task, section, stated
 from viewer.formats.kit.trace import Kind, Span, Trace
+from viewer.formats.reader import Reader
 from viewer.formats.readers.otel.containers import RawSpan, is_container, spans_in
 from viewer.formats.source import Source
 from viewer.formats.wire.settings import sampling
