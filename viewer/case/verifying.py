@@ -1,6 +1,5 @@
 """Verifies open runs. It reads their bytes from disk again: nothing found on opening is relied on."""
 
-import pickle
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +19,7 @@ from viewer.verify.exhibit import AMBIGUOUS
 from viewer.verify.finding import Verdict
 from viewer.verify.request import Request
 from viewer.verify.target import Target
+from viewer.workers.packing import Packed
 
 
 @dataclass
@@ -86,9 +86,11 @@ def _telling_first(result: Verification) -> tuple[bool, int, int]:
     return not is_tampered, -list(Verdict).index(result.verdict), list(Signer).index(result.signer)
 
 
-def verify_packed(subjects: Sequence[Subject], request: Request, trusted: Sequence[TrustedKey]) -> list[bytes]:
-    """Each answer pickled by itself, since unpacking hundreds in one go would stall the window."""
+def verify_packed(
+    subjects: Sequence[Subject], request: Request, trusted: Sequence[TrustedKey]
+) -> list[Packed[Verification]]:
+    """Each answer packed by itself, since unpacking hundreds in one go would stall the window."""
     results = verify_runs(subjects, request, trusted)
     # Cached on first use, which should be here.
     _ = [(result.blocks, result.headline, result.reason) for result in results]
-    return list(map(pickle.dumps, results))
+    return list(map(Packed, results))

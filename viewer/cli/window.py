@@ -1,6 +1,5 @@
 """Opens the window, the one thing that needs Qt and a display."""
 
-import gc
 import os
 import sys
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ import click
 
 from viewer.cli.options import chosen_format, evidence_path, format_option
 from viewer.errors import TrajscopeError
+from viewer.workers.collector import making_what_stays
 
 
 def has_display(visible_only: bool = False) -> bool:
@@ -34,12 +34,8 @@ def open_window(paths: tuple[str, ...], demo: bool = False) -> None:
         if missing:
             raise TrajscopeError("no such file or command; `trajscope --help` lists the commands", missing)
         raise TrajscopeError("there is no display for the window; `trajscope --help` lists what works without one")
-    # All that the imports make is there to stay, so collecting meanwhile would only delay the window.
-    gc.disable()
-    with _needing_qt():
+    with making_what_stays(), _needing_qt():
         from viewer.gui.app import run_window
-    gc.freeze()
-    gc.enable()
     click.get_current_context().exit(run_window(paths, demo, chosen_format()))
 
 

@@ -1,6 +1,5 @@
 """Starts the window."""
 
-import gc
 import signal
 import sys
 import traceback
@@ -17,16 +16,15 @@ from viewer.assets import asset
 from viewer.errors import TrajscopeError
 from viewer.gui.dialogs.messages import show_error
 from viewer.gui.window import Window
+from viewer.workers.collector import tune_for_window
 
 # A job's thread hands the interpreter back this often, so that the window keeps painting.
 _SWITCH_SECONDS = 0.00005
-# Few enough that walking through them is no stall.
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def tune_interpreter() -> None:
     sys.setswitchinterval(_SWITCH_SECONDS)
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    tune_for_window()
 
 
 def report_errors_in(window: Window) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import pickle
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
@@ -86,7 +85,7 @@ class Verdicts(QObject):
             starts = range(0, len(subjects), _RUNS_A_BATCH)
             calls = [(subjects[start : start + _RUNS_A_BATCH], request, trusted) for start in starts]
             for start, packed in zip(starts, job.workers.each(verify_packed, calls, job.cancelled), strict=True):
-                results = list(map(pickle.loads, job.paced(packed)))
+                results = [answer.unpack() for answer in job.paced(packed)]
                 job.report((start + len(results)) / len(subjects), list(zip(points[start:], results, strict=False)))
 
         self._jobs.start("Verifying", work, key="verify", partial=self._keep)

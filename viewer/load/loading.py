@@ -1,7 +1,6 @@
 """From paths to open runs, in batches, so that the first ones can be shown while the rest load."""
 
 import os
-import pickle
 from collections.abc import Callable, Iterator, Sequence
 
 from viewer.files.location import Location
@@ -12,6 +11,7 @@ from viewer.model.problem import Problem
 from viewer.model.run import Form, Run
 from viewer.text import count, listed
 from viewer.workers import Workers
+from viewer.workers.packing import Packed
 
 # Below this, starting processes costs more than it saves.
 _WORTH_WORKERS_BYTES = 24 * 2**20
@@ -29,13 +29,14 @@ def load(
 ) -> Iterator[tuple[Loaded, float]]:
     """Each batch with the share of the work done so far. Without `workers`, small inputs load in this process.
 
-    `format` names the reader for single files, in place of the one that their content suggests.
+    `format` names the reader, in place of the one that the content suggests.
     """
     if format:
         from viewer.formats.registry import reader_named
 
         reader_named(format)
-    problems, batches, sizes = workers.call(_packed_plan, paths, cancelled=cancelled) if workers else _plan(paths)
+    plan = workers.call(_packed_plan, paths, format, cancelled=cancelled) if workers else _plan(paths, format)
+    problems, batches, sizes = plan
     yield Loaded(problems=problems), 0.0
     calls = [(batch, spool_folder, format) for batch in batches]
     held = Loaded()
@@ -62,20 +63,20 @@ def load(
         yield last, 1.0
 
 
-def _plan(paths: Sequence[str]) -> tuple[list[Problem], list[list[Unit]], list[int]]:
-    found = discover(paths)
+def _plan(paths: Sequence[str], format: str | None) -> tuple[list[Problem], list[list[Unit]], list[int]]:
+    found = discover(paths, format)
     batches = list(_batches(found))
     return found.problems, batches, [sum(map(_cost, batch)) for batch in batches]
 
 
-def _packed_plan(paths: Sequence[str]) -> tuple[list[Problem], list[bytes], list[int]]:
+def _packed_plan(paths: Sequence[str], format: str | None) -> tuple[list[Problem], list[Packed[list[Unit]]], list[int]]:
     """The batches stay packed on their way from one worker to the next: unpacking them would stall the window."""
-    problems, batches, sizes = _plan(paths)
-    return problems, list(map(pickle.dumps, batches)), sizes
+    problems, batches, sizes = _plan(paths, format)
+    return problems, list(map(Packed, batches)), sizes
 
 
-def _load_batch(batch: list[Unit] | bytes, spool_folder: str, format: str | None) -> Loaded:
-    return load_units(pickle.loads(batch) if isinstance(batch, bytes) else batch, spool_folder, format)
+def _load_batch(batch: list[Unit] | Packed[list[Unit]], spool_folder: str, format: str | None) -> Loaded:
+    return load_units(batch.unpack() if isinstance(batch, Packed) else batch, spool_folder, format)
 
 
 def _further_files(run: Run) -> list[Location]:

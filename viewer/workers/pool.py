@@ -1,6 +1,5 @@
 """Runs heavy work in other processes: parsing holds the interpreter lock, so a thread would stall the window."""
 
-import gc
 import multiprocessing
 import os
 import signal
@@ -16,6 +15,7 @@ from typing import Any, Self, TypeVar
 
 from viewer.errors import Cancelled, TrajscopeError
 from viewer.files.atomic import discard_unfinished
+from viewer.workers.collector import tune_for_worker
 
 T = TypeVar("T")
 _POLL_SECONDS = 0.05
@@ -23,7 +23,6 @@ _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 1.0
 _NICENESS = 5
 _STOPS = {signal.SIGINT, signal.SIGTERM}
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def _can_fork() -> bool:
@@ -63,11 +62,7 @@ def _serve_parent() -> None:
     if hasattr(os, "nice"):
         # With every core at work, the window still comes first.
         os.nice(_NICENESS)
-    # Parsing makes millions of short-lived objects and few cycles, so frequent collections would only cost time.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    # What a fork inherits is neither walked, which would copy it, nor finalised.
-    gc.freeze()
-    gc.enable()
+    tune_for_worker()
 
     def leave_with_parent() -> None:
         parent = multiprocessing.parent_process()

@@ -6,7 +6,6 @@ goes on to `job.workers`. Its callbacks run on the window's thread, and never af
 
 from __future__ import annotations
 
-import gc
 import threading
 import time
 import traceback
@@ -17,20 +16,13 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from PySide6.QtCore import QObject, Qt, Signal
 
 from viewer.errors import Cancelled, TrajscopeError
+from viewer.workers import collector
 
 if TYPE_CHECKING:
     from viewer.workers import Workers
 
 T = TypeVar("T")
 _TURN_SECONDS, _MOST_SECONDS_GIVEN_WAY = 0.01, 0.15
-_MOST_OBJECTS_WALKED = 50_000
-
-
-def _resume_collecting() -> None:
-    # What a large job made is nearly all there to stay, and walking through it would stall the window.
-    if gc.get_count()[0] > _MOST_OBJECTS_WALKED:
-        gc.freeze()
-    gc.enable()
 
 
 @dataclass(eq=False)
@@ -165,7 +157,7 @@ class Jobs(QObject):
             self.cancel(key)
         job = Job(title, key, self, partial)
         # A collection that began on the job's thread could destroy widgets there.
-        gc.disable()
+        collector.pause()
         thread = self._threads[job] = threading.Thread(target=self._work, args=(job, work, done, failed), daemon=True)
         thread.start()
         self.changed.emit()
@@ -199,7 +191,7 @@ class Jobs(QObject):
         self._threads.clear()
         while workers := self.take_idle_workers():
             workers.stop()
-        gc.enable()
+        collector.resume()
 
     def _work(
         self,
@@ -228,7 +220,7 @@ class Jobs(QObject):
             if self._threads.pop(job, None) is None:
                 return
             if not self._threads:
-                _resume_collecting()
+                collector.resume()
             if job.cancelled():
                 pass
             elif error and failed and not error[1]:
