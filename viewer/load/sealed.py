@@ -12,27 +12,21 @@ from viewer.store.index import Indexed, index_events
 from viewer.store.spool import Spool
 
 
-def load_sealed(runs: list[CheckedRun], bundle: Bundle | None, spool: Spool, loaded: Loaded) -> None:
-    """A broken run still opens, with whatever is left of it, so that the damage can be examined.
-
-    Taking all the runs through one stage before the next keeps that stage's code in the processor's cache.
-    """
-    manifests = list(map(_sealed_manifest, runs))
-    indexes = [index_events(checked.contents.get(layout.EVENTS, b""), checked.artifacts) for checked in runs]
-    for checked, manifest, indexed in zip(runs, manifests, indexes, strict=True):
-        _add_sealed(checked, bundle, manifest, indexed, spool, loaded)
-
-
-def _sealed_manifest(checked: CheckedRun) -> ReadManifest:
+def sealed_manifest(checked: CheckedRun) -> ReadManifest:
     try:
         return read_manifest(checked.contents.get(layout.MANIFEST, b""), checked.run_id, not checked.faults)
     except TooNew as error:
         raise TooNew(error.message, str(checked.location / layout.MANIFEST)) from None
 
 
-def _add_sealed(
-    checked: CheckedRun, bundle: Bundle | None, manifest: ReadManifest, indexed: Indexed, spool: Spool, loaded: Loaded
+def sealed_index(checked: CheckedRun) -> Indexed:
+    return index_events(checked.contents.get(layout.EVENTS, b""), checked.artifacts)
+
+
+def add_sealed(
+    checked: CheckedRun, manifest: ReadManifest, indexed: Indexed, bundle: Bundle | None, spool: Spool, loaded: Loaded
 ) -> None:
+    """A broken run still opens, with whatever is left of it, so that the damage can be examined."""
     folder, events_file = checked.location, checked.location / layout.EVENTS
     data = checked.contents.get(layout.EVENTS, b"")
     place_events(indexed, data, events_file, spool, checked.digests.get(layout.EVENTS))
