@@ -3,6 +3,7 @@
 import json
 from collections import OrderedDict
 from functools import reduce
+from hashlib import sha256
 from unittest import mock
 
 from hypothesis import example, given
@@ -86,7 +87,7 @@ def test_any_transcript_indexes_the_same_both_ways(events):
 
 @given(st.lists(turns(), max_size=3), st.sampled_from([200, 400, 2**18]))
 def test_answered_calls_index_the_same_wherever_the_file_is_cut_into_chunks(turns, chunk_bytes):
-    with mock.patch("viewer.store.index._CHUNK_BYTES", chunk_bytes):
+    with mock.patch("viewer.store.quick_index._CHUNK_BYTES", chunk_bytes):
         assert_same(as_lines(event for turn in turns for event in turn))
 
 
@@ -103,6 +104,22 @@ def test_a_readers_events_index_as_their_lines_do(turns, odd, origin):
     events = [{"seq": seq} | origin | event for seq, event in enumerate(events)]
     data = b"".join(dump_line(event) + b"\n" for event in events)
     assert index_drafted(events) == (data, index_events(data))
+
+
+def test_every_indexer_gives_the_content_hash_that_cases_have_stored():
+    events = [
+        {"seq": 0, "type": "message", "text": "é", "origin": {"line": 7}},
+        {"seq": 1, "type": "custom", "value": 1.0, "origin": {"line": 8}},
+        {"type": "custom", "seq": 2, "value": 1.0},
+    ]
+    expected = sha256(
+        b'{"seq":0,"text":"\\u00e9","type":"message"}{"seq":1,"type":"custom","value":1}'
+        b'{"type":"custom","seq":2,"value":1.0}'
+    ).hexdigest()
+    data, drafted = index_drafted(events)
+    indexes = drafted, index_events(data), careful(data.replace(b"\n", b"\r\n\r\n"))
+    assert [indexed.content_sha256 for indexed in indexes] == [expected] * 3
+    assert "origin" in events[0]
 
 
 def test_the_reference_runs_index_the_same_both_ways():

@@ -1,0 +1,58 @@
+"""Two quick paths beside the general indexer, for transcripts with nothing wrong with them.
+
+Each fills the builder and the hash as the general one would, or gives up at the first sign of anything unusual.
+Without `take_lines`, opening a sealed bundle takes 29% more CPU time; without `take_drafted`, opening logs takes 11 to
+16% more.
+"""
+
+import io
+from array import array
+from typing import Any
+
+from viewer.files.jsonforms import dump_line
+from viewer.files.jsontext import parse_each
+from viewer.files.quick_json import OrdinaryWriter
+from viewer.model.manifest import Json
+from viewer.store.content import ContentHash
+from viewer.store.lines import shape_fault
+from viewer.store.steps import StepBuilder
+
+# Only this much is held as parsed objects at a time.
+_CHUNK_BYTES = 2**18
+
+
+def take_lines(data: bytes, builder: StepBuilder, content: ContentHash) -> "array[int] | None":
+    """Takes in stored events, a column at a time. Returns the length of each line."""
+    stream, lengths = io.BytesIO(data), array("I")
+    while lines := stream.readlines(_CHUNK_BYTES):
+        events = parse_each(lines)
+        if events is None or not _are_sound(events, len(lengths)) or not builder.extend(events):
+            return None
+        lengths.fromlist(list(map(len, lines)))
+        for line, event in zip(lines, events, strict=True):
+            content.add(line, event)
+    return lengths
+
+
+def take_drafted(events: list[Json], builder: StepBuilder, content: ContentHash) -> list[bytes] | None:
+    """Takes in a reader's events, mostly without parsing what it writes. Returns their lines."""
+    writer, lines, as_read = OrdinaryWriter(), [], []
+    for event in events:
+        if line := writer.line(event):
+            content.add(line, event, writer.canonical)
+        else:
+            line = dump_line(event) + b"\n"
+            [event] = parse_each([line]) or [None]
+            if type(event) is not dict:
+                return None
+            content.add(line, event)
+        lines.append(line)
+        as_read.append(event)
+    return lines if _are_sound(as_read, 0) and builder.extend(as_read) else None
+
+
+def _are_sound(events: list[Any], first_seq: int) -> bool:
+    for seq, event in enumerate(events, first_seq):
+        if shape_fault(event) or type(stated := event.get("seq")) is not int or stated != seq:
+            return False
+    return True
