@@ -7,9 +7,7 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from rich.cells import cell_len
-
-from viewer.cli.terminal import STYLES, Piece, say
+from viewer.cli.terminal import STYLES, Piece, say, table
 from viewer.model.run import Integrity, Run
 from viewer.present.findings import in_the_way, shared_reasons, worst_first
 from viewer.text import count, listed, one_line, show_value
@@ -159,22 +157,16 @@ def _shortened(name: str) -> str:
 
 
 def _show_table(named: list[tuple[str, Verification]], mode: Mode) -> None:
-    header = [(title, "bold") for title in ("run", "verdict", "integrity", *Mode)]
-    rows = [
+    rows: list[list[Piece]] = [
         [
-            (_shortened(name), ""),
+            _shortened(name),
             _marked(result.verdict, result.headline),
             (result.integrity.value, STYLES[Result.FAIL] if result.integrity is Integrity.BROKEN else ""),
             *(_replay_cell(result, each) for each in Mode),
         ]
         for name, result in named
     ]
-    widths = [max(cell_len(text) for text, _ in column) + 2 for column in zip(header, *rows, strict=True)]
-    for row in (header, *rows):
-        cells: list[Piece] = [
-            (text + " " * (width - cell_len(text)), style) for (text, style), width in zip(row, widths, strict=True)
-        ]
-        say(*cells)
+    table(("run", "verdict", "integrity", *Mode), rows)
     say((f"✓ admissible · ? undetermined · ✕ rejected. The verdict rests on the seal and on {mode} replay.", "dim"))
     if any(result.integrity is Integrity.BROKEN for _, result in named):
         say(("In brackets: only if a record with a broken seal is taken at its word.", "dim"))

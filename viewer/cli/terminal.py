@@ -3,8 +3,8 @@
 import sys
 from collections.abc import Iterable, Sequence
 
-from rich.cells import cell_len
 from rich.console import Console
+from rich.table import Column, Table
 from rich.text import Text
 
 from viewer.model.sections import Category
@@ -30,13 +30,22 @@ _ASCII = str.maketrans(
 Piece = str | tuple[str, str]
 
 
+def _printable(text: str) -> str:
+    is_unicode = (sys.stdout.encoding or "").lower().startswith("utf")
+    return one_line(text) if is_unicode else one_line(text).translate(_ASCII)
+
+
+def _styled(piece: Piece) -> tuple[str, str]:
+    text, style = (piece, "") if isinstance(piece, str) else piece
+    return _printable(text), style
+
+
 def say(*pieces: Piece) -> None:
     """One line, never wrapped or cut, so that it can be searched and copied."""
-    line = Text()
-    is_unicode = (sys.stdout.encoding or "").lower().startswith("utf")
-    for piece in pieces:
-        text, style = (piece, "") if isinstance(piece, str) else piece
-        line.append(one_line(text) if is_unicode else one_line(text).translate(_ASCII), style)
+    _print(Text.assemble(*map(_styled, pieces)))
+
+
+def _print(line: Text) -> None:
     line.rstrip()
     if sys.stdout.isatty():
         Console(soft_wrap=True).print(line)
@@ -44,12 +53,22 @@ def say(*pieces: Piece) -> None:
         print(line.plain)
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[str]], indent: str = "") -> None:
-    cells = [list(header), *([one_line(cell) for cell in row] for row in rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    for number, row in enumerate(cells):
-        padded = (cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
-        say(indent, ("  ".join(padded), "" if number else "bold"))
+def table(header: Sequence[str], rows: Iterable[Sequence[Piece]], indent: str = "") -> None:
+    """A row is one line, however wide."""
+    columns = zip([(title, "bold") for title in header], *rows, strict=True)
+    grid = Table.grid(*(Column(no_wrap=True, overflow="ignore") for _ in header), padding=(0, 2, 0, 0))
+    # A whole column to a cell, which rich lays out three times as fast as a cell for each value.
+    grid.add_row(*map(_one_below_another, columns))
+    for line in Console(width=sys.maxsize).render_lines(grid, pad=False):
+        _print(Text.assemble(indent, *((segment.text, segment.style or "") for segment in line)))
+
+
+def _one_below_another(cells: Iterable[Piece]) -> Text:
+    column = Text()
+    for text, style in map(_styled, cells):
+        column.append(text, style).append("\n")
+    column.right_crop()
+    return column
 
 
 def badge(category: Category) -> Piece:

@@ -3,7 +3,6 @@
 import io
 import sys
 from collections.abc import Callable
-from functools import cache
 from typing import IO, Any, NamedTuple
 
 from viewer.errors import TrajscopeError, cause_of
@@ -25,27 +24,13 @@ def _open_gzip(file: IO[bytes]) -> Any:
     return gzip.GzipFile(fileobj=file, mode="rb")
 
 
-@cache
-def _zstd() -> Any:
+def _open_zstd(file: IO[bytes]) -> Any:
     if sys.version_info >= (3, 14):
         from compression import zstd
     else:
         from backports import zstd
-    return zstd
 
-
-def _open_zstd(file: IO[bytes]) -> Any:
-    return _zstd().ZstdFile(file)
-
-
-def one_zstd_frame(data: bytes, size: int) -> bytes | None:
-    """Quicker than `decompress`. None unless the data is one sound frame of exactly that size."""
-    decompressor = _zstd().ZstdDecompressor()
-    try:
-        plain: bytes = decompressor.decompress(data, size + 1)
-    except _zstd().ZstdError:
-        return None
-    return plain if decompressor.eof and not decompressor.unused_data and len(plain) == size else None
+    return zstd.ZstdFile(file)
 
 
 def _open_bzip2(file: IO[bytes]) -> Any:

@@ -1,6 +1,7 @@
 """Splits a file into its JSON values, whether it holds one document, lines, or documents end to end."""
 
 import codecs
+import json
 import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -41,28 +42,17 @@ def duplicate_message(key: str) -> str:
     return f'the key "{key}" is given twice; the last value is shown'
 
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-# JSON opens with ASCII, so without a mark the zero bytes give the encoding away.
-_UNMARKED = (
-    (re.compile(rb"[\[{\s]\0[^\0]\0"), "utf-16-le"),
-    (re.compile(rb"\0[\[{\s]\0[^\0]"), "utf-16-be"),
-    (re.compile(rb"[\[{\s]\0\0\0[^\0]\0\0\0"), "utf-32-le"),
-    (re.compile(rb"\0\0\0[\[{\s]\0\0\0[^\0]"), "utf-32-be"),
-)
-
-
 def wide_encoding(data: bytes) -> str | None:
-    marked = next((name for mark, name in _MARKS if data.startswith(mark)), None)
-    return marked or next((name for pattern, name in _UNMARKED if pattern.match(data)), None)
+    """The codec of JSON text in UTF-16 or UTF-32. A block of NUL bytes, as a crash leaves, is neither."""
+    encoding = json.detect_encoding(data)
+    return encoding if any(data[:4]) and not encoding.startswith("utf-8") else None
 
 
 def as_utf8(data: bytes) -> bytes:
-    """Without a byte-order mark, and converted if it is UTF-16 or UTF-32."""
+    """Without a byte-order mark, and converted if it is UTF-16 or UTF-32.
+
+    Nothing is replaced or dropped to make bytes decode: they stay, for the parser to report with their line.
+    """
     encoding = wide_encoding(data)
     if encoding is None:
         return data.removeprefix(codecs.BOM_UTF8)

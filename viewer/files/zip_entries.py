@@ -1,4 +1,8 @@
-"""Reads zip entries from their own headers, for what `zipfile` cannot: zstd, and an archive that lost its directory."""
+"""Reads zip entries from their own headers, for what `zipfile` cannot: an archive that lost its directory, and zstd.
+
+The `zipfile` of Python 3.14 and of `backports.zstd` stops after an entry's first zstd frame, and Inspect writes large
+entries as several.
+"""
 
 import re
 import stat
@@ -9,7 +13,7 @@ from collections.abc import Iterator
 from typing import IO, NamedTuple
 
 from viewer.errors import TrajscopeError
-from viewer.files.compression import check_expansion, decompress, one_zstd_frame
+from viewer.files.compression import check_expansion, decompress
 
 STORED, DEFLATED, ZSTD = 0, 8, 93
 _HEADER = struct.Struct("<4sxxHHxxxxIIIHH")
@@ -18,7 +22,6 @@ _SIGNATURE = re.compile(b"|".join((_ENTRY, _DESCRIPTOR, _DIRECTORY)))
 _SIZES_FOLLOW, _UTF8_NAME = 0x8, 0x800
 _ZIP64 = 0xFFFFFFFF
 _CHUNK_BYTES = 2**16
-_SMALL_BYTES = 2**20
 
 
 class RawEntry(NamedTuple):
@@ -107,8 +110,7 @@ def unpack(file: IO[bytes], entry: RawEntry, most: int | None) -> bytes:
     elif entry.method == DEFLATED:
         data = _inflate(packed, most)
     elif entry.method == ZSTD:
-        is_small = most is None and entry.size <= _SMALL_BYTES
-        data = (is_small and one_zstd_frame(packed, entry.size)) or decompress(packed, most)[0]
+        data = decompress(packed, most)[0]
     else:
         raise TrajscopeError(f"could not be unpacked: compression method {entry.method} is not supported")
     if most is None and entry.crc not in (None, zlib.crc32(data)):
