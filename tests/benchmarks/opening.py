@@ -26,7 +26,7 @@ tune_collector()
 from viewer.case.evidence import Evidence
 from viewer.graph.match import Matching
 with Evidence() as evidence:
-    runs = evidence.open(sys.argv[1:], needing=["viewer.graph.merge"])
+    runs = evidence.open(sys.argv[1:])
     from viewer.graph.merge import build_trees
     trees = build_trees(runs, Matching())
     assert all(run.integrity == "intact" for run in runs) and not evidence.problems

@@ -5,6 +5,7 @@ import pytest
 
 from tests.support import SAMPLES, trajscope
 from viewer.case.evidence import Evidence
+from viewer.case.verifying import resolve_target
 
 FROZEN = SAMPLES / "case-v1.trajcase"
 
@@ -57,7 +58,7 @@ def test_missing_evidence_is_named_and_the_rest_opens(case, tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format": "trajscope.case/2"}, "newer"),
+        ({"format": "trajscope.case/3"}, "newer"),
         ({"notes": [{"kind": "note"}]}, "notes.0.run_id is missing"),
         ({"view": {"match": "vibes"}}, "vibes"),
         ({"view": {"masks": [{"kind": "regex", "text": "("}]}}, "not a regular expression"),
@@ -69,3 +70,12 @@ def test_a_bad_case_names_its_file_and_cause(case, change, cause):
     assert outcome.code == 2
     assert "incident.trajcase" in outcome.err
     assert cause in outcome.err
+
+
+def test_one_list_names_all_that_must_not_be_written_to(case, tmp_path):
+    target = shutil.copytree(SAMPLES / "loose-run", tmp_path / "target")
+    (tmp_path / "unread.json").write_text("{")
+    with Evidence() as evidence:
+        evidence.open([str(case), str(tmp_path / "unread.json")])
+        places = evidence.places(resolve_target(str(target)))
+    assert places >= {str(tmp_path / name) for name in ("loose-run", "unread.json", "incident.trajcase", "target")}

@@ -14,8 +14,7 @@ from viewer.errors import TrajscopeError
 from viewer.gui import casework
 from viewer.gui.dialogs.masks import MasksDialog
 from viewer.gui.dialogs.notes import AllNotes
-from viewer.report.export import refuse_harming_evidence
-from viewer.verify.target import Target
+from viewer.seal.protection import refuse_writing_into_evidence
 
 
 def save_as(user, monkeypatch, path):
@@ -220,4 +219,4 @@ def test_the_open_case_can_be_saved_again_but_no_report_replaces_it(user, monkey
     user.command("save")
     assert len(read_case(str(case)).notes) == 2
     with pytest.raises(TrajscopeError, match="is part of the evidence"):
-        refuse_harming_evidence(case, user.state.evidence, Target())
+        refuse_writing_into_evidence(case, places=user.state.evidence.places())

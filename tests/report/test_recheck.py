@@ -81,7 +81,7 @@ def test_trust_is_the_checkers_own(tmp_path, monkeypatch):
     trajscope("seal", LOOSE_RUN, "-o", tmp_path / "bundle", "--key", tmp_path / "key")
     report(tmp_path / "r.json", tmp_path / "bundle", "--trust", tmp_path / "key.pub")
     outcome = trajscope("recheck", tmp_path / "r.json", tmp_path / "bundle")
-    assert outcome.code == 1 and "--trust" in outcome.out
+    assert outcome.code == 3 and "--trust" in outcome.out
     renamed = (tmp_path / "key.pub").rename(tmp_path / "theirs.pub")
     assert trajscope("recheck", tmp_path / "r.json", tmp_path / "bundle", "--trust", renamed).code == 0
 
@@ -115,7 +115,29 @@ def test_what_is_not_a_report_is_refused(tmp_path, content, cause):
 
 def test_the_frozen_version_1_report_still_rechecks():
     result = trajscope("recheck", SAMPLES / "report-v1.json", LOOSE_RUN, AWKWARD_RUN, "--json").json
-    # Rules may grow stricter. What the evidence is, and what the runs share, may not change.
-    lasting = ("SHA-256", "content_sha256", "presence", "integrity", "shared", "prefix", "fork", "drift")
     assert result["agreed"] > 50
-    assert [item for item in result["disagreements"] if item["fact"].startswith(lasting)] == []
+    assert result["disagreements"] == []
+
+
+def earlier(data):
+    return {key: value for key, value in data.items() if key != "edition"}
+
+
+def test_an_earlier_releases_analysis_is_revised_not_false(tmp_path):
+    runs = pair(tmp_path / "runs", calls("abc"), calls("abd"))
+    data = earlier(report(tmp_path / "r.json", runs))
+    data["comparisons"][0]["environment"] = "drifted"
+    del data["runs"][0]["reader_version"], data["runs"][0]["modes"]["live"]["through_step"]
+    (tmp_path / "r.json").write_text(json.dumps(data))
+    outcome = trajscope("recheck", tmp_path / "r.json", runs, "--json")
+    assert (outcome.code, [item["fact"] for item in outcome.json["revised"]]) == (3, ["environment"])
+
+
+@pytest.mark.parametrize(
+    "lie", [{"verdict": "admissible"}, {"integrity": "intact"}, {"steps": 9}, {"signer": "trusted"}]
+)
+def test_a_lie_in_an_earlier_releases_report_is_still_false(tmp_path, lie):
+    data = earlier(report(tmp_path / "r.json", LOOSE_RUN))
+    data["runs"][0] |= lie
+    (tmp_path / "r.json").write_text(json.dumps(data))
+    assert list(disagreements(tmp_path / "r.json", LOOSE_RUN)) == [("run refund-0001", *lie)]

@@ -1,7 +1,7 @@
 """The `.trajcase` file: where the evidence is and what it hashed to, how it was being viewed, and the notes."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from viewer.files.splitting import as_utf8
 from viewer.files.storage import open_regular
 from viewer.graph.masks import Mask, MaskKind
 from viewer.graph.match import Matching, MatchRule
-from viewer.model.run import Run
+from viewer.model.run import EvidenceFile, Form, Run
 from viewer.model.strict import Strict, check_version, type_faults
 from viewer.seal import layout
 from viewer.verify.finding import Mode, Profile
@@ -25,26 +25,49 @@ from viewer.verify.target import Target
 
 CASE_SUFFIX = ".trajcase"
 _FAMILY = "trajscope.case/"
-_VERSION = 1
+_VERSION = 2
 _HEAD_BYTES = 256
 
 
+class Source(Strict):
+    """A file that a run was read from."""
+
+    # From the evidence's path, with "/" between the parts; empty if it is that file itself.
+    name: str
+    # Where the file is an archive: the entry that was hashed.
+    inside: list[str] = Field(default_factory=list)
+    sha256: str
+
+
+class Landmark(Source):
+    """The file by which moved evidence is recognised."""
+
+    size: int
+
+
 class CaseRun(Strict):
+    """Named by its first source and its id. While `content_sha256` still agrees, no more need be asked."""
+
     id: str
+    label: str | None = None
+    # Empty in a case of version 1, which hashed only the landmark.
+    sources: list[Source] = Field(default_factory=list)
+    # The name and version of the reader that gave its steps. A case of version 1 leaves the name empty.
+    reader: list[str] | None = None
     content_sha256: str
     # The name of the group it was put in by hand.
     group: str | None = None
 
+    @property
+    def reader_name(self) -> str:
+        return self.reader[0] if self.reader else ""
 
-class Landmark(Strict):
-    """One file by which moved evidence is recognised."""
 
-    # Below the evidence if that is a folder; empty if it is the file itself.
-    name: str
-    size: int
-    # Where the file is an archive: the entry that was hashed.
-    inside: list[str] = Field(default_factory=list)
-    sha256: str
+class LeftOut(Strict):
+    """A run that the evidence holds, but that was removed from the case."""
+
+    id: str
+    label: str
 
 
 class CaseEvidence(Strict):
@@ -53,6 +76,7 @@ class CaseEvidence(Strict):
     relative_path: str | None = None
     landmark: Landmark
     runs: list[CaseRun]
+    left_out: list[LeftOut] = Field(default_factory=list)
 
 
 class CaseMask(Strict):
@@ -114,6 +138,7 @@ def read_case(path: str) -> Case:
         if not str(stated).startswith(_FAMILY):
             raise TrajscopeError(f"it does not state the format {_FAMILY}{_VERSION}")
         case = Case.model_validate(value)
+        case = _from_version_1(case) if str(stated).partition("/")[2].partition(".")[0] == "1" else case
         # Each of these refuses a value it does not know.
         _ = case.view.matching, Mode(case.view.mode), Profile(case.view.profile)
     except ValidationError as error:
@@ -125,6 +150,17 @@ def read_case(path: str) -> Case:
             f"the case cannot be read: {cause_of(error)}", path, getattr(error, "line", None)
         ) from None
     return case
+
+
+def _from_version_1(case: Case) -> Case:
+    """Every reader was at version 1 then. Sources and anchors are filled in once the evidence has been read."""
+    labels = {note.run_sha256: note.run_label for note in case.notes}
+
+    def upgraded(run: CaseRun) -> CaseRun:
+        return run.model_copy(update={"reader": ["", "1"], "label": labels.get(run.content_sha256)})
+
+    evidence = [item.model_copy(update={"runs": list(map(upgraded, item.runs))}) for item in case.evidence]
+    return case.model_copy(update={"format": f"{_FAMILY}{_VERSION}", "evidence": evidence})
 
 
 def case_bytes(path: Path, case: Case) -> bytes:
@@ -146,7 +182,9 @@ def _relative(path: str, folder: Path) -> str | None:
         return None
 
 
-def describe_evidence(runs: Iterable[Run], groups: dict[str, str]) -> list[CaseEvidence]:
+def describe_evidence(
+    runs: Iterable[Run], groups: Mapping[str, str], left_out: Mapping[str, Iterable[LeftOut]]
+) -> list[CaseEvidence]:
     by_path: dict[str, list[Run]] = {}
     for run in runs:
         by_path.setdefault(run.provenance.path, []).append(run)
@@ -154,13 +192,35 @@ def describe_evidence(runs: Iterable[Run], groups: dict[str, str]) -> list[CaseE
         CaseEvidence(
             path=path,
             landmark=_landmark(path, members[0]),
-            runs=[
-                CaseRun(id=r.recorded_id, content_sha256=r.content_sha256, group=groups.get(r.content_sha256))
-                for r in members
-            ],
+            runs=[_case_run(path, run, groups.get(run.content_sha256)) for run in members],
+            left_out=list(left_out.get(path, ())),
         )
         for path, members in sorted(by_path.items())
     ]
+
+
+def _case_run(path: str, run: Run, group: str | None) -> CaseRun:
+    provenance = run.provenance
+    files = provenance.named_files
+    if provenance.form is Form.SEALED:
+        own = dict(provenance.sealed_files)
+        files = tuple(
+            EvidenceFile(provenance.location / name, own[name])
+            for name in (layout.EVENTS, layout.MANIFEST)
+            if name in own
+        )
+    return CaseRun(
+        id=run.recorded_id,
+        label=run.label,
+        sources=[Source(name=_name(at, path), inside=list(at.inside), sha256=digest) for at, digest in files],
+        reader=list(provenance.reader) if provenance.reader else None,
+        content_sha256=run.content_sha256,
+        group=group,
+    )
+
+
+def _name(location: Location, path: str) -> str:
+    return "" if location.path == path else os.path.relpath(location.path, path).replace(os.sep, "/")
 
 
 def _landmark(path: str, run: Run) -> Landmark:
@@ -170,6 +230,5 @@ def _landmark(path: str, run: Run) -> Landmark:
         location, digest = provenance.bundle / layout.BUNDLE_SEAL, provenance.bundle_fingerprint
     elif own := [file for file in provenance.files if Path(file.location.path).is_relative_to(path)]:
         location, digest = own[0]
-    name = Path(location.path).relative_to(path).as_posix()
     size = os.path.getsize(location.path) if os.path.isfile(location.path) else 0
-    return Landmark(name="" if name == "." else name, size=size, inside=list(location.inside), sha256=digest)
+    return Landmark(name=_name(location, path), size=size, inside=list(location.inside), sha256=digest)

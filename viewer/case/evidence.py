@@ -3,13 +3,13 @@
 import os
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from importlib import import_module
 from typing import Self
 
-from viewer.case.casefile import Case, CaseEvidence, describe_evidence, is_case, read_case
+from viewer.case.casefile import Case, CaseEvidence, LeftOut, describe_evidence, is_case, read_case
 from viewer.case.notes import Notes
 from viewer.case.relocate import relocate
 from viewer.case.reopen import Batches, load_case
+from viewer.case.succession import Succession, follow
 from viewer.errors import TrajscopeError
 from viewer.load.loaded import Loaded
 from viewer.load.reference import Reference
@@ -18,6 +18,7 @@ from viewer.model.run import Form, Integrity, Run, Summary
 from viewer.seal.protection import places_of
 from viewer.store.spool import SpoolFolder
 from viewer.text import count, listed
+from viewer.verify.target import Target
 
 # Of several copies of a run, the one shown is the one with most to tell. A broken seal is never hidden.
 _TELLING = (Integrity.BROKEN, Integrity.INTACT, Integrity.UNSEALED)
@@ -39,7 +40,12 @@ class Evidence:
         self._ungrouped: dict[Run, Summary] = {}
         # What opened cases list. Whatever of it is missing or changed is saved again, so the flag is not lost.
         self._listed: list[CaseEvidence] = []
+        # Of the runs that they list, those that were removed since, or that are now read as others.
         self._removed: set[str] = set()
+        # By path, the runs that it holds and that are not to come back when the case is opened.
+        self._left_out: dict[str, dict[str, LeftOut]] = {}
+        # Listed evidence that was not found, or not as it was. It may yet be opened from elsewhere.
+        self._lost: list[CaseEvidence] = []
         self.case_files: set[str] = set()
 
     def __enter__(self) -> Self:
@@ -76,10 +82,11 @@ class Evidence:
                 problems.append(Problem(str(run.provenance.location), None, message))
         return problems
 
-    def places(self, with_cases: bool = True) -> set[str]:
-        """Everything on disk that is open as evidence. A file that could not be read is evidence too."""
+    def places(self, target: Target | None = None, with_cases: bool = True) -> set[str]:
+        """All that must not be written to: what is open, what could not be read, and what it is verified against."""
         unread = filter(os.path.isfile, {problem.file.partition("!/")[0] for problem in self._problems})
-        return {*places_of(self._every_copy()), *unread, *(self.case_files if with_cases else ())}
+        others = (*(self.case_files if with_cases else ()), *(target.places if target else ()))
+        return {*places_of(self._every_copy()), *unread, *others}
 
     def _every_copy(self) -> list[Run]:
         return [copy for copies in self._copies.values() for copy in copies]
@@ -94,12 +101,31 @@ class Evidence:
             ]
             self._copies[run.content_sha256] = sorted([*copies, run], key=_copy_order)
             self._contents_by_id.setdefault(run.recorded_id, set()).add(run.content_sha256)
+            self._left_out.get(run.provenance.path, {}).pop(run.recorded_id, None)
             self._apply_group(run)
         self._name_clashes({run.recorded_id for run in loaded.runs})
+        if isinstance(loaded, Succession):
+            self._leave_out(loaded.left_out)
+            self._succeed(loaded)
+        elif self._lost and loaded.runs:
+            self._succeed(follow(self._lost, self.notes.all, loaded.runs))
+
+    def _succeed(self, succession: Succession) -> None:
+        self.notes.move(succession.moved_notes)
+        for content, successors in succession.successors.items():
+            self._removed.add(content)
+            if name := self.groups.pop(content, None):
+                self.group(successors, name)
+        self._lost = _absent(self._listed, self._copies.keys() | self._removed)
+
+    def _leave_out(self, runs: Sequence[Run]) -> None:
+        for run in runs:
+            one = LeftOut(id=run.recorded_id, label=run.label)
+            self._left_out.setdefault(run.provenance.path, {})[one.id] = one
 
     def remove(self, runs: Sequence[Run]) -> None:
         for run in runs:
-            self._copies.pop(run.content_sha256, None)
+            self._leave_out(self._copies.pop(run.content_sha256, []))
             self._removed.add(run.content_sha256)
             self._contents_by_id.get(run.recorded_id, set()).discard(run.content_sha256)
         self._name_clashes({run.recorded_id for run in runs})
@@ -139,13 +165,13 @@ class Evidence:
         """Lists the evidence for a case, as it is now. That is slow for many runs, so any thread may do it later."""
         copies, groups, in_cases = self._every_copy(), dict(self.groups), list(self._listed)
         accounted_for = self._copies.keys() | self._removed
+        left_out = {path: list(runs.values()) for path, runs in self._left_out.items()}
 
         def describe() -> list[CaseEvidence]:
-            described = describe_evidence(copies, groups)
-            for item in in_cases:
-                absent = [run for run in item.runs if run.content_sha256 not in accounted_for]
-                if absent and (kept := item.model_copy(update={"runs": absent})) not in described:
-                    described.append(kept)
+            described = describe_evidence(copies, groups, left_out)
+            for item in _absent(in_cases, accounted_for):
+                if item not in described:
+                    described.append(item)
             return described
 
         return describe
@@ -161,15 +187,12 @@ class Evidence:
                 for copy in self._copies[content]:
                     copy.id = run_id if len(contents) == 1 else f"{run_id}@{content[:12]}"
 
-    def open(self, references: Sequence[str], needing: Sequence[str] = ()) -> list[Run]:
-        """Loads PATH or PATH#RUN_ID references here and now, and returns the runs they name.
-
-        `needing` names modules that the caller will use next. They are imported while the workers are busy.
-        """
+    def open(self, references: Sequence[str]) -> list[Run]:
+        """Loads PATH or PATH#RUN_ID references here and now, and returns the runs they name."""
         named: list[Run] = []
         parts = list(map(Reference.parse, references))
         if whole := [part.path for part in parts if part.run is None]:
-            named += self._load(whole, needing)
+            named += self._load(whole)
         loaded_paths = {path: self._load([path]) for path in dict.fromkeys(p.path for p in parts if p.run is not None)}
         for part in parts:
             if part.run is not None and loaded_paths[part.path]:
@@ -185,13 +208,11 @@ class Evidence:
             raise TrajscopeError(f"holds {count(len(runs), 'run')}; name one as PATH#RUN_ID, from {choices}", reference)
         return runs[0]
 
-    def _load(self, paths: list[str], needing: Sequence[str] = ()) -> list[Run]:
+    def _load(self, paths: list[str]) -> list[Run]:
         runs = []
         for loaded, _ in self._batches(paths):
             self.add(loaded)
             runs += loaded.runs
-            for module in needing if runs else ():
-                import_module(module)
         return runs
 
     def _batches(self, paths: list[str]) -> Batches:
@@ -211,6 +232,14 @@ class Evidence:
                 continue
             self.adopt(case)
             yield from load_case(case, load_paths)
+
+
+def _absent(listed: list[CaseEvidence], accounted_for: Collection[str]) -> list[CaseEvidence]:
+    return [
+        item.model_copy(update={"runs": absent})
+        for item in listed
+        if (absent := [run for run in item.runs if run.content_sha256 not in accounted_for])
+    ]
 
 
 def _copy_order(run: Run) -> tuple[int, bool, str]:

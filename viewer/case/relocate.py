@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
-from viewer.case.casefile import Case, CaseEvidence, Landmark
+from viewer.case.casefile import Case, CaseEvidence, Landmark, Source
 from viewer.errors import TrajscopeError
 from viewer.files.location import Location
 from viewer.files.storage import Storage
@@ -31,9 +31,9 @@ class _Finder:
         # A network path in somebody else's case is never contacted.
         places = [place for place in (beside, item.path) if place and not _is_foreign_share(place, self._folder)]
         present = [place for place in places if os.path.exists(place)]
-        if found := next((place for place in present if _holds(place, item.landmark)), None):
+        if found := next((place for place in present if holds(place, item.landmark)), None):
             return found
-        moved = next((place for place in self._candidates(item.landmark) if _holds(place, item.landmark)), None)
+        moved = next((place for place in self._candidates(item.landmark) if holds(place, item.landmark)), None)
         # Evidence that is there but changed is preferred to nothing, and flagged once it is read.
         return moved or next(iter(present), places[-1] if places else os.path.join(self._folder, Path(item.path).name))
 
@@ -62,10 +62,12 @@ def _is_foreign_share(path: str, case_folder: str) -> bool:
     return path.startswith(("\\\\", "//")) and os.path.splitdrive(path)[0] != os.path.splitdrive(case_folder)[0]
 
 
-def _holds(place: str, landmark: Landmark) -> bool:
-    file = Location(place) / landmark.name if landmark.name else Location(place)
+def holds(place: str, source: Source) -> bool:
+    file = os.path.normpath(os.path.join(place, source.name))
+    if _is_foreign_share(file, place):
+        return False
     try:
         with Storage() as storage:
-            return hex_digest(storage.read(Location(file.path, tuple(landmark.inside)))) == landmark.sha256
+            return hex_digest(storage.read(Location(file, tuple(source.inside)))) == source.sha256
     except TrajscopeError:
         return False

@@ -23,9 +23,9 @@ class Opened:
     # The JSON to print if nothing can be read; None without --json.
     empty_json: Json | None
 
-    def runs(self, references: Sequence[str], may_be_none: bool = False, needing: Sequence[str] = ()) -> list[Run]:
+    def runs(self, references: Sequence[str], may_be_none: bool = False) -> list[Run]:
         """In the order they are stored. Nothing readable at all ends the command."""
-        runs = self.evidence.open(references, needing)
+        runs = self.evidence.open(references)
         if not runs and (self.missed_input or not may_be_none):
             raise TrajscopeError("no run could be read")
         return runs

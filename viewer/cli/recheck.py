@@ -57,13 +57,17 @@ def _show(result: "Recheck") -> None:
     from viewer.cli.terminal import say
     from viewer.text import count
 
-    for subject, items in groupby(result.disagreements, key=lambda item: item.subject):
-        say((subject, "bold"))
-        for item in items:
-            stated, now = _sides(item.stated, item.now)
-            say("  ", item.fact.replace("_", " "))
-            say("    ", (f"report  {stated}", "red"))
-            say("    ", (f"now     {now}", "green"))
+    for heading, found, colours in (
+        ("", result.disagreements, ("red", "green")),
+        (", as revised since", result.revised, ("yellow", "yellow")),
+    ):
+        for subject, items in groupby(found, key=lambda item: item.subject):
+            say((subject, "bold"), heading)
+            for item in items:
+                stated, now = _sides(item.stated, item.now)
+                say("  ", item.fact.replace("_", " "))
+                say("    ", (f"report  {stated}", colours[0]))
+                say("    ", (f"now     {now}", colours[1]))
     for text in result.unchecked:
         say((f"Not checked: {text}", "yellow"))
     for text in result.remarks:

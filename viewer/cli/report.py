@@ -72,8 +72,9 @@ def command(
     from viewer.cli.terminal import say, table
     from viewer.files.atomic import write_atomically
     from viewer.load.reference import Reference
-    from viewer.report.export import Format, make_report, refuse_harming_evidence
+    from viewer.report.export import Format, make_report
     from viewer.report.options import Commission, Options, Paper, Scope, Section, parse_date
+    from viewer.seal.protection import refuse_writing_into_evidence
     from viewer.text import count
 
     if output is None and not preview_redactions:
@@ -93,7 +94,7 @@ def command(
     with opened() as session:
         runs, evidence = session.runs(references), session.evidence
         if output:
-            refuse_harming_evidence(output, evidence, request.target)
+            refuse_writing_into_evidence(output, places=evidence.places(request.target))
         is_picked = any(Reference.parse(reference).run is not None for reference in references)
         scope = Scope.PAIR if len(runs) == 2 else Scope.SELECTION if is_picked else Scope.CASE
         if fork is not None:

@@ -19,12 +19,11 @@ def command(
 ) -> None:
     """Show where runs of the same task part."""
     from viewer.cli.opening import opened
+    from viewer.graph.merge import build_trees
+    from viewer.report.json import matching_json, tree_json
 
     with opened(as_json, trees=[]) as session:
-        runs = session.runs(paths, needing=("viewer.graph.merge", "viewer.report.json"))
-        from viewer.graph.merge import build_trees
-        from viewer.report.json import matching_json, tree_json
-
+        runs = session.runs(paths)
         if group:
             session.evidence.group(runs, group)
         trees = build_trees(runs, matching, split_by_environment)

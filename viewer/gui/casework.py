@@ -8,7 +8,6 @@ from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from viewer.case.casefile import CASE_SUFFIX, Case, CaseMask, CaseTarget, CaseView, case_bytes, write_case
-from viewer.case.notes import Note
 from viewer.errors import TrajscopeError
 from viewer.files.atomic import write_atomically
 from viewer.files.settings import settings_folder
@@ -28,7 +27,6 @@ class Casework(QObject):
         super().__init__(window)
         self._state, self._window = state, window
         self.path: Path | None = None
-        self._saved_notes: set[Note] = set()
         self._folder = settings_folder() / "recovery"
         self._recovery = self._folder / f"{uuid.uuid4().hex}{CASE_SUFFIX}"
         # Held while this window lives, so that another window does not take its recovery copy for a crashed one's.
@@ -43,7 +41,8 @@ class Casework(QObject):
 
     @property
     def has_unsaved_notes(self) -> bool:
-        return set(self._state.evidence.notes.all) != self._saved_notes
+        notes = self._state.evidence.notes
+        return set(notes.all) != notes.saved
 
     def step(self, by: int) -> None:
         self._state.evidence.notes.step(by)
@@ -78,12 +77,13 @@ class Casework(QObject):
     def save_to(self, path: Path) -> bool:
         case = self._case_maker()()
         try:
-            refuse_writing_into_evidence(path, places=self._state.evidence.places(with_cases=False))
+            target = self._state.verdicts.request.target
+            refuse_writing_into_evidence(path, places=self._state.evidence.places(target, with_cases=False))
             write_case(path, case)
         except TrajscopeError as error:
             show_error(self._window, "Saving", str(error))
             return False
-        self.path, self._saved_notes = path, set(case.notes)
+        self.path, self._state.evidence.notes.saved = path, set(case.notes)
         self._state.evidence.case_files.add(str(path))
         self._state.remember([str(path)])
         self._state.said.emit(f"Saved {path.name}.")
@@ -100,7 +100,7 @@ class Casework(QObject):
         else:
             state.evidence.case_files.add(path)
             self.path = self.path or Path(path)
-            self._saved_notes |= set(case.notes) if self.path == Path(path) else set()
+            state.evidence.notes.saved |= set(case.notes) if self.path == Path(path) else set()
         state.set_matching(view.matching)
         state.split_by_environment(view.split_by_environment)
         state.verdicts.ask_differently(mode=Mode(view.mode), profile=Profile(view.profile))

@@ -46,16 +46,21 @@ def say(options: Options, message: str) -> None:
         print(f"trajscope: {message}", file=sys.stderr)
 
 
+def _refuse_evidence(folder: Path, *places: str) -> None:
+    from viewer.seal.protection import refuse_writing_into_evidence
+
+    try:
+        refuse_writing_into_evidence(folder, places=places)
+    except TrajscopeError as error:
+        raise RecordingError(error.message, error.file) from None
+
+
 def open_session(folder: Path, manifest: Json, options: Options, playback: "Playback | None" = None) -> Session:
     from viewer.model.manifest import validate_manifest
-    from viewer.seal.protection import refuse_writing_into_evidence
 
     if faults := validate_manifest(manifest, "")[1]:
         raise RecordingError(f"the run cannot be described: {faults[0]}")
-    try:
-        refuse_writing_into_evidence(folder)
-    except TrajscopeError as error:
-        raise RecordingError(error.message, error.file) from None
+    _refuse_evidence(folder)
     claim(folder)
     session = Session(Journal(folder), manifest, options, playback)
     session.save()
@@ -96,8 +101,7 @@ class Recording:
         from viewer.record.tape import open_tape
 
         tape = open_tape(replaying.origin)
-        if self._folder.resolve().is_relative_to(os.path.realpath(tape.exhibit.seal.root)):
-            raise RecordingError("is part of the run being replayed; choose another place", str(self._folder))
+        _refuse_evidence(self._folder, tape.exhibit.seal.root)
         options = self._options
         if "task" in tape.manifest:
             options.setdefault("task", tape.manifest["task"])

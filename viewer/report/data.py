@@ -39,6 +39,8 @@ from viewer.verify.target import Target
 
 FAMILY = "trajscope.report/"
 VERSION = 1
+# Raised whenever the same evidence would be reported differently, so that `recheck` can tell a correction from a lie.
+EDITION = 2
 
 
 @dataclass
@@ -87,6 +89,7 @@ def gather(commission: Commission) -> Report:
     settings = {
         "format": f"{FAMILY}{VERSION}",
         "made_with": {"trajscope": __version__, "typst": version("typst")},
+        "edition": EDITION,
         "date": options.date.isoformat().replace("+00:00", "Z"),
         "scope": commission.scope,
         "fork_after": commission.fork_after,
@@ -138,6 +141,7 @@ def _run(copies: Sequence[Run], result: Verification, wording: Wording) -> Json:
         "label": run.label,
         "source": source_name(source),
         "format": run.format,
+        "reader_version": run.provenance.reader and run.provenance.reader[1],
         "model": run.summary.model,
         "steps": run.step_count,
         "outcome": run.summary.outcome_text,
@@ -215,5 +219,7 @@ def _notes(commission: Commission, runs: Sequence[Run]) -> list[Json]:
         return []
     by_run = defaultdict(list)
     for note in sorted(commission.notes, key=lambda note: (note.step or 0, note.time, note.text)):
-        by_run[note.run_sha256].append(note.model_dump(include={"kind", "step", "author", "time", "text"}))
+        by_run[note.run_sha256].append(
+            note.model_dump(include={"kind", "step", "call", "written_on", "author", "time", "text"})
+        )
     return [{"run": run.id, **note} for run in runs for note in by_run[run.content_sha256]]

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from viewer.case.evidence import Evidence
 from viewer.errors import TrajscopeError
 from viewer.files.jsonforms import dump_strict
 from viewer.report.data import Report, gather
@@ -13,8 +12,6 @@ from viewer.report.render.markdown import markdown
 from viewer.report.render.pdf import typeset_pages, typeset_pdf
 from viewer.report.sections.compose import compose
 from viewer.report.sections.first_page import redaction_sentence
-from viewer.seal.protection import refuse_writing_into_evidence
-from viewer.verify.target import Target
 
 
 class Format(StrEnum):
@@ -46,10 +43,6 @@ class Made:
     files: list[bytes]
     redacted: list[Redacted]
     redaction_sentence: str
-
-
-def refuse_harming_evidence(destination: Path, evidence: Evidence, target: Target) -> None:
-    refuse_writing_into_evidence(destination, places=[*evidence.places(), *target.places])
 
 
 def render(report: Report, form: Format) -> bytes:

@@ -2,36 +2,47 @@
 
 The title, the examiner, the notes and the problems met on opening are the examiner's own statements, which no
 evidence can confirm. File names are not compared, so evidence may be moved and renamed.
+
+A disagreement means that bytes changed or that a statement is false. Where a reader or the analysis has been corrected
+since, an honest report can differ from today's; those statements are listed as revised, and count as not checked.
 """
 
 import json
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+from viewer import __version__
 from viewer.case.evidence import Evidence
 from viewer.case.verifying import resolve_target, target_from_run
 from viewer.errors import TrajscopeError
+from viewer.files.storage import Storage
 from viewer.graph.masks import Mask
 from viewer.graph.match import Matching
 from viewer.model.manifest import Json
-from viewer.model.run import Integrity, Run
-from viewer.report.data import Report, gather, target_digest
+from viewer.model.run import Form, Integrity, Run
+from viewer.report.data import EDITION, Report, gather, target_digest
 from viewer.report.export import Format, render
+from viewer.report.facts import (
+    comparable,
+    facts_of,
+    hash_fact,
+    is_overstated,
+    is_settled_by_bytes,
+    is_wording,
+    without_additions,
+)
 from viewer.report.options import Commission, Options, parse_date
-from viewer.report.stated import Settings, Stated, page_texts
+from viewer.report.stated import Settings, Stated, StatedRun, page_texts
+from viewer.report.wording import source_of, within
+from viewer.seal.signatures import shipped_keys_of
 from viewer.seal.trust import TrustedKey
 from viewer.text import count, listed
 from viewer.text.redact import MARK
 from viewer.verify.request import Request
 from viewer.verify.target import Target
-
-# Another release may say the same thing in other words.
-_WORDING = frozenset({"summary", "details", "reason", "text", "message", "remedy", "sentence", "signer_text"})
-Facts = dict[tuple[str, str], Any]
 
 
 @dataclass(frozen=True)
@@ -49,39 +60,50 @@ class Recheck:
     # What could be neither confirmed nor refuted.
     unchecked: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
+    # What a corrected reader or a later release gives differently, from the same bytes.
+    revised: list[Disagreement] = field(default_factory=list)
 
 
 def recheck(
     stated: Stated, evidence: Evidence, trusted: Sequence[TrustedKey], patterns: Sequence[str], against: str | None
 ) -> Recheck:
     settings, result = stated.settings, Recheck()
-    if not (copies := _find_runs(settings, evidence, result)):
-        return result
-    report = gather(_commission(settings, copies, evidence, trusted, patterns, against))
-    is_same_release = settings.made_with.get("trajscope") == report.data["made_with"]["trajscope"]
+    is_same_release = (settings.made_with.get("trajscope"), settings.edition) == (__version__, EDITION)
     if not is_same_release:
         result.remarks.append("Another release of trajscope made the report, so its wording was not compared.")
+    copies, reread = _find_runs(settings, evidence, is_same_release, result)
+    if not copies:
+        return result
+    keys = _examiners_keys(settings, copies, trusted, result)
+    report = gather(_commission(settings, copies, evidence, keys, patterns, against))
     try:
-        unmatched: Json = {}
+        left_out: Json = {}
         if any(MARK.search(mask.text) for mask in settings.method.masks):
             result.unchecked.append("A mask was itself redacted, so the runs' steps could not be matched again.")
-            unmatched = {"trees": [], "comparisons": []}
-        _compare(stated.data | unmatched, report.data | unmatched, is_same_release, result)
+            left_out = {"trees": [], "comparisons": []}
+        before, now = (
+            data | left_out | {"runs": [run for run in data["runs"] if run["id"] not in reread]}
+            for data in (stated.data, json.loads(json.dumps(report.data)))
+        )
+        _compare(before, now, is_same_release, bool(reread), result)
         lacks_patterns = settings.redaction.own_patterns != len(patterns)
         if lacks_patterns and (result.unchecked or stated.pdf):
             wanted = count(settings.redaction.own_patterns, "pattern")
             result.unchecked.append(f"The report was redacted with {wanted} of the examiner's; give each as --redact.")
-        if stated.pdf and not (result.disagreements or result.unchecked):
-            _compare_pages(stated, stated.pdf, report, result)
+        if stated.pdf and not (result.disagreements or result.revised or lacks_patterns or left_out or reread):
+            _compare_pages(stated, stated.pdf, report, is_same_release, result)
     except (KeyError, TypeError, AttributeError, IndexError, ValueError) as error:
         raise TrajscopeError(f"the report's data is damaged: {error!r}", stated.path) from None
-    if any(item.fact == "signer" and item.stated == "trusted" for item in result.disagreements):
-        result.remarks.append("The examiner trusted the signer's key. If you do too, name it with --trust.")
     return result
 
 
-def _find_runs(settings: Settings, evidence: Evidence, result: Recheck) -> list[list[Run]]:
-    """By content, or else by id or label, so that an edited run is compared rather than missed."""
+def _find_runs(
+    settings: Settings, evidence: Evidence, is_same_release: bool, result: Recheck
+) -> tuple[list[list[Run]], set[str]]:
+    """By content, or else by id or label, so that an edited run is compared rather than missed.
+
+    Also gives the ids of the runs whose logs a corrected reader reads differently. Only their hashes are compared.
+    """
     free, found = list(evidence.runs), {}
     for name in ("content_sha256", "recorded_id", "label"):
         offered = {getattr(run, name): run for run in free}
@@ -90,20 +112,71 @@ def _find_runs(settings: Settings, evidence: Evidence, result: Recheck) -> list[
                 found[wanted.id] = run
         taken = set(found.values())
         free = [run for run in free if run not in taken]
-    copies = []
+    logs = [copy for run in evidence.runs for copy in evidence.copies(run) if copy.provenance.form is Form.LOG]
+    by_file = {file.sha256: run for run in reversed(logs) for file in run.provenance.files}
+    copies, reread = [], set()
     for wanted in settings.runs:
-        if (run := found.get(wanted.id)) is None:
+        run = found.get(wanted.id)
+        now = run or next(filter(None, (by_file.get(file.sha256) for file in wanted.files)), None)
+        if now and _is_reread(wanted, now, is_same_release) and _compare_files(wanted, now, by_file, result):
+            reread.add(wanted.id)
+            free = [other for other in free if other is not now]
+        elif run is None:
             result.disagreements.append(
                 Disagreement(f"run {wanted.id}", "presence", f"in {wanted.source}", "not found")
             )
-            continue
-        label = run.label if MARK.search(wanted.label) else wanted.label
-        if label != run.label:
-            result.remarks.append(f"The run that the report calls {label} is called {run.label} here.")
-        copies.append([replace(copy, id=wanted.id, label=label) for copy in evidence.copies(run)])
+        if run is not None:
+            label = run.label if MARK.search(wanted.label) else wanted.label
+            if label != run.label:
+                result.remarks.append(f"The run that the report calls {label} is called {run.label} here.")
+            copies.append([replace(copy, id=wanted.id, label=label) for copy in evidence.copies(run)])
+    if reread:
+        labels = listed(wanted.label for wanted in settings.runs if wanted.id in reread)
+        result.unchecked.append(
+            f"A reader has been corrected since the report was made. The bytes of {labels} are as the report states, "
+            "but what it says of their steps could not be computed again."
+        )
     if free:
         result.remarks.append(f"Not in the report: {listed(run.label for run in free)}.")
-    return copies
+    return copies, reread
+
+
+def _is_reread(wanted: StatedRun, run: Run, is_same_release: bool) -> bool:
+    if run.provenance.form is not Form.LOG or wanted.bundle_fingerprint or not wanted.files:
+        return False
+    reader = (wanted.format, wanted.reader_version)
+    return run.provenance.reader != reader if is_same_release else run.content_sha256 != wanted.content_sha256
+
+
+def _compare_files(wanted: StatedRun, run: Run, by_file: dict[str, Run], result: Recheck) -> bool:
+    """Whether the bytes are as stated. By hash, since a reader that takes in further files names them differently."""
+    absent = [file for file in wanted.files if file.sha256 not in by_file]
+    named = {within(source_of(run), str(location)) for location, _ in run.provenance.files}
+    if len(absent) == len(wanted.files) or any(file.path in named for file in absent):
+        return False
+    result.agreed += len(wanted.files) - len(absent)
+    result.unchecked += [f"The {hash_fact(file.path)}, which is no longer read for {wanted.label}." for file in absent]
+    return True
+
+
+def _examiners_keys(
+    settings: Settings, copies: list[list[Run]], trusted: Sequence[TrustedKey], result: Recheck
+) -> list[TrustedKey]:
+    """The report is computed with the keys that its examiner trusted. Whether to trust them is for the checker."""
+    if not settings.method.trusted_keys:
+        return []
+    own = {key.fingerprint: key for key in trusted}
+    with Storage() as storage:
+        bundles = {copy.provenance.bundle for each in copies for copy in each}
+        shipped = [TrustedKey.of("", key) for root in bundles if root for key in shipped_keys_of(storage, root)]
+    at_hand = {key.fingerprint: key for key in shipped} | own
+    result.unchecked += [
+        f"The examiner trusted the key {entry.key}, as {entry.name}. If you do too, name it with --trust."
+        for entry in settings.method.trusted_keys
+        if entry.key not in own
+    ]
+    named = settings.method.trusted_keys
+    return [replace(at_hand[entry.key], name=entry.name) for entry in named if entry.key in at_hand]
 
 
 def _commission(
@@ -126,13 +199,10 @@ def _commission(
     expected = tuple(entry.get("fingerprint", "") for entry in method.expected)
     target = _target(settings, evidence, against)
     request = Request(method.mode, target, method.profile, method.require_signature, expected)
-    # Whether a key is trusted is for the checker to say. What it is called is not.
-    names = {entry.key: entry.name for entry in method.trusted_keys}
-    keys = [replace(key, name=names.get(key.fingerprint, key.name)) for key in trusted]
     matching = Matching(
         method.match, tuple(Mask(mask.kind, mask.text) for mask in method.masks if not MARK.search(mask.text))
     )
-    return Commission(copies, settings.scope, matching, request, keys, options, settings.fork_after)
+    return Commission(copies, settings.scope, matching, request, trusted, options, settings.fork_after)
 
 
 def _target(settings: Settings, evidence: Evidence, against: str | None) -> Target:
@@ -150,66 +220,52 @@ def _target(settings: Settings, evidence: Evidence, against: str | None) -> Targ
     return target.with_algorithm(method.algorithm) if method.algorithm else target
 
 
-def _compare(stated: Json, now: Json, with_wording: bool, result: Recheck) -> None:
-    before, after = _facts(stated), _facts(json.loads(json.dumps(now)))
+def _compare(stated: Json, now: Json, is_same_release: bool, any_reread: bool, result: Recheck) -> None:
+    before, after = facts_of(stated), facts_of(now)
     common = {subject for subject, _ in before} & {subject for subject, _ in after}
     gone = {item.subject for item in result.disagreements}
+    overstated = {
+        (f"run {run['id']}", "verdict") for run in stated["runs"] if is_overstated(run, now["method"]["mode"])
+    }
+    # Earlier releases took the first digits of a fingerprint for a broken seal.
+    has_prefix = any(len(entry["fingerprint"]) < 64 for entry in stated["method"]["expected"])
     hidden = 0
-    for key in before | after if with_wording else before:
+
+    def differs(subject: str, fact: str, a: Any, b: Any) -> None:
+        is_settled = is_settled_by_bytes(subject, fact) and not (has_prefix and fact == "integrity")
+        is_analysis = not is_settled and (subject, fact) not in overstated
+        may_differ = not is_same_release or (any_reread and not subject.startswith("run "))
+        (result.revised if is_analysis and may_differ else result.disagreements).append(
+            Disagreement(subject, fact, a, b)
+        )
+
+    for key in before | after if is_same_release else before:
         subject, fact = key
         if subject not in common:
-            sides = ("made", "not made") if key in before else ("not made", "made")
-            result.disagreements += [] if subject in gone else [Disagreement(subject, "presence", *sides)]
+            if subject not in gone:
+                differs(subject, "presence", *(("made", "not made") if key in before else ("not made", "made")))
             gone.add(subject)
-        elif with_wording or fact not in _WORDING | {"reviewability", "passed"}:
-            a, b = (_comparable(facts.get(key), with_wording) for facts in (before, after))
+        elif is_same_release or not is_wording(fact):
+            current = after.get(key) if is_same_release else without_additions(after.get(key), before[key])
+            a, b = (comparable(value, is_same_release) for value in (before.get(key), current))
             if a == b:
                 result.agreed += 1
             elif "[redacted]" in json.dumps(a) and key in after:
                 hidden += 1
             else:
-                result.disagreements.append(Disagreement(subject, fact, before.get(key), after.get(key)))
+                differs(subject, fact, before.get(key), after.get(key))
     if hidden:
         result.unchecked.append(f"{count(hidden, 'statement')} with redacted text could not be matched.")
+    if result.revised:
+        result.unchecked.append(
+            f"Today's trajscope gives {count(len(result.revised), 'statement')} of the report's analysis differently. "
+            "That is expected where it has been corrected since; make the report again to have today's answers."
+        )
 
 
-def _comparable(value: Any, with_wording: bool) -> Any:
-    if isinstance(value, dict):
-        kept = (key for key in value if with_wording or key not in _WORDING)
-        return {key: _comparable(value[key], with_wording) for key in kept}
-    if isinstance(value, list):
-        return [_comparable(item, with_wording) for item in value]
-    # The numbers depend on the notes too, which are not computed again.
-    return MARK.sub("[redacted]", value) if isinstance(value, str) else value
-
-
-def _facts(data: Json) -> Facts:
-    facts: Facts = {}
-    for run in data["runs"]:
-        facts |= {(f"run {run['id']}", name): value for name, value in _run_facts(run)}
-    for number, tree in enumerate(data["trees"], 1):
-        facts |= {(f"tree {number}", name): value for name, value in tree.items()}
-    for comparison in data["comparisons"]:
-        subject = f"comparison of {comparison['a']} with {comparison['b']}"
-        facts |= {(subject, name): value for name, value in comparison.items() if name not in ("a", "b")}
-    facts["report", "comparison_count"] = data["comparison_count"]
-    facts["report", "target"] = data["method"]["target_manifest"]
-    return facts
-
-
-def _run_facts(run: Json) -> Iterator[tuple[str, Any]]:
-    for file in run["files"]:
-        yield f"SHA-256 of {file['path'] or 'the file'}", file["sha256"]
-    yield from ((name, run[name]) for name in run if name not in ("id", "label", "source", "files", "findings"))
-    by_rule = defaultdict(list)
-    for finding in run["findings"]:
-        by_rule[f"finding {finding['rule']}"].append(finding)
-    yield from by_rule.items()
-
-
-def _compare_pages(stated: Stated, pdf: bytes, report: Report, result: Recheck) -> None:
+def _compare_pages(stated: Stated, pdf: bytes, report: Report, is_same_release: bool, result: Recheck) -> None:
     """Sound data proves nothing about pages that were edited afterwards."""
-    if stated.settings.made_with != report.data["made_with"]:
+    if not is_same_release or stated.settings.made_with != report.data["made_with"]:
         result.remarks.append("Other software typeset the report, so only its attached data was checked.")
         return
     again = render(replace(report, data=stated.data), Format.PDF)
@@ -217,7 +273,7 @@ def _compare_pages(stated: Stated, pdf: bytes, report: Report, result: Recheck) 
         result.remarks.append("The PDF is, byte for byte, the one that this data gives.")
         return
     for number, (before, after) in enumerate(zip_longest(page_texts(pdf), page_texts(again)), 1):
-        if _comparable(before, True) != _comparable(after, True):
+        if comparable(before) != comparable(after):
             lines = zip_longest((before or "").splitlines(), (after or "").splitlines())
             a, b = next((pair for pair in lines if pair[0] != pair[1]), (before, after))
             result.disagreements.append(Disagreement(f"page {number}", "text", a, b))

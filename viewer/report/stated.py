@@ -45,12 +45,21 @@ class _Method(BaseModel):
     trusted_keys: list[_Key]
 
 
+class _File(BaseModel):
+    path: str
+    sha256: str
+
+
 class StatedRun(BaseModel):
     id: str
     recorded_id: str
     label: str
     source: str
     content_sha256: str
+    format: str
+    reader_version: str | None = None
+    bundle_fingerprint: str | None
+    files: list[_File]
 
 
 class _Redaction(BaseModel):
@@ -62,6 +71,7 @@ class Settings(BaseModel):
     """What is needed to make the report again."""
 
     made_with: dict[str, str]
+    edition: int = 1
     date: str
     scope: Scope
     fork_after: int | None

@@ -4,11 +4,12 @@ A signature counts for a run only if the same key also signed bundle.json; other
 would hide a removed run. Keys shipped in the bundle can show a signature to be sound, never trusted.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from viewer.errors import TrajscopeError
+from viewer.files.location import Location
 from viewer.files.storage import Listing, Storage, is_clutter
 from viewer.model.run import Signer
 from viewer.seal import layout
@@ -44,6 +45,16 @@ class Signatures:
         return Signer.UNTRUSTED if self.signatures else Signer.UNSIGNED
 
 
+def shipped_keys_of(storage: Storage, root: Location, names: Iterable[str] | None = None) -> list[PublicKey]:
+    """The public keys that came with a bundle. `names` saves listing its files again."""
+    names = storage.listing(root).sizes if names is None else names
+    keys = []
+    for name in sorted(name for name in names if name.startswith(layout.SHIPPED_KEYS))[:_MOST_KEYS]:
+        with suppress(TrajscopeError):
+            keys.append(parse_public_key(storage.read(root / name)))
+    return keys
+
+
 class SignatureChecker:
     def __init__(
         self, storage: Storage, bundle: Bundle, listing: Listing, entries: list[RunEntry], trusted: Sequence[TrustedKey]
@@ -51,13 +62,10 @@ class SignatureChecker:
         self._storage = storage
         self._root = bundle.root
         self._files = {name for name in listing.sizes if name.startswith(layout.SIGNATURES) and not is_clutter(name)}
-        self._keys: dict[str, tuple[PublicKey, str | None]] = {}
-        shipped = sorted(name for name in self._files if name.startswith(layout.SHIPPED_KEYS))
-        self._shipped_count = len(shipped)
-        for name in shipped[:_MOST_KEYS]:
-            with suppress(TrajscopeError):
-                key = parse_public_key(storage.read(self._root / name))
-                self._keys[key_id(key)] = (key, None)
+        self._shipped_count = sum(name.startswith(layout.SHIPPED_KEYS) for name in self._files)
+        self._keys: dict[str, tuple[PublicKey, str | None]] = {
+            key_id(key): (key, None) for key in shipped_keys_of(storage, bundle.root, self._files)
+        }
         self._keys |= {key_id(entry.key): (entry.key, entry.name) for entry in trusted}
         self._of_bundle = self._check(layout.BUNDLE_ENVELOPE, bundle.fingerprint, "bundle.json")
         expected = {layout.BUNDLE_ENVELOPE, *(layout.run_envelope(entry.folder) for entry in entries)}

@@ -277,7 +277,7 @@ class CohortTab(Live):
         if cohort is None:
             self._is_export_wanted = bool(state.trees)
         elif folder := QFileDialog.getExistingDirectory(self, "A folder for the tables, figures, graph and methods"):
-            places = state.evidence.places()
+            places = state.evidence.places(state.verdicts.request.target)
             state.jobs.start(
                 "Exporting the cohort",
                 lambda job: job.call(export_cohort, cohort, Path(folder), places, fork, grid if grid.runs else None),

@@ -18,8 +18,9 @@ from viewer.gui.kit.theme import font
 from viewer.gui.kit.widgets import Label, column, heading, holding, row
 from viewer.gui.state import State
 from viewer.model.run import Run
-from viewer.report.export import Format, Made, make_preview, make_report, refuse_harming_evidence
+from viewer.report.export import Format, Made, make_preview, make_report
 from viewer.report.options import DEFAULT_TITLE, Commission, Options, Paper, Scope, Section
+from viewer.seal.protection import refuse_writing_into_evidence
 from viewer.text import count, one_line
 from viewer.text.redact import Redactor
 
@@ -196,7 +197,7 @@ class ExportDialog(Dialog):
             raise TrajscopeError("Choose where to write the report.")
         path = Path(self.output.text().strip()).expanduser().absolute()
         path = path if path.suffix else path.with_name(path.name + Format.PDF)
-        refuse_harming_evidence(path, self._state.evidence, self._state.verdicts.request.target)
+        refuse_writing_into_evidence(path, places=self._state.evidence.places(self._state.verdicts.request.target))
         return path
 
     def _export(self) -> None:

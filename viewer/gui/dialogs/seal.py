@@ -57,7 +57,7 @@ class SealDialog(Dialog):
         self.confirm.setEnabled(False)
         runs, output = self._scopes[self.scope.currentText()], Path(self.output.text()).expanduser()
         key, passphrase = Path(self.key.text()).expanduser() if self.key.text() else None, self.passphrase.text()
-        places = self._state.evidence.places()
+        places = self._state.evidence.places(self._state.verdicts.request.target)
         job = self._state.jobs.start(
             "Sealing",
             lambda job: job.call(_seal, runs, output, key, passphrase, places),

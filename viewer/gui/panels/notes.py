@@ -23,9 +23,7 @@ def notes_section(state: State, names: dict[Run, str]) -> list[Member]:
         run = by_id.get(note.run_id) if is_outdated else by_content.get(note.run_sha256)
         if run is None or len(cards) == _MOST_SHOWN:
             continue
-        place = ", ".join(
-            filter(None, (names[run] if len(selected) > 1 else "", f"step {note.step}" if note.step else ""))
-        )
+        place = ", ".join(filter(None, (names[run] if len(selected) > 1 else "", note.place_in_run)))
         members: list[Member] = [Label(note_text(note)), Label(" · ".join(filter(None, (place, note.byline))), "small")]
         if is_outdated:
             members.append(Label("Written before this run changed on disk.", "small", "bad"))
