@@ -233,6 +233,9 @@ class State(QObject):
         return kept.comparing(runs[pair[0]], runs[pair[1]]) if pair and all(run in runs for run in pair) else kept
 
     def select(self, selection: Selection) -> None:
+        # A view that is being rebuilt still shows, and offers, the trees and runs from before.
+        if selection.nodes or not all(run in self._tree_of for run in selection.runs):
+            selection = self._still_valid(selection)
         if selection == self.selection:
             return
         self._history[self._history_at + 1 :] = [selection]

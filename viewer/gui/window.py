@@ -2,6 +2,7 @@
 
 from viewer.gui.commands.menus import Menus
 from viewer.gui.commands.table import COMMANDS, tab_command
+from viewer.gui.kit.shortcuts import ShortcutKeeper
 from viewer.gui.tabs import TABS
 from viewer.gui.workbench import Workbench
 
@@ -11,10 +12,16 @@ class Window(Workbench):
         super().__init__()
         self.menus = Menus(self, [*(tab_command(number, name) for number, name in enumerate(TABS, 1)), *COMMANDS])
         self.commands = self.menus.actions
+        ShortcutKeeper(self, (action.shortcut() for action in self.commands.values()))
         self._rows.insertWidget(0, self.menus.toolbar(self.find_bar))
         self.menu_requested.connect(self.menus.pop_up)
         state = self.state
-        for signal in (state.selection_changed, state.matching_changed, state.verdicts.request_changed):
+        for signal in (
+            state.selection_changed,
+            state.matching_changed,
+            state.verdicts.request_changed,
+            state.search.changed,
+        ):
             signal.connect(self.menus.refresh)
         self.casework.changed.connect(self.menus.refresh)
         self.menus.refresh()

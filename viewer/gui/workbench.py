@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import QByteArray, QPoint, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QGuiApplication
-from PySide6.QtWidgets import QFileDialog, QMainWindow, QSplitter, QStackedWidget, QWidget
+from PySide6.QtWidgets import QAbstractScrollArea, QFileDialog, QMainWindow, QSplitter, QStackedWidget, QWidget
 
 from viewer.gui.casework import Casework
 from viewer.gui.dialogs.messages import show_error
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from viewer.gui.panels.inspector import Inspector
 
 _TITLE_BAR = 40
+# The views, which take what is left, the hits and the problems.
+_USUAL_HEIGHTS = [0, 160, 98]
 
 
 def _splitter(orientation: Qt.Orientation, stretching: int, *panes: QWidget) -> QSplitter:
@@ -120,6 +122,33 @@ class Workbench(QMainWindow):
         for side in self._sides:
             side.setVisible(side.isHidden())
 
+    def show_pane(self, pane: QWidget) -> None:
+        """Brings back a pane that was hidden or dragged shut, and gives it the focus."""
+        if self.is_wide and self._across.isAncestorOf(pane):
+            self.toggle_side_panes()
+        pane.show()
+        for splitter, usual in ((self._across, self._usual_widths()), (self._down, _USUAL_HEIGHTS)):
+            sizes = splitter.sizes()
+            for at, holder in enumerate(map(splitter.widget, range(splitter.count()))):
+                if holder and not sizes[at] and (holder is pane or holder.isAncestorOf(pane)):
+                    size = min(usual[at], holder.maximumHeight())
+                    sizes[sizes.index(max(sizes))] -= size
+                    sizes[at] = size
+                    splitter.setSizes(sizes)
+        (pane.findChild(QAbstractScrollArea) or pane).setFocus()
+
+    def reset_layout(self) -> None:
+        if self.is_wide:
+            self.toggle_side_panes()
+        self._across.setSizes(self._usual_widths())
+        _, hits, problems = _USUAL_HEIGHTS
+        hits, problems = 0 if self.hits.isHidden() else hits, min(problems, self.problems.minimumHeight())
+        self._down.setSizes([self._down.height() - hits - problems, hits, problems])
+
+    def _usual_widths(self) -> list[int]:
+        left, right = min(self.width() // 6 + 10, 290), min(self.width() // 4 + 4, 440)
+        return [left, self.width() - left - right, right]
+
     def show_tab(self, name: str) -> None:
         self.tabs.show_tab(name)
 
@@ -129,8 +158,7 @@ class Workbench(QMainWindow):
         if was_empty and self.state.trees:
             self.graph(show=True)
             if not self.state.settings.contains("across"):
-                left, right = min(self.width() // 6 + 10, 290), min(self.width() // 4 + 4, 440)
-                self._across.setSizes([left, self.width() - left - right, right])
+                self._across.setSizes(self._usual_widths())
 
     def _make_room_for_hits(self) -> None:
         self.problems.setVisible(not self.state.search.text or bool(self.state.evidence.problems))

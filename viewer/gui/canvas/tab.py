@@ -35,6 +35,9 @@ class GraphTab(QWidget):
         self.is_overview = False
         self.colouring = Colouring.NONE
         self._shown: list[Tree] = []
+        # Until a drawing is done, the canvas still holds the one before it.
+        self._drawing: Job | None = None
+        self._forks_to_go: list[int] = []
         self._flags = 0
         self._measure = TextWidths()
         self._agents: dict[str, str] = {}
@@ -97,8 +100,11 @@ class GraphTab(QWidget):
             self._restyle()
             if not keep_view and not self.is_overview:
                 self._reveal()
+            self._drawing = None
+            while self._forks_to_go and not self._drawing:
+                self.go_to_fork(self._forks_to_go.pop(0))
 
-        self._state.jobs.start("Drawing", work, show, key="layout")
+        self._drawing = self._state.jobs.start("Drawing", work, show, key="layout")
 
     def _selection_changed(self) -> None:
         self._restyle()
@@ -170,9 +176,13 @@ class GraphTab(QWidget):
         self._restyle()
 
     def go_to_fork(self, by: int) -> None:
+        if self._drawing in self._state.jobs.running:
+            self._forks_to_go.append(by)
+            return
+        places = {tree: at for at, tree in enumerate(self._shown)}
         forks = sorted(
-            (m for m in self.canvas.index.scene.marks if m.node.shape is Shape.FORK),
-            key=lambda m: (self._shown.index(m.node.tree), m.node.last),
+            (m for m in self.canvas.index.scene.marks if m.node.shape is Shape.FORK and m.node.tree in places),
+            key=lambda m: (places[m.node.tree], m.node.last),
         )
         nodes = [mark.node for mark in forks]
         current = next(

@@ -46,7 +46,9 @@ class Menus:
         return action
 
     def _run(self, command: Command) -> None:
-        command.run(self._window)
+        # The state can have moved on since the actions were last enabled.
+        if command.enabled(self._window):
+            command.run(self._window)
         self.refresh()
 
     def _list_recent(self) -> None:

@@ -233,6 +233,15 @@ _VIEW = (
     *(_colour(number, colouring) for number, colouring in enumerate(Colouring)),
     *map(_theme, THEME_CHOICES),
 )
+_PANELS = (
+    Command("show-runs", "View/Panels", "Tasks and runs", "Ctrl+K, T", lambda w: w.show_pane(w.evidence), has_runs),
+    Command("show-inspector", "View/Panels", "Inspector", "Ctrl+K, I", lambda w: w.show_pane(w.inspector), has_runs),
+    Command(
+        "show-hits", "View/Panels", "Found", "Ctrl+K, F", lambda w: w.show_pane(w.hits), lambda w: w.state.search.text
+    ),
+    Command("show-problems", "View/Panels", "Problems", "Ctrl+K, P", lambda w: w.show_pane(w.problems)),
+    Command("reset-layout", "View", "Reset layout", "Ctrl+K, R", Workbench.reset_layout),
+)
 _FIND = (
     Command("find", "Edit", "Filter or search", "Ctrl+F", lambda w: w.find_bar.begin(), has_runs, starts_group=True),
     Command("next-hit", "Edit", "Next hit", "F3", lambda w: w.hits.go(1), has_runs),
@@ -332,7 +341,7 @@ _HELP = (
 )
 
 MENUS = ("File", "Edit", "View", "Compare", "Verify", "Help")
-COMMANDS = (*_FILE, *_EDIT, *_FIND, *_VIEW, *_READ, *_COMPARE, *_VERIFY, *_HELP)
+COMMANDS = (*_FILE, *_EDIT, *_FIND, *_VIEW, *_READ, *_PANELS, *_COMPARE, *_VERIFY, *_HELP)
 # By id; None draws a line.
 CONTEXT_MENU = (
     "verify",

@@ -76,7 +76,7 @@ class TranscriptTab(FollowingTab):
         panes.addWidget(holding(column(self.step_box, self.outline, margins=(16, 10, 6, 0))))
         panes.addWidget(self.view)
         panes.setStretchFactor(1, 1)
-        panes.setCollapsible(1, False)
+        panes.setChildrenCollapsible(False)
         panes.setSizes([190, 700])
         layout = column(column(title, facts, self._remark, spacing=0, margins=(20, 8, 14, 0)), panes, spacing=4)
         layout.setStretch(1, 1)
