@@ -84,7 +84,7 @@ def test_a_subagent_nests_under_the_call_that_started_it(tmp_path, lay_out):
     lay_out(tmp_path)
     first, inner, _ = of_type(only_run(tmp_path)[1], "action")
     assert (inner["name"], inner["parent"]) == ("check_balance", first["id"])
-    assert inner["origin"]["file"] in ("a-helper.json", "s/subagents/agent-a1.jsonl")
+    assert inner["origin"]["file"] in ("agent/a-helper.json", "s/subagents/agent-a1.jsonl")
 
 
 def test_a_harbor_result_gives_task_and_outcome(tmp_path):

@@ -12,15 +12,15 @@ from viewer.formats.readers import (
     messages,
     mini_swe_agent,
     native,
-    openhands,
     seed_state,
     swe_agent,
     tau2,
     tau_bench,
     temporal,
 )
-from viewer.formats.readers.atif import trajectory as atif
+from viewer.formats.readers.atif import log as atif
 from viewer.formats.readers.inspect_ai import log as inspect_ai
+from viewer.formats.readers.openhands import log as openhands
 from viewer.formats.readers.otel import spans as otel
 from viewer.model.problem import Problem
 from viewer.text import listed

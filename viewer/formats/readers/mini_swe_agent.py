@@ -5,16 +5,24 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from viewer.formats.draft import Draft, optional_digest, prompt_task, section, stated
+from viewer.formats.kit.benchmarks import add_submission, exit_fields, totals
 from viewer.formats.kit.model_calls import ModelCalls, reply_facts
 from viewer.formats.reader import Reader
-from viewer.formats.source import Node, Source
-from viewer.formats.wire.chat import add_words, batch_for, is_message, opening_of, read_message
+from viewer.formats.source import Node, Source, record_type
+from viewer.formats.wire.chat import add_words, batch_for, is_message, messages_in, opening_of, read_message
 from viewer.formats.wire.settings import sampling, settings
 from viewer.model.manifest import Json
 
 _FAMILY = "mini-swe-agent"
 _COMMAND = re.compile(r"```(?:bash|mswea_bash_command)\s*\n(.*?)\n```", re.DOTALL)
 _WRAPPED = re.compile(r"<returncode>(-?\d{1,9})</returncode>\s*<output>\n(.*)</output>\s*", re.DOTALL)
+_EXIT_CODE = re.compile(r"(?:<exception>.*?</exception>\s*)?<returncode>(-?\d{1,9})</returncode>", re.DOTALL)
+_TIMED_OUT = re.compile(r"The last command <command>.*</command> timed out", re.DOTALL)
+_REJECTED = ("Command not executed.", "Commands not executed.")
+_NOT_RUN = "action was not executed"
+_ROLES = ("system", "developer", "user", "tool")
+# The status of a run that crashed is the name of the exception. A format error is the model's doing.
+_CRASH = re.compile(r"(?<!Format)Error|Exception|Timeout", re.IGNORECASE)
 
 
 def _is_trajectory(document: Node) -> bool:
@@ -50,71 +58,110 @@ def read(source: Source) -> Iterator[Draft]:
 
 
 def _run(draft: Draft, document: Node, messages: list[Node]) -> Draft:
-    model = document["info"]["config"]["model"]
-    calls, requested = ModelCalls(draft), model["model_name"].text()
-    calls.declare(requested, sampling(model["model_kwargs"].value))
-    waiting: list[str] = []
+    reading = _Messages(draft, document["info"]["config"]["model"])
     for message in messages:
-        extra = message["extra"]
-        time = extra["timestamp"].time() or message["timestamp"].time()
-        if message["role"].value == "assistant" or extra.has("actions"):
-            if response := extra["response"].lenient() or (message.lenient() if message.has("output") else None):
-                reply = response["choices"].each()[:1] or [response["output"]]
-                time = time or response["created"].time()
-                facts = reply_facts(response)
-                calls.add(extra, requested, time=time, output=reply[0].value, cost=extra["cost"].number(), **facts)
-            waiting = _add_reply(draft, message, time)
-        elif message["role"].value == "exit":
-            # Submitting ends the run, so the last command is answered by the submission itself.
-            if waiting and extra["exit_status"].value == "Submitted":
-                draft.add_result(message, message["content"].value, id=waiting.pop(0))
-        else:
-            _add_answer(draft, message, waiting, time)
+        reading.add(message)
     submission = document["info"]["submission"]
-    if submission.value:
-        draft.add("artifact", submission, name="submission", content=submission.value)
-    draft.manifest = _manifest(draft, document, calls)
+    add_submission(draft, submission, submission.value)
+    draft.manifest = _manifest(draft, document, reading.calls)
     return draft
 
 
-def _add_reply(draft: Draft, message: Node, time: str | None) -> list[str]:
-    """Returns the ids of the commands that it ran."""
-    items = list(message["output"]) if message.has("output") else [message]
-    for item in items:
-        add_words(draft, read_message(item), time=time)
-    if message["extra"].has("actions"):
-        actions = [(one, one["command"].value, one["tool_call_id"].name()) for one in message["extra"]["actions"]]
-    else:
-        # No block, or several, is a format error: nothing ran.
-        blocks = _COMMAND.findall(str(read_message(message).text))
-        actions = [(message, blocks[0].strip(), None)] if len(blocks) == 1 else []
-    batch, ids = batch_for(draft, message), []
-    for at, command, call_id in actions:
-        ids.append(call_id or f"call-{len(draft.events)}")
-        draft.add("action", at, time=time, id=ids[-1], name="bash", arguments={"command": command}, batch=batch)
-    return ids
+class _Messages:
+    def __init__(self, draft: Draft, model: Node) -> None:
+        self._draft, self._requested, self.calls = draft, model["model_name"].text(), ModelCalls(draft)
+        self.calls.declare(self._requested, sampling(model["model_kwargs"].value))
+        # Of the latest reply: its actions, the ids of those not yet answered, and the results that say "not run".
+        self._actions: list[Json] = []
+        self._waiting: list[str] = []
+        self._not_run: list[Json] = []
 
+    def add(self, message: Node) -> None:
+        role, extra = message.get("role"), message["extra"]
+        time = extra["timestamp"].time() or message["timestamp"].time()
+        if role == "assistant" or extra.has("actions"):
+            response = extra["response"].lenient() or (message.lenient() if message.has("output") else None)
+            self._add_reply(message, self._add_model_call(extra, response, time) if response else time)
+        elif role == "exit":
+            self._add_exit(message)
+        elif role in _ROLES or message.get("type") == "function_call_output":
+            if extra.has("response"):
+                self._add_unusable_reply(extra, time)
+            self._add_answer(message, extra, time)
+        else:
+            self._draft.unread(message, record_type(message))
 
-def _add_answer(draft: Draft, message: Node, waiting: list[str], time: str | None) -> None:
-    said, extra = read_message(message), message["extra"]
-    named = next((result.id for result in said.results), None)
-    if not waiting or (named and named not in waiting):
-        said.parts += [result.output for result in said.results]
-        add_words(draft, said, time=time)
-        return
-    call_id = waiting.pop(waiting.index(named) if named else 0)
-    output, code = said.results[0].output if said.results else said.text, extra["returncode"].value
-    is_shortened = False
-    if extra.has("raw_output"):
-        output = extra["raw_output"].value
-    elif isinstance(output, str) and (wrapped := _WRAPPED.fullmatch(output)):
-        code, output = int(wrapped[1]), wrapped[2]
-    else:
-        is_shortened = isinstance(output, str) and "<elided_chars>" in output
-    error = extra["exception_info"].value or None
-    draft.add_result(
-        message, output, id=call_id, time=time, exit_code=code, error=error, truncated=is_shortened or None
-    )
+    def _add_model_call(self, extra: Node, response: Node, time: str | None) -> str | None:
+        """Returns its time."""
+        reply = response["choices"].each()[:1] or [response["output"]]
+        time = time or response["created"].time()
+        cost = extra["cost"].number() if extra.has("cost") else response["usage"]["cost"].number()
+        self.calls.add(extra, self._requested, time=time, output=reply[0].value, cost=cost, **reply_facts(response))
+        return time
+
+    def _add_unusable_reply(self, extra: Node, time: str | None) -> None:
+        """A reply that caused a format error is kept only inside the message that complains of it."""
+        response = extra["response"].lenient()
+        time, start = self._add_model_call(extra, response, time), len(self._draft.events)
+        for item in messages_in(response):
+            add_words(self._draft, read_message(item), time=time)
+        self._draft.mark_new(*self._draft.events[start:])
+
+    def _add_reply(self, message: Node, time: str | None) -> None:
+        draft = self._draft
+        items = list(map(read_message, message["output"] if message.has("output") else [message]))
+        for said in items:
+            add_words(draft, said, time=time)
+        if message["extra"].has("actions"):
+            asked = [(one, one.get("command"), one["tool_call_id"].name()) for one in message["extra"]["actions"]]
+        else:
+            # No block, or several, is a format error: nothing ran.
+            blocks = [block for said in items for block in _COMMAND.findall(str(said.text))]
+            asked = [(message, blocks[0].strip(), None)] if len(blocks) == 1 else []
+        batch, self._actions, self._waiting, self._not_run = batch_for(draft, message), [], [], []
+        for at, command, given_id in asked:
+            call_id, arguments = given_id or f"call-{len(draft.events)}", {"command": command}
+            self._waiting.append(call_id)
+            action = draft.add("action", at, time=time, id=call_id, name="bash", arguments=arguments, batch=batch)
+            self._actions.append(action)
+
+    def _add_exit(self, message: Node) -> None:
+        """Submitting ends the run, so the last command is answered by the submission itself."""
+        if message["extra"].get("exit_status") != "Submitted":
+            return
+        if self._waiting:
+            self._draft.add_result(message, message.get("content"), id=self._waiting.pop(0))
+        elif self._not_run:
+            # The interactive agent says "not run" of the command that submitted, too.
+            del self._not_run[0]["error"]
+            self._not_run.pop(0).pop("exit_code", None)
+
+    def _add_answer(self, message: Node, extra: Node, time: str | None) -> None:
+        said, waiting, interrupt = read_message(message), self._waiting, extra.get("interrupt_type")
+        named, output = (said.results[0].id, said.results[0].output) if said.results else (None, said.text)
+        if interrupt == "UserRejection" or (waiting and isinstance(output, str) and output.startswith(_REJECTED)):
+            for action in self._actions:
+                action["accepted"] = False
+        if not waiting or (named and named not in waiting) or interrupt not in (None, "UserRejection"):
+            said.parts += [result.output for result in said.results]
+            add_words(self._draft, said, time=time)
+            return
+        code, error, is_shortened = extra.get("returncode"), extra.get("exception_info"), False
+        if extra.has("raw_output"):
+            output = extra.get("raw_output")
+        elif isinstance(output, str):
+            if wrapped := _WRAPPED.fullmatch(output):
+                code, output = int(wrapped[1]), wrapped[2]
+            elif opening := _EXIT_CODE.match(output):
+                code = int(opening[1])
+            elif _TIMED_OUT.match(output):
+                error = "timed out"
+            is_shortened = not wrapped and "<elided_chars>" in output
+        call_id = waiting.pop(waiting.index(named) if named else 0)
+        fields = exit_fields(code, error)
+        self._draft.add_result(message, output, id=call_id, time=time, truncated=is_shortened or None, **fields)
+        if error == _NOT_RUN:
+            self._not_run.append(self._draft.events[-1])
 
 
 def _manifest(draft: Draft, document: Node, calls: ModelCalls) -> Json:
@@ -122,6 +169,7 @@ def _manifest(draft: Draft, document: Node, calls: ModelCalls) -> Json:
     system, prompt = opening_of(draft)
     instance, status = document["instance_id"].name(), info["exit_status"].name()
     configuration = settings(config["environment"].without("image", "pull_timeout"))
+    stats, has_crashed = info["model_stats"].lenient(), info.has("traceback") or _CRASH.search(status or "")
     task = section(id=instance, configuration=configuration)
     return stated(
         {
@@ -136,10 +184,13 @@ def _manifest(draft: Draft, document: Node, calls: ModelCalls) -> Json:
                 model_settings=settings(config["model"].without("model_name", "model_kwargs")),
             ),
             "models": calls.models,
-            "capture": section(boundaries=["tool"], source=section(model_stats=info["model_stats"].value)),
-            "outcome": section(status="error" if status and "error" in status.lower() else status, message=status),
+            "capture": section(
+                boundaries=["tool"],
+                source=section(model_stats=stats.value, totals=totals(cost=stats.get("instance_cost"))),
+            ),
+            "outcome": section(status="error" if has_crashed else status, message=status),
         }
     )
 
 
-READER = Reader(_FAMILY, "mini-swe-agent trajectory", recognises, read)
+READER = Reader(_FAMILY, "mini-swe-agent trajectory", recognises, read, version="2")

@@ -1,14 +1,33 @@
 """SWE-agent trajectories: one file a run, with command lines as actions."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from viewer.formats.draft import Draft, folder_label, optional_digest, section, stated
+from viewer.formats.kit.benchmarks import WorkingFolder, add_submission, totals
 from viewer.formats.reader import Reader
-from viewer.formats.source import Node, Source
+from viewer.formats.source import Node, Source, record_type
 from viewer.formats.wire.chat import add_text
 from viewer.formats.wire.settings import sampling, settings
 from viewer.model.manifest import Json
+
+_CRASH = re.compile(r"error|exit_api|early_exit", re.IGNORECASE)
+# No exit code is recorded, so a failure shows only in how SWE-agent's own tools, or the shell, begin their answer.
+_TOOL_FAILURE = re.compile(
+    r"\s*(?:Your proposed edit has introduced new syntax error|Your edit was not applied|No replacement was performed"
+    r"|The path .* (?:does not exist|is not an absolute path|is a directory and)|File already exists at: "
+    r"|The parent directory .* does not exist|Parameter `\w+` is required|Invalid `\w+`|No edit history found"
+    r"|No file open|(?:File|Directory) \S+ not found|Error: |Usage: )"
+)
+_SHELL_FAILURE = re.compile(
+    r"\s*(?:Traceback \(most recent call last\)|\S*bash: .*: command not found|EXECUTION TIMED OUT"
+    r"|The command '(?s:.*)' was cancelled because it took more than)"
+)
+_OWN_TOOLS = (
+    *("edit", "insert", "create", "open", "goto", "scroll_up", "scroll_down", "set_cursors", "str_replace_editor"),
+    *("find_file", "search_dir", "search_file"),
+)
 
 
 def _is_trajectory(document: Node) -> bool:
@@ -37,12 +56,15 @@ def read(source: Source) -> Iterator[Draft]:
     for label, document in _runs(source):
         draft = Draft(source, label, document)
         prompt = _add_opening(draft, document["history"])
+        folder = WorkingFolder()
         for number, turn in enumerate(document["trajectory"], 1):
-            _add_turn(draft, turn, number)
+            if turn.has("action") or turn.has("observation") or turn.has("thought"):
+                _add_turn(draft, turn, number, folder)
+            else:
+                draft.unread(turn, record_type(turn))
         submission = document["info"]["submission"]
-        if submission.value:
-            draft.add("artifact", submission, name="submission.patch", content=_unix_lines(submission.value))
-        draft.manifest = _manifest(document, prompt, source.location.stem)
+        add_submission(draft, submission, _unix_lines(submission.value))
+        draft.manifest = _manifest(document, prompt, source.location.stem, folder.start)
         yield draft
 
 
@@ -66,28 +88,40 @@ def _add_opening(draft: Draft, history: Node) -> Any:
     return prompt
 
 
-def _add_turn(draft: Draft, turn: Node, number: int) -> None:
+def _add_turn(draft: Draft, turn: Node, number: int, folder: WorkingFolder) -> None:
     add_text(draft, turn["thought"], "agent", turn["thought"].value)
     command = (turn["action"].text() or "").strip()
     observation = _unix_lines(turn["observation"].value)
     if not command:
         add_text(draft, turn["observation"], "environment", observation)
         return
-    draft.add("action", turn["action"], id=number, name=command.split(maxsplit=1)[0], arguments=command)
+    name, state, duration = command.split(maxsplit=1)[0], turn["state"], turn["execution_time"].number()
+    stated_folder = state.parsed().lenient()["working_dir"].text()
+    # Version 0 writes the state before the command, as text. Version 1 writes the state after it.
+    if isinstance(state.value, str):
+        folder.after("", stated_folder)
+    # A command that the block list or the syntax check stopped is written down before anything is known of it.
+    accepted = False if duration == 0 and not observation and state.value == {} else None
+    draft.add("action", turn["action"], id=number, name=name, arguments=command, cwd=folder.now, accepted=accepted)
+    folder.after(command, stated_folder)
     if "observation" in (turn.object() or {}):
-        draft.add_result(turn["observation"], observation, id=number, duration=turn["execution_time"].number())
+        text = observation if isinstance(observation, str) else ""
+        has_failed = _SHELL_FAILURE.match(text) or (name in _OWN_TOOLS and _TOOL_FAILURE.match(text))
+        error = True if has_failed else None
+        draft.add_result(turn["observation"], observation, id=number, duration=duration, error=error)
 
 
-def _manifest(document: Node, prompt: Any, file_stem: str) -> Json:
+def _manifest(document: Node, prompt: Any, file_stem: str, cwd: str | None) -> Json:
     info, config = document["info"], document["replay_config"].parsed()
     agent, model, statement = config["agent"], config["agent"]["model"], config["problem_statement"]
-    status = info["exit_status"].name()
+    status, stats = info["exit_status"].name(), info["model_stats"].lenient()
+    used = totals(stats.get("tokens_sent"), stats.get("tokens_received"), stats.get("instance_cost"))
     parameters = sampling({key: model[key].value for key in ("temperature", "top_p")}, model["completion_kwargs"].value)
     return stated(
         {
             "task": section(
                 id=statement["id"].name() or file_stem,
-                configuration=section(problem_statement_sha256=optional_digest(statement["text"].value)),
+                configuration=section(problem_statement_sha256=optional_digest(statement["text"].value), cwd=cwd),
             ),
             "environment": section(
                 repository=section(
@@ -108,10 +142,10 @@ def _manifest(document: Node, prompt: Any, file_stem: str) -> Json:
                 history_processor=agent["history_processor"].value or agent["history_processors"].value,
             ),
             "models": section(main=section(requested=model["name"].text(), parameters=parameters)),
-            "capture": section(boundaries=["tool"], source=section(model_stats=info["model_stats"].value)),
-            "outcome": section(status="error" if status and "error" in status.lower() else status, message=status),
+            "capture": section(boundaries=["tool"], source=section(model_stats=stats.value, totals=used)),
+            "outcome": section(status="error" if _CRASH.search(status or "") else status, message=status),
         }
     )
 
 
-READER = Reader("swe-agent", "SWE-agent trajectory", recognises, read)
+READER = Reader("swe-agent", "SWE-agent trajectory", recognises, read, version="2")

@@ -4,14 +4,17 @@ from collections.abc import Iterator
 
 from viewer.files.jsontext import parse_embedded
 from viewer.formats.draft import Draft, optional_digest, reward_outcome, section, stated
+from viewer.formats.kit.benchmarks import totals
 from viewer.formats.kit.model_calls import token_usage
 from viewer.formats.reader import Reader
-from viewer.formats.source import Node, Source
+from viewer.formats.source import Node, Source, record_type
 from viewer.formats.wire.chat import add_text, batch_for
 from viewer.formats.wire.settings import sampling
 from viewer.model.manifest import Json
 
 _MODEL_OF_ROLE = {"assistant": "agent", "user": "user"}
+# The other reasons that end in "error" are a participant's breach of the rules, which the benchmark scores.
+_CRASHES = ("infrastructure_error", "unexpected_error")
 
 
 def _is_results(document: Node) -> bool:
@@ -39,11 +42,17 @@ def read(source: Source) -> Iterator[Draft]:
             continue
         tasks = {task.lenient()["id"].name(): task for task in document["tasks"].each()}
         simulations = list(document["simulations"])
+        read_ids = set()
         for simulation in simulations or _simulations_beside(source):
-            if isinstance(simulation.value, dict):
+            if simulation.has("task_id") or (simulation.is_broken and isinstance(simulation.value, dict)):
+                read_ids.add(simulation.lenient()["id"].name())
                 yield _run(source, document["info"], tasks, simulation, among_others=len(simulations) != 1)
             elif simulation:
-                source.log.unshown.add((simulation.source.location, simulation.remark("should be an object")))
+                simulation.stray()
+        for listed in document["simulation_index"].lenient():
+            if (name := listed["id"].name()) not in read_ids:
+                lack = listed.remark(f"lists a simulation that is not among the opened files ({name})")
+                source.log.unshown.add((source.location, lack))
 
 
 def _simulations_beside(source: Source) -> Iterator[Node]:
@@ -65,7 +74,7 @@ def _run(source: Source, info: Node, tasks: dict[str | None, Node], simulation: 
     first_replies: dict[str, Node] = {}
     for message in simulation["messages"]:
         _add_message(draft, message, first_replies)
-    if not draft.events:
+    if not simulation.get("messages"):
         for tick in simulation["ticks"]:
             _add_tick(draft, tick)
     draft.manifest = _manifest(info, tasks.get(task_id), simulation, first_replies)
@@ -88,6 +97,9 @@ def _add_message(draft: Draft, message: Node, first_replies: dict[str, Node]) ->
     if role == "tool":
         for result in message["tool_messages"] if message["tool_messages"] else [message]:
             _add_result(draft, result, is_users=result["requestor"].value == "user")
+        return
+    if role not in (*_MODEL_OF_ROLE, "system"):
+        draft.unread(message, record_type(message))
         return
     model, reply = _MODEL_OF_ROLE.get(role or ""), message["raw_data"]
     if model and (reply or message["usage"]):
@@ -131,12 +143,7 @@ def _add_result(draft: Draft, result: Node, is_users: bool) -> None:
 def _manifest(info: Node, task: Node | None, simulation: Node, first_replies: dict[str, Node]) -> Json:
     environment, user = info["environment_info"], info["user_info"]
     domain, task_id = environment["domain_name"].text(), simulation["task_id"].name()
-    reward = simulation["reward_info"]
-    outcome = reward_outcome(
-        reward["reward"].number(),
-        message=simulation["termination_reason"].text(),
-        details=reward.without("reward") or None,
-    )
+    policy = simulation.get("policy") or environment.get("policy")
     return stated(
         {
             "run_id": simulation["id"].name(),
@@ -147,7 +154,7 @@ def _manifest(info: Node, task: Node | None, simulation: Node, first_replies: di
                 configuration=(task.without("id", "description", "evaluation_criteria") if task else {})
                 | stated(
                     {
-                        "policy_sha256": optional_digest(environment["policy"].value),
+                        "policy_sha256": optional_digest(policy),
                         "max_steps": info["max_steps"].value,
                         "max_errors": info["max_errors"].value,
                         "user_simulator": user["implementation"].text(),
@@ -167,14 +174,39 @@ def _manifest(info: Node, task: Node | None, simulation: Node, first_replies: di
                 "source": stated(
                     {
                         "master_seed": info["seed"].value,
-                        "policy": environment["policy"].value,
+                        "policy": policy,
+                        "expected_actions": _expected(info, task, simulation),
+                        "totals": totals(cost=simulation.get("agent_cost")),
                         **{key: simulation[key].value for key in ("trial", "end_time", "agent_cost", "user_cost")},
                     }
                 ),
             },
-            "outcome": outcome,
+            "outcome": _outcome(simulation),
         }
     )
+
+
+def _outcome(simulation: Node) -> Json | None:
+    reward, reason = simulation["reward_info"], simulation["termination_reason"].text()
+    outcome = reward_outcome(reward["reward"].number(), message=reason, details=reward.without("reward") or None)
+    if reason not in _CRASHES:
+        return outcome
+    cause = simulation["info"].lenient()["error"].text()
+    return (outcome or {}) | {"status": "error", "message": ": ".join(filter(None, (reason, cause)))}
+
+
+def _expected(info: Node, task: Node | None, simulation: Node) -> list[Json] | None:
+    """The calls that the task asks of the agent. A simulation opened alone has them only in its checks."""
+    if task is not None and task["evaluation_criteria"].has("actions"):
+        actions = list(task["evaluation_criteria"]["actions"])
+    elif simulation["reward_info"].has("action_checks"):
+        actions = [check["action"] for check in simulation["reward_info"]["action_checks"]]
+    else:
+        return None
+    # A solo agent has the user's tools as well.
+    is_solo = "solo" in (info["agent_info"]["implementation"].text() or "")
+    own = (action for action in actions if is_solo or action.get("requestor") != "user")
+    return [{"name": action["name"].text(), "arguments": action.get("arguments") or {}} for action in own]
 
 
 def _model(participant: Node, simulation: Node, first_reply: Node | None) -> Json | None:
@@ -188,4 +220,4 @@ def _model(participant: Node, simulation: Node, first_reply: Node | None) -> Jso
     )
 
 
-READER = Reader("tau2", "tau2-bench results", recognises, read)
+READER = Reader("tau2", "tau2-bench results", recognises, read, version="2")

@@ -1,11 +1,22 @@
 """tau-bench results: one object a run. The file states no model, sampling, seed, time or domain."""
 
 from collections.abc import Iterator
+from itertools import zip_longest
 
+from viewer.files.jsontext import parse_embedded
 from viewer.formats.draft import Draft, content_digest, optional_digest, reward_outcome, section, stated
 from viewer.formats.reader import Reader
-from viewer.formats.source import Node, Source
-from viewer.formats.wire.chat import add_message
+from viewer.formats.source import Node, Source, record_type
+from viewer.formats.wire.chat import Call, Said, add_said, is_message, read_message
+from viewer.model.manifest import Json
+
+_ROLES = ("system", "developer", "user", "agent", "tool")
+# The benchmark's tools fail in ordinary text.
+_FAILURES = ("Error:", "Unknown action ")
+# How the `act` and `react` agents, which write their calls as text, are given a result.
+_RESULT_PREFIX = "API output: "
+# The action that stands for speaking to the customer.
+_RESPOND = "respond"
 
 
 def _is_result(entry: Node) -> bool:
@@ -39,11 +50,8 @@ def _run(source: Source, entry: Node, identity: str | None, among_others: bool) 
     number, trial, info = entry["task_id"].name(), entry["trial"].value, entry["info"]
     label = f"{source.location.stem} · task {number} · trial {trial}" if among_others else source.location.stem
     draft = Draft(source, label, entry)
-    policy = None
-    for message in entry["traj"]:
-        if policy is None and message["role"].value == "system":
-            policy = message["content"].value
-        add_message(draft, message)
+    policy = next((one.get("content") for one in entry["traj"].lenient() if one.get("role") == "system"), None)
+    _add_conversation(draft, entry["traj"])
     error = info["error"].value
     outcome = reward_outcome(entry["reward"].number(), details=info["reward_info"].value) or {}
     draft.manifest = stated(
@@ -59,7 +67,9 @@ def _run(source: Source, entry: Node, identity: str | None, among_others: bool) 
             ),
             "capture": {
                 "boundaries": ["tool"],
-                "source": stated({"trial": trial, "user_cost": info["user_cost"].value}),
+                "source": stated(
+                    {"trial": trial, "user_cost": info["user_cost"].value, "expected_actions": _expected(info["task"])}
+                ),
             },
             "outcome": (outcome | {"status": "error", "message": str(error)} if error else outcome) or None,
         }
@@ -67,4 +77,44 @@ def _run(source: Source, entry: Node, identity: str | None, among_others: bool) 
     return draft
 
 
-READER = Reader("tau-bench", "tau-bench results", recognises, read)
+def _add_conversation(draft: Draft, messages: Node) -> None:
+    conversation = [read_message(one) if is_message(one) else Said(one, None) for one in messages]
+    written: Call | None = None
+    for said, following in zip_longest(conversation, conversation[1:]):
+        if written:
+            output = said.text.removeprefix(_RESULT_PREFIX)
+            draft.add_result(said.at, output, id=written.id, error=_failure(output))
+            written = None
+        elif said.role in _ROLES:
+            said.results = [one._replace(error=one.error or _failure(one.output)) for one in said.results]
+            if written := _written_call(said, following):
+                said.calls = [written]
+            add_said(draft, said)
+            if written:
+                draft.mark_new(draft.events[-1])
+        else:
+            draft.unread(said.at, record_type(said.at))
+
+
+def _failure(output: object) -> bool | None:
+    return (isinstance(output, str) and output.startswith(_FAILURES)) or None
+
+
+def _written_call(said: Said, following: Said | None) -> Call | None:
+    if following is None or (said.role, following.role) != ("agent", "user") or said.calls:
+        return None
+    if not (isinstance(following.text, str) and following.text.startswith(_RESULT_PREFIX)):
+        return None
+    action = said.at.holding(parse_embedded(str(said.text).rpartition("Action:")[2].strip()))
+    name = action["name"].text()
+    return Call(said.at, None, name, action.get("arguments")) if name else None
+
+
+def _expected(task: Node) -> list[Json] | None:
+    if not task.has("actions"):
+        return None
+    actions = (one for one in task["actions"] if one.get("name") != _RESPOND)
+    return [{"name": one["name"].text(), "arguments": one.first("kwargs", "arguments").value or {}} for one in actions]
+
+
+READER = Reader("tau-bench", "tau-bench results", recognises, read, version="2")

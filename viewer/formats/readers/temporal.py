@@ -8,9 +8,10 @@ from typing import Any
 from viewer.files.jsonforms import canonical
 from viewer.files.jsontext import NotJson, parse
 from viewer.formats.draft import Draft, content_digest, section, stated
+from viewer.formats.kit.benchmarks import total_of, totals
 from viewer.formats.kit.model_calls import ModelCalls
 from viewer.formats.reader import Reader
-from viewer.formats.source import Node, Source
+from viewer.formats.source import Node, Source, record_type
 from viewer.formats.wire.settings import sampling
 from viewer.model.manifest import Json
 
@@ -29,6 +30,16 @@ _VOLATILE = re.compile(
     r"|acceptedRequestMessageId|stackTrace|.*EventId|.*RunId|runId"
 )
 _LOCAL_ACTIVITY_MARKERS = ("LocalActivity", "core_local_activity")
+_MODEL_ACTIVITY = "invoke_model_activity"
+# Signals, updates, timers, markers, and what the workflow asks of other workflows and services.
+_WORKFLOW_EVENT = re.compile(
+    r"workflow_task_failed|activity_task_cancel_requested|marker_recorded|upsert_workflow_search_attributes"
+    r"|(?:workflow_execution|timer|nexus_operation|(?:workflow|activity)_properties|(?:start_)?child_workflow_execution"
+    r"|(?:signal_|request_cancel_)?external_workflow_execution)_\w+"
+)
+# These depend on timing.
+_BOOKKEEPING = ("activity_task_started", "workflow_task_scheduled", "workflow_task_started", "workflow_task_timed_out")
+_ENCODINGS = ("json/", "binary/")
 
 
 def _is_event(entry: Node) -> bool:
@@ -77,12 +88,17 @@ def _decoded(value: Any) -> Any:
 
 
 def _payload(payload: Json) -> Any:
+    written = payload["metadata"]["encoding"]
+    # The UI's readable download has decoded the encoding's name, and any data that is JSON.
+    is_readable = isinstance(written, str) and written.startswith(_ENCODINGS)
     try:
-        encoding = base64.b64decode(payload["metadata"]["encoding"], validate=True).decode()
+        encoding = written if is_readable else base64.b64decode(written, validate=True).decode()
         if encoding == "binary/null":
             return None
         if encoding.startswith("json/"):
-            return parse(base64.b64decode(payload.get("data", ""), validate=True))
+            return (
+                payload.get("data") if is_readable else parse(base64.b64decode(payload.get("data", ""), validate=True))
+            )
     except (ValueError, TypeError, NotJson):
         return payload
     # Binary or encrypted, so it stays as stored.
@@ -97,13 +113,15 @@ def _payloads(node: Node) -> Any:
     return [_payload(one.value) if one["metadata"].has("encoding") else one.value for one in payloads]
 
 
-def _in_order(events: list[Node]) -> Iterator[Node]:
+def _in_order(draft: Draft, events: list[Node]) -> Iterator[Node]:
     """Oldest first. Event ids count from 1 without a break, so any loss shows."""
     numbered = []
     for event in events:
         digits = event["eventId"].name() or ""
         if digits.isdecimal() and len(digits) < 19:
             numbered.append((int(digits), event))
+        elif not event.has("eventType"):
+            draft.unread(event, record_type(event))
         elif not event.is_broken:
             event.fault("is an event without a number")
     last, previous = 0, None
@@ -121,28 +139,33 @@ def _in_order(events: list[Node]) -> Iterator[Node]:
 
 def _run(draft: Draft, events: list[Node]) -> Draft:
     calls, code = ModelCalls(draft), dict[str, Any]()
-    for event in _in_order(events):
+    model_activities: set[str | None] = set()
+    usages: list[Node] = []
+    for event in _in_order(draft, events):
         (kind, attributes), time = _parts(event), event["eventTime"].time()
         ending = _ENDINGS.get(kind.removeprefix("workflow_execution_"))
         if kind == "activity_task_scheduled":
             _add_activity(draft, calls, event, attributes)
+            if attributes["activityType"].get("name") == _MODEL_ACTIVITY:
+                model_activities.add(event["eventId"].name())
         elif kind in _ACTIVITY_ENDINGS:
             result = _payloads(attributes["result"])
             error = None if kind.endswith("completed") else _decoded(attributes["failure"].value) or kind
             output = result[0] if isinstance(result, list) and len(result) == 1 else result
-            draft.add_result(event, output, id=attributes["scheduledEventId"].name(), time=time, error=error)
+            call_id = attributes["scheduledEventId"].name()
+            draft.add_result(event, output, id=call_id, time=time, error=error)
+            usages += [event.holding(output)["usage"]] if call_id in model_activities else []
         elif kind == "workflow_task_completed":
             _note_code(calls, event, attributes, code)
         elif kind == "workflow_execution_started":
             draft.manifest |= _start(attributes, time)
             draft.add("workflow_started", event, time=time, input=_payloads(attributes["input"]))
         elif kind == "marker_recorded" and attributes["markerName"].value in _LOCAL_ACTIVITY_MARKERS:
-            details = attributes["details"].lenient()
-            facts = next(iter(details.holding(_payloads(details["data"]))), details["data"])
-            name = facts.first("ActivityType", "activity_type").text() or details["type"].text()
-            draft.add("local_activity", event, time=time, name=name, output=_payloads(details["result"]))
-        elif kind == "workflow_task_failed" or not kind.startswith(("workflow_task_", "activity_task_started")):
+            _add_local_activity(draft, event, attributes)
+        elif _WORKFLOW_EVENT.fullmatch(kind):
             draft.add("workflow_event", event, time=time, name=kind, details=_decoded(attributes.value))
+        elif kind not in _BOOKKEEPING:
+            draft.unread(event, event["eventType"].name())
         if ending:
             draft.manifest["outcome"] = section(status=ending, message=attributes["failure"]["message"].text())
     sdk = {code["sdk"]: code.get("sdk_version")} if isinstance(code.get("sdk"), str) else None
@@ -152,8 +175,24 @@ def _run(draft: Draft, events: list[Node]) -> Draft:
             "models": calls.models,
         }
     )
-    draft.manifest.setdefault("capture", {})["boundaries"] = ["tool"]
+    capture = draft.manifest.setdefault("capture", {})
+    capture["boundaries"] = ["tool"]
+    if used := totals(*(total_of(usage[key] for usage in usages) for key in ("input_tokens", "output_tokens"))):
+        capture.setdefault("source", {})["totals"] = used
     return draft
+
+
+def _add_local_activity(draft: Draft, event: Node, attributes: Node) -> None:
+    details = attributes["details"].lenient()
+    facts = next(iter(details.holding(_payloads(details["data"]))), details["data"])
+    draft.add(
+        "local_activity",
+        event,
+        time=event["eventTime"].time(),
+        name=facts.first("ActivityType", "activity_type").text() or details["type"].text(),
+        output=_payloads(details["result"]),
+        error=_decoded(attributes.get("failure")),
+    )
 
 
 def _add_activity(draft: Draft, calls: ModelCalls, event: Node, attributes: Node) -> None:
@@ -161,7 +200,7 @@ def _add_activity(draft: Draft, calls: ModelCalls, event: Node, attributes: Node
     if name is None:
         event.fault("schedules an activity without a name")
         return
-    if name == "invoke_model_activity":
+    if name == _MODEL_ACTIVITY:
         for request in event.holding(arguments).each()[:1]:
             calls.declare(request["model_name"].text(), sampling(request["model_settings"].value))
     draft.add(
@@ -206,4 +245,4 @@ def _start(attributes: Node, time: str | None) -> Json:
     )
 
 
-READER = Reader("temporal", "Temporal workflow history", recognises, read)
+READER = Reader("temporal", "Temporal workflow history", recognises, read, version="2")
