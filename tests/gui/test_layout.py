@@ -9,7 +9,7 @@ from tests.support import write_run
 from viewer.load.loaded import Loaded
 from viewer.load.loading import load
 
-PANES = {"show-runs": "evidence", "show-inspector": "inspector", "show-hits": "hits", "show-problems": "problems"}
+PANES = {"show-evidence": "evidence", "show-inspector": "inspector", "show-hits": "hits", "show-problems": "problems"}
 
 
 @pytest.fixture

@@ -234,7 +234,7 @@ _VIEW = (
     *map(_theme, THEME_CHOICES),
 )
 _PANELS = (
-    Command("show-runs", "View/Panels", "Tasks and runs", "Ctrl+K, T", lambda w: w.show_pane(w.evidence), has_runs),
+    Command("show-evidence", "View/Panels", "Evidence", "Ctrl+K, E", lambda w: w.show_pane(w.evidence), has_runs),
     Command("show-inspector", "View/Panels", "Inspector", "Ctrl+K, I", lambda w: w.show_pane(w.inspector), has_runs),
     Command(
         "show-hits", "View/Panels", "Found", "Ctrl+K, F", lambda w: w.show_pane(w.hits), lambda w: w.state.search.text

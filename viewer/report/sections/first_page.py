@@ -178,7 +178,7 @@ def _replay(reading: Reading) -> str:
 def _reasons(reading: Reading) -> Iterator[Line]:
     for finding, ids in reading.reasons[:MOST_LEADING]:
         who = f" ({one_line(reading.names(ids, 2), 40)})" if len(reading.runs) > 1 else ""
-        yield Line(one_line(finding.message, 130) + who, "plain", finding.result.mark)
+        yield Line(f"{finding.result.mark} {one_line(finding.message, 130)}{who}")
 
 
 def _verdict_table(reading: Reading) -> Table:
