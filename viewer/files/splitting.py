@@ -3,11 +3,12 @@
 import codecs
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from viewer.files.compression import Shortfall
-from viewer.files.jsontext import NotJson, parse, parse_from
+from viewer.files.jsontext import NotJson, parse, parse_each, parse_from
 from viewer.files.salvage import Salvager
 
 
@@ -25,13 +26,19 @@ class Damage(NamedTuple):
 @dataclass
 class Split:
     # A document that is partly lost is here too, as a `Broken` container.
-    intact: list[JsonValue] = field(default_factory=list)
+    intact: Sequence[JsonValue] = field(default_factory=list)
     lost: list[Damage] = field(default_factory=list)
     # Read, but another program could see another value. By the record's line, or None for the whole file.
     doubts: dict[int | None, list[Damage]] = field(default_factory=dict)
 
     def doubt(self, value_line: int | None, damage: Damage) -> None:
         self.doubts.setdefault(value_line, []).append(damage)
+
+    def note(self, shortfall: Shortfall | None, data: bytes) -> None:
+        if shortfall and shortfall.is_cut:
+            self.lost.append(Damage(data.count(b"\n") + 1, shortfall.message))
+        elif shortfall:
+            self.doubt(None, Damage(None, shortfall.message))
 
     @property
     def ambiguous(self) -> list[Damage]:
@@ -67,18 +74,25 @@ def as_utf8(data: bytes) -> bytes:
 def split_values(data: bytes, shortfall: Shortfall | None = None) -> Split:
     """`shortfall` is what went wrong in getting the bytes, if anything did."""
     data = as_utf8(data)
-    split = Split()
     try:
-        split.intact.append(JsonValue(parse(data), 1, 0))
+        values = parse_each(data.rstrip(b"\r\n").split(b"\n")) if is_lines(data) else [parse(data)]
     except NotJson:
-        _Scanner(data, split).scan()
-    if shortfall and shortfall.is_cut:
-        split.lost.append(Damage(data.count(b"\n") + 1, shortfall.message))
-    elif shortfall:
-        split.doubt(None, Damage(None, shortfall.message))
+        values = None
+    if values is None:
+        split = _Scanner(data).scan()
+    else:
+        split = Split([JsonValue(value, line, 0) for line, value in enumerate(values, 1)])
+    split.note(shortfall, data)
     return split
 
 
+def is_lines(data: bytes) -> bool:
+    """Whether the first line is a whole object, and another follows."""
+    end = data.find(b"\n")
+    return end > 0 and bool(_ANOTHER_OBJECT.match(data, end)) and parse_each([data[:end]]) is not None
+
+
+_ANOTHER_OBJECT = re.compile(rb"\s*\{")
 # Between values: blanks, commas, the marks of files joined end to end, and record and end-of-file separators.
 _BETWEEN_BYTES = re.compile(rb"(?:[ \t\r\n,\x1a\x1e]+|\xef\xbb\xbf)*")
 _BETWEEN = re.compile("[ \t\r\n,\x1a\x1e\ufeff]*")
@@ -91,21 +105,23 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 class _Scanner:
-    def __init__(self, data: bytes, split: Split) -> None:
+    def __init__(self, data: bytes) -> None:
         self._data = data
-        self._records = split
+        self._values: list[JsonValue] = []
+        self._records = Split(self._values)
         self._line = 1
 
-    def scan(self) -> None:
+    def scan(self) -> Split:
         data, position = self._data, 0
         while (blank := _BETWEEN_BYTES.match(data, position)) and (start := blank.end()) < len(data):
             self._line += data.count(b"\n", position, start)
             position = data.find(b"\n", start) + 1 or len(data)
             try:
-                self._records.intact.append(JsonValue(parse(data[start:position]), self._line, len(self._records.lost)))
+                self._values.append(JsonValue(parse(data[start:position]), self._line, len(self._records.lost)))
             except NotJson:
                 position = self._scan_slowly(start)
             self._line += data.count(b"\n", start, position)
+        return self._records
 
     def _scan_slowly(self, start: int) -> int:
         """Reads on to the next line that starts a record, and returns where that is."""
@@ -154,7 +170,7 @@ class _Scanner:
             end = resume.end() if resume else len(text)
             if not value:
                 return end
-        split.intact.append(JsonValue(value, line, losses))
+        self._values.append(JsonValue(value, line, losses))
         for key in dict.fromkeys(duplicates):
             split.doubt(line, Damage(line, duplicate_message(key)))
         if undecoded := _UNDECODED.search(text, start, read_to):

@@ -13,6 +13,10 @@ from viewer.formats.source import Node, Source, of_type, record_type
 from viewer.model.manifest import Json
 from viewer.store.lines import damage_gap
 
+_EVENTS_HELD = 4000
+# Keeps the place of an event that has been stored, so that positions in `Draft.events` stay true.
+_STORED: Json = {"type": "stored"}
+
 
 class Draft:
     def __init__(self, source: Source, label: str, within: Node | None = None) -> None:
@@ -35,6 +39,7 @@ class Draft:
         self._whole_files: list[Source] = []
         # Grows whenever a record is accounted for.
         self._accounted = 0
+        self._stored = 0
         self.renumbering = Renumbering()
         self.uses(source, within)
 
@@ -124,11 +129,43 @@ class Draft:
         """Appends an observation. Its output is kept even when null, because a null result is still a result."""
         key = fields.get("parent"), fields.get("id")
         if waiting := self._unanswered.get(key):
-            fields["id"] = self._answer(waiting, tool).get("id")
+            waiting.remove(call := self._due(waiting, tool))
+            fields["id"] = call.get("id")
             self._open_ids[fields["id"]] -= 1
+            if not waiting:
+                del self._unanswered[key]
+            if not self._open_ids[fields["id"]]:
+                self._open_ids.pop(fields["id"])
         elif key[1] is not None and key not in self._calls_made:
             at.fault(f"is the result of a call that is not in the log ({key[1]})")
         self.add("observation", at, **fields)["output"] = output
+
+    def open_call(self, call_id: Any, parent: Any = None) -> Json | None:
+        """The action that a result of this id would answer."""
+        waiting = self._unanswered.get((parent, call_id))
+        return self._due(waiting, None) if waiting else None
+
+    @property
+    def has_open_calls(self) -> bool:
+        return bool(self._unanswered)
+
+    def settle(self) -> bool:
+        """Promises that no event so far will be changed or looked at again, and that no batch of calls is half made.
+
+        Once there are many, they go into the spool and are let go of, and it returns True.
+        """
+        if len(self.events) - self._stored < _EVENTS_HELD or self._log.store is None:
+            return False
+        self._drop_lone_batches()
+        events = self.unstored
+        self._log.store(self, events)
+        self.events[self._stored :] = [_STORED] * len(events)
+        self._stored += len(events)
+        return True
+
+    @property
+    def unstored(self) -> list[Json]:
+        return self.events[self._stored :]
 
     def _open_call(self, action: Json) -> None:
         key = action.get("parent"), action.get("id")
@@ -140,13 +177,11 @@ class Draft:
         self._calls_made.add(key)
 
     @staticmethod
-    def _answer(waiting: list[Json], tool: str | None) -> Json:
+    def _due(waiting: list[Json], tool: str | None) -> Json:
         """The latest call of an id. Of several issued together, the first; of the named tool, if any is."""
         calls = [call for call in waiting if call["name"] == tool] or waiting
         batch = calls[-1].get("batch")
-        call = calls[-1] if batch is None else next(call for call in calls if call.get("batch") == batch)
-        waiting.remove(call)
-        return call
+        return calls[-1] if batch is None else next(call for call in calls if call.get("batch") == batch)
 
     def show_losses(self, source: Source, before: int | None = None) -> None:
         """Adds a gap for each loss in a file, up to a count of them."""
@@ -183,7 +218,10 @@ class Draft:
         self._whole_files.clear()
         for source, doubt in self._doubts[:1]:
             self._add_gap(source, doubt, why="ambiguous")
-        # Readers name a batch for every reply; only those with several calls need one.
+        self._drop_lone_batches()
+
+    def _drop_lone_batches(self) -> None:
+        """Readers name a batch for every reply; only those with several calls need one."""
         actions = [action for waiting in self._batches().values() if len(waiting) == 1 for action in waiting]
         for action in actions:
             del action["batch"]
@@ -193,7 +231,7 @@ class Draft:
 
     def _batches(self) -> dict[Any, list[Json]]:
         batches: dict[Any, list[Json]] = {}
-        for event in self.events if self._calls_made else ():
+        for event in self.unstored if self._calls_made else ():
             if event.get("type") == "action" and type(event.get("batch")) in (str, int):
                 batches.setdefault(event["batch"], []).append(event)
         return batches

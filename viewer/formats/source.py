@@ -5,17 +5,18 @@ costs only itself.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from hashlib import sha256
-from itertools import starmap
-from typing import Any, TypeVar
+from itertools import islice, starmap
+from typing import Any, TypeVar, overload
 
 from viewer.errors import TrajscopeError
 from viewer.files.jsontext import parse_embedded
+from viewer.files.large import LargeLines, split_frugally
 from viewer.files.location import Location
 from viewer.files.salvage import Broken
-from viewer.files.splitting import Damage, Split, split_values
+from viewer.files.splitting import Damage, Split
 from viewer.files.storage import Storage
 from viewer.model.manifest import Json
 from viewer.text import count, one_line, show_value
@@ -205,6 +206,8 @@ class Log:
         self._unread: dict[tuple[Location, str | None], dict[tuple[int | None, str], None]] = {}
         # Those of them that no run shows as a gap yet.
         self.unplaced: set[tuple[Location, str | None]] = set()
+        # Set by the loader: stores a stretch of a draft's events, which the draft then lets go of.
+        self.store: Callable[[Any, list[Json]], None] | None = None
 
     def report(self, location: Location, damage: Damage) -> None:
         self.problems.setdefault(location, {})[damage] = None
@@ -231,7 +234,7 @@ class Log:
         stored, plain, shortfall = self.storage.content(location)
         digest = sha256(stored).hexdigest() if self.hashes_files else None
         if is_json:
-            return Source(self, location, split_values(plain, shortfall), plain, digest)
+            return Source(self, location, split_frugally(plain, shortfall), plain, digest)
         return Source(self, location, Split(lost=[Damage(None, shortfall.message)] if shortfall else []), plain, digest)
 
     def open(self, location: Location, is_json: bool = True) -> "Source":
@@ -273,6 +276,8 @@ class Source:
         self.horizon = CLOSE_LOOK
         # By type, the origin of the first record that was not understood and whose run is not known.
         self.strays: dict[str | None, Json] = {}
+        # For runs that may go on in other files: the ids of the records that this file holds of each.
+        self.pieces: dict[str, set[str]] = {}
 
     @cached_property
     def name_in_log(self) -> str | None:
@@ -291,6 +296,8 @@ class Source:
 
     def document(self) -> Node:
         """The first top-level value, which is absent if there is none."""
+        if isinstance(self.records.intact, LargeLines):
+            return self.stream()[0]
         return next(iter(self.documents()), Node(self, None, None, "", len(self.records.lost)))
 
     def entries(self) -> list[Node]:
@@ -299,19 +306,27 @@ class Source:
 
     @cached_property
     def _entries(self) -> list[Node]:
-        return [entry for node in self.documents() for entry in node.each()]
+        documents = self.documents()
+        if all(type(node.value) is dict for node in documents):
+            return documents
+        return [entry for node in documents for entry in node.each()]
 
-    def stream(self) -> Iterator[Node]:
-        """The entries, for a reader that goes through them in order and keeps none."""
-        return iter(self._entries)
+    def stream(self) -> Sequence[Node]:
+        """The same as `entries`, except that those of a large file of lines are parsed anew each time they are used."""
+        return _LargeEntries(self) if isinstance(self.records.intact, LargeLines) else self._entries
 
     def head(self) -> list[Node]:
         """The first entries, which can be looked at without causing faults."""
-        return [entry.lenient() for entry in self._entries[: self.horizon]]
+        return self._glance if self.horizon == GLANCE else [entry.lenient() for entry in self.stream()[: self.horizon]]
+
+    @cached_property
+    def _glance(self) -> list[Node]:
+        return [entry.lenient() for entry in self.stream()[:GLANCE]]
 
     def holds(self, test: Callable[[Node], Any]) -> bool:
         """Whether one of the first entries passes the test, which may look at it without causing faults."""
-        return any(test(entry.lenient()) for entry in self._entries[: self.horizon])
+        further = islice(self.stream(), GLANCE, self.horizon) if self.horizon > GLANCE else ()
+        return any(map(test, self._glance)) or any(test(entry.lenient()) for entry in further)
 
     def matching(self, test: Callable[[Node], Any]) -> list[Node]:
         """The entries that pass the test, for formats where each is complete in itself. The rest are reported."""
@@ -327,3 +342,24 @@ class Source:
         for damage in (*self.records.lost, *self.records.ambiguous):
             self.log.report(self.location, damage)
         self.log.unshown.update((self.location, damage) for damage in self.records.lost)
+
+
+class _LargeEntries(Sequence[Node]):
+    def __init__(self, source: Source) -> None:
+        self._source, self._values = source, source.records.intact
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    @overload
+    def __getitem__(self, row: int) -> Node: ...
+    @overload
+    def __getitem__(self, row: slice) -> list[Node]: ...
+    def __getitem__(self, row: int | slice) -> Any:
+        if isinstance(row, slice):
+            return [self[one] for one in range(len(self))[row]]
+        value, line, losses = self._values[row]
+        return Node(self._source, value, line, "", losses)
+
+    def __iter__(self) -> Iterator[Node]:
+        return (Node(self._source, value, line, "", losses) for value, line, losses in self._values)

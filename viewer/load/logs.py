@@ -24,6 +24,7 @@ from viewer.model.problem import Problem
 from viewer.model.run import EvidenceFile, Form, Integrity, Provenance
 from viewer.store.index import Indexed, index_drafted
 from viewer.store.spool import Spool
+from viewer.store.streamed import StreamedTranscript
 from viewer.text import listed
 
 _LOG_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj", ".eval")
@@ -100,6 +101,8 @@ def _unrecognised(source: Source) -> TrajscopeError:
 
 def _home(log: Location, files: tuple[EvidenceFile, ...]) -> Location:
     """What to open to get a run back: its log, or the folder above where it has files outside the log's own."""
+    if len(files) < 2:
+        return log
     folder = log.parent
     while folder != folder.parent and not all(_lies_in(file.location, folder) for file in files):
         folder = folder.parent
@@ -118,12 +121,14 @@ class _Intake:
     def __init__(self, log: Log, reader: Reader, spool: Spool, loaded: Loaded) -> None:
         self._log, self._reader, self._spool, self._loaded = log, reader, spool, loaded
         self._derived_ids: Counter[str] = Counter()
+        self._streamed: dict[Draft, StreamedTranscript] = {}
         self.archive: EvidenceFile | None = None
         # A file that the user named is opened even if another run takes it in too.
         self.is_named = False
 
     def add_all(self, drafts: Iterable[Draft], is_recognised: bool) -> None:
         log, problems, runs = self._log, self._loaded.problems, 0
+        log.store = self._store
         try:
             for draft in drafts:
                 self._add(draft)
@@ -137,6 +142,7 @@ class _Intake:
             if not runs:
                 what = f"holds no run (read as {self._reader.name})"
                 problems.append(Problem(str(log.location), None, what, bool(log.problems) or not is_recognised))
+        log.store = None
         log.report_unread()
         for location, damage in log.problems.items() if runs or is_recognised else ():
             # A loss that is in no run's transcript may have been a whole run.
@@ -148,12 +154,8 @@ class _Intake:
         reader, location = self._reader, self._log.location
         draft.finish()
         files = self._files(draft)
-        home = _home(location, files) if len(files) > 1 else location
-        for place in (event.get("origin") for event in draft.events if home != location):
-            if isinstance(place, dict):
-                place.setdefault("file", location.name)
-        data, indexed = index_drafted(draft.events)
-        place_events(indexed, data, None, self._spool)
+        home = _home(location, files)
+        indexed = self._index(draft, home)
         raw = current_shape(draft.manifest)
         recorded_id = raw.get("run_id")
         fallback_id = recorded_id if recorded_id and type(recorded_id) is str else self._derived_id(raw, indexed)
@@ -167,6 +169,26 @@ class _Intake:
         provenance = Provenance(Form.LOG, home, files, reader=(reader.name, reader.version), renumbered=renumbered)
         run = assemble(typed.run_id, draft.label, reader.name, manifest, indexed, provenance, Integrity.UNSEALED)
         (self._loaded.dependents if draft.may_be_part and not self.is_named else self._loaded.runs).append(run)
+
+    def _store(self, draft: Draft, events: list[Json]) -> None:
+        self._name_own_file(events, _home(self._log.location, self._files(draft)))
+        if draft not in self._streamed:
+            self._streamed[draft] = StreamedTranscript(self._spool)
+        self._streamed[draft].add(events)
+
+    def _index(self, draft: Draft, home: Location) -> Indexed:
+        self._name_own_file(events := draft.unstored, home)
+        if streamed := self._streamed.pop(draft, None):
+            streamed.add(events)
+            return streamed.finish()
+        data, indexed = index_drafted(events)
+        place_events(indexed, data, None, self._spool)
+        return indexed
+
+    def _name_own_file(self, events: list[Json], home: Location) -> None:
+        for place in (event.get("origin") for event in events) if home != self._log.location else ():
+            if isinstance(place, dict):
+                place.setdefault("file", self._log.location.name)
 
     def _derived_id(self, raw: Json, indexed: Indexed) -> str:
         derived = derived_id(self._reader.name, canonical(raw), indexed.content_sha256.encode())

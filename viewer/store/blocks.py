@@ -20,6 +20,23 @@ def hash_blocks(data: bytes, whole_sha256: str) -> bytes:
     return b"".join([sha256(view[at : at + _BLOCK_BYTES]).digest() for at in range(0, len(data), _BLOCK_BYTES)])
 
 
+class BlockHasher:
+    """Gives what `hash_blocks` does, of bytes that come in pieces."""
+
+    def __init__(self) -> None:
+        self._digests, self._rest = bytearray(), b""
+
+    def update(self, piece: bytes) -> None:
+        view = memoryview(self._rest + piece)
+        whole = len(view) - len(view) % _BLOCK_BYTES
+        for at in range(0, whole, _BLOCK_BYTES):
+            self._digests += sha256(view[at : at + _BLOCK_BYTES]).digest()
+        self._rest = bytes(view[whole:])
+
+    def digests(self) -> bytes:
+        return bytes(self._digests) + (sha256(self._rest).digest() if self._rest else b"")
+
+
 class Blocks(NamedTuple):
     """Where a transcript is kept, and the hashes of its blocks from `first` on."""
 

@@ -41,7 +41,7 @@ def index_events(data: bytes, artifacts: Collection[str] = (), digester: Digeste
     digester = digester or Digester()
     builder, content = StepBuilder(artifacts, digester), ContentHash()
     if (lengths := take_lines(data, builder, content)) is not None:
-        return _finish(builder, data, _end_to_end(lengths), content)
+        return index_built(builder, lengths, content)
     return _index_any(data, StepBuilder(artifacts, digester))
 
 
@@ -52,17 +52,19 @@ def index_drafted(events: list[Json]) -> tuple[bytes, Indexed]:
     data = b"".join(lines or (dump_line(event) + b"\n" for event in events))
     if lines is None or len(data) > limits().line_bytes:
         return data, index_events(data)
-    return data, _finish(builder, data, _end_to_end(array("I", list(map(len, lines)))), content)
+    return data, index_built(builder, array("I", list(map(len, lines))), content)
 
 
-def _end_to_end(lengths: "array[int]") -> _Places:
-    return array("Q", list(accumulate(lengths, initial=0))[:-1]), lengths, range(1, len(lengths) + 1)
+def index_built(builder: StepBuilder, lengths: "array[int]", content: ContentHash) -> Indexed:
+    """Of sound events that lie end to end, a line each."""
+    offsets = array("Q", accumulate(lengths, initial=0))
+    return _finish(builder, offsets.pop(), (offsets, lengths, range(1, len(lengths) + 1)), content)
 
 
-def _finish(builder: StepBuilder, data: bytes, places: _Places, content: ContentHash) -> Indexed:
+def _finish(builder: StepBuilder, size: int, places: _Places, content: ContentHash) -> Indexed:
     steps, event_steps = builder.finish()
     steps.names = list(map(sys.intern, steps.names))
-    return Indexed(Transcript(steps, *places, event_steps, size=len(data)), content.hexdigest(), [])
+    return Indexed(Transcript(steps, *places, event_steps, size=size), content.hexdigest(), [])
 
 
 def _index_any(data: bytes, builder: StepBuilder) -> Indexed:
@@ -92,6 +94,6 @@ def _index_any(data: bytes, builder: StepBuilder) -> Indexed:
         lengths.append(len(line))
         lines.append(number)
         content.add(line, event)
-    indexed = _finish(builder, data, (offsets, lengths, lines), content)
+    indexed = _finish(builder, len(data), (offsets, lengths, lines), content)
     indexed.transcript.unreadable, indexed.damage = tuple(unreadable), damage
     return indexed

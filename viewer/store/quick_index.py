@@ -34,7 +34,9 @@ def take_lines(data: bytes, builder: StepBuilder, content: ContentHash) -> "arra
     return lengths
 
 
-def take_drafted(events: list[Json], builder: StepBuilder, content: ContentHash) -> list[bytes] | None:
+def take_drafted(
+    events: list[Json], builder: StepBuilder, content: ContentHash, first_seq: int = 0
+) -> list[bytes] | None:
     """Takes in a reader's events, mostly without parsing what it writes. Returns their lines."""
     writer, lines, as_read = OrdinaryWriter(), [], []
     for event in events:
@@ -48,7 +50,7 @@ def take_drafted(events: list[Json], builder: StepBuilder, content: ContentHash)
             content.add(line, event)
         lines.append(line)
         as_read.append(event)
-    return lines if _are_sound(as_read, 0) and builder.extend(as_read) else None
+    return lines if _are_sound(as_read, first_seq) and builder.extend(as_read) else None
 
 
 def _are_sound(events: list[Any], first_seq: int) -> bool:

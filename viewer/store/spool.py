@@ -64,6 +64,9 @@ class Spool:
         self._folder = folder
         self._path: str | None = None
 
+    def another(self) -> "Spool":
+        return Spool(self._folder)
+
     def add(self, data: bytes) -> tuple[str, int]:
         """The file and offset at which the bytes can be read back."""
         try:

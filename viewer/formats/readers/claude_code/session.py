@@ -1,0 +1,248 @@
+"""Makes events of a session's lines, and a manifest of what they say about it."""
+
+from collections.abc import Container
+from dataclasses import dataclass, field
+from typing import Any
+
+from viewer.formats.draft import Draft, section, stated
+from viewer.formats.kit.model_calls import ModelCalls, token_usage
+from viewer.formats.readers.claude_code.prompts import Queue, Task
+from viewer.formats.readers.claude_code.results import add_result
+from viewer.formats.readers.claude_code.subagents import Subagents
+from viewer.formats.readers.claude_code.threads import Thread, kind_of
+from viewer.formats.source import Node, Source
+from viewer.formats.wire.chat import Call, Said, add_text, add_words, read_message
+from viewer.model.manifest import Json
+from viewer.text.times import time_text
+
+_DEEPEST_SUBAGENT = 30
+_BOOKKEEPING = frozenset(
+    {
+        # Titles, links and the state of the interface.
+        *("summary", "custom-title", "ai-title", "task-summary", "last-prompt", "tag", "pr-link", "frame-link"),
+        *("agent-name", "agent-color", "agent-setting", "mode", "permission-mode", "worktree-state", "relocated"),
+        *("bridge-session", "atis-latch", "isolation-latch", "cost-state", "speculation-accept"),
+        # What undoing, attributing and trimming the context need.
+        *("file-history-snapshot", "file-history-delta", "attribution-snapshot", "content-replacement"),
+        *("fork-context-ref", "marble-origami-commit", "marble-origami-snapshot"),
+        # Signs of life, and pieces of what other lines hold whole. A workflow's journal has `started`.
+        *("progress", "started", "stream_event", "tool_progress", "tool_use_summary", "rate_limit_event"),
+        *("auth_status", "prompt_suggestion", "keep_alive", "control_request", "control_response"),
+    }
+)
+# By the keys of a session's lines and of printed ones.
+_FACTS = {
+    "sessionId": "session",
+    "session_id": "session",
+    "agentId": "agent",
+    "timestamp": "started",
+    "cwd": "cwd",
+}
+_SETTINGS = {
+    "version": "agent.version",
+    "claude_code_version": "agent.version",
+    "gitBranch": "environment.repository.branch",
+    "permissionMode": "environment.policy.effective.permission_mode",
+}
+
+
+@dataclass
+class _Speaker:
+    """One agent, as its thread is read."""
+
+    parent: str | None
+    depth: int
+    # One reply is split over several lines, each repeating its usage.
+    replies: dict[Any, Json] = field(default_factory=dict)
+    # The lines that a prompt has followed.
+    prompted_after: set[str] = field(default_factory=set)
+
+
+class Session:
+    def __init__(self, draft: Draft, source: Source, subagents: Subagents, denied: Container[str | None]) -> None:
+        self._draft, self._source, self._subagents, self._denied = draft, source, subagents, denied
+        self._calls, self._task, self._queue = ModelCalls(draft), Task(), Queue(draft)
+        self._first: Json = {}
+        self._unseen_facts = dict(_FACTS)
+        self._settings: Json = {}
+        self._outcome: Json | None = None
+        self._has_turn = False
+
+    def read(self, main: Thread) -> None:
+        self._add_thread(main, _Speaker(None, 0))
+        self._queue.show_unsent()
+        for thread in self._subagents.unclaimed():
+            self._add_named_agent(thread, None, 1)
+        self._draft.manifest = self._manifest()
+
+    def _add_named_agent(self, thread: Thread, parent: str | None, depth: int) -> None:
+        if opening := thread.opening():
+            agent = f"agent-{len(self._draft.events)}"
+            self._draft.add("subagent", opening, id=agent, name=thread.agent, parent=parent)
+            parent = agent
+        self._add_thread(thread, _Speaker(parent, depth))
+
+    def _add_thread(self, thread: Thread, speaker: _Speaker) -> None:
+        draft, parent = self._draft, speaker.parent
+        for line in draft.each(thread, _BOOKKEEPING, kind_of, parent):
+            if not isinstance(line.value, dict):
+                continue
+            kind, place = kind_of(line), {"time": time_text(line.value.get("timestamp")), "parent": parent}
+            if not speaker.depth:
+                self._note_settings(line, place)
+            if kind == "assistant":
+                self._add_reply(line, speaker, place)
+            elif kind == "user":
+                self._add_user_turn(line, speaker, place)
+            elif kind == "system":
+                self._add_system(line, place)
+            elif kind == "attachment" and line.lenient()["attachment"].get("type") == "queued_command":
+                self._queue.attach(line, **place)
+            elif kind == "attachment":
+                draft.add("attachment", line, content=line.get("attachment"), **place)
+            elif kind == "queue-operation":
+                self._queue.operate(line, place["time"])
+            elif kind == "result":
+                self._add_ending(line, place)
+
+    def _said(self, line: Node, role: str) -> Said:
+        said = read_message(line["message"])
+        said.role = said.role or role
+        self._has_turn = True
+        if line.has("message"):
+            self._draft.used()
+        return said
+
+    def _add_reply(self, line: Node, speaker: _Speaker, place: Json) -> None:
+        draft, said = self._draft, self._said(line, "agent")
+        is_local = said.at.get("model") == "<synthetic>"
+        seq = len(draft.events) if is_local else self._model_call(line, said.at, speaker, place)["seq"]
+        if not speaker.depth:
+            has_failed = line.get("isApiErrorMessage") or (is_local and line.get("error"))
+            if has_failed or not is_local:
+                self._task.answered()
+                self._outcome = {"status": "error", "message": str(said.text)} if has_failed else None
+        self._add_content(line, said, speaker, f"b{seq}", place)
+
+    def _model_call(self, line: Node, message: Node, speaker: _Speaker, place: Json) -> Json:
+        key = message["id"].name()
+        if key is None or key not in speaker.replies:
+            if not speaker.depth and self._draft.settle():
+                speaker.replies.clear()
+            effort = None if line.get("effort") is None else {"effort": line.get("effort")}
+            served = message.text_at("model")
+            speaker.replies[key] = self._calls.add(line, None, effort, served=served, output=[], **place)
+        reply, content = speaker.replies[key], message.get("content")
+        reply["output"] += content if isinstance(content, list) else [] if content is None else [content]
+        if usage := token_usage(message.get("usage")):
+            reply["usage"] = usage
+        return reply
+
+    def _add_user_turn(self, line: Node, speaker: _Speaker, place: Json) -> None:
+        said = self._said(line, "user")
+        if said.parts and not said.results and not (line.get("isMeta") or line.get("isCompactSummary")):
+            if follows := line["parentUuid"].name():
+                if follows in speaker.prompted_after:
+                    note = "The user went back to an earlier point; the model no longer saw what came after it."
+                    self._draft.add("rewind", line, note=note, **place)
+                speaker.prompted_after.add(follows)
+            if not speaker.depth:
+                self._task.hear(said.parts)
+                self._queue.sent(said.text)
+        self._add_content(line, said, speaker, None, place)
+
+    def _add_content(self, line: Node, said: Said, speaker: _Speaker, batch: str | None, place: Json) -> None:
+        draft = self._draft
+        for result in said.results:
+            add_result(draft, self._source, line, result, result.id in self._denied, **place)
+        add_words(draft, said, **place)
+        if not said.calls:
+            return
+        cwd = line.text_at("cwd")
+        fields = {"batch": batch, "cwd": None if cwd == self._first.get("cwd") else cwd or None}
+        actions = [
+            draft.add("action", call.at, id=call.id, name=call.name, arguments=call.arguments, **fields, **place)
+            for call in said.calls
+        ]
+        for call, action in zip(said.calls, actions, strict=True):
+            if call.id is not None and speaker.depth < _DEEPEST_SUBAGENT:
+                self._add_subagents(call, action["id"], speaker.depth + 1)
+
+    def _add_subagents(self, call: Call, parent: str, depth: int) -> None:
+        threads = self._subagents.started_by(call)
+        for thread in threads:
+            if len(threads) == 1 and not thread.workflow:
+                self._add_thread(thread, _Speaker(parent, depth))
+            else:
+                self._add_named_agent(thread, parent, depth)
+        if not threads and (agent := self._subagents.missing(call)):
+            note = f"The transcript of sub-agent {agent} is not among the opened files."
+            self._draft.add("gap", call.at, what="subagent", why="not retained", note=note, parent=parent)
+
+    def _note_settings(self, line: Node, place: Json) -> None:
+        fields = line.value
+        if not self._unseen_facts.keys().isdisjoint(fields):
+            for key in [key for key in self._unseen_facts if fields.get(key) not in (None, "")]:
+                fact = self._unseen_facts.pop(key)
+                self._first.setdefault(fact, line[key].time() if fact == "started" else line[key].name())
+        for key, path in _SETTINGS.items():
+            if key in fields and (value := fields[key]) != self._settings.get(key) and value not in (None, ""):
+                self._settings[key] = value
+                self._first.setdefault(path, line[key].name())
+                self._calls.note(line, path, value, **place)
+
+    def _add_system(self, line: Node, place: Json) -> None:
+        subtype = line.get("subtype")
+        if subtype == "compact_boundary":
+            self._draft.add(
+                "compaction", line, details=line.first("compactMetadata", "compact_metadata").value, **place
+            )
+        elif subtype == "init":
+            self._calls.declare(line["model"].text())
+            self._first.setdefault("tools", [{"name": tool.text()} for tool in line["tools"]] or None)
+        elif line["error"]:
+            error = line["error"].lenient()
+            self._draft.add("error", line, message=error["message"].value or error.text() or "API error", **place)
+        else:
+            add_text(self._draft, line, "notice", line.get("content"), **place)
+            if subtype == "local_command" and place["parent"] is None:
+                self._task.hear([line.get("content") or ""])
+        self._draft.used()
+
+    def _add_ending(self, line: Node, place: Json) -> None:
+        """A workflow's journal has lines of this type too, which only repeat what its agents answered."""
+        self._draft.used()
+        if not line.has("subtype"):
+            return
+        subtype, text = str(line.get("subtype")), line.get("result")
+        if not self._has_turn:
+            note = "Only the result was printed. With --output-format stream-json --verbose the calls are too."
+            self._draft.add("gap", line, what="events", why="not retained", note=note)
+            add_text(self._draft, line, "agent", text, **place)
+        if subtype.startswith("error_max"):
+            self._outcome = {"status": "stopped", "message": subtype}
+        elif subtype != "success" or line.get("is_error"):
+            errors = "; ".join(str(error.value) for error in line["errors"].each())
+            self._outcome = {"status": "error", "message": errors or str(text or subtype)}
+        else:
+            self._outcome = {"status": "finished"}
+        self._first["source"] = section(usage=line.get("usage"), cost_usd=line.get("total_cost_usd"))
+
+    def _manifest(self) -> Json:
+        first = self._first
+        agent, cwd = first.get("agent") if self._draft.may_be_part else None, first.get("cwd")
+        return stated(
+            {
+                "run_id": "/".join(filter(None, (first.get("session"), agent))) or None,
+                "started": first.get("started"),
+                "task": self._task.section(cwd, configuration=section(cwd=cwd)),
+                "environment": section(
+                    repository=section(branch=first.get(_SETTINGS["gitBranch"])),
+                    policy=section(effective=section(permission_mode=first.get(_SETTINGS["permissionMode"]))),
+                ),
+                "agent": section(name="claude-code", version=first.get("agent.version"), tools=first.get("tools")),
+                "models": self._calls.models,
+                "capture": section(boundaries=["tool"], source=first.get("source")),
+                "outcome": self._outcome,
+            }
+        )

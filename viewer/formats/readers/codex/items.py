@@ -1,0 +1,78 @@
+"""Codex's own reports of a command, a patch or an MCP call, which it spells in three ways."""
+
+from typing import Any, NamedTuple
+
+from viewer.formats.draft import Draft
+from viewer.formats.readers.codex.outputs import Output
+from viewer.formats.source import Node
+from viewer.formats.wire.chat import result_content
+
+_COMMANDS = ("command_execution", "CommandExecution", "exec_command_end")
+_PATCHES = ("file_change", "FileChange", "patch_apply_end")
+_MCP_CALLS = ("mcp_tool_call", "McpToolCall", "mcp_tool_call_end")
+_OTHER_CALLS = ("collab_tool_call", "CollabAgentToolCall", "DynamicToolCall", "dynamic_tool_call_response")
+
+
+class Report(NamedTuple):
+    name: str
+    arguments: Any
+    output: Output
+
+
+def tool_name(namespace: str | None, name: str) -> str:
+    """One name on two MCP servers is two tools. It is spelt as Codex did before it had namespaces."""
+    if not namespace or not namespace.startswith("mcp"):
+        return name
+    return f"{namespace.rstrip('_')}__{name.lstrip('_')}"
+
+
+def read_report(item: Node, kind: str | None) -> Report | None:
+    item = item.lenient()
+    if kind in _COMMANDS:
+        name, arguments = "command_execution", {"command": item.get("command")}
+        code = item.get("exit_code")
+        output = Output(item.first("aggregated_output", "stdout").value, code if type(code) is int else None)
+    elif kind in _PATCHES:
+        name, arguments, output = "file_change", {"changes": _changes(item["changes"])}, Output(item.get("stdout"))
+    elif kind in _MCP_CALLS:
+        call, result = item["invocation"] or item, item["result"]["Ok"] or item["result"]
+        name, arguments = tool_name(f"mcp__{call['server'].name()}", str(call["tool"].name())), call.get("arguments")
+        error = item["error"]["message"].value or item.get("error") or result.get("Err")
+        content = result_content(result.get("content") or result.first("structured_content", "structuredContent").value)
+        output = Output(error or content, has_failed=bool(error or result.first("isError", "is_error").value))
+    elif kind in _OTHER_CALLS:
+        name = tool_name(item["namespace"].text(), item["tool"].text() or kind)
+        arguments = item.get("arguments") or {key: item.get(key) for key in ("prompt",) if item.has(key)}
+        output = Output(result_content(item.first("content_items", "agents_states").value))
+    else:
+        return None
+    status = str(item.get("status")).lower()
+    output.is_refused = status == "declined"
+    output.has_failed |= bool(output.exit_code) or status in ("failed", "declined") or item.get("success") is False
+    return Report(name, arguments, output)
+
+
+def _changes(changes: Node) -> Any:
+    """As a list, whether it is one or an object by path."""
+    if not isinstance(changes.value, dict):
+        return changes.value
+    return [
+        {"path": path, "kind": changes[path].get("type"), **changes[path].without("type")} for path in changes.value
+    ]
+
+
+def add_output(draft: Draft, at: Node, call_id: str | None, output: Output, **place: Any) -> dict[str, Any]:
+    if output.is_refused and (call := draft.open_call(call_id, place.get("parent"))):
+        call["accepted"] = False
+    fields: dict[str, Any] = {
+        "error": output.has_failed or None,
+        "exit_code": output.exit_code,
+        "duration": output.seconds,
+    }
+    draft.add_result(at, output.content, id=call_id, **fields, **place)
+    return draft.events[-1]
+
+
+def add_missing_subagent(draft: Draft, at: Node, parent: str | None) -> None:
+    note = "The transcript of the sub-agent is not among the opened files."
+    draft.add("gap", at, what="subagent", why="not retained", note=note, parent=parent)
