@@ -7,9 +7,13 @@ from itertools import pairwise
 from typing import Any
 
 from viewer.formats.draft import Draft, content_digest, optional_digest, section, stated
+from viewer.formats.kit.benchmarks import add_submission, total_of, totals
 from viewer.formats.kit.model_calls import ModelCalls
 from viewer.formats.reader import Folder, FolderLog, Folders, Reader, Score
-from viewer.formats.readers.inspect_ai.sample import Sample, expand_attachments
+from viewer.formats.readers.inspect_ai.attachments import expand_attachments
+from viewer.formats.readers.inspect_ai.events import Events
+from viewer.formats.readers.inspect_ai.outcome import headline_of, outcome_of
+from viewer.formats.readers.inspect_ai.sample import Sample
 from viewer.formats.source import Log, Node, Source
 from viewer.formats.wire.chat import opening_of, read_message
 from viewer.formats.wire.settings import sampling, settings
@@ -19,9 +23,9 @@ HEADERS = ("header.json", "_journal/start.json")
 _ARCHIVE_PARTS = ("header.json", "summaries.json", "reductions.json", "samples", "_journal")
 _NEWEST_VERSION = 3
 _SAMPLE = re.compile(r"samples/(.+)_epoch_(\d{1,9})(\.json|/sample\.json)", re.DOTALL)
+_SAMPLE_PART = re.compile(r"samples/.+_epoch_\d{1,9}(?:\.json$|/)", re.DOTALL)
 _CHUNK = re.compile(r"(\d{1,12})\.json")
 _LIMITS = ("message_limit", "max_messages", "token_limit", "time_limit", "working_limit", "cost_limit", "turn_limit")
-_GRADES = {"C": "success", "I": "failure", "N": "failure", "P": "partial"}
 # The same on every machine: a sample that is refused ends its portion, so the cuts decide which runs open.
 _MOST_SAMPLES_IN_ONE_GO, _FIRST_PORTION, _PORTIONS = 100, 20, 8
 
@@ -43,8 +47,9 @@ def read(source: Source) -> Iterator[Draft]:
     for header in source.matching(_is_log):
         _check_version(header)
         samples = [sample for sample in header["samples"] if _is_sample(sample)]
+        headline = headline_of(header)
         for sample in sorted(samples, key=lambda sample: _order(sample["id"].value, sample["epoch"].value)):
-            yield _run(Draft(source, source.location.stem, sample), header, sample, sample)
+            yield _run(Draft(source, source.location.stem, sample), header, sample, sample, headline)
 
 
 def _is_sample(sample: Node) -> bool:
@@ -81,7 +86,13 @@ def portions(names: list[str]) -> list[list[str]]:
     headers = [name for name in HEADERS if name in names]
     size = math.ceil(len(samples) / _PORTIONS)
     cuts = [0, *range(_FIRST_PORTION, len(samples), size), len(samples)]
-    return [[*headers, *(match[0] for match in samples[start:end])] for start, end in pairwise(cuts)]
+    first, *rest = ([*headers, *(match[0] for match in samples[start:end])] for start, end in pairwise(cuts))
+    return [first + _strays(names), *rest]
+
+
+def _strays(names: Collection[str]) -> list[str]:
+    """Files among the samples that are not named as a sample or a piece of one is."""
+    return [name for name in names if name.startswith("samples/") and not _SAMPLE_PART.match(name)]
 
 
 def read_folder(log: Log, names: Collection[str]) -> Iterator[Draft]:
@@ -91,6 +102,9 @@ def read_folder(log: Log, names: Collection[str]) -> Iterator[Draft]:
         return
     _check_version(header)
     found = {(match[1], int(match[2])): match[0] for match in map(_SAMPLE.fullmatch, names) if match}
+    for name in _strays(names):
+        log.open(log.root / name).document().stray()
+    headline = headline_of(header)
     for key in sorted(found, key=lambda key: _order(*key)):
         source = log.open(log.root / found[key])
         sample = source.document()
@@ -98,7 +112,7 @@ def read_folder(log: Log, names: Collection[str]) -> Iterator[Draft]:
             draft = Draft(source, log.location.stem)
             draft.uses(header.source, header["eval"])
             parts = _chunks(draft, sample) if found[key].endswith("/sample.json") else sample
-            yield _run(draft, header, sample, parts)
+            yield _run(draft, header, sample, parts, headline)
 
 
 def _check_version(header: Node) -> None:
@@ -129,7 +143,13 @@ def _chunks(draft: Draft, shell: Node) -> dict[str, list[Node]]:
     return parts
 
 
-def _run(draft: Draft, header: Node, sample: Node, parts: Node | dict[str, list[Node]]) -> Draft:
+def _run(
+    draft: Draft,
+    header: Node,
+    sample: Node,
+    parts: Node | dict[str, list[Node]],
+    headline: tuple[str | None, str | None],
+) -> Draft:
     if isinstance(parts, dict):
         texts = {str(position): text.value for position, text in enumerate(parts["attachments"])}
         pool, events, messages = parts["messages"], parts["events"], None
@@ -143,11 +163,29 @@ def _run(draft: Draft, header: Node, sample: Node, parts: Node | dict[str, list[
     spec = header["eval"]
     calls = ModelCalls(draft)
     calls.declare(spec["model"].text(), sampling(spec["model_generate_config"].value, header["plan"]["config"].value))
-    reading = Sample(draft, calls, events, pool)
-    reading.add(reading.referenced(sample["message_refs"]) if messages is None else messages)
+    for number, retry in enumerate(sample["error_retries"], 1):
+        for event in retry["events"]:
+            expand_attachments(event, texts, is_complete=False)
+        _add_failed_attempt(draft, calls, retry, Events(retry["events"], pool), number)
+    indexed = Events(events, pool)
+    Sample(draft, calls, indexed, indexed.referenced(sample["message_refs"]) if messages is None else messages).add()
+    for scorer, score in sample["scores"].without().items():
+        # Where the SWE-bench scorer of inspect_evals keeps what it graded.
+        if sample.holding(score)["metadata"].has("model_patch"):
+            patch = sample["scores"][scorer]["metadata"]["model_patch"]
+            add_submission(draft, patch, patch.value)
     draft.label += f" · sample {sample['id'].value} · epoch {sample['epoch'].value}"
     draft.manifest = _manifest(draft, header, sample, calls, has_events=bool(events))
+    draft.manifest |= stated({"outcome": outcome_of(sample, headline)})
     return draft
+
+
+def _add_failed_attempt(draft: Draft, calls: ModelCalls, retry: Node, events: Events, number: int) -> None:
+    """Inspect keeps such an attempt's events only from its last model call on."""
+    if "tool" in events.of_kind:
+        draft.add("subagent", retry, id=f"attempt:{number}", name=f"failed attempt {number}")
+        Sample(draft, calls, events, []).add_apart(f"attempt:{number}")
+    draft.add("retry", retry, attempt=number, error=retry.get("message"))
 
 
 def _manifest(draft: Draft, header: Node, sample: Node, calls: ModelCalls, has_events: bool) -> Json:
@@ -197,27 +235,18 @@ def _manifest(draft: Draft, header: Node, sample: Node, calls: ModelCalls, has_e
                         "log_status": header["status"].value,
                         "eval_id": spec.first("eval_id", "task_id").value,
                         **{key: sample[key].value for key in ("epoch", "target", "model_usage", "total_time")},
+                        "totals": None if has_events else _totals(sample["model_usage"].lenient()),
                     }
                 ),
             },
-            "outcome": _outcome(sample),
         }
     )
 
 
-def _outcome(sample: Node) -> Json | None:
-    scores = {name: sample["scores"][name]["value"].value for name in sample["scores"].without()}
-    score = next(iter(scores.values()), sample["score"]["value"].value)
-    error, limit = sample["error"].lenient(), sample["limit"].lenient()
-    status = _GRADES.get(score) if isinstance(score, str) else None
-    if isinstance(score, int | float) and score in (0, 1):
-        status = "success" if score else "failure"
-    return section(
-        status="error" if error else status,
-        score=score,
-        scores=sample["scores"].value or None,
-        message=error["message"].text() or error.text() or (f"{limit['type'].value} limit reached" if limit else None),
-    )
+def _totals(usage: Node) -> Json | None:
+    keys = ("input_tokens", "output_tokens", "total_cost")
+    return totals(*(total_of(usage[model][key] for model in usage.without()) for key in keys))
 
 
-READER = Reader("inspect", "Inspect AI log", recognises, read, folders=Folders(_find_archives, read_folder, portions))
+_FOLDERS = Folders(_find_archives, read_folder, portions)
+READER = Reader("inspect", "Inspect AI log", recognises, read, version="2", folders=_FOLDERS)
