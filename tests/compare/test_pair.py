@@ -56,7 +56,8 @@ def diff(tmp_path):
             {"step": 1, "kind": "gap"},
         ),
         (calls("xyz"), batch("zxy"), None, 0, "transcript", None),
-        (said("hi") + call("x"), said("ho") + call("x"), None, 0, "transcript", None),
+        (said("hi") + call("x"), said("ho") + call("x"), None, 1, "transcript", None),
+        (said("hi", "agent") + call("x"), said("ho", "agent") + call("x"), None, 0, "transcript", None),
     ],
 )
 def test_what_runs_share_and_the_exit_code(diff, a, b, changes, code, shared, fork):

@@ -31,7 +31,16 @@ def test_runs_are_aligned_folded_and_walked_by_key(user, compared):
     tab = compared(a, b)
     assert tab.headline.plain == "These runs share the first 6 actions and part at step 7."
     assert "They rejoin at step 8 of A and step 9 of B" in tab.details.plain
-    assert notes(tab) == ["▸ 5 equal steps", "=", "◇ fork", "+ only B", "= rejoin", "≈ other result", "=", ""]
+    assert notes(tab) == [
+        "▸ 5 equal steps",
+        "=",
+        "◇ fork",
+        "+ only B",
+        "= rejoin",
+        "≈ other result",
+        "=",
+        "≈ other events",
+    ]
     assert tab.steps.details.toPlainText().split()[-5:] == ["arguments.amount", "ignore", "this", "320", "0"]
     user.press("D")
     assert "Step 8 of B" in tab.steps.details.toPlainText()
@@ -39,12 +48,26 @@ def test_runs_are_aligned_folded_and_walked_by_key(user, compared):
     assert "result.output" in tab.steps.details.toPlainText()
     assert user.state.selection.step == 9
     user.press("D")
-    assert user.state.selection.step == 9
+    assert "The outcome differs." in tab.steps.details.toPlainText()
+    user.press("Shift+D")
     user.press("Shift+D")
     user.press("Shift+D")
     assert user.state.selection.step == 7
     click_cell(user, tab.steps.view, 0, 2)
     assert notes(tab)[:7] == ["="] * 6 + ["◇ fork"]
+
+
+def test_a_difference_beside_the_steps_is_named_at_its_step(user, compared):
+    def run(system):
+        asked = {"type": "model_call", "model": "main", "input": [{"role": "system", "content": system}]}
+        return [*call("x", {"key": "[redacted]"}), asked, *call("y")]
+
+    tab = compared(run("Never refund over 50."), run("Refund anything."), FAILED)
+    assert "The system prompt differs at step 2." in tab.details.plain
+    assert notes(tab) == ["? cannot tell", "≈ other events", ""]
+    assert "arguments.key, in the arguments of x, is redacted" in tab.steps.details.toPlainText()
+    user.press("D")
+    assert "Refund anything." in tab.steps.details.toPlainText()
 
 
 def test_the_strip_and_the_selection_reach_into_a_fold(user, compared):
@@ -62,7 +85,7 @@ def test_ignoring_a_difference_joins_the_runs_and_leaves_it_in_view(user, compar
     tab = compared(call("x", {"id": "k1"}) + calls("y"), call("x", {"id": "k2"}) + calls("y"))
     click_link(user, tab.steps.details, "ignore this")
     assert str(user.state.matching) == "match: action · masks: argument id"
-    assert tab.headline.plain == "These runs share all 2 actions and every result."
+    assert tab.headline.plain == "These runs share all 2 actions and every result, but the outcome differs."
     assert user.state.tree.forks == []
     assert notes(tab)[0] == "= masked"
     assert tab.steps.details.toPlainText().split()[-3:] == ["masked", "k1", "k2"]

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 def command(first: str, second: str, matching: "Matching", as_json: bool) -> None:
     """Compare two runs: what they share, where they part, and what drifted.
 
-    Exits with 0 only if every action and result is the same and nothing drifted, and with 3 if only missing
-    evidence prevents that.
+    Exits with 0 only if nothing recorded differs but ids, times, token counts and the model's words, and with 3 if
+    only missing or redacted evidence prevents that.
     """
     from viewer.cli.opening import finish, opened
     from viewer.cli.show_comparison import show_comparison
@@ -28,11 +28,9 @@ def command(first: str, second: str, matching: "Matching", as_json: bool) -> Non
 
     with opened(as_json) as session:
         comparison = compare(session.evidence.open_one(first), session.evidence.open_one(second), matching)
-        # This reads events, so it must be asked while the evidence is open.
-        sameness = comparison.sameness
         if as_json:
             session.print_json(comparison_json(comparison))
         else:
             show_comparison(comparison)
     codes = {Sameness.SAME: Exit.OK, Sameness.DIFFERENT: Exit.NO, Sameness.UNDETERMINED: Exit.UNDETERMINED}
-    finish(codes[sameness])
+    finish(codes[comparison.sameness])

@@ -4,6 +4,7 @@ from itertools import groupby
 
 from viewer.cli.terminal import Piece, badge, say, table
 from viewer.compare.checks import outcome_checks, same_actions_test
+from viewer.compare.discrepancy import Discrepancy
 from viewer.compare.drift import equal_and_unrecorded
 from viewer.compare.pair import Comparison
 from viewer.compare.shown import earliest_shown_differently, explanation
@@ -12,6 +13,7 @@ from viewer.compare.values import Change, Difference, shown_sides
 from viewer.compare.words import as_text, folded, word_differences
 from viewer.graph.masks import MaskingDigester
 from viewer.model.run import Run
+from viewer.present.discrepancies import DIFFERENCES_TITLE, DOUBTS_TITLE, SAMENESS, discrepancy_sentence
 from viewer.present.legends import DRIFT_CAVEAT
 from viewer.present.sentences import comparison_details, comparison_sentence, split_sentence
 from viewer.text import count, one_line
@@ -33,11 +35,14 @@ def show_comparison(comparison: Comparison) -> None:
     if split := split_sentence(comparison):
         say(split)
     _show_explanation(comparison)
+    _show_discrepancies(comparison, DIFFERENCES_TITLE, comparison.differences)
+    _show_discrepancies(comparison, DOUBTS_TITLE, comparison.doubts)
     _show_drift(comparison)
     _show_fork(comparison)
     _show_alignment(comparison)
     _show_checks(comparison)
     say()
+    say((SAMENESS[comparison.sameness], "bold"))
     say((f"shared: {comparison.shared} · environment: {comparison.environment} · {comparison.matching}", "dim"))
 
 
@@ -49,6 +54,17 @@ def _show_explanation(comparison: Comparison) -> None:
         if shown:
             _show_sides(shown.difference)
         say(*sentences[1:])
+
+
+def _show_discrepancies(comparison: Comparison, title: str, items: list[Discrepancy]) -> None:
+    if items:
+        say()
+        say((title, "bold"))
+    for item in items[:_MOST_FIELDS]:
+        say(f"  {discrepancy_sentence(comparison, item)}", ("" if item.doubt else f"  {item.path}", "dim"))
+        _show_sides(item)
+    if len(items) > _MOST_FIELDS:
+        say(f"  and {len(items) - _MOST_FIELDS:,} more; --json lists them")
 
 
 def _show_checks(comparison: Comparison) -> None:

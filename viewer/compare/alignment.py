@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from itertools import groupby, pairwise, zip_longest
 from typing import NamedTuple
 
-from viewer.graph.match import Cursor, MatchRule, step_keys
+from viewer.graph.match import Cursor, MatchRule, step_keys, take_common
 from viewer.model.transcript import Steps
 
 # The exact method keeps a bit for every pair of steps; past this many pairs a banded one takes over.
@@ -25,8 +25,11 @@ def shared_prefix(a: Cursor, b: Cursor) -> list[tuple[int, int]]:
     """Takes the steps that both runs begin with, and returns them in pairs."""
     pairs = []
     while common := a.offers.keys() & b.offers.keys():
-        key = min(common, key=lambda call: (a.offers[call][0] + b.offers[call][0], call))
-        pairs.append((a.take(key), b.take(key)))
+        if len(common) > 1:
+            pairs += [(x, y) for x, y in take_common((a, b), lambda key: a.offers[key][0] + b.offers[key][0])]
+        else:
+            key = common.pop()
+            pairs.append((a.take(key), b.take(key)))
     return pairs
 
 

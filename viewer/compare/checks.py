@@ -8,13 +8,12 @@ from enum import StrEnum
 from hashlib import sha256
 from typing import Any
 
-from viewer.compare.events import events_of
+from viewer.compare.events import events_of, stored_artifact
 from viewer.compare.pair import Comparison, Shared
+from viewer.compare.placeholders import is_placeholder
 from viewer.compare.same_actions import SameActions, SameActionsVerdict, same_actions_test
-from viewer.errors import TrajscopeError
 from viewer.files.jsonforms import canonical
 from viewer.files.jsontext import NotJson, parse
-from viewer.files.storage import Storage
 from viewer.graph.masks import MaskingDigester
 from viewer.model.event import referenced_artifact
 from viewer.model.identity import environment_anchors
@@ -184,22 +183,14 @@ def _hash(artifact: Json) -> str | None:
 
 def _bytes(run: Run, artifact: Json) -> bytes | None:
     digest = referenced_artifact(artifact["content"])
-    if digest is None:
-        return _inline(artifact["content"])
-    if digest not in run.provenance.artifacts:
-        return None
-    places = (file.location for file in run.provenance.files if file.sha256 == digest)
-    try:
-        with Storage() as storage:
-            data = storage.read(next(places, run.provenance.location / "artifacts" / digest))
-    except TrajscopeError:
-        return None
-    return data if sha256(data).hexdigest() == digest else None
+    return _inline(artifact["content"]) if digest is None else stored_artifact(run, digest)
 
 
 def _equivalent(a: Run, x: Json, b: Run, y: Json, form: Callable[[bytes], bytes]) -> bool | None:
     """None where it cannot be told."""
     if x.get("truncated") or y.get("truncated") or None in (_hash(x), _hash(y)):
+        return None
+    if is_placeholder(x["content"]) or is_placeholder(y["content"]):
         return None
     if _hash(x) == _hash(y):
         return True
@@ -258,7 +249,9 @@ def _failure(a: _Side, b: _Side, comparison: Comparison) -> _Ruling:
     in_a, in_b = _symptoms(a, digester), _symptoms(b, digester)
     common = sorted(in_a.keys() & in_b.keys())
     differing = [name for name in common if in_a[name] != in_b[name]]
-    if differing := differing + ["status"] * (a.run.summary.status != b.run.summary.status):
+    if a.run.summary.status != b.run.summary.status:
+        differing.append("status")
+    if differing:
         return Answer.NO, f"Both failed, but they differ in {listed(differing)}."
     if common:
         return Answer.YES, f"Both failed, with the same {listed(common)}."

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+from viewer.compare.discrepancy import Discrepancy, Doubt
+from viewer.compare.placeholders import CLUES, holds_placeholder, without_placeholders
 from viewer.compare.values import Change, Difference, Path, differences
 from viewer.files.jsonforms import canonical
 from viewer.model.identity import environment_anchors
 from viewer.model.manifest import Json
 from viewer.model.run import Run
 from viewer.model.sections import Category, drift_sections
+from viewer.verify.pinning import is_echo
 
 # Lists of things by name. Missing whole, one is a single difference; missing one entry, it has really changed.
 _COLLECTIONS = frozenset(
@@ -27,6 +30,8 @@ _COLLECTIONS = frozenset(
         "configuration",
     }
 )
+# Each version of a harness writes down other settings, so one that is missing may well have been in force.
+_LISTINGS = _COLLECTIONS - {"configuration"}
 _MOST_CACHED = 4096
 
 
@@ -40,11 +45,45 @@ class EnvironmentMatch(StrEnum):
 class Drift(Difference):
     category: Category
 
+    @property
+    def is_certain(self) -> bool:
+        """A field that only one run recorded is neither equal nor different. An entry of a listing is different."""
+        is_entry = isinstance(self.parts[-1], int) or not _LISTINGS.isdisjoint(self.parts[:-1])
+        return self.change is Change.CHANGED or is_entry
+
 
 _by_sections: dict[tuple[Category, bytes, bytes], list[Drift]] = {}
 
 
 def drift_between(a: Run, b: Run) -> list[Drift]:
+    unsure = [doubt.parts for doubt in unsure_drift(a, b)]
+    return [item for item in _differing(a, b) if not any(item.parts[: len(parts)] == parts for parts in unsure)]
+
+
+def unsure_drift(a: Run, b: Run) -> list[Discrepancy]:
+    """The fields whose values do not show whether there is drift: placeholders, and aliases that were echoed."""
+    return [*_withheld(a, b), *_echoed(a, b)]
+
+
+def _echoed(a: Run, b: Run) -> Iterator[Discrepancy]:
+    in_a, in_b = (run.manifest().models or {} for run in (a, b))
+    for name in sorted(in_a.keys() & in_b.keys()):
+        x, y = in_a[name], in_b[name]
+        if is_echo(x.served, x.requested, y.served) or is_echo(y.served, y.requested, x.served):
+            parts = ("models", name, "served")
+            yield Discrepancy(parts, Change.CHANGED, x.served, y.served, "the served model", doubt=Doubt.ALIAS)
+
+
+def _withheld(a: Run, b: Run) -> Iterator[Discrepancy]:
+    if not any(clue.encode() in run.manifest_json for clue in CLUES for run in (a, b)):
+        return
+    in_a, in_b = (drift_sections(run.raw_manifest()) for run in (a, b))
+    for category in Category:
+        for parts, x, y in without_placeholders(in_a[category], in_b[category])[2]:
+            yield Discrepancy(parts, Change.CHANGED, x, y, "the manifest", doubt=Doubt.WITHHELD)
+
+
+def _differing(a: Run, b: Run) -> list[Drift]:
     """deepdiff runs once for each distinct pair of sections, however many runs share them."""
     drift: list[Drift] = []
     for category in Category:
@@ -81,13 +120,13 @@ def _by_field(difference: Difference, category: Category) -> Iterator[Drift]:
         yield Drift(parts, change, a, b, category)
 
 
-def environment_match(a: Run, b: Run, drift: Sequence[Drift]) -> EnvironmentMatch:
-    """A field that only one run recorded is neither equal nor different, so it leaves the answer unknown."""
+def environment_match(a: Run, b: Run, drift: Sequence[Drift], doubts: Sequence[Discrepancy]) -> EnvironmentMatch:
     differing = [item for item in drift if item.category is Category.ENVIRONMENT]
-    if any(item.change is Change.CHANGED or _COLLECTIONS.intersection(item.parts[:-1]) for item in differing):
+    if any(item.is_certain for item in differing):
         return EnvironmentMatch.DRIFTED
     anchored = environment_anchors(a.manifest()).keys() & environment_anchors(b.manifest()).keys()
-    return EnvironmentMatch.SAME if anchored and not differing else EnvironmentMatch.UNKNOWN
+    is_withheld = any(doubt.parts[0] not in ("agent", "models", "generators") for doubt in doubts)
+    return EnvironmentMatch.SAME if anchored and not (differing or is_withheld) else EnvironmentMatch.UNKNOWN
 
 
 # What a reader most wants to know was equal, or was never recorded. "*" is every model or generator.
@@ -113,10 +152,11 @@ def equal_and_unrecorded(runs: Sequence[Run]) -> tuple[list[str], list[str]]:
     manifests = [run.raw_manifest() for run in distinct.values()]
     equal, unrecorded = [], []
     for topic, path in _TOPICS.items():
-        values = {canonical(_gather(manifest, path.split("."))) for manifest in manifests}
+        gathered = [_gather(manifest, path.split(".")) for manifest in manifests]
+        values = set(map(canonical, gathered))
         if values == {b"null"}:
             unrecorded += [] if topic in _OFTEN_ABSENT else [topic]
-        elif len(values) == 1:
+        elif len(values) == 1 and not holds_placeholder(gathered[0]):
             equal.append(topic)
     return equal, unrecorded
 

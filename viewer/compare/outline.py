@@ -9,7 +9,6 @@ from typing import NamedTuple
 from viewer.compare.alignment import moved_steps
 from viewer.compare.midrun import MidRunDrift
 from viewer.compare.pair import Comparison, results_differ
-from viewer.graph.match import masked_steps
 from viewer.model.transcript import RESULT_UNKNOWN, Steps, digest_at
 
 _FEWEST_FOLDED = 2
@@ -21,9 +20,10 @@ class Likeness(IntEnum):
     SAME = 0
     MASKED = 1
     UNKNOWN = 2
-    OTHER_RESULT = 3
-    OTHER_ARGUMENTS = 4
-    DIFFERENT = 5
+    OTHER_EVENTS = 3
+    OTHER_RESULT = 4
+    OTHER_ARGUMENTS = 5
+    DIFFERENT = 6
 
 
 class Line(NamedTuple):
@@ -43,7 +43,8 @@ class Line(NamedTuple):
 _NOTES = {
     Likeness.SAME: "=",
     Likeness.MASKED: "= masked",
-    Likeness.UNKNOWN: "? result unknown",
+    Likeness.UNKNOWN: "? cannot tell",
+    Likeness.OTHER_EVENTS: "≈ other events",
     Likeness.OTHER_RESULT: "≈ other result",
     Likeness.OTHER_ARGUMENTS: "≈ other arguments",
     Likeness.DIFFERENT: "≠",
@@ -51,17 +52,26 @@ _NOTES = {
 
 
 def outline(comparison: Comparison) -> list[Line]:
-    runs, matching, fork = (comparison.a, comparison.b), comparison.matching, comparison.fork
-    a, b = (masked_steps(run, matching.masks) for run in runs)
+    matching, fork = comparison.matching, comparison.fork
+    a, b = comparison.steps
     moved = moved_steps(comparison.alignment, a, b, matching.rule)
     moved_back = {y: x for x, y in moved.items()}
     drift: dict[tuple[int, int | None], list[MidRunDrift]] = defaultdict(list)
     for side, changes in enumerate(comparison.mid_run):
         for change in changes:
             drift[side, change.step].append(change)
+    # By the steps of A and of B, for what differs outside the steps themselves.
+    around: dict[tuple[int, int | None], Likeness] = {}
+    for item in (*comparison.doubts, *comparison.differences):
+        place = (0, item.a_step) if item.a_step else (1, item.b_step or len(b) + 1)
+        around[place] = Likeness.UNKNOWN if item.doubt else Likeness.OTHER_EVENTS
+
+    def with_events(likeness: Likeness, x: int | None, y: int | None) -> Likeness:
+        return max(likeness, *(around.get(place, likeness) for place in ((0, x), (1, y)) if place[1]))
+
     lines, was_same = [], True
     for at, (x, y, same) in enumerate(comparison.alignment):
-        likeness = _likeness(comparison, a, x, b, y) if same and x and y else Likeness.DIFFERENT
+        likeness = with_events(_likeness(comparison, a, x, b, y), x, y) if same and x and y else Likeness.DIFFERENT
         note = _NOTES[likeness]
         if not same:
             note = "≠" if x and y else "− only A" if x else "+ only B"
@@ -74,7 +84,8 @@ def outline(comparison: Comparison) -> list[Line]:
         was_same = same
     x, y = len(a) + 1, len(b) + 1
     is_parted = bool(fork and fork.a_step is None and fork.b_step is None)
-    likeness, note = (Likeness.DIFFERENT, "◇ fork") if is_parted else (Likeness.SAME, "")
+    likeness = Likeness.DIFFERENT if is_parted else with_events(Likeness.SAME, x, y)
+    note = "◇ fork" if is_parted else _NOTES[likeness] if likeness else ""
     return [*lines, Line(x, y, likeness, note, (drift.get((0, x), ()), drift.get((1, y), ())))]
 
 

@@ -5,9 +5,13 @@ from enum import StrEnum
 from functools import cached_property
 
 from viewer.compare.alignment import Row, align, shared_prefix
-from viewer.compare.drift import Drift, EnvironmentMatch, drift_between, environment_match
-from viewer.compare.midrun import MidRunDrift, changes_key, mid_run_drift, transitions
-from viewer.graph.match import Cursor, Matching, MatchRule, end_key, masked_steps
+from viewer.compare.discrepancy import Discrepancy, Doubt
+from viewer.compare.drift import Drift, EnvironmentMatch, drift_between, environment_match, unsure_drift
+from viewer.compare.midrun import MidRunDrift, changes_key, echoes, mid_run_drift, transitions
+from viewer.compare.rest import MOST_LISTED, compare_rest
+from viewer.compare.values import Change
+from viewer.compare.withheld import reconciled_steps
+from viewer.graph.match import Cursor, Matching, MatchRule, end_key
 from viewer.model.run import Run
 from viewer.model.sections import Category
 from viewer.model.transcript import RESULT_UNKNOWN, StepFlag, Steps, digest_at
@@ -66,7 +70,14 @@ class Comparison:
     drift: list[Drift]
     environment: EnvironmentMatch
     # A manifest says that actions or results are missing.
-    has_declared_gap: bool = False
+    has_declared_gap: bool
+    # Each run's steps as they were compared: masked, and with results unknown where a placeholder stands.
+    steps: tuple[Steps, Steps]
+    # What differs outside the steps and the drift, and where it cannot be told. Both end at the fork.
+    differences: list[Discrepancy]
+    doubts: list[Discrepancy]
+    # False where there are more of either than are listed.
+    is_listed_whole: bool
 
     @cached_property
     def mid_run(self) -> tuple[tuple[MidRunDrift, ...], tuple[MidRunDrift, ...]]:
@@ -75,24 +86,27 @@ class Comparison:
 
     @cached_property
     def alignment(self) -> list[Row]:
-        masks = self.matching.masks
-        return align(masked_steps(self.a, masks), masked_steps(self.b, masks), self.matching.rule)
+        return align(*self.steps, self.matching.rule)
 
     @property
     def sameness(self) -> Sameness:
-        if self.drift or self.shared is Shared.NOTHING or self.first_result_difference:
+        if self.shared is Shared.NOTHING or self.first_result_difference or self.differences:
             return Sameness.DIFFERENT
-        if changes_key(self.mid_run[0]) != changes_key(self.mid_run[1]):
+        if any(item.is_certain for item in self.drift):
             return Sameness.DIFFERENT
-        if self.fork:
-            return Sameness.UNDETERMINED if self.fork.kind is ForkKind.GAP else Sameness.DIFFERENT
+        if self.fork and self.fork.kind is not ForkKind.GAP:
+            # Messages that differ for certain are among the differences.
+            is_doubted = self.fork.in_messages and self.doubts and self.shared in (Shared.ACTIONS, Shared.TRANSCRIPT)
+            return Sameness.UNDETERMINED if is_doubted else Sameness.DIFFERENT
         if len(self.action_pairs) < self.prefix:
             return Sameness.DIFFERENT
-        return Sameness.SAME if self.shared is Shared.TRANSCRIPT else Sameness.UNDETERMINED
+        is_shown = self.shared is Shared.TRANSCRIPT and not (self.fork or self.drift or self.doubts)
+        return Sameness.SAME if is_shown else Sameness.UNDETERMINED
 
 
 def compare(a: Run, b: Run, matching: Matching) -> Comparison:
-    steps_a, steps_b = masked_steps(a, matching.masks), masked_steps(b, matching.masks)
+    """Reads both runs' events, so the evidence must be open."""
+    steps_a, steps_b, withheld = reconciled_steps(a, b, matching.masks)
     in_a, in_b = Cursor(steps_a, matching.rule), Cursor(steps_b, matching.rule)
     pairs = action_pairs = shared_prefix(in_a, in_b)
     if matching.rule is not MatchRule.ACTION:
@@ -108,7 +122,11 @@ def compare(a: Run, b: Run, matching: Matching) -> Comparison:
         shared = Shared.ACTIONS if first_difference or lacks_evidence else Shared.TRANSCRIPT
     else:
         shared = Shared.START if not pairs else Shared.PREFIX if fork else Shared.ACTIONS
-    drift = drift_between(a, b)
+    drift, unsure = drift_between(a, b), unsure_drift(a, b)
+    rest = compare_rest(a, b, matching, action_pairs, first_difference)
+    withheld = [item for item in withheld if (item.step or 0) <= len(action_pairs)]
+    doubts = sorted([*withheld[:MOST_LISTED], *rest.doubts], key=lambda item: (item.step is None, item.step or 0))
+    doubts += unsure + _echoes(a, b)
     return Comparison(
         a,
         b,
@@ -118,12 +136,26 @@ def compare(a: Run, b: Run, matching: Matching) -> Comparison:
         fork,
         action_pairs,
         first_difference,
-        _messages_differ(steps_a, steps_b, len(pairs) + (fork is None or every_action)),
+        rest.words_differ or _messages_differ(steps_a, steps_b, len(pairs) + (fork is None or every_action)),
         lacks_evidence,
         drift,
-        environment_match(a, b, drift) if _moved_alike(a, b) else EnvironmentMatch.DRIFTED,
+        environment_match(a, b, drift, unsure) if _moved_alike(a, b) else EnvironmentMatch.DRIFTED,
         has_declared_gap,
+        (steps_a, steps_b),
+        rest.differences,
+        doubts,
+        rest.is_complete and len(withheld) <= MOST_LISTED,
     )
+
+
+def _echoes(a: Run, b: Run) -> list[Discrepancy]:
+    found = []
+    for side, run in (("A", a), ("B", b)):
+        for echo in echoes(run)[:1]:
+            x, y = (echo.step, None) if side == "A" else (None, echo.step)
+            what = f"the model served within {side}"
+            found.append(Discrepancy((echo.path,), Change.CHANGED, echo.before, echo.after, what, x, y, Doubt.ALIAS))
+    return found
 
 
 def _moved_alike(a: Run, b: Run) -> bool:

@@ -7,10 +7,10 @@ from enum import StrEnum
 
 from viewer.compare.alignment import shared_prefix
 from viewer.compare.drift import EnvironmentMatch
-from viewer.compare.events import events_of
+from viewer.compare.events import events_of, events_with
 from viewer.compare.pair import Comparison, Shared, results_differ
 from viewer.files.jsonforms import canonical
-from viewer.graph.match import Cursor, MatchRule, masked_steps
+from viewer.graph.match import Cursor, MatchRule
 from viewer.model.run import Run
 from viewer.model.transcript import RESULT_UNKNOWN, StepFlag, Steps, digest_at
 from viewer.store.digests import payload
@@ -50,7 +50,7 @@ class SameActions:
 
 
 def same_actions_test(comparison: Comparison) -> SameActions:
-    a, b = (masked_steps(run, comparison.matching.masks) for run in (comparison.a, comparison.b))
+    a, b = comparison.steps
     if comparison.shared is Shared.NOTHING:
         return SameActions(SameActionsVerdict.CANNOT_TELL, "Cannot tell: the runs have different starts.")
     (numbers_a, in_a), (numbers_b, in_b) = _accepted(a), _accepted(b)
@@ -122,7 +122,8 @@ def _unmet(comparison: Comparison, through_a: int, through_b: int) -> Iterator[s
     elif comparison.environment is EnvironmentMatch.UNKNOWN:
         yield "the environments are not known to be the same"
     manifests = [comparison.a.manifest(), comparison.b.manifest()]
-    if any(event.get("replayed") for run in (comparison.a, comparison.b) for *_, event in events_of(run, ["action"])):
+    marked = (event for run in (comparison.a, comparison.b) for *_, event in events_with(run, [b'"replayed"']))
+    if any(event["type"] == "action" and event.get("replayed") for event in marked):
         yield "a replay was fed its results instead of running the tools"
     listed_in_both = set.intersection(*(set((m.capture and m.capture.boundaries) or ()) for m in manifests))
     unrecorded = [name for boundary, name in _BOUNDARIES.items() if boundary not in listed_in_both]

@@ -8,11 +8,11 @@ from typing import Any
 from viewer.compare.drift import Drift
 from viewer.compare.events import Placed, events_of
 from viewer.compare.pair import Comparison, ForkKind, results_differ
+from viewer.compare.placeholders import without_placeholders
 from viewer.compare.steps import result_differences
 from viewer.compare.values import Change, Difference
 from viewer.files.jsonforms import canonical
 from viewer.graph.masks import MaskingDigester
-from viewer.graph.match import masked_steps
 from viewer.model.event import AGENT_ROLES
 from viewer.model.manifest import Json
 from viewer.model.run import Run
@@ -64,7 +64,7 @@ def earliest_shown_differently(comparison: Comparison) -> ShownDifferently | Non
 
 
 def _in_results(comparison: Comparison) -> Iterator[tuple[int, ShownDifferently]]:
-    a, b = (masked_steps(run, comparison.matching.masks) for run in (comparison.a, comparison.b))
+    a, b = comparison.steps
     for x, y in comparison.action_pairs[: comparison.prefix]:
         if results_differ(a, x, b, y):
             fields = result_differences(comparison.a, x, comparison.b, y)
@@ -113,6 +113,7 @@ def _known_to_differ(x: Json, y: Json, field: str, digester: MaskingDigester) ->
     def form(event: Json) -> Any:
         return digester.reply(event) if field == "text" else canonical(digester.content(payload(event).get(field)))
 
+    x, y, _ = without_placeholders(x, y)
     return not (x.get("truncated") or y.get("truncated")) and bool(form(x) != form(y))
 
 

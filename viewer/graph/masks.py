@@ -84,6 +84,7 @@ class MaskingDigester(Digester):
     is_literal = False
 
     def __init__(self, masks: tuple[Mask, ...]) -> None:
+        self.has_masks = bool(masks)
         self._patterns = [pattern for mask in masks if (pattern := mask.pattern())]
         self._paths = [mask.path() for mask in masks if mask.kind is MaskKind.ARGUMENT]
         self._result_paths = [mask.path() for mask in masks if mask.kind is MaskKind.RESULT]
@@ -98,12 +99,16 @@ class MaskingDigester(Digester):
         return canonical(self.content(a)) == canonical(self.content(b))
 
     def result(self, event: Json) -> bytes:
-        output = parse_embedded(event.get("output")) if self._result_paths else None
-        if isinstance(output, dict | list) and not referenced_artifact(output):
-            for path in self._result_paths:
-                output = _without(output, path)
-            event = event | {"output": output}
-        return super().result(event)
+        return super().result(event | {"output": self.output(event.get("output"))})
+
+    def output(self, output: Any) -> Any:
+        """Without the masked fields of a result that is JSON."""
+        fields = parse_embedded(output) if self._result_paths else None
+        if not isinstance(fields, dict | list) or referenced_artifact(fields):
+            return output
+        for path in self._result_paths:
+            fields = _without(fields, path)
+        return fields
 
     def arguments(self, arguments: Any) -> Any:
         for path in self._paths:

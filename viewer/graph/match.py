@@ -1,8 +1,10 @@
 """When two steps count as the same, as one key for each step."""
 
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
+from heapq import heappop, heappush
 
 from viewer.graph.masks import Mask, MaskingDigester
 from viewer.model.run import Run
@@ -75,7 +77,7 @@ def end_key(steps: Steps, rule: MatchRule) -> bytes:
 class Cursor:
     """Walks a run's steps, offering all the calls of a batch at once, since they have no order."""
 
-    __slots__ = ("_batch", "_has_messages", "_next", "keys", "offers", "taken")
+    __slots__ = ("_batch", "_has_messages", "_next", "keys", "offers", "round", "taken")
 
     def __init__(self, steps: Steps, rule: MatchRule) -> None:
         self.keys = step_keys(steps, rule)
@@ -85,9 +87,12 @@ class Cursor:
         # The steps that can come next, by key.
         self.offers: dict[bytes, list[int]] = {}
         self.taken: list[int] = []
+        # Goes up whenever there are new offers.
+        self.round = 0
         self._refill()
 
     def _refill(self) -> None:
+        self.round += 1
         first = self._next + 1
         while self._next < len(self.keys) and self._batch[self._next] == first:
             self.offers.setdefault(self.keys[self._next], []).append(self._next + 1)
@@ -102,6 +107,7 @@ class Cursor:
         """What was said before a batch goes with whichever of its calls is taken first."""
         waiting = sorted(step for steps in self.offers.values() for step in steps)
         self.offers = {}
+        self.round += 1
         for step in waiting:
             self.offers.setdefault(self.keys[step - 1][:-DIGEST_BYTES] + said, []).append(step)
 
@@ -120,3 +126,19 @@ class Cursor:
         """The steps not taken yet, in recorded order."""
         waiting = sorted(step for steps in self.offers.values() for step in steps)
         return [*waiting, *range(self._next + 1, len(self.keys) + 1)]
+
+
+def take_common(cursors: Sequence[Cursor], rank: Callable[[bytes], int]) -> Iterator[list[int]]:
+    """Takes each call that all the runs can make next, lowest rank and key first, and gives each run's step for it."""
+    while True:
+        fewest = min((cursor.offers for cursor in cursors), key=len)
+        waiting = sorted((rank(key), key) for key in fewest if all(key in cursor.offers for cursor in cursors))
+        if not waiting:
+            return
+        # A batch is ranked once, not again after each of its calls.
+        rounds = [cursor.round for cursor in cursors]
+        while waiting and rounds == [cursor.round for cursor in cursors]:
+            key = heappop(waiting)[1]
+            yield [cursor.take(key) for cursor in cursors]
+            if all(key in cursor.offers for cursor in cursors):
+                heappush(waiting, (rank(key), key))

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 
 import networkx as nx
 
-from viewer.graph.match import Cursor, Matching, end_key, masked_steps, step_keys
+from viewer.graph.match import Cursor, Matching, end_key, masked_steps, step_keys, take_common
 from viewer.graph.tree import Branch, Environment, Tree, natural_key, run_order
 from viewer.model.run import Run
 from viewer.model.sections import Category
@@ -100,13 +100,9 @@ def _extend(branch: Branch, cursors: dict[Run, Cursor], matching: Matching) -> l
     if len(branch.runs) == 1:
         branch.last = branch.runs[0].step_count
         return []
-    while True:
-        ways = _ways(branch.runs, cursors, matching)
-        if len(ways) > 1:
-            return ways
-        if ways[0][0] is None:
-            return []
-        _advance(branch, ways[0][0], cursors)
+    branch.last += sum(1 for _ in take_common([cursors[run] for run in branch.runs], lambda _: 0))
+    ways = _ways(branch.runs, cursors, matching)
+    return ways if len(ways) > 1 else []
 
 
 def _ways(runs: list[Run], cursors: dict[Run, Cursor], matching: Matching) -> list[tuple[bytes | None, list[Run]]]:

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 from viewer.compare.alignment import rejoins
 from viewer.compare.drift import EnvironmentMatch
-from viewer.compare.pair import Comparison, ForkKind, Shared
+from viewer.compare.pair import Comparison, ForkKind, Sameness, Shared
 from viewer.graph.match import MatchRule, masked_steps
 from viewer.graph.tree import Branch, Tree
 from viewer.model.identity import environment_anchors
 from viewer.model.run import Integrity, Run
 from viewer.model.sections import Category
 from viewer.model.transcript import DIGEST_BYTES
+from viewer.present.discrepancies import discrepancy_clause, leading_discrepancies
 from viewer.text import count, listed
 
 _UNITS = {MatchRule.TOOL: "tool name", MatchRule.ACTION: "action", MatchRule.RESULT: "step", MatchRule.MESSAGES: "step"}
@@ -40,6 +41,8 @@ def comparison_sentence(comparison: Comparison) -> str:
         return "These runs share nothing: they start from different tasks or task seeds."
     if comparison.shared is Shared.TRANSCRIPT:
         ending = ", but their messages differ" if comparison.messages_differ else ""
+        if comparison.differences:
+            ending = f", but {discrepancy_clause(comparison, comparison.differences[0])}"
         results = "" if run.transcript.steps.are_replies else " and every result"
         return f"These runs share {_all(run.step_count, run, MatchRule.ACTION)}{results}{ending}."
     if comparison.shared is Shared.ACTIONS:
@@ -48,6 +51,8 @@ def comparison_sentence(comparison: Comparison) -> str:
         whole = f"These runs share {_all(run.step_count, run, MatchRule.ACTION)}"
         if comparison.first_result_difference:
             return f"{whole}, but their results differ from step {comparison.first_result_difference}."
+        if any(item.parts[0] == "arguments" for item in comparison.doubts):
+            whole += " as far as they were kept"
         return f"{whole}; some evidence is cut or missing, so whether the results agree cannot be told."
     start = "a start" if run.summary.task_id else "no recorded task"
     if fork is None:
@@ -70,11 +75,15 @@ def comparison_details(comparison: Comparison) -> list[str]:
         details.append(f"Their results already differ from step {comparison.first_result_difference}.")
     elif fork and comparison.messages_differ and not fork.in_messages:
         details.append("Their messages differed before the fork.")
+    details += leading_discrepancies(comparison, said=int(comparison.shared is Shared.TRANSCRIPT))
+    if comparison.messages_differ and comparison.sameness is Sameness.SAME:
+        details.append("Only the model's words differ, and those count under the rule messages.")
     details.append(_ENVIRONMENTS[comparison.environment])
-    if others := [
-        c.value for c in Category if c is not Category.ENVIRONMENT and any(d.category is c for d in comparison.drift)
-    ]:
+    drifted = {item.category for item in comparison.drift if item.is_certain}
+    if others := [c.value for c in Category if c is not Category.ENVIRONMENT and c in drifted]:
         details.append(f"There is {listed(others)} drift.")
+    if one_sided := sum(not item.is_certain for item in comparison.drift):
+        details.append(f"{count(one_sided, 'field')} {'is' if one_sided == 1 else 'are'} recorded by one run only.")
     return details + _broken([comparison.a, comparison.b])
 
 

@@ -4,16 +4,23 @@ from dataclasses import asdict
 
 from viewer.compare.alignment import rejoins
 from viewer.compare.checks import outcome_checks, same_actions_test
+from viewer.compare.discrepancy import Discrepancy
 from viewer.compare.pair import Comparison
 from viewer.compare.shown import candidate_drift, earliest_shown_differently
 from viewer.compare.steps import all_differences
 from viewer.compare.values import Difference
 from viewer.graph.masks import MaskingDigester
 from viewer.model.manifest import Json
+from viewer.present.discrepancies import discrepancy_sentence
 
 
 def _difference_json(difference: Difference) -> Json:
     return {"path": difference.path, "change": difference.change, "a": difference.a, "b": difference.b}
+
+
+def _discrepancy_json(comparison: Comparison, item: Discrepancy) -> Json:
+    steps = {"step": item.step, "a_step": item.a_step, "b_step": item.b_step}
+    return {"what": item.what, **steps, **_difference_json(item), "sentence": discrepancy_sentence(comparison, item)}
 
 
 def details_json(comparison: Comparison) -> Json:
@@ -23,6 +30,10 @@ def details_json(comparison: Comparison) -> Json:
     if fork and fork.a_step and fork.b_step:
         at_fork = all_differences(comparison.a, fork.a_step, comparison.b, fork.b_step)
     return {
+        "sameness": comparison.sameness,
+        "differences": [_discrepancy_json(comparison, item) for item in comparison.differences],
+        "cannot_tell": [_discrepancy_json(comparison, item) | {"why": item.doubt} for item in comparison.doubts],
+        "all_listed": comparison.is_listed_whole,
         "rejoins": [{"a": row.a, "b": row.b} for row in rejoins(comparison.alignment)],
         "fork_differences": [
             _difference_json(item) | {"masked": digester.hides(item.parts, item.a, item.b)} for item in at_fork

@@ -7,12 +7,13 @@ from operator import itemgetter
 
 from viewer.compare.alignment import Row
 from viewer.compare.checks import outcome_checks, same_actions_test
+from viewer.compare.discrepancy import Discrepancy
 from viewer.compare.pair import Comparison, results_differ
 from viewer.compare.steps import StepContent, all_differences, result_differences, step_content, step_differences
-from viewer.graph.match import masked_steps
 from viewer.graph.tree import Tree
 from viewer.model.manifest import Json, ReplayOf
 from viewer.model.run import Integrity, Run
+from viewer.present.discrepancies import discrepancy_sentence
 from viewer.present.sentences import comparison_details, comparison_sentence
 from viewer.report.options import Options, Section
 from viewer.report.wording import Wording, tidied
@@ -71,6 +72,9 @@ def comparison_data(comparison: Comparison, options: Options, wording: Wording, 
         "prefix": comparison.prefix,
         "fork": fork and {"step": fork.step, "kind": fork.kind},
         "first_result_difference": comparison.first_result_difference,
+        "sameness": comparison.sameness,
+        **_discrepancies("differences", comparison, comparison.differences, options, wording),
+        **_discrepancies("cannot_tell", comparison, comparison.doubts, options, wording),
         "drift_count": len(comparison.drift),
         "drift": [],
     }
@@ -92,10 +96,20 @@ def comparison_data(comparison: Comparison, options: Options, wording: Wording, 
     return data
 
 
+def _discrepancies(
+    key: str, comparison: Comparison, items: list[Discrepancy], options: Options, wording: Wording
+) -> Json:
+    hidden = {} if Section.STEPS in options.sections else {"a": None, "b": None}
+    shown = [
+        {"step": item.step, "sentence": discrepancy_sentence(comparison, item), **wording.difference(item), **hidden}
+        for item in items[: options.limits.fields]
+    ]
+    return {key: shown, f"{key}_count": len(items)}
+
+
 def _steps(comparison: Comparison, options: Options, wording: Wording, most: int) -> Json:
     """The differing rows nearest to the fork, each with a little context."""
-    rows, masks = comparison.alignment, comparison.matching.masks
-    in_a, in_b = masked_steps(comparison.a, masks), masked_steps(comparison.b, masks)
+    rows, (in_a, in_b) = comparison.alignment, comparison.steps
     differing = [
         at
         for at, row in enumerate(rows)

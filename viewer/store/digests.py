@@ -34,6 +34,7 @@ BOOKKEEPING = frozenset(
         "salt",
         "within",
         "replayed",
+        "replay",
     }
 )
 _PLAIN_RESULT = BOOKKEEPING | {"output"}
@@ -104,23 +105,23 @@ class Digester:
 
     def result(self, event: Json) -> bytes:
         if _PLAIN_RESULT.issuperset(event) and self.is_literal:
-            return _by_content(event.get("output"))
+            return by_content(event.get("output"))
         fields = self.content(payload(event))
-        output = _by_content(fields.pop("output", None))
+        output = by_content(fields.pop("output", None))
         return digest(b"result" + output + comparable(fields)) if fields else output
 
     def reply(self, event: Json) -> bytes:
         text = self.content(event.get("text"))
-        return _by_content(text.strip() if isinstance(text, str) else text)
+        return by_content(text.strip() if isinstance(text, str) else text)
 
     def message(self, event: Json) -> bytes:
         """Longer than a digest: a step's messages are hashed together."""
         if _PLAIN_MESSAGE.issuperset(event) and self.is_literal and type(role := event.get("role")) is str:
-            return _by_content(event.get("text")) + _speaker(event["type"], role)
+            return by_content(event.get("text")) + _speaker(event["type"], role)
         fields = self.content(payload(event))
         if fields.get("role") in AGENT_ROLES:
             fields["role"] = AGENT_ROLES[0]
-        return _by_content(fields.pop("text", None)) + comparable([event["type"], fields])
+        return by_content(fields.pop("text", None)) + comparable([event["type"], fields])
 
 
 @lru_cache(maxsize=256)
@@ -146,10 +147,10 @@ def _each_by_content(values: list[Any]) -> list[bytes]:
     try:
         return [sha256(text).digest()[:DIGEST_BYTES] for text in map(str.encode, values)]
     except (TypeError, UnicodeEncodeError):
-        return list(map(_by_content, values))
+        return list(map(by_content, values))
 
 
-def _by_content(value: Any) -> bytes:
+def by_content(value: Any) -> bytes:
     """A payload equals a reference to the same bytes."""
     if isinstance(value, str):
         return sha256(value.encode("utf-8", "surrogatepass")).digest()[:DIGEST_BYTES]

@@ -4,6 +4,7 @@ import re
 import tomllib
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 from pathlib import Path
 
 from viewer.assets import asset
@@ -14,6 +15,9 @@ from viewer.model.manifest import Model
 from viewer.model.strict import check_version
 
 _ROUTING = re.compile(r"^(.*/)?((us|eu|jp|apac|global)\.)?(anthropic\.)?")
+_ALIAS_ENDING = re.compile(r"[-:@]latest$|-0$")
+_VERSION = re.compile(r"[-@]\d{3}[-\d]*(-v\d+(:\d+)?)?")
+_DATED = re.compile(r"20\d\d-?\d\d-?\d\d")
 
 
 class Pinning(StrEnum):
@@ -25,6 +29,26 @@ class Pinning(StrEnum):
 def bare_name(name: str) -> str:
     """Without the prefixes that only route a request."""
     return _ROUTING.sub("", name.strip().lower())
+
+
+def is_echo(served: object, requested: str | None, other: object) -> bool:
+    """Whether `served` only repeats an alias that could stand for `other`, and so says nothing of what answered."""
+    if not (isinstance(served, str) and isinstance(other, str)):
+        return False
+    name, snapshot = bare_name(served), bare_name(other)
+    if name == snapshot or _is_snapshot(name) or name != bare_name(requested or served):
+        return False
+    # With no request on record, only the likeness of the names shows that it is an alias.
+    stem = _ALIAS_ENDING.sub("", name)
+    if requested is None:
+        return snapshot.startswith(stem) and _VERSION.fullmatch(snapshot.removeprefix(stem)) is not None
+    return snapshot.startswith(stem) or _is_snapshot(snapshot)
+
+
+@lru_cache(maxsize=256)
+def _is_snapshot(name: str) -> bool:
+    status = PinningTable.load().of_name(name)[0]
+    return status is Pinning.PINNED or (status is Pinning.UNKNOWN and _DATED.search(name) is not None)
 
 
 @dataclass(frozen=True)

@@ -107,7 +107,7 @@ def size_columns(view: QTableView, widths: tuple[int | None, ...]) -> None:
 
 def stacked(*panes: tuple[QWidget, int]) -> QSplitter:
     """Panes one above another, each with its share of the height."""
-    splitter = QSplitter(Qt.Orientation.Vertical, handleWidth=1)
+    splitter = QSplitter(Qt.Orientation.Vertical, handleWidth=1, childrenCollapsible=False)
     for at, (pane, share) in enumerate(panes):
         splitter.addWidget(pane)
         splitter.setStretchFactor(at, share)

@@ -9,6 +9,7 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
+from viewer.compare.discrepancy import Discrepancy
 from viewer.compare.outline import Likeness, Line
 from viewer.compare.pair import Comparison
 from viewer.compare.steps import all_differences, step_content, step_differences
@@ -21,9 +22,11 @@ from viewer.gui.compare.live import Index, Live, Role, Table, size_columns, stac
 from viewer.gui.kit.theme import font
 from viewer.gui.kit.widgets import column, row, tooltip
 from viewer.gui.state import State
+from viewer.present.discrepancies import discrepancy_sentence
 from viewer.text import count, one_line
 
 _NOTE = 2
+_OWN = ("arguments", "result", "tool", "reply")
 _MOST_SHOWN = 4000
 
 
@@ -161,22 +164,41 @@ def _call_texts(comparison: Comparison, line: Line, is_end: bool) -> tuple[str, 
 def _details(comparison: Comparison, line: Line, is_end: bool) -> Build:
     runs, steps = (comparison.a, comparison.b), (line.a, line.b)
     found = all_differences(comparison.a, line.a, comparison.b, line.b) if line.a and line.b else []
+    beside = [item for item in (*comparison.differences, *comparison.doubts) if _is_on(line, item, is_end)]
+    if beside:
+        # Those say it more exactly than the events set side by side do.
+        found = [item for item in found if item.parts[0] in _OWN or item.parts[:2] == ("messages", "agent")]
+        found = [item for item in found if item.parts not in {other.parts for other in beside}]
     fields = prepared(found, comparison.matching)
+    said = list(zip((discrepancy_sentence(comparison, item) for item in beside), prepared(beside), strict=False))
     places = [f"step {step} of {side}" for side, step in zip("AB", steps, strict=True) if step]
     title = "After the last step" if is_end else f"Step {line.a}" if line.a == line.b else " and ".join(places)
-    state = f"{count(len(found), 'field')} different" if found else "no recorded difference"
+    differing = len(found) + sum(item.doubt is None for item in beside)
+    state = f"{count(differing, 'field')} different" if differing else "no recorded difference"
     state = state if len(places) == 2 else "the other run has no such step here"
-    state += "; a result is cut or missing" if line.likeness is Likeness.UNKNOWN else ""
+    state += "; something is cut, withheld or missing" if line.likeness is Likeness.UNKNOWN else ""
     head = f'<p><b>{title[0].upper()}{title[1:]}</b> &nbsp; <span class="plain">{state}</span></p>'
     for side, changes in zip("AB", line.drift, strict=True):
         head += "".join(paragraph(f"Within {side}: {change}", "doubt") for change in changes[:5])
     body = ""
-    if not is_end and not any(item.parts[0] in ("arguments", "result", "tool", "reply") for item in found):
+    if not is_end and not any(item.parts[0] in _OWN for item in found):
         content = next(step_content(run, step) for run, step in zip(runs, steps, strict=True) if step)
         result = "" if content.result is None else "\n→ " + as_text(content.result.get("output", content.result))
         cut = result[:_MOST_SHOWN] + " …" * (len(result) > _MOST_SHOWN)
         body = paragraph(content.call_text(_MOST_SHOWN) + cut, "code")
-    return lambda page: head + page.fields(fields, len(found)) + body
+
+    def build(page: Document) -> str:
+        around = "".join(paragraph(sentence, "doubt") + page.fields([field]) for sentence, field in said)
+        return head + page.fields(fields, len(found)) + around + body
+
+    return build
+
+
+def _is_on(line: Line, item: Discrepancy, is_end: bool) -> bool:
+    """What the manifests say of the outcome goes with the runs' ends."""
+    if item.step is None:
+        return is_end
+    return item.a_step == line.a if item.a_step else item.b_step == line.b
 
 
 class StepsPage(Live):

@@ -7,12 +7,14 @@ from viewer.compare.values import Difference, shown_sides
 from viewer.gui.kit.widgets import Disclosure, Label, Member, badge, card, column, heading, holding, row
 from viewer.gui.panels.run_facts import too_large
 from viewer.model.run import Run
+from viewer.present.discrepancies import DIFFERENCES_TITLE, DOUBTS_TITLE, discrepancy_sentence
 from viewer.present.legends import DRIFT_CAVEAT
 from viewer.text import count, one_line, short_digest
 
 _MOST_DRIFT_SHOWN = 6
 _MOST_DRIFT_LISTED = 200
 _MOST_FIELDS = 5
+_MOST_DISCREPANCIES = 3
 _LINE_CHARACTERS = 30
 _TONES = ("bad", "good")
 
@@ -59,6 +61,18 @@ def drift_section(comparison: Comparison, all_names: dict[Run, str], opened: set
         ("Equal", "Not recorded"), equal_and_unrecorded([comparison.a, comparison.b]), strict=True
     ):
         members += [Label(f"{title}: {', '.join(topics)}", "small")] if topics else []
+    return members
+
+
+def discrepancy_section(comparison: Comparison, all_names: dict[Run, str]) -> list[Member]:
+    names = all_names[comparison.a], all_names[comparison.b]
+    members: list[Member] = []
+    for title, items in ((DIFFERENCES_TITLE, comparison.differences), (DOUBTS_TITLE, comparison.doubts)):
+        members += [heading(title)] if items else []
+        for item in items[:_MOST_DISCREPANCIES]:
+            members += [Label(discrepancy_sentence(comparison, item), "small"), *_values(names, item)]
+        if (more := len(items) - _MOST_DISCREPANCIES) > 0:
+            members.append(Label(f"and {more:,} more, in the Compare tab", "small"))
     return members
 
 

@@ -12,7 +12,7 @@ from viewer.graph.match import Matching
 from viewer.graph.scene import Shape
 from viewer.gui.following import next_turn
 from viewer.gui.kit.widgets import Disclosure, Label, Member, button, column, heading, holding, row
-from viewer.gui.panels.difference import drift_section, fork_section
+from viewer.gui.panels.difference import discrepancy_section, drift_section, fork_section
 from viewer.gui.panels.notes import notes_section
 from viewer.gui.panels.run_facts import json_box, run_section, source_details, step_section
 from viewer.gui.panels.verdict import verdict_section
@@ -24,8 +24,8 @@ from viewer.present.sentences import comparison_details, comparison_sentence
 from viewer.text import count, one_line
 
 _MOST_CHOICES = 300
-# Runs longer than this together are compared in the background.
-_MOST_STEPS_AT_ONCE = 5000
+# Runs larger than this together are compared in the background.
+_MOST_BYTES_AT_ONCE = 500_000
 _SECTION_GAP = 8
 _SHORT_NAME = 7
 _HINT = (
@@ -102,6 +102,7 @@ class Inspector(QScrollArea):
         ]
         if comparison:
             sections += [
+                discrepancy_section(comparison, names),
                 drift_section(comparison, names, self._opened),
                 _guarded(lambda: fork_section(comparison, names)),
             ]
@@ -136,8 +137,12 @@ class Inspector(QScrollArea):
         key = (*state.selection.pair, state.tree.matching if state.tree else state.matching)
         if self._compared and self._compared[0] == key:
             return self._compared[1]
-        if key[0].step_count + key[1].step_count <= _MOST_STEPS_AT_ONCE:
-            self._compared = key, compare(*key)
+        if key[0].transcript.size + key[1].transcript.size <= _MOST_BYTES_AT_ONCE:
+            try:
+                self._compared = key, compare(*key)
+            except TrajscopeError as error:
+                state.said.emit(str(error))
+                return None
             return self._compared[1]
 
         def keep(comparison: Comparison) -> None:

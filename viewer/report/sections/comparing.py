@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from viewer.model.manifest import Json
 from viewer.model.sections import Category
+from viewer.present.discrepancies import DIFFERENCES_TITLE, DOUBTS_TITLE
 from viewer.present.legends import DRIFT_CAVEAT, paper_legend
 from viewer.report.document import Block, Cell, Column, Figure, Heading, Line, Table, cell
 from viewer.report.sections.reading import STYLES, Reading
@@ -95,6 +96,10 @@ def steps(reading: Reading) -> Iterator[Block]:
         differing = comparison["differing_rows"] - sum(row["differs"] for row in comparison["steps"])
         equal = comparison["step_rows"] - len(comparison["steps"]) - differing
         yield from reading.omit(differing, "differing step") + reading.omit(equal, "equal step")
+        for key, title in (("differences", DIFFERENCES_TITLE), ("cannot_tell", DOUBTS_TITLE)):
+            rows = [[cell(item["sentence"]) + _sides(item)] for item in comparison.get(key, ())]
+            yield from [Table([Column(title)], rows)] if rows else []
+            yield from reading.omit(comparison.get(f"{key}_count", 0) - len(rows), "field")
 
 
 def _step_rows(reading: Reading, comparison: Json) -> Iterator[list[Cell]]:

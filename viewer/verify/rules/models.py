@@ -9,7 +9,7 @@ from viewer.model.event import ModelCall, artifact_references
 from viewer.model.manifest import Model
 from viewer.verify.exhibit import Placed
 from viewer.verify.finding import Finding, Result
-from viewer.verify.pinning import Pinning, bare_name
+from viewer.verify.pinning import Pinning, bare_name, is_echo
 from viewer.verify.rule import LIVE, SEEDED, Context, first_few, rule
 
 _PLACEHOLDER = re.compile(rb"\{\{ *[A-Za-z_][\w.]* *\}\}")
@@ -138,7 +138,11 @@ def stable(c: Context) -> list[Finding]:
             last: dict[str | None, str | None] = {name: getattr(model, field) for name, model in models.items()}
             for call in calls:
                 name, now = _called(c, call.event) or call.event.model, getattr(call.event, field)
-                if now and last.get(name) not in (None, now):
+                requested = models[name].requested if name in models else None
+                if field == "served" and is_echo(now, requested, last.get(name)):
+                    continue
+                is_first = field == "served" and is_echo(last.get(name), requested, now)
+                if now and last.get(name) not in (None, now) and not is_first:
                     yield c.warns(
                         f"The {what} of model {name} changed mid-run.", expected=last[name], found=now, at=call
                     )
