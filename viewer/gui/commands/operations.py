@@ -18,6 +18,12 @@ def export_pdf(window: Workbench) -> None:
     export_report(window.state, window)
 
 
+def open_found(window: Workbench) -> None:
+    from viewer.gui.dialogs.found import FoundDialog
+
+    FoundDialog(window.state, window).open()
+
+
 def seal(window: Workbench) -> None:
     from viewer.gui.dialogs.seal import SealDialog
 

@@ -129,6 +129,7 @@ def tab_command(number: int, name: str) -> Command:
 _FILE = (
     Command("open", "File", "Open…", "Ctrl+O", Workbench.ask_for_files),
     Command("open-folder", "File", "Open a folder…", "Ctrl+Shift+O", Workbench.ask_for_folder),
+    Command("open-found", "File", "Open from this computer…", "", operations.open_found),
     Command("demo", "File", "Open the demo", "Ctrl+Shift+D", lambda w: w.state.open_demo()),
     Command("save", "File", "Save the case", "Ctrl+S", lambda w: w.casework.save(), has_case, starts_group=True),
     Command("save-as", "File", "Save the case as…", "Ctrl+Shift+S", lambda w: w.casework.save_as(), has_case),
