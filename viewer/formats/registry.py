@@ -5,12 +5,14 @@ from functools import cache
 from viewer.errors import TrajscopeError
 from viewer.formats.reader import Reader
 from viewer.formats.readers import (
+    bedrock_converse,
     claude_code,
     codex,
     langfuse,
     langsmith,
     messages,
     mini_swe_agent,
+    mlflow,
     native,
     seed_state,
     swe_agent,
@@ -36,6 +38,7 @@ BUILT_IN = (
     temporal.READER,
     langfuse.READER,
     langsmith.READER,
+    mlflow.READER,
     otel.READER,
     codex.READER,
     claude_code.READER,
@@ -43,6 +46,7 @@ BUILT_IN = (
     seed_state.READER,
     native.TRANSCRIPT_READER,
     native.MANIFEST_READER,
+    bedrock_converse.READER,
     messages.READER,
 )
 

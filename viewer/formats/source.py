@@ -5,6 +5,7 @@ costs only itself.
 """
 
 import re
+from array import array
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from hashlib import sha256
@@ -276,8 +277,8 @@ class Source:
         self.horizon = CLOSE_LOOK
         # By type, the origin of the first record that was not understood and whose run is not known.
         self.strays: dict[str | None, Json] = {}
-        # For runs that may go on in other files: the ids of the records that this file holds of each.
-        self.pieces: dict[str, set[str]] = {}
+        # For each trace that other files may hold more of, digests of the ids of its records here.
+        self.pieces: dict[str, array[int]] = {}
 
     @cached_property
     def name_in_log(self) -> str | None:

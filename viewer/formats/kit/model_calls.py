@@ -16,14 +16,28 @@ from viewer.store.events import continued_input
 _WHOLE_INPUT_MESSAGES = 1000
 _INPUTS_REMEMBERED = 8
 _USAGE_KEYS = {
-    "input_tokens": ("input_tokens", "prompt_tokens", "input", "prompt", "promptTokens", "prompt_token_count"),
+    "input_tokens": (
+        *("input_tokens", "prompt_tokens", "input", "prompt", "promptTokens", "prompt_token_count"),
+        *("inputTokens", "promptTokenCount", "request_tokens"),
+    ),
     "output_tokens": (
         *("output_tokens", "completion_tokens", "output", "completion", "completionTokens"),
-        "candidates_token_count",
+        *("candidates_token_count", "outputTokens", "candidatesTokenCount", "response_tokens"),
     ),
-    "cache_read_tokens": ("cache_read_input_tokens", "input_tokens_cache_read", "cached_input_tokens", "cached_tokens"),
-    "cache_write_tokens": ("cache_creation_input_tokens", "input_tokens_cache_write", "cache_write_input_tokens"),
-    "reasoning_tokens": ("reasoning_tokens", "reasoning_output_tokens"),
+    "cache_read_tokens": (
+        *("cache_read_input_tokens", "input_tokens_cache_read", "cached_input_tokens", "cached_tokens"),
+        *("cache_read.input_tokens", "prompt_details.cache_read", "cacheReadInputTokens", "cachedInputTokens"),
+        *("cachedContentTokenCount", "cache_read_tokens", "input_cached_tokens"),
+    ),
+    "cache_write_tokens": (
+        *("cache_creation_input_tokens", "input_tokens_cache_write", "cache_write_input_tokens"),
+        *("cache_creation.input_tokens", "cache_write.input_tokens", "prompt_details.cache_write"),
+        *("cacheWriteInputTokens", "cache_write_tokens"),
+    ),
+    "reasoning_tokens": (
+        *("reasoning_tokens", "reasoning_output_tokens", "reasoning.output_tokens", "completion_details.reasoning"),
+        *("reasoningTokens", "thoughtsTokenCount", "output_reasoning_tokens"),
+    ),
 }
 
 
@@ -46,9 +60,9 @@ def reply_facts(response: Node) -> Json:
     """What a provider's response says about itself, as fields for `ModelCalls.add`."""
     response = response.lenient()
     return {
-        "served": response.first("model", "model_name", "model_version").text(),
+        "served": response.first("model", "model_name", "model_version", "modelVersion").text(),
         "fingerprint": response["system_fingerprint"].text(),
-        "usage": response.first("usage", "usage_metadata", "token_usage").value,
+        "usage": response.first("usage", "usage_metadata", "usageMetadata", "token_usage").value,
     }
 
 

@@ -1,120 +1,23 @@
-"""Turns a tree of timed spans into a transcript. OpenTelemetry, Langfuse and LangSmith all come down to this.
+"""Turns a tree of timed spans into a transcript. Every tracing format comes down to this.
 
 Tool spans at any depth are steps, in the order they started: a trace does not reliably say which agent is the
 top-level one. Without tool spans, the calls in the models' replies are the steps.
 """
 
 from collections import Counter
-from dataclasses import dataclass, field, fields
-from enum import Enum
 from typing import Any
 
 from viewer.files.jsonforms import canonical
 from viewer.files.jsontext import parse_embedded
-from viewer.formats.draft import Draft, optional_digest, section, stated
+from viewer.formats.draft import Draft, optional_digest, prompt_task, section, stated
 from viewer.formats.kit.model_calls import ModelCalls
-from viewer.formats.source import Node
-from viewer.formats.wire.chat import Call, Result, Said, add_text, add_words, messages_in, read_message, result_content
+from viewer.formats.kit.span_tree import Kind, Span, link, merge_doubled
+from viewer.formats.wire.chat import Call, Result, add_call, add_text, add_words, result_content
 from viewer.model.manifest import Json
 from viewer.text.times import nanoseconds, time_text
 
-
-class Kind(Enum):
-    MODEL = "model"
-    TOOL = "tool"
-    AGENT = "agent"
-    RETRIEVAL = "retrieval"
-    OTHER = "other"
-
-
-@dataclass(eq=False)
-class Span:
-    at: Node
-    id: str | None
-    parent: str | None
-    name: str
-    kind: Kind
-    # As the source wrote them.
-    start: Any = None
-    end: Any = None
-    # None where not recorded.
-    input: Any = None
-    output: Any = None
-    error: Any = None
-    call_id: str | None = None
-    requested: str | None = None
-    served: str | None = None
-    fingerprint: str | None = None
-    parameters: Json | None = None
-    tools: Any = None
-    usage: Any = None
-    cost: Any = None
-    above: "Span | None" = field(default=None, repr=False)
-
-    def messages(self, value: Any) -> list[Said]:
-        return [read_message(message) for message in messages_in(self.at.holding(value))]
-
-    def nearest(self, *kinds: Kind) -> "Span | None":
-        span = self.above
-        while span is not None and span.kind not in kinds:
-            span = span.above
-        return span
-
-    @property
-    def duration(self) -> float | None:
-        start, end = nanoseconds(self.start), nanoseconds(self.end)
-        return None if start is None or end is None else (end - start) / 1e9
-
-
-def link(spans: list[Span]) -> tuple[list[Span], list[tuple[Span, str]]]:
-    """The spans with their parents set and exact repeats dropped, and what is wrong with how they fit together."""
-    by_id: dict[str | None, Span] = {}
-    kept, faults = [], []
-    for span in spans:
-        first = by_id.setdefault(span.id, span) if span.id else span
-        if first is not span and canonical(first.at.value) == canonical(span.at.value):
-            span.at.remark(f"repeats the span {span.id} exactly, and is shown once")
-            continue
-        if first is not span:
-            faults.append((span, f"has the id of another span ({span.id}); both are shown"))
-        kept.append(span)
-    for span in kept:
-        parent = ancestor = by_id.get(span.parent) if span.parent else None
-        while ancestor is not None and ancestor is not span:
-            ancestor = ancestor.above
-        if ancestor is span:
-            faults.append((span, f"is its own ancestor ({span.id})"))
-        else:
-            span.above = parent
-    return kept, faults + _orphans(kept, by_id)
-
-
-def _orphans(spans: list[Span], by_id: dict[str | None, Span]) -> list[tuple[Span, str]]:
-    """One span for each lost parent of the agent's work. Exports often leave out parts of the plumbing around it."""
-    tops: dict[Span, None] = {}
-    for top in (span for span in spans if span.kind not in (Kind.OTHER, Kind.AGENT)):
-        while top.above is not None:
-            top = top.above
-        tops[top] = None
-    # A whole trace may hang from a span of the service that called it.
-    if len(tops) == 1 and (next(iter(tops)).kind in (Kind.OTHER, Kind.AGENT) or all(span.parent for span in spans)):
-        return []
-    lost = {top.parent: top for top in reversed(tops) if top.parent and top.parent not in by_id}
-    return [(top, f"has a parent that is not in the log ({parent})") for parent, top in lost.items()]
-
-
-def _merge_doubled_calls(spans: list[Span]) -> None:
-    """Two instrumentations can each report one model call, one inside the other. The inner one stands for both."""
-    inner: dict[Span, list[Span]] = {}
-    for span in spans:
-        outer = span.nearest(Kind.MODEL, Kind.TOOL, Kind.AGENT) if span.kind is Kind.MODEL else None
-        if outer is not None and outer.kind is Kind.MODEL:
-            inner.setdefault(outer, []).append(span)
-    for outer, calls in inner.items():
-        outer.kind = Kind.OTHER
-        for name in (item.name for item in fields(Span) if len(calls) == 1):
-            if getattr(calls[0], name) is None:
-                setattr(calls[0], name, getattr(outer, name))
+# What OpenInference writes in place of content that it was told to hide.
+_WITHHELD = "__REDACTED__"
 
 
 class Trace:
@@ -124,7 +27,9 @@ class Trace:
         self.spans, self._faults = link(spans)
         if not is_ordered:
             self.spans.sort(key=lambda span: nanoseconds(span.start) or 0)
-        _merge_doubled_calls(self.spans)
+        for source in dict.fromkeys(span.at.source for span in spans):
+            draft.uses(source)
+        self._doubles = merge_doubled(self.spans)
         self.root = next((span for span in self.spans if span.above is None), None)
         models = [span for span in self.spans if span.kind is Kind.MODEL]
         self._inputs = {span: span.messages(span.input) for span in models}
@@ -132,7 +37,12 @@ class Trace:
         self._results = {
             result.id: result for span in models for said in self._inputs[span] for result in said.results if result.id
         }
+        self._asked_ids = Counter(call.id for span in models for said in self._outputs[span] for call in said.calls)
         self._has_tool_spans = any(span.kind is Kind.TOOL for span in self.spans)
+        self._had_tool_spans = any(span.kind is Kind.TOOL and not span.is_new for span in self.spans)
+        # The calls in the replies, and the one that each tool span ran.
+        self._all_asked: list[Call] = []
+        self._all_run: list[Call | None] = []
         self._heard: Counter[bytes] = Counter()
         self._running: list[Span] = []
         # The calls of each agent's last reply that no span has run yet, with their batch.
@@ -143,7 +53,7 @@ class Trace:
         faults: dict[Span, list[str]] = {}
         for span, fault in self._faults:
             faults.setdefault(span, []).append(fault)
-        root = self.root
+        root, parents = self.root, {span.above for span in self.spans}
         is_wrapper = root is not None and root.kind in (Kind.AGENT, Kind.OTHER)
         if root and is_wrapper and not any(self._inputs.values()):
             add_text(self._draft, root.at.holding(None), "user", self.opening(), time=time_text(root.start))
@@ -153,10 +63,17 @@ class Trace:
                 span.at.fault(fault)
             if span.requested or span.served:
                 self.calls.declare(span.requested, span.parameters, span.served)
+            start = len(self._draft.events)
             if span.kind is Kind.MODEL:
                 self._add_model_call(span)
+                self._draft.mark_new(*self._draft.events[start:] if span.is_new else ())
             elif span.kind is Kind.TOOL:
                 self._start_tool(span)
+            elif span in self._doubles:
+                self._draft.mark_dropped(0 if span.is_new else 1)
+            # A span with others inside it groups them, whatever its type is called.
+            elif span.unknown_type and span not in parents:
+                self._draft.unread(span.at, span.unknown_type)
             elif span.kind is Kind.RETRIEVAL:
                 place = self._place(span)
                 self._draft.add("retrieval", span.at, index=span.name, query=span.input, documents=span.output, **place)
@@ -165,7 +82,16 @@ class Trace:
         self._finish_tools(None)
         if root and is_wrapper and not any(self._outputs.values()):
             said = [one.text for one in root.messages(root.output) if one.role == "agent" and one.text]
+            start = len(self._draft.events)
             add_text(self._draft, root.at, "agent", said[-1] if said else root.output, time=time_text(root.end))
+            self._draft.mark_new(*self._draft.events[start:] if root.is_new else ())
+        # Before these tool spans were known for such, the steps were the calls in the replies.
+        if (
+            self._has_tool_spans
+            and not self._had_tool_spans
+            and list(map(id, self._all_run)) != [id(call) for call in self._all_asked if not call.is_new]
+        ):
+            self._draft.mark_unmappable()
 
     def _place(self, span: Span, time: Any = None) -> Json:
         agent = span.nearest(Kind.AGENT)
@@ -200,10 +126,10 @@ class Trace:
             add_text(self._draft, span.at, "agent", span.output, time=time)
         calls, batch = [call for said in replies for call in said.calls], f"b{len(self._draft.events)}"
         self._asked[span.nearest(Kind.AGENT, Kind.TOOL)] = calls, batch
+        self._all_asked += [call._replace(is_new=True) for call in calls] if span.is_new else calls
         for call in () if self._has_tool_spans else calls:
             self._unanswered.append(call)
-            action = {"id": call.id, "name": call.name, "arguments": call.arguments, "batch": batch}
-            self._draft.add("action", span.at, **action, **self._place(span, span.end))
+            add_call(self._draft, call, span.at, batch=batch, **self._place(span, span.end))
 
     def _answer_from(self, results: list[Result], place: Json) -> None:
         for result in results:
@@ -227,6 +153,7 @@ class Trace:
         asked, batch = self._asked.get(owner, ([], ""))
         by_id = (call for call in asked if call.id and call.id == span.call_id)
         call = next(by_id, None) or next((call for call in asked if span.name.endswith(call.name)), None)
+        self._all_run.append(call)
         if call:
             asked.remove(call)
             span.call_id = span.call_id or call.id
@@ -237,18 +164,20 @@ class Trace:
             is_beside = any(other.nearest(Kind.AGENT, Kind.TOOL) is owner for other in self._running)
             batch = str(last["batch"]) if is_beside and last.get("batch") else f"b{len(self._draft.events)}"
         call_id, outer = span.call_id or span.id or f"call-{len(self._draft.events)}", span.nearest(Kind.TOOL)
-        self._draft.add(
+        action = self._draft.add(
             "action",
             span.at,
             id=call_id,
             name=span.name,
             arguments=parse_embedded(span.input),
             # Arguments that were not recorded must not pass for none.
-            truncated=span.input is None or None,
+            truncated=span.input in (None, _WITHHELD) or None,
             batch=batch,
             within=outer.name if outer else None,
             **self._place(span),
         )
+        if span.is_new and self._had_tool_spans:
+            self._draft.mark_new(action)
         span.call_id = call_id
         self._running.append(span)
 
@@ -260,11 +189,19 @@ class Trace:
         for span in sorted(ended, key=end_of):
             self._running.remove(span)
             output, told = _tool_output(span), self._results.get(span.call_id or "")
+            told_once = self._asked_ids[span.call_id] <= 1
             if span.output is None and told:
                 output = told.output
+            # A tool that returns its failure leaves its span looking sound, but the model is told.
+            span.error = span.error or (told.error if told and told_once else None)
             if output is not None or span.error is not None:
                 details = {"error": span.error, "duration": span.duration, "time": time_text(span.end)}
-                self._draft.add_result(span.at, output, span.name, id=span.call_id, **details)
+                self._draft.add_result(span.at, output, span.name, id=span.call_id, exit_code=span.exit_code, **details)
+
+    def task(self, prompt: Any, *context: Any, name: str | None = None, **more: Any) -> Json | None:
+        """It has no id if the prompt is missing or withheld, so that unrelated traces do not share one."""
+        task = prompt_task(None if _is_withheld(prompt) else prompt, *context, name=name, **more) or {}
+        return task if "id" in task else stated({"name": (self.root and self.root.name) or None}) | task or None
 
     def opening(self) -> Any:
         """The first user message, or failing that the input of the trace."""
@@ -299,4 +236,12 @@ def _tool_output(span: Span) -> Any:
         if len(results) == 1 and results[0].id:
             span.error = span.error or results[0].error
             return results[0].output
+    # An MCP server reports a failure inside its result.
+    result = parse_embedded(span.output) if "isError" in str(span.output)[-200:] else span.output
+    if isinstance(result, dict) and result.get("isError") is True:
+        span.error = span.error or True
     return result_content(span.output)
+
+
+def _is_withheld(prompt: Any) -> bool:
+    return _WITHHELD in (prompt if isinstance(prompt, str) else repr(prompt))

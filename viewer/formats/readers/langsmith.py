@@ -3,60 +3,102 @@
 from collections.abc import Iterator
 from typing import Any
 
-from viewer.formats.draft import Draft, prompt_task, section
+from viewer.files.jsontext import parse_embedded
+from viewer.formats.draft import Draft, section, stated
 from viewer.formats.kit.model_calls import reply_facts
-from viewer.formats.kit.trace import Kind, Span, Trace
+from viewer.formats.kit.pieces import Pages, each_trace, note_piece, together
+from viewer.formats.kit.span_tree import Kind, Span
+from viewer.formats.kit.trace import Trace
 from viewer.formats.reader import Reader
 from viewer.formats.source import Node, Source
 from viewer.formats.wire.chat import messages_in
 from viewer.formats.wire.settings import sampling
 from viewer.model.manifest import Json
+from viewer.text import count
 
-_KINDS = {"llm": Kind.MODEL, "tool": Kind.TOOL, "retriever": Kind.RETRIEVAL}
+_KINDS = {
+    "llm": Kind.MODEL,
+    "tool": Kind.TOOL,
+    "retriever": Kind.RETRIEVAL,
+    **dict.fromkeys(("chain", "prompt", "parser", "embedding"), Kind.OTHER),
+}
+_LISTS = ("post", "runs", "patch")
+# A table's export gives these as JSON text.
+_NESTED = ("inputs", "outputs", "extra", "token_usage", "custom_metadata", "child_run_ids")
 
 
-def _records(entry: Node) -> Iterator[tuple[Node, bool]]:
-    """Each record, and whether it is a patch."""
-    if entry.has("dotted_order") or entry.has("trace_id", "run_type") or entry.has("operation", "id"):
-        yield entry, entry["operation"].value == "patch"
-        for child in entry["child_runs"]:
-            yield from _records(child)
-    elif isinstance(entry.value, dict):
-        for key in ("post", "runs", "patch"):
+def _is_record(entry: Node) -> bool:
+    return entry.has("dotted_order") or entry.has("trace_id", "run_type") or entry.has("operation", "id")
+
+
+def _entries(entry: Node, is_patch: bool = False) -> Iterator[tuple[Node, bool]]:
+    """Each value that should be a record, and whether it is a patch."""
+    if not _is_record(entry) and any(map(entry.has, _LISTS)):
+        for key in _LISTS:
             for item in entry[key].each():
-                yield from ((record, is_patch or key == "patch") for record, is_patch in _records(item))
+                yield from _entries(item, key == "patch")
+        return
+    yield entry, is_patch or entry.lenient()["operation"].value == "patch"
+    for child in entry["child_runs"] if _is_record(entry) else ():
+        yield from _entries(child, is_patch)
 
 
 def recognises(source: Source) -> bool:
     def is_ours(entry: Node) -> bool:
-        return any(one.has("trace_id", "dotted_order") or one.has("trace_id", "run_type") for one, _ in _records(entry))
+        return any(one.has("trace_id", "dotted_order") or one.has("trace_id", "run_type") for one, _ in _entries(entry))
 
     return source.holds(is_ours)
 
 
-def read(source: Source) -> Iterator[Draft]:
-    records = [pair for entry in source.entries() for pair in _records(entry)]
-    merged = [(record, record.without()) for record, is_patch in records if not is_patch]
-    posts = {record[key].name(): fields for record, fields in merged for key in ("id", "dotted_order")}
-    posts.pop(None, None)
-    orphans = set()
-    for patch in (record for record, is_patch in records if is_patch):
-        fields = posts.get(patch["id"].name()) or posts.get(patch["dotted_order"].name())
-        if fields is None:
-            merged.append((patch, patch.without()))
-            orphans.add(id(patch))
+def _fields(record: Node) -> Json:
+    """A record's fields under the API's names, whichever export it is from."""
+    fields = record.without()
+    fields |= {key: parse_embedded(fields[key]) for key in _NESTED if key in fields}
+    if "custom_metadata" in fields:
+        fields.setdefault("extra", {"metadata": fields["custom_metadata"]})
+    return stated({"id": fields.get("run_id")}) | fields
+
+
+def _traces(sources: list[Source]) -> dict[str | None, list[tuple[Node, Node]]]:
+    """Each trace's records, with the fields that they have once their patches are merged in."""
+    pages = Pages()
+    posts: list[tuple[Node, Json]] = []
+    patches: list[tuple[Node, Json]] = []
+    for entry in (entry for source in sources for entry in source.entries()):
+        if entry.has("runs", "cursors"):
+            pages.add(entry, entry.lenient()["cursors"]["next"].value)
+        for record, is_patch in _entries(entry):
+            if _is_record(record):
+                (patches if is_patch else posts).append((record, _fields(record)))
+                loose = record.lenient()
+                note_piece(
+                    record, loose["trace_id"].name(), (is_patch, loose.first("id", "run_id", "dotted_order").value)
+                )
+            else:
+                record.stray()
+    pages.report()
+    known = {record.holding(fields)[key].name(): fields for record, fields in posts for key in ("id", "dotted_order")}
+    known.pop(None, None)
+    for patch, changes in patches:
+        if fields := known.get(patch["id"].name()) or known.get(patch["dotted_order"].name()):
+            fields |= {key: value for key, value in changes.items() if value != {} or key not in fields}
         else:
-            fields |= {key: value for key, value in patch.without().items() if value != {} or key not in fields}
+            posts.append((patch, changes | {"is_only_patched": True}))
     traces: dict[str | None, list[tuple[Node, Node]]] = {}
-    for record, fields in merged:
+    for record, fields in posts:
         traces.setdefault(record["trace_id"].name(), []).append((record, record.holding(fields)))
-    faults = list(source.log.unclaimed)
-    for trace_id, members in traces.items():
-        source.log.unclaimed = list(faults)
-        for record, _ in members:
-            if id(record) in orphans:
-                record.fault("updates a span whose start is not in the log")
-        draft = Draft(source, source.location.stem + (f" · {str(trace_id)[-8:]}" if len(traces) > 1 else ""))
+    return traces
+
+
+def _read_all(sources: list[Source]) -> Iterator[Draft]:
+    traces = _traces(sources)
+    for trace_id, members in each_trace(sources[0].log, traces):
+        first = members[0][0].source
+        draft = Draft(first, first.location.stem + (f" · {str(trace_id)[-8:]}" if len(traces) > 1 else ""))
+        for source in sources:
+            if trace_id in source.pieces:
+                draft.uses(source)
+        _report_missing(members)
         is_ordered = all(fields["dotted_order"].text() for _, fields in members)
         members.sort(key=lambda member: member[1]["dotted_order"].text() or "")
         trace = Trace(draft, [_span(*member) for member in members], is_ordered)
@@ -66,25 +108,41 @@ def read(source: Source) -> Iterator[Draft]:
         yield draft
 
 
+def _report_missing(members: list[tuple[Node, Node]]) -> None:
+    held = {fields["id"].name() for _, fields in members}
+    for record, fields in members:
+        if fields["is_only_patched"]:
+            record.fault("updates a span whose start is not in the log")
+        children = {child.name() for key in ("child_run_ids", "direct_child_run_ids") for child in fields[key]}
+        if missing := children - held:
+            held |= missing
+            record.fault(
+                f"lists {count(len(missing), 'span')} that the log lacks; export the trace with its child runs"
+            )
+
+
 def _unwrapped(payload: Node, key: str) -> Any:
     """A payload that is not an object is stored as one with a single key."""
     return payload[key].value if list(payload.object() or ()) == [key] else payload.value
 
 
 def _span(record: Node, fields: Node) -> Span:
-    kind, extra = _KINDS.get(str(fields["run_type"].value).lower(), Kind.OTHER), fields["extra"]
+    named, extra = fields["run_type"].text(), fields["extra"]
+    kind = _KINDS.get(str(named).lower(), Kind.OTHER)
     span = Span(
         record,
         fields["id"].name(),
-        fields["parent_run_id"].name(),
+        fields["parent_run_id"].name() or None,
         record["name"].text() or fields["name"].text() or "",
         kind,
         fields["start_time"].value,
         fields["end_time"].value,
         fields["inputs"].value,
         fields["outputs"].value,
-        fields["error"].value or None,
+        fields["error"].value or ("error" if fields["status"].value == "error" else None),
         extra["tool_call_id"].text(),
+        unknown_type=None if str(named).lower() in _KINDS else named,
+        is_new=kind is not Kind.TOOL and isinstance(record.get("outputs"), str),
     )
     if kind is Kind.TOOL:
         span.input, span.output = _unwrapped(fields["inputs"], "input"), _unwrapped(fields["outputs"], "output")
@@ -100,6 +158,7 @@ def _span(record: Node, fields: Node) -> Span:
         places = (outputs, outputs["llm_output"], *(one["response_metadata"] for one in replies), *replies, fields)
         for name in ("served", "fingerprint", "usage"):
             setattr(span, name, next(filter(None, (reply_facts(place)[name] for place in places)), None))
+        span.usage = span.usage or {key: fields[key].value for key in ("prompt_tokens", "completion_tokens")}
         span.cost = fields["total_cost"].number()
         # A chat model's input is a batch of one conversation.
         batch = fields["inputs"]["messages"].each()
@@ -121,7 +180,7 @@ def _manifest(trace: Trace, trace_id: str | None, root: Node) -> Json:
         agent={"name": name},
         source={"project": root.first("session_name", "session_id").value, "thread": metadata["thread_id"].value},
         run_id=trace_id,
-        task=prompt_task(said, rest, name=name) if said else prompt_task(inputs.value, name=name),
+        task=trace.task(*((said, rest) if said else (inputs.value,)), name=name),
         environment=section(
             repository=section(
                 commit=revision and revision.removesuffix("-dirty"),
@@ -136,4 +195,11 @@ def _manifest(trace: Trace, trace_id: str | None, root: Node) -> Json:
     )
 
 
-READER = Reader("langsmith", "LangSmith trace", recognises, read)
+READER = Reader(
+    "langsmith",
+    "LangSmith trace",
+    recognises,
+    lambda source: _read_all([source]),
+    version="2",
+    folders=together(_read_all),
+)

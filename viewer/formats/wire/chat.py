@@ -1,5 +1,6 @@
-"""Chat messages, which most formats embed: OpenAI chat and Responses, Anthropic, Gemini, LangChain and GenAI parts."""
+"""Chat messages, which most formats embed: OpenAI, Anthropic, Gemini, Bedrock Converse, LangChain and GenAI parts."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -18,6 +19,17 @@ _RESULT_TYPES = (
     *(f"{kind}_output" for kind in (*_CALL_TYPES[3:], *_CLIENT_CALL_TYPES)),
 )
 _REASONING_TYPES = ("thinking", "reasoning", "redacted_thinking")
+# Gemini and Converse tell a part by its one key, and not by a `type`.
+_CALL_KEYS = ("function_call", "functionCall", "toolUse")
+_RESULT_KEYS = ("function_response", "functionResponse", "toolResult")
+_HOSTED_KEYS = ("executableCode", "executable_code", "codeExecutionResult", "code_execution_result")
+_MARKER_KEYS = frozenset({"cachePoint", "thoughtSignature", "thought_signature", "thought"})
+# Parts that are content, and so cannot hold a call.
+_CONTENT = re.compile(
+    r"text|image|audio|video|document|file|refusal|blob|ur[il]|data|source|citation|search_?result|guard|json"
+    r"|compaction|fallback|container_upload|item_reference|step-start",
+    re.IGNORECASE,
+)
 _CHAT_ROLES = ("system", "user", "assistant", "tool")
 _OTHER_LAYOUTS = frozenset(
     {
@@ -33,6 +45,10 @@ class Call(NamedTuple):
     id: str | None
     name: str
     arguments: Any
+    # False if a person or a policy refused it.
+    accepted: bool | None = None
+    # The first version of the readers did not know this layout for a call.
+    is_new: bool = False
 
 
 class Result(NamedTuple):
@@ -55,6 +71,8 @@ class Said:
     results: list[Result] = field(default_factory=list)
     # What the provider ran for the model, such as web search. These are not the agent's steps.
     hosted: list[Node] = field(default_factory=list)
+    # Parts of a reply that are of no known type, and may be calls.
+    unread: list[Node] = field(default_factory=list)
 
     @property
     def text(self) -> Any:
@@ -71,6 +89,8 @@ def is_message(node: Node) -> bool:
         return False
     if isinstance(value.get("role"), str):
         return not value.keys().isdisjoint(("content", "parts", "tool_calls", "function_call", "contents"))
+    if value.get("kind") in ("request", "response") and isinstance(parts := value.get("parts"), list):
+        return any(isinstance(part, dict) and "part_kind" in part for part in parts)
     if value.get("lc") is not None:
         return isinstance(value.get("kwargs"), dict) and "content" in value["kwargs"]
     kind = value.get("type")
@@ -153,9 +173,9 @@ def _read_any_message(message: Node) -> Said:
 
 def _kind(part: Node) -> str | None:
     fields = part.value if isinstance(part.value, dict) else {}
-    if fields.get("function_response") is not None or fields.get("functionResponse") is not None:
+    if any(map(fields.get, _RESULT_KEYS)):
         return "tool_result"
-    if fields.get("function_call") is not None or fields.get("functionCall") is not None:
+    if any(map(fields.get, _CALL_KEYS)):
         return "tool_call"
     return fields["type"] if isinstance(fields.get("type"), str) else None
 
@@ -169,18 +189,31 @@ def _read_part(said: Said, part: Node) -> None:
     if kind in _TEXT_TYPES and text is not None:
         (said.reasoning if loose["thought"].value else said.parts).extend(filter(None, [text]))
     elif kind in _REASONING_TYPES:
-        if not loose["redacted"].value:
-            thoughts = loose.first("thinking", "reasoning", "text", "content").each() or loose["summary"].each()
-            said.reasoning += filter(None, (thought.text() or thought["text"].text() for thought in thoughts))
+        thoughts = [] if loose["redacted"].value else loose.first("thinking", "reasoning", "text", "content").each()
+        thoughts = thoughts or loose["summary"].each()
+        said.reasoning += filter(None, (thought.text() or thought["text"].text() for thought in thoughts))
     elif kind in (*_CALL_TYPES, *_CLIENT_CALL_TYPES) and not part.has("tool_type"):
-        inner = part.first("function_call", "functionCall")
-        said.calls += filter(None, [_read_call(inner or part)])
+        if call := _read_call(part.first(*_CALL_KEYS) or part):
+            said.calls.append(call._replace(is_new=True) if part.has("toolUse") else call)
     elif kind in _RESULT_TYPES:
-        said.results.append(_read_result(part.first("function_response", "functionResponse") or part))
+        said.results.append(_read_result(part.first(*_RESULT_KEYS) or part))
     elif kind and (kind.endswith(("_call", "_output", "tool_use", "tool_result")) or kind.startswith("mcp_")):
         said.hosted.append(part)
-    else:
+    elif kind == "function" and said.role == "agent" and loose["function"].has("name"):
+        said.calls += [call._replace(is_new=True) for call in [_read_call(part)] if call]
+    elif kind is None and loose.first(*_HOSTED_KEYS):
+        said.hosted.append(part)
+    elif kind is None and part.has("reasoningContent"):
+        said.reasoning += filter(None, [loose["reasoningContent"]["reasoningText"]["text"].text()])
+    elif kind or not _MARKER_KEYS.issuperset(loose.without()):
         said.parts.append(part.value)
+        if said.role == "agent" and not _CONTENT.search(part_type(part) or ""):
+            said.unread.append(part)
+
+
+def part_type(part: Node) -> str | None:
+    loose = part.lenient()
+    return loose.first("type", "part_kind").text() or next(iter(loose.without(*_MARKER_KEYS)), None)
 
 
 def _identifier(node: Node) -> str | None:
@@ -201,17 +234,24 @@ def _read_call(call: Node) -> Call | None:
     if not name and tool is None and not call.is_broken:
         call.fault("is a tool call without a name")
     arguments = body.first("arguments", "args", "input", "action", "operation", "tool.args").value
-    call_id = _identifier(call.first("call_id", "id", "toolCallId"))
+    call_id = _identifier(call.first("call_id", "id", "toolCallId", "toolUseId"))
     return None if tool is None else Call(call, call_id, tool, parse_embedded(arguments))
 
 
 def _read_result(result: Node) -> Result:
+    loose = result.lenient()
+    output = loose.first("content", "output", "response", "result")
+    has_failed = loose.first("is_error", "isError").value or loose["status"].value in ("error", "failed")
+    # Gemini reports a failure inside the response, and the Vercel AI SDK by the type of the output.
+    error = loose["response"]["error"].value or has_failed or None
+    if loose["type"].value == "tool-result" and output.has("type", "value"):
+        error, output = error or str(output["type"].value).startswith("error") or None, output["value"]
     return Result(
         result,
-        _identifier(result.first("tool_use_id", "call_id", "toolCallId", "tool_call_id", "id")),
-        result.lenient().first("name", "toolName").text(),
-        result_content(result.first("content", "output", "response", "result").value),
-        result["is_error"].value or None,
+        _identifier(result.first("tool_use_id", "call_id", "toolCallId", "tool_call_id", "toolUseId", "id")),
+        loose.first("name", "toolName").text(),
+        block_content(output.value) if result.has("toolUseId") else result_content(output.value),
+        error,
     )
 
 
@@ -220,6 +260,13 @@ def result_content(content: Any) -> Any:
     block = content[0] if isinstance(content, list) and len(content) == 1 else content
     is_text = isinstance(block, dict) and block.get("type") in _TEXT_TYPES[1:] and isinstance(block.get("text"), str)
     return block["text"] if is_text else content
+
+
+def block_content(content: Any) -> Any:
+    """The same for Converse, whose blocks have no type."""
+    block = content[0] if isinstance(content, list) and len(content) == 1 else None
+    is_plain = isinstance(block, dict) and list(block) in (["text"], ["json"])
+    return next(iter(block.values())) if block and is_plain else result_content(content)
 
 
 def add_message(draft: Draft, message: Node, batch: str | None = None, **place: Any) -> Said:
@@ -235,16 +282,25 @@ def add_said(draft: Draft, said: Said, batch: str | None = None, **place: Any) -
     add_words(draft, said, **place)
     batch = batch or batch_for(draft, said.at, place.get("parent"))
     for call in said.calls:
-        draft.add("action", call.at, id=call.id, name=call.name, arguments=call.arguments, batch=batch, **place)
+        add_call(draft, call, call.at, batch=batch, **place)
+
+
+def add_call(draft: Draft, call: Call, at: Node, **fields: Any) -> None:
+    named = {"id": call.id, "name": call.name, "arguments": call.arguments, "accepted": call.accepted}
+    action = draft.add("action", at, **named | fields)
+    if call.is_new:
+        draft.mark_new(action)
 
 
 def add_words(draft: Draft, said: Said, **place: Any) -> None:
     if said.reasoning:
         add_text(draft, said.at, "reasoning", "\n".join(said.reasoning), **place)
     for hosted in said.hosted:
-        draft.add("hosted_tool", hosted, kind=hosted["type"].value, content=hosted.without(*_VOLATILE), **place)
+        draft.add("hosted_tool", hosted, kind=part_type(hosted), content=hosted.without(*_VOLATILE), **place)
     if said.parts:
         add_text(draft, said.at, said.role, said.text, **place)
+    for part in said.unread:
+        draft.unread(part, part_type(part), parent=place.get("parent"))
 
 
 def add_text(draft: Draft, at: Node, role: str | None, text: Any, **fields: Any) -> None:

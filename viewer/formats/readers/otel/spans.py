@@ -1,213 +1,166 @@
-"""OpenTelemetry traces under the GenAI or the OpenInference conventions. One trace id is a run."""
+"""OpenTelemetry traces, with the log records that hold their messages. One trace id is a run."""
 
+import re
 from collections.abc import Iterator
-from typing import Any
 
-from viewer.files.jsontext import parse_embedded
-from viewer.formats.draft import Draft, prompt_task, section, stated
-from viewer.formats.kit.trace import Kind, Span, Trace
-from viewer.formats.reader import Reader
-from viewer.formats.readers.otel.containers import RawSpan, is_container, spans_in
-from viewer.formats.source import Source
-from viewer.formats.wire.settings import sampling
+from viewer.errors import TrajscopeError
+from viewer.formats.draft import Draft, section
+from viewer.formats.kit.pieces import Pages, each_trace, note_piece, together
+from viewer.formats.kit.span_tree import Kind, Span
+from viewer.formats.kit.trace import Trace
+from viewer.formats.reader import HEAD_BYTES, Reader
+from viewer.formats.readers.otel.containers import Record, is_container, records_in
+from viewer.formats.readers.otel.conventions import CONTENT_EVENTS, described, text_in
+from viewer.formats.readers.otel.records import Event, RawSpan, ids_of, read_log, read_span
+from viewer.formats.source import Source, record_type
 from viewer.model.manifest import Json
 
-_KINDS = {
-    **dict.fromkeys(("chat", "text_completion", "generate_content", "call_llm", "completion", "llm"), Kind.MODEL),
-    **dict.fromkeys(("execute_tool", "tool"), Kind.TOOL),
-    **dict.fromkeys(("invoke_agent", "agent"), Kind.AGENT),
-    **dict.fromkeys(("retrieval", "retriever"), Kind.RETRIEVAL),
+# An export request opens with a batch, and that with a resource or a scope. The collector puts a length in front.
+_PROTOBUF = rb"\n[\x80-\xff]{0,4}[^\x80-\xff][\n\x12].*?(service\.name|\n\x10.{16}\x12\x08)"
+_REFUSED = {
+    re.compile(rb"(\0...)?" + _PROTOBUF, re.DOTALL): (
+        "is OTLP as protobuf, which is not read; export it as OTLP/JSON, the collector's file exporter's default"
+    ),
+    re.compile(rb"\0...\x28\xb5\x2f\xfd", re.DOTALL): (
+        "holds the OpenTelemetry collector's zstd messages, which are not read; "
+        "run its file exporter with `format: json` and no `compression`"
+    ),
+    re.compile(rb"[^{\[\n]*\bcontext\.trace_id\b"): (
+        'is a Phoenix export as CSV, which is not read; save it with to_json(orient="records", lines=True)'
+    ),
 }
-_GROUPING_KINDS = ("chain", "task", "workflow", "guardrail", "evaluator")
-_KIND_KEYS = ("openinference.span.kind", "gen_ai.operation.name", "traceloop.span.kind", "llm.request.type")
-_TOOL_NAME = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.entity.name")
-_CALL_ID = ("gen_ai.tool.call.id", "tool.id", "tool_call.id", "ai.toolCall.id")
-_ARGUMENTS = (
-    *("gen_ai.tool.call.arguments", "gen_ai.tool.args", "gcp.vertex.agent.tool_call_args", "tool_arguments"),
-    *("ai.toolCall.args", "gen_ai.tool.input", "input.value", "traceloop.entity.input"),
+_LISTED_MODEL = (
+    *("gen_ai.request.model", "llm.request.model_name", "llm.model_name"),
+    *("gen_ai.response.model", "llm.response.model_name"),
 )
-_RESULT = (
-    *("gen_ai.tool.call.result", "gen_ai.output", "gcp.vertex.agent.tool_response", "tool_response"),
-    *("ai.toolCall.result", "gen_ai.tool.output", "output.value", "traceloop.entity.output"),
-)
-_FINGERPRINT = (
-    *("openai.response.system_fingerprint", "gen_ai.openai.response.system_fingerprint"),
-    "gen_ai.openai.system_fingerprint",
-)
-_MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
-_WRAPPERS = ("message", "tool_call", "message_content", "tool", "document")
+# Events that judge or describe the work, and are none of it.
+_BOOKKEEPING = re.compile(r"exception|gen_ai\.evaluation\.result|session\.\w+|feature_flag.*")
+
+
+def _refusal(head: bytes) -> str | None:
+    is_json = head.lstrip()[:1] in (b"{", b"[") and b"\x12" not in head
+    return None if is_json else next((why for mark, why in _REFUSED.items() if mark.match(head)), None)
 
 
 def recognises(source: Source) -> bool:
-    return source.holds(is_container)
+    return bool(_refusal(source.data[:HEAD_BYTES])) or source.holds(is_container)
 
 
 def read(source: Source) -> Iterator[Draft]:
-    traces: dict[str | None, list[RawSpan]] = {}
-    for entry in source.entries():
-        for span in spans_in(entry):
-            if span.trace:
-                traces.setdefault(span.trace, []).append(span)
-            elif not span.at.is_broken:
-                span.at.fault("is a span without a trace id")
-    # Any trace may have had spans where the file is at fault.
-    faults = list(source.log.unclaimed)
-    for trace_id, spans in traces.items():
-        source.log.unclaimed = list(faults)
-        draft = Draft(source, source.location.stem + (f" · {str(trace_id)[:8]}" if len(traces) > 1 else ""))
-        trace = Trace(draft, list(map(_span, spans)))
-        trace.add()
-        draft.manifest = _manifest(trace, trace_id, spans)
-        yield draft
+    if refusal := _refusal(source.data[:HEAD_BYTES]):
+        raise TrajscopeError(refusal, str(source.location))
+    return _read_all([source])
 
 
-def _first(attributes: Json, *keys: str) -> Any:
-    return next((attributes[key] for key in keys if attributes.get(key) is not None), None)
+def _read_all(sources: list[Source]) -> Iterator[Draft]:
+    traces = _traces(sources)
+    for trace_id, records in each_trace(sources[0].log, traces):
+        first = records[0].at.source
+        draft = Draft(first, first.location.stem + (f" · {str(trace_id)[:8]}" if len(traces) > 1 else ""))
+        for source in dict.fromkeys(record.at.source for record in records):
+            draft.uses(source)
+        yield _run(draft, trace_id, records)
 
 
-def _text(attributes: Json, *keys: str) -> str | None:
-    value = _first(attributes, *keys)
-    return value if isinstance(value, str) and value else None
+def _traces(sources: list[Source]) -> dict[str | None, list[Record]]:
+    traces: dict[str | None, list[Record]] = {}
+    pages = Pages()
+    for record in (record for source in sources for entry in source.stream() for record in records_in(entry, pages)):
+        at = record.at
+        trace_id, span_id = ids_of(at)
+        if record.is_log:
+            name = read_log(at).name
+            if name is None or _BOOKKEEPING.fullmatch(name):
+                continue
+            if not trace_id:
+                at.stray(name)
+                continue
+        if trace_id:
+            traces.setdefault(trace_id, []).append(record)
+            note_piece(at, trace_id, at.value if record.is_log else span_id)
+        elif record_type(at):
+            at.stray()
+        elif not at.is_broken:
+            at.fault("is a span without a trace id")
+    pages.report()
+    return traces
 
 
-def _below(attributes: Json, prefix: str) -> Json:
-    return {key[len(prefix) :]: value for key, value in attributes.items() if key.startswith(prefix)}
-
-
-def _numbered(attributes: Json, name: str) -> Any:
-    """The list that `name.0.role`, `name.1.role` and so on spell, or `name` itself."""
-    tree: Json = {}
-    for key, value in _below(attributes, name + ".").items():
-        *path, last = [part for part in key.split(".")[:20] if part not in _WRAPPERS] or [key]
-        branch = tree
-        for part in path:
-            branch = branch[part] if isinstance(branch.get(part), dict) else branch.setdefault(part, {})
-            if not isinstance(branch, dict):
-                break
+def _run(draft: Draft, trace_id: str | None, records: list[Record]) -> Draft:
+    logged: dict[str | None, list[tuple[Record, Event]]] = {}
+    unread = []
+    for record in (record for record in records if record.is_log):
+        event = read_log(record.at)
+        if event.name in CONTENT_EVENTS:
+            logged.setdefault(ids_of(record.at)[1], []).append((record, event))
         else:
-            branch[last] = value
-    items = _as_lists({key: value for key, value in tree.items() if key.isdecimal()})
-    return items or parse_embedded(attributes.get(name))
+            unread.append((record.at, event.name))
+    spans: dict[Span, tuple[Record, str | None]] = {}
+    for record in (record for record in records if not record.is_log):
+        raw = read_span(record.at)
+        if events := [event for _, event in logged.pop(raw.id, ())]:
+            raw = raw._replace(events=[*raw.events, *events], is_new=True)
+        named = text_in(raw.attributes, "otel.scope.name"), text_in(raw.attributes, "otel.scope.version")
+        record = record if record.scope[0] else record._replace(scope=named)
+        spans[described(raw)] = record, text_in(raw.attributes, *_LISTED_MODEL)
+    for span_id, found in logged.items():
+        spans[described(_span_of_logs(span_id, found))] = found[0][0], None
+    trace = Trace(draft, list(spans))
+    trace.add()
+    for at, name in unread:
+        draft.unread(at, name)
+    draft.manifest = _manifest(trace, trace_id, spans)
+    return draft
 
 
-def _as_lists(tree: Any) -> Any:
-    if not isinstance(tree, dict):
-        return tree
-    if tree and all(key.isdecimal() for key in tree):
-        return [_as_lists(tree[key]) for key in sorted(tree, key=lambda key: (len(key), key))]
-    return {key: _as_lists(value) for key, value in tree.items()}
+def _span_of_logs(span_id: str | None, found: list[tuple[Record, Event]]) -> RawSpan:
+    """The model call that log records tell of, where its span is missing."""
+    at = found[0][0].at
+    at.fault(f"belongs to a span that is not in the log ({span_id}); open the traces together with the logs")
+    time = at.first("timeUnixNano", "time_unix_nano", "observedTimeUnixNano").value
+    attributes, events = {"gen_ai.operation.name": "chat"}, [event for _, event in found]
+    return RawSpan(at, span_id, None, "", time, None, attributes, events, None, is_new=True)
 
 
-def _kind(attributes: Json) -> Kind:
-    named = [str(attributes[key]).strip().lower() for key in _KIND_KEYS if attributes.get(key)]
-    if known := next((_KINDS[name] for name in named if name in _KINDS), None):
-        return known
-    # A step must not vanish because a vendor has its own word for running a tool.
-    if _text(attributes, *_TOOL_NAME[:3]) and not any(name in _GROUPING_KINDS for name in named):
-        return Kind.TOOL
-    if named:
-        return Kind.OTHER
-    return Kind.MODEL if _text(attributes, "gen_ai.request.model", "gen_ai.response.model") else Kind.OTHER
-
-
-def _span(raw: RawSpan) -> Span:
-    attributes, kind = raw.attributes, _kind(raw.attributes)
-    span = Span(raw.at, raw.id, raw.parent, raw.name, kind, raw.start, raw.end, error=raw.error)
-    if kind is Kind.TOOL:
-        span.name = _text(attributes, *_TOOL_NAME) or raw.name.removeprefix("execute_tool ")
-        span.call_id = _text(attributes, *_CALL_ID)
-        span.input, span.output = _first(attributes, *_ARGUMENTS), _first(attributes, *_RESULT)
-        return span
-    if kind is Kind.AGENT:
-        span.name = _text(attributes, "gen_ai.agent.name", "agent.name") or raw.name
-    span.input, span.output = _input(raw), _output(raw)
-    invocation = parse_embedded(attributes.get("llm.invocation_parameters"))
-    invocation = invocation if isinstance(invocation, dict) else {}
-    if kind in (Kind.MODEL, Kind.AGENT):
-        named = _text(attributes, "llm.model_name")
-        span.requested = _text(attributes, "gen_ai.request.model") or _text(invocation, "model", "model_name")
-        # OpenInference overwrites the model's name with the served one when the reply states it.
-        span.served = _text(attributes, "gen_ai.response.model") or (named if named != span.requested else None)
-        span.parameters = sampling(invocation, _below(attributes, "gen_ai.request."))
-    span.fingerprint = _text(attributes, *_FINGERPRINT)
-    span.tools = _tools(attributes) or invocation.get("tools")
-    span.usage = _below(attributes, "llm.token_count.") | _below(attributes, "gen_ai.usage.")
-    span.usage |= stated({"cached_tokens": _first(span.usage, "cache_read.input_tokens", "prompt_details.cache_read")})
-    span.cost = _first(attributes, "gen_ai.usage.cost", "llm.cost.total")
-    return span
-
-
-def _first_list(attributes: Json, *names: str) -> Any:
-    return next(filter(None, (_numbered(attributes, name) for name in names)), None)
-
-
-def _input(raw: RawSpan) -> Any:
-    attributes = raw.attributes
-    from_events = [
-        {"role": _MESSAGE_EVENTS[name]} | {key: parse_embedded(value) for key, value in fields.items()}
-        for name, fields in raw.events
-        if name in _MESSAGE_EVENTS
-    ]
-    attributes = {key: value for _, fields in raw.events for key, value in fields.items()} | attributes
-    messages = _first_list(attributes, "gen_ai.input.messages", "llm.input_messages", "gen_ai.prompt") or from_events
-    system = parse_embedded(attributes.get("gen_ai.system_instructions"))
-    if system and isinstance(messages, list):
-        return [{"role": "system", "parts": system}, *messages]
-    others = ("gcp.vertex.agent.llm_request", "ai.prompt.messages", "gen_ai.retrieval.query.text", "input.value")
-    return messages or parse_embedded(_first(attributes, *others))
-
-
-def _output(raw: RawSpan) -> Any:
-    attributes = {key: value for _, fields in raw.events for key, value in fields.items()} | raw.attributes
-    names = ("gen_ai.output.messages", "llm.output_messages", "gen_ai.completion", "retrieval.documents")
-    if messages := _first_list(attributes, *names, "gen_ai.retrieval.documents"):
-        return messages
-    for name, fields in raw.events:
-        if name == "gen_ai.choice":
-            reply = parse_embedded(fields.get("message"))
-            return [{"role": "assistant"} | (reply if isinstance(reply, dict) else {"content": reply})]
-    output = _first(attributes, "gcp.vertex.agent.llm_response", "gen_ai.output", "ai.response.text", "output.value")
-    parsed = parse_embedded(output)
-    if isinstance(parsed, list) and parsed and all(isinstance(one, dict) and "tool.name" in one for one in parsed):
-        return [{"role": "assistant", "tool_calls": parsed}]
-    return parsed
-
-
-def _tools(attributes: Json) -> Any:
-    tools = _first_list(attributes, "gen_ai.tool.definitions", "llm.tools", "llm.request.functions")
-    if not isinstance(tools, list):
-        return None
-    return [parse_embedded(tool.get("json_schema", tool) if isinstance(tool, dict) else tool) for tool in tools]
-
-
-def _manifest(trace: Trace, trace_id: str | None, spans: list[RawSpan]) -> Json:
+def _manifest(trace: Trace, trace_id: str | None, spans: dict[Span, tuple[Record, str | None]]) -> Json:
     # A trace can cross services; the agent's is the one that made the calls.
-    by_node = {id(raw.at): raw for raw in spans}
-    own = [by_node[id(span.at)] for span in trace.spans if span.kind is not Kind.OTHER] or spans
-    resource = own[0].resource
-    packages = {name: version for name, version in sorted({raw.scope for raw in own}, key=str) if name and version}
-    if version := _text(resource, "telemetry.sdk.version"):
-        packages[_text(resource, "telemetry.sdk.name") or "opentelemetry"] = version
+    own = [spans[span] for span in trace.spans if span.kind is not Kind.OTHER] or list(spans.values())
+    resource = own[0][0].resource
+    scopes = sorted({record.scope for record, _ in own}, key=str)
+    packages = {name: version for name, version in scopes if name and version}
+    if version := text_in(resource, "telemetry.sdk.version"):
+        packages[text_in(resource, "telemetry.sdk.name") or "opentelemetry"] = version
     is_python = "python" in str(resource.get("process.runtime.name")).lower()
-    listed = (_text(raw.attributes, "gen_ai.request.model", "llm.model_name", "gen_ai.response.model") for raw in own)
-    service, root = _text(resource, "service.name"), trace.root.name if trace.root else None
+    service, folder = text_in(resource, "service.name"), text_in(resource, "process.working_directory")
     return trace.manifest(
         agent={
             "name": None if str(service).startswith("unknown_service") else service,
-            "version": _text(resource, "service.version"),
+            "version": text_in(resource, "service.version"),
         },
-        source={"listed_model": next(filter(None, listed), None), "service": service, "spans": len(spans)},
+        source={
+            "listed_model": next((model for _, model in own if model), None),
+            "service": service,
+            "spans": len(spans),
+        },
         run_id=trace_id,
-        task=prompt_task(trace.opening()) or section(name=root),
+        task=trace.task(trace.opening(), configuration=section(cwd=folder)),
         environment=section(
-            repository=section(commit=_text(resource, "vcs.ref.head.revision", "vcs.repository.ref.revision")),
+            repository=section(commit=text_in(resource, "vcs.ref.head.revision", "vcs.repository.ref.revision")),
             runtime=section(
-                os_image=_text(resource, "container.image.id", "container.image.name"),
-                python=_text(resource, "process.runtime.version") if is_python else None,
+                os_image=text_in(resource, "container.image.id", "container.image.name"),
+                python=text_in(resource, "process.runtime.version") if is_python else None,
                 packages=packages or None,
             ),
         ),
     )
 
 
-READER = Reader("otel", "OpenTelemetry GenAI or OpenInference trace", recognises, read)
+READER = Reader(
+    "otel",
+    "OpenTelemetry GenAI or OpenInference trace",
+    recognises,
+    read,
+    version="2",
+    folders=together(_read_all),
+    takes_bytes=lambda _, head: bool(_refusal(head)),
+)

@@ -1,0 +1,150 @@
+"""MLflow traces, in the layouts of MLflow 2 and 3. Their spans are OpenTelemetry's, with attributes of MLflow's own."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from viewer.files.jsontext import NotJson, parse
+from viewer.formats.draft import Draft, section
+from viewer.formats.kit.chat_runs import PARAMETERS
+from viewer.formats.kit.model_calls import reply_facts
+from viewer.formats.kit.span_tree import Kind, Span
+from viewer.formats.kit.trace import Trace
+from viewer.formats.reader import Reader, Score
+from viewer.formats.source import Node, Source
+from viewer.formats.wire.chat import messages_in
+from viewer.formats.wire.settings import sampling
+
+_KINDS = {
+    "LLM": Kind.MODEL,
+    "CHAT_MODEL": Kind.MODEL,
+    "TOOL": Kind.TOOL,
+    "AGENT": Kind.AGENT,
+    "RETRIEVER": Kind.RETRIEVAL,
+    **dict.fromkeys(("CHAIN", "PARSER", "EMBEDDING", "RERANKER", "MEMORY", "UNKNOWN"), Kind.OTHER),
+    **dict.fromkeys(("WORKFLOW", "TASK", "GUARDRAIL", "EVALUATOR"), Kind.OTHER),
+}
+
+
+def _trace(entry: Node) -> Node:
+    """A row of `search_traces` holds its trace as JSON text."""
+    return entry["trace"].parsed() if entry.has("trace") and entry["trace"].parsed().has("data") else entry
+
+
+def _spans(trace: Node) -> Node:
+    return (trace["data"] or trace)["spans"]
+
+
+def _is_trace(entry: Node) -> bool:
+    trace = _trace(entry)
+    if trace["info"].first("trace_id", "request_id") and "spans" in trace["data"].without():
+        return True
+    return any(span["attributes"].has("mlflow.traceRequestId") for span in _spans(trace).each()[:20])
+
+
+def recognises(source: Source) -> Score:
+    return Score.DISTINCT.when(source.holds(_is_trace))
+
+
+def read(source: Source) -> Iterator[Draft]:
+    entries = source.matching(_is_trace)
+    for entry in entries:
+        draft, whole = Draft(source, source.location.stem, entry), _trace(entry)
+        spans = [_span(span) for span in _spans(whole) if span.object() is not None]
+        if not spans:
+            whole.fault("is a trace without its spans, which hold its calls; fetch it with mlflow.get_trace")
+        trace = Trace(draft, spans)
+        trace.add()
+        info = whole["info"].lenient()
+        trace_id = info.first("trace_id", "request_id").name()
+        trace_id = trace_id or (_attribute(spans[0].at, "mlflow.traceRequestId").text() if spans else None)
+        draft.label += f" · {str(trace_id).removeprefix('tr-')[:8]}" if len(entries) > 1 else ""
+        _describe(draft, trace, trace_id, info)
+        yield draft
+
+
+def _attribute(span: Node, *names: str) -> Node:
+    """Every value is stored as JSON text, though one that was too long is cut and stays text."""
+    value = span.lenient()["attributes"].first(*names).value
+    try:
+        return span.holding(parse(value.encode("utf-8", "backslashreplace")) if isinstance(value, str) else value)
+    except NotJson:
+        return span.holding(value)
+
+
+def _error(span: Node) -> Any:
+    status = span["status"]
+    if "ERROR" not in str(status.first("code", "status_code").value or span["status_code"].value):
+        return None
+    raised = (event["attributes"]["exception.message"].value for event in span["events"])
+    message = status.first("message", "description").value or span["status_message"].value
+    return message or next(filter(None, raised), "error")
+
+
+def _span(node: Node) -> Span:
+    named = _attribute(node, "mlflow.spanType").text() or "UNKNOWN"
+    span = Span(
+        node,
+        (node["context"] or node)["span_id"].name(),
+        node.first("parent_span_id", "parent_id").name() or None,
+        node["name"].text() or "",
+        _KINDS.get(named.upper(), Kind.OTHER),
+        node.first("start_time_unix_nano", "start_time").value,
+        node.first("end_time_unix_nano", "end_time").value,
+        _attribute(node, "mlflow.spanInputs").value,
+        _attribute(node, "mlflow.spanOutputs").value,
+        _error(node.lenient()),
+        _attribute(node, "tool_call_id", "gen_ai.tool.call.id").text(),
+        unknown_type=None if named.upper() in _KINDS else named,
+        is_new=True,
+    )
+    if span.kind is Kind.TOOL:
+        span.name = _attribute(node, "gen_ai.tool.name", "tool.name").text() or span.name
+    elif span.kind is Kind.MODEL:
+        _describe_model_call(span)
+    return span
+
+
+def _describe_model_call(span: Span) -> None:
+    node = span.at
+    given, invocation = node.holding(span.input), _attribute(node, "invocation_params")
+    facts, named = reply_facts(node.holding(span.output)), _attribute(node, "mlflow.llm.model", "model").text()
+    span.requested = given["model"].text() or invocation.first("model", "model_name").text() or named
+    span.served, span.fingerprint = facts["served"], facts["fingerprint"]
+    span.parameters = sampling({key: given[key].value for key in PARAMETERS}, invocation.value)
+    span.tools = _attribute(node, "mlflow.chat.tools").value or given["tools"].value or invocation["tools"].value
+    span.usage = _attribute(node, "mlflow.chat.tokenUsage").value or facts["usage"]
+    span.cost = _attribute(node, "mlflow.llm.cost")["total_cost"].number()
+    # MLflow 2 keeps the conversation with its reply in one attribute, whatever the provider's own layout.
+    chat = _attribute(node, "mlflow.chat.messages").each()
+    if chat and chat[-1]["role"].value == "assistant" and not messages_in(node.holding(span.output)):
+        span.input, span.output = [message.value for message in chat[:-1]], chat[-1].value
+
+
+def _prompt(trace: Trace) -> Any:
+    """The root's input, since the first model call's may be wrapped in a template."""
+    root = trace.root
+    if root is None or root.input is None or root.kind is Kind.MODEL or root.messages(root.input):
+        return trace.opening()
+    values = list(root.input.values()) if isinstance(root.input, dict) else []
+    return values[0] if len(values) == 1 else root.input
+
+
+def _describe(draft: Draft, trace: Trace, trace_id: str | None, info: Node) -> None:
+    metadata = info.first("trace_metadata", "request_metadata")
+    dirty = {"true": True, "false": False}.get(str(metadata["mlflow.source.git.dirty"].value).lower())
+    draft.manifest = trace.manifest(
+        agent={},
+        source={"session": metadata["mlflow.trace.session"].value},
+        run_id=trace_id,
+        task=trace.task(_prompt(trace)),
+        environment=section(repository=section(commit=metadata["mlflow.source.git.commit"].text(), dirty=dirty)),
+    )
+    judged = [one for one in info["assessments"] if one["feedback"].has("value") and one["valid"].value is not False]
+    scores = {str(one.first("assessment_name", "name").value): one["feedback"]["value"].value for one in judged}
+    has_died = info.first("state", "status").value == "ERROR"
+    outcome = section(status="error" if has_died else None, scores=scores or None)
+    if outcome:
+        draft.manifest["outcome"] = draft.manifest.get("outcome", {}) | outcome
+
+
+READER = Reader("mlflow", "MLflow trace", recognises, read)

@@ -1,0 +1,152 @@
+"""One span or log record, under the names and spellings that exporters give its fields."""
+
+import base64
+import re
+from typing import Any, NamedTuple
+
+from viewer.files.jsontext import parse_embedded
+from viewer.formats.source import Node
+from viewer.model.manifest import Json
+
+_HEX = re.compile(r"[0-9a-f]{1,32}")
+_INTEGER = re.compile(r"-?\d{1,40}")
+_CONTENT = (".messages", ".system_instructions", ".definitions")
+_CONTEXTS = ("context", "spanContext", "_spanContext")
+
+
+class Event(NamedTuple):
+    name: str | None
+    fields: Json
+
+
+class RawSpan(NamedTuple):
+    at: Node
+    id: str | None
+    parent: str | None
+    name: str
+    start: Any
+    end: Any
+    attributes: Json
+    events: list[Event]
+    error: str | None
+    # The reader's first version did not see its kind or its messages.
+    is_new: bool = False
+
+
+def ids_of(record: Node) -> tuple[str | None, str | None]:
+    """Of the trace and of the span."""
+    fields = record.value if isinstance(record.value, dict) else {}
+    ids = next((fields[key] for key in _CONTEXTS if isinstance(fields.get(key), dict)), fields)
+    trace = ids.get("traceId") or ids.get("trace_id") or ids.get("traceID") or ids.get("context.trace_id")
+    span = ids.get("spanId") or ids.get("span_id") or ids.get("spanID") or ids.get("context.span_id")
+    # Zipkin, and the JavaScript SDK's console exporter.
+    span = span or (ids.get("id") if "traceId" in ids and "timestamp" in ids and "duration" in ids else None)
+    return _hex_id(trace, 32), _hex_id(span, 16)
+
+
+def read_span(span: Node) -> RawSpan:
+    attributes = attributes_in(span.first("attributes", "tags"))
+    # Phoenix moves the kind out of the attributes, and its data frames give each attribute a column.
+    moved = {key[11:]: value for key, value in span.without().items() if key.startswith("attributes.")}
+    if span.has("span_kind") and "openinference.span.kind" not in attributes:
+        moved.setdefault("openinference.span.kind", span.get("span_kind"))
+    attributes |= moved
+    parent = span.first("parentSpanId", "parent_span_id", "parentSpanID", "parent_id", "parentId")
+    references = sorted(span["references"], key=lambda one: one["refType"].value != "CHILD_OF")
+    parent = parent or span.first("parent", "parentSpanContext").first("span_id", "spanId")
+    parent = parent or next((one["spanID"] for one in references), parent)
+    start = _time(span.first("startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime", "timestamp"))
+    end = _time(span.first("endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime"))
+    if end is None and type(start) is int and type(duration := span.get("duration")) is int:
+        end = start + duration
+    events = [Event(event["name"].text(), attributes_in(event["attributes"])) for event in span["events"].parsed()]
+    # Jaeger keeps a span's events as logs.
+    logged = [attributes_in(entry["fields"]) for entry in span["logs"]]
+    events += [Event(str(fields.pop("event", "")), fields) for fields in logged]
+    name = span.first("name", "operationName").text() or ""
+    error, is_new = _error(span.lenient(), attributes, events), bool(moved or logged)
+    return RawSpan(
+        span, ids_of(span)[1], _hex_id(parent.value, 16), name, start, end, attributes, events, error, is_new
+    )
+
+
+def read_log(record: Node) -> Event:
+    attributes, body = attributes_in(record["attributes"]), parse_embedded(_typed(record["body"].value))
+    name = record.first("eventName", "event_name").text() or record.holding(attributes)["event.name"].text()
+    if isinstance(body, dict):
+        return Event(name, body | {key: value for key, value in attributes.items() if key.endswith(_CONTENT)})
+    return Event(name, attributes)
+
+
+def _time(node: Node) -> Any:
+    """The JavaScript SDK gives seconds and nanoseconds."""
+    pair = node.value
+    is_pair = isinstance(pair, list) and [type(part) for part in pair] == [int, int]
+    return pair[0] * 10**9 + pair[1] if is_pair else pair
+
+
+def _error(span: Node, attributes: Json, events: list[Event]) -> str | None:
+    status = span["status"]
+    code = status.first("code", "status_code").value or span["status_code"].value or attributes.get("otel.status_code")
+    is_told = "error" in (attributes.get("gen_ai.tool.status"), attributes.get("tool.status"))
+    is_told = is_told or attributes.get("error") is True or bool(attributes.get("error.type"))
+    if code != 2 and "ERROR" not in str(code).upper() and not is_told:
+        return None
+    raised = next((fields.get("exception.message") for name, fields in events if name == "exception"), None)
+    message = status.first("message", "description").value or span["status_message"].value
+    return str(
+        message or attributes.get("otel.status_description") or raised or attributes.get("error.type") or "error"
+    )
+
+
+def _hex_id(value: Any, digits: int) -> str | None:
+    """One spelling for ids written as integers, hex or base64."""
+    if type(value) is int:
+        return f"{value:0{digits}x}" if value else None
+    if not isinstance(value, str) or not value.removeprefix("0x").strip("0"):
+        return None
+    text = value.lower().removeprefix("0x")
+    if _HEX.fullmatch(text):
+        return text.zfill(digits)
+    try:
+        decoded = base64.b64decode(value, validate=True).hex()
+    except ValueError:
+        return value
+    return decoded if len(decoded) == digits else value
+
+
+def attributes_in(node: Node) -> Json:
+    node = node.parsed()
+    if isinstance(node.value, dict):
+        return _flattened(node.value, "")
+    return {key: _typed(pair["value"].value) for pair in node if (key := pair["key"].text()) is not None}
+
+
+def _flattened(attributes: Json, prefix: str) -> Json:
+    """Some stores nest attributes by the dots in their names. Both spellings are given."""
+    flat: Json = {}
+    for key, value in attributes.items():
+        flat[prefix + key] = value
+        if isinstance(value, dict) and "." not in key and prefix.count(".") < 2:
+            flat |= _flattened(value, f"{prefix}{key}.")
+    return flat
+
+
+def _typed(value: Any) -> Any:
+    if isinstance(value, dict) and len(value) > 1 and "string_value" in value:
+        value = {kind: inner for kind, inner in value.items() if inner is not None}
+    if not isinstance(value, dict) or len(value) > 1:
+        return value
+    kind, inner = next(iter(value.items()), ("", None))
+    kind = kind.replace("_v", "V")
+    items = inner.get("values") if isinstance(inner, dict) else None
+    items = items if isinstance(items, list) else []
+    if kind == "arrayValue":
+        return list(map(_typed, items))
+    if kind == "kvlistValue":
+        return {str(item.get("key")): _typed(item.get("value")) for item in items if isinstance(item, dict)}
+    if kind == "intValue" and isinstance(inner, str) and _INTEGER.fullmatch(inner):
+        return int(inner)
+    if kind == "doubleValue" and inner in ("NaN", "Infinity", "-Infinity"):
+        return float(inner)
+    return inner if kind.endswith("Value") or not kind else value

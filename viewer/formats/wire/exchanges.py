@@ -1,0 +1,128 @@
+"""One request to a model with its reply: OpenAI chat and Responses, Anthropic, Gemini and Bedrock Converse."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import unquote
+
+from viewer.files.location import Location
+from viewer.files.splitting import Split
+from viewer.files.storage import Storage
+from viewer.formats.source import Log, Node, Source
+from viewer.formats.wire import streams
+from viewer.formats.wire.chat import Call, Said, is_message, messages_in, read_message
+from viewer.formats.wire.settings import sampling
+from viewer.formats.wire.toolkits import read_turns
+from viewer.model.manifest import Json
+
+_HISTORY_KEYS = ("messages", "input", "contents", "conversation", "traj", "history", "trajectory")
+_SYSTEM_KEYS = ("system", "instructions", "systemInstruction", "system_instruction")
+# Gemini and Converse keep their sampling parameters a level down.
+_PARAMETER_GROUPS = ("inferenceConfig", "generationConfig", "generation_config")
+_MODEL_IN_URL = re.compile(r"/model/(.+)/(?:converse|invoke)|/models/([^/:]+):\w*[gG]enerateContent")
+
+
+@dataclass(eq=False)
+class Exchange:
+    request: Node
+    # Put together, if it was streamed. Absent if none was recorded.
+    response: Node
+    url: str
+    # The request's messages as they were sent, and what they say.
+    messages: list[Node]
+    history: list[Said]
+    # The system prompt, where it is sent apart from the messages.
+    system: Said | None
+    replies: list[Said]
+    # False for a stream that is cut off or damaged.
+    is_whole: bool = True
+
+    @property
+    def requested(self) -> str | None:
+        named = _MODEL_IN_URL.search(self.url)
+        return self.request.lenient().first("model", "modelId").text() or (
+            named and unquote(named[named.lastindex or 0])
+        )
+
+    @property
+    def parameters(self) -> Json | None:
+        request = self.request.lenient()
+        own = request.without("modelId", "toolConfig", "requestMetadata", *_SYSTEM_KEYS, *_PARAMETER_GROUPS)
+        choice = {"toolConfig": request["toolConfig"].without("tools") or None}
+        return sampling(own, choice, request.first(*_PARAMETER_GROUPS).value)
+
+    @property
+    def tools(self) -> Any:
+        request = self.request.lenient()
+        return request.first("tools", "functions").value or request["toolConfig"]["tools"].value
+
+    @property
+    def sent(self) -> list[Any]:
+        """The whole input, with the system prompt as its first message."""
+        system = self.request.lenient().first(*_SYSTEM_KEYS).value
+        return [*([{"role": "system", "content": system}] if system else ()), *(one.value for one in self.messages)]
+
+
+def messages_of(request: Node) -> list[Node]:
+    """Empty if it is not a request to a model."""
+    if not isinstance(request.value, dict):
+        return []
+    for key in _HISTORY_KEYS:
+        if (
+            request.has(key)
+            and isinstance((items := request[key].parsed()).value, list)
+            and any(map(is_message, items))
+        ):
+            return list(items)
+    return []
+
+
+def prompt_of(request: Node) -> list[Node]:
+    """The one message of a Responses request whose input is plain text."""
+    given = request.lenient()["input"]
+    return [request["input"].holding({"role": "user", "content": given.value})] if given.text() else []
+
+
+def read_exchange(request: Node, response: Node, messages: list[Node], url: str = "") -> Exchange:
+    is_whole = True
+    if (stream := _stream(response)) is not None:
+        body, is_whole = streams.joined(stream)
+        response = response.holding(body)
+    given = request.lenient().first(*_SYSTEM_KEYS)
+    prompt = {"role": "system", "content": (given["parts"] or given).value}
+    system = read_message(request.first(*_SYSTEM_KEYS).holding(prompt)) if given.value else None
+    history = [said for message in messages for said in read_turns(message)]
+    replies = [said for message in messages_in(response) for said in read_turns(message)]
+    _pair_by_name([*history, *replies])
+    return Exchange(request, response, url, messages, history, system, replies, is_whole)
+
+
+def exchange_of(request: Any, reply: Any, url: str = "") -> Exchange | None:
+    """The same from bodies that lie in no log, as values or as text. None if it is not a request to a model."""
+    nowhere = Location("")
+    blank = Node(Source(Log(Storage(), nowhere, nowhere), nowhere, Split()), None, None)
+    asked = blank.holding(request).parsed()
+    messages = messages_of(asked) or (prompt_of(asked) if asked.has("model") and "embeddings" not in url else [])
+    return read_exchange(asked, blank.holding(reply).parsed(), messages, url) if messages else None
+
+
+def _stream(response: Node) -> Node | None:
+    """Server-sent events, also where a log keeps them as a list of their data."""
+    if streams.is_stream(response.value):
+        return response
+    first = next(iter(response.lenient()), None)
+    if first and (first["type"].value == "message_start" or first["object"].value == "chat.completion.chunk"):
+        return response.holding("".join(f"data: {json.dumps(chunk)}\n" for chunk in response.value))
+    return None
+
+
+def _pair_by_name(conversation: list[Said]) -> None:
+    """Gives a result that has only a name the id of the first waiting call of that name."""
+    waiting: list[Call] = []
+    for said in conversation:
+        for at, result in enumerate(said.results):
+            if result.id is None and (call := next((call for call in waiting if call.name == result.name), None)):
+                waiting.remove(call)
+                said.results[at] = result._replace(id=call.id)
+        waiting = list(said.calls) or waiting
