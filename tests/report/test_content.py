@@ -6,7 +6,7 @@ import pytest
 
 from tests.report.papers import pair, report
 from tests.support import AWKWARD_RUN, LOOSE_RUN, call, calls, run_folder, seal, trajscope, write_run
-from viewer.case.casefile import Case, describe_evidence, write_case
+from viewer.case.casefile import Case, write_case
 from viewer.case.evidence import Evidence
 from viewer.case.notes import Note
 from viewer.graph.layout import lay_out
@@ -78,7 +78,7 @@ def test_unreadable_input_and_broken_seals_reach_the_report_without_local_paths(
     events.write_bytes(events.read_bytes().replace(b'"d"', b'"e"'))
     (tmp_path / "damaged.json").write_text("{")
     text = report(tmp_path / "r.md", bundle, tmp_path / "damaged.json", AWKWARD_RUN)
-    assert "two is not as sealed: the seal is broken." in text and "was edited" in text
+    assert "the seal is broken**<br>bundle: two" in text and "was edited" in text
     assert "| damaged.json |" in text and "| 1 | → four, one and two<br>→ three |" in text
     assert tmp_path.name not in text.replace("\\", "") and "samples" not in text
 
@@ -144,7 +144,7 @@ def test_a_case_file_brings_its_notes(runs, tmp_path):
     with Evidence() as evidence:
         [run] = evidence.open([str(runs / "one")])
         notes = [Note.on(run, 2, "note", "Wrong turn", "Reviewer"), Note.on(run, None, "tag", "triaged", "Reviewer")]
-        write_case(tmp_path / "a.trajcase", Case(evidence=describe_evidence([run], {}), notes=notes))
+        write_case(tmp_path / "a.trajcase", Case(evidence=evidence.described(), notes=notes))
     text = report(tmp_path / "r.md", tmp_path / "a.trajcase")
-    assert "step 2 | Wrong turn<br>note · Reviewer" in text and "whole run | triaged<br>tag" in text
+    assert "step 2 | Wrong turn<br>call" in text and "whole run | triaged<br>tag" in text
     assert report(tmp_path / "r.json", tmp_path / "a.trajcase", "--without", "notes")["notes"] == []

@@ -120,7 +120,7 @@ def test_the_frozen_version_1_report_still_rechecks():
 
 
 def earlier(data):
-    return {key: value for key, value in data.items() if key != "edition"}
+    return data | {"made_with": {"trajscope": "1.0.0"}}
 
 
 def test_an_earlier_releases_analysis_is_revised_not_false(tmp_path):

@@ -1,13 +1,14 @@
-"""The `.trajcase` file: where the evidence is and what it hashed to, how it was being viewed, and the notes."""
+"""The `.trajcase` file: the evidence's places and hashes, how it was viewed and checked, and the examiner's work."""
 
 import os
 from collections.abc import Iterable, Mapping
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from pydantic import Field, ValidationError
 
-from viewer.case.notes import Note
+from viewer.case.custody import CustodyEntry
+from viewer.case.notes import Note, now
 from viewer.errors import TrajscopeError, cause_of
 from viewer.files.atomic import write_atomically
 from viewer.files.jsonforms import dump_pretty
@@ -20,10 +21,11 @@ from viewer.graph.match import Matching, MatchRule
 from viewer.model.run import EvidenceFile, Form, Run
 from viewer.model.strict import Strict, check_version, type_faults
 from viewer.seal import layout
+from viewer.seal.layout import CASE_SUFFIX
 from viewer.verify.finding import Mode, Profile
+from viewer.verify.request import Request
 from viewer.verify.target import Target
 
-CASE_SUFFIX = ".trajcase"
 _FAMILY = "trajscope.case/"
 _VERSION = 2
 _HEAD_BYTES = 256
@@ -78,6 +80,11 @@ class CaseEvidence(Strict):
     runs: list[CaseRun]
     left_out: list[LeftOut] = Field(default_factory=list)
 
+    @property
+    def name(self) -> str:
+        """Whichever system the path was written on."""
+        return PureWindowsPath(self.path).name
+
 
 class CaseMask(Strict):
     kind: str
@@ -99,10 +106,30 @@ class CaseView(Strict):
     profile: str = "full"
     # None is the record itself. A target named "here" is whichever machine opens the case.
     target: CaseTarget | None = None
+    require_signature: bool = False
+    # Fingerprints kept elsewhere.
+    expected: list[str] = Field(default_factory=list)
+    filter: str = ""
+    colouring: str = "nothing"
 
     @property
     def matching(self) -> Matching:
         return Matching(MatchRule(self.match), tuple(Mask(MaskKind(mask.kind), mask.text) for mask in self.masks))
+
+    def under(self, matching: Matching, request: Request) -> "CaseView":
+        target = request.target
+        stored = CaseTarget(name=target.name, manifest=target.manifest, flaws=list(target.flaws))
+        return self.model_copy(
+            update={
+                "match": matching.rule.value,
+                "masks": [CaseMask(kind=mask.kind.value, text=mask.text) for mask in matching.masks],
+                "mode": request.mode.value,
+                "profile": request.profile.value,
+                "target": None if target.is_record else stored,
+                "require_signature": request.require_signature,
+                "expected": list(request.expected),
+            }
+        )
 
     def replay_target(self) -> Target:
         if self.target is None:
@@ -112,11 +139,23 @@ class CaseView(Strict):
         return Target(self.target.name, self.target.manifest, flaws=tuple(self.target.flaws))
 
 
+class Conclusion(Strict):
+    text: str
+    author: str
+    time: str
+
+    @classmethod
+    def of(cls, text: str, author: str) -> "Conclusion | None":
+        return cls(text=text.strip(), author=author, time=now()) if text.strip() else None
+
+
 class Case(Strict):
     format: str = f"{_FAMILY}{_VERSION}"
     view: CaseView = Field(default_factory=CaseView)
     evidence: list[CaseEvidence] = Field(default_factory=list)
     notes: list[Note] = Field(default_factory=list)
+    conclusion: Conclusion | None = None
+    custody: list[CustodyEntry] = Field(default_factory=list)
 
 
 def is_case(path: str) -> bool:
@@ -129,10 +168,18 @@ def is_case(path: str) -> bool:
 
 
 def read_case(path: str) -> Case:
-    value = None
     try:
         with open_regular(path) as file:
-            value = parse(as_utf8(file.read()))
+            stored = file.read()
+    except (OSError, TrajscopeError) as error:
+        raise TrajscopeError(f"the case cannot be read: {cause_of(error)}", path) from None
+    return parse_case(stored, path)
+
+
+def parse_case(stored: bytes, path: str) -> Case:
+    value = None
+    try:
+        value = parse(as_utf8(stored))
         stated = value.get("format") if isinstance(value, dict) else None
         check_version(stated, _FAMILY, _VERSION)
         if not str(stated).startswith(_FAMILY):
@@ -145,7 +192,7 @@ def read_case(path: str) -> Case:
         raise TrajscopeError(
             f"the case cannot be read: {next(iter(type_faults(error, value).values()))}", path
         ) from None
-    except (OSError, ValueError, TrajscopeError) as error:
+    except (ValueError, TrajscopeError) as error:
         raise TrajscopeError(
             f"the case cannot be read: {cause_of(error)}", path, getattr(error, "line", None)
         ) from None

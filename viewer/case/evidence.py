@@ -5,12 +5,25 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Self
 
-from viewer.case.casefile import Case, CaseEvidence, LeftOut, describe_evidence, is_case, read_case
+from viewer.case.casefile import (
+    Case,
+    CaseEvidence,
+    CaseView,
+    Conclusion,
+    LeftOut,
+    describe_evidence,
+    is_case,
+    read_case,
+)
+from viewer.case.custody import CustodyEntry, merged_log
+from viewer.case.enclosed import EnclosedCase, load_with_cases
+from viewer.case.merging import both_conclusions
 from viewer.case.notes import Notes
 from viewer.case.relocate import relocate
 from viewer.case.reopen import Batches, load_case
 from viewer.case.succession import Succession, follow
 from viewer.errors import TrajscopeError
+from viewer.files.location import Location
 from viewer.load.loaded import Loaded
 from viewer.load.reference import Reference
 from viewer.model.problem import Problem
@@ -18,6 +31,7 @@ from viewer.model.run import Form, Integrity, Run, Summary
 from viewer.seal.protection import places_of
 from viewer.store.spool import SpoolFolder
 from viewer.text import count, listed
+from viewer.verify.request import Request
 from viewer.verify.target import Target
 
 # Of several copies of a run, the one shown is the one with most to tell. A broken seal is never hidden.
@@ -35,6 +49,13 @@ class Evidence:
         self._clashing_ids: set[str] = set()
         self._problems: dict[Problem, None] = {}
         self.notes = Notes()
+        self.conclusion: Conclusion | None = None
+        self.custody: list[CustodyEntry] = []
+        # That of the first case opened.
+        self.view: CaseView | None = None
+        self._enclosed_views: list[CaseView] = []
+        # The root of each handover that is open.
+        self.handovers: list[Location] = []
         # Group names given by hand, by content, and the summaries that they replaced.
         self.groups: dict[str, str] = {}
         self._ungrouped: dict[Run, Summary] = {}
@@ -84,9 +105,12 @@ class Evidence:
 
     def places(self, target: Target | None = None, with_cases: bool = True) -> set[str]:
         """All that must not be written to: what is open, what could not be read, and what it is verified against."""
-        unread = filter(os.path.isfile, {problem.file.partition("!/")[0] for problem in self._problems})
         others = (*(self.case_files if with_cases else ()), *(target.places if target else ()))
-        return {*places_of(self._every_copy()), *unread, *others}
+        return {*places_of(self._every_copy()), *self.unread_files(), *(root.path for root in self.handovers), *others}
+
+    def unread_files(self) -> set[str]:
+        named = {problem.file.partition("!/")[0] for problem in self._problems}
+        return set(filter(os.path.isfile, named)) - self.case_files
 
     def _every_copy(self) -> list[Run]:
         return [copy for copies in self._copies.values() for copy in copies]
@@ -104,7 +128,12 @@ class Evidence:
             self._left_out.get(run.provenance.path, {}).pop(run.recorded_id, None)
             self._apply_group(run)
         self._name_clashes({run.recorded_id for run in loaded.runs})
-        if isinstance(loaded, Succession):
+        self.handovers += [root for root in loaded.handovers if root not in self.handovers]
+        if isinstance(loaded, EnclosedCase):
+            self.adopt(loaded.case)
+            self._enclosed_views.append(loaded.case.view)
+            self.case_files.update([loaded.location.path] if loaded.is_writable else [])
+        elif isinstance(loaded, Succession):
             self._leave_out(loaded.left_out)
             self._succeed(loaded)
         elif self._lost and loaded.runs:
@@ -154,15 +183,37 @@ class Evidence:
             run.summary = replace(run.summary, task_id=title, task_seed=None, task_name=title)
 
     def adopt(self, case: Case) -> None:
-        """Takes a case's notes and groups. Its runs are loaded separately."""
+        """Takes all but a case's runs, which are loaded separately."""
+        self.view = self.view or case.view
+        self.conclusion = both_conclusions(self.conclusion, case.conclusion)
+        self.custody = merged_log(self.custody, case.custody)
         self.notes.adopt(case.notes)
         self._listed += case.evidence
         self.groups |= {run.content_sha256: run.group for item in case.evidence for run in item.runs if run.group}
         for run in self.runs:
             self._apply_group(run)
 
-    def describer(self) -> Callable[[], list[CaseEvidence]]:
-        """Lists the evidence for a case, as it is now. That is slow for many runs, so any thread may do it later."""
+    def log(self, *entries: CustodyEntry) -> None:
+        """Opening the same bytes again is no new receipt."""
+        known = {entry.sha256 for entry in self.custody}
+        self.custody += [entry for entry in entries if entry.action != "received" or entry.sha256 not in known]
+
+    def with_enclosed_checks(self, request: Request) -> Request:
+        """A case that came with the evidence can add checks. Only a case that the user named can relax any."""
+        views = self._enclosed_views
+        return replace(
+            request,
+            require_signature=request.require_signature or any(view.require_signature for view in views),
+            expected=request.expected or tuple(one for view in views for one in view.expected),
+        )
+
+    def case_maker(self, view: CaseView) -> Callable[[], Case]:
+        """For the case as it is now. Listing many runs is slow, so that is left to the function, for any thread."""
+        case = Case(view=view, notes=list(self.notes.all), conclusion=self.conclusion, custody=list(self.custody))
+        describe = self._describer()
+        return lambda: case.model_copy(update={"evidence": describe()})
+
+    def _describer(self) -> Callable[[], list[CaseEvidence]]:
         copies, groups, in_cases = self._every_copy(), dict(self.groups), list(self._listed)
         accounted_for = self._copies.keys() | self._removed
         left_out = {path: list(runs.values()) for path, runs in self._left_out.items()}
@@ -177,7 +228,7 @@ class Evidence:
         return describe
 
     def described(self) -> list[CaseEvidence]:
-        return self.describer()()
+        return self._describer()()
 
     def _name_clashes(self, run_ids: set[str]) -> None:
         for run_id in run_ids:
@@ -222,7 +273,7 @@ class Evidence:
             return load(some, self.spool_folder, format=self.format)
 
         cases = list(filter(is_case, paths))
-        yield from load_paths([path for path in paths if path not in cases])
+        yield from load_with_cases([path for path in paths if path not in cases], load_paths)
         self.case_files.update(cases)
         for path in cases:
             try:

@@ -1,5 +1,6 @@
 """Reviewers' notes, bookmarks and tags. They live apart from the evidence, and outlast a corrected reader."""
 
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -14,8 +15,19 @@ from viewer.store.calls import step_of
 Kind = Literal["note", "bookmark", "tag"]
 
 
-def _now() -> str:
+def now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def default_author() -> str:
+    return os.environ.get("USER") or os.environ.get("USERNAME") or "reviewer"
+
+
+def place_in_run(address: str | None, written_on: str | None) -> str:
+    """Empty for the run as a whole."""
+    if written_on:
+        return f"written on step {written_on} as an earlier reader numbered them"
+    return f"step {address}" if address else ""
 
 
 class Note(Strict):
@@ -39,7 +51,7 @@ class Note(Strict):
     @classmethod
     def on(cls, run: Run, step: int | str | None, kind: Kind, text: str, author: str) -> "Note":
         """`step` is a step's number, any call's address, or None for the whole run."""
-        unplaced = cls(kind=kind, run_id="", run_sha256="", run_label="", text=text, author=author, time=_now())
+        unplaced = cls(kind=kind, run_id="", run_sha256="", run_label="", text=text, author=author, time=now())
         return unplaced.moved_to(run, None if step is None else str(step))
 
     def moved_to(self, run: Run, address: str | None) -> "Note":
@@ -65,7 +77,7 @@ class Note(Strict):
         return self.moved_to(run, None).model_copy(update={"written_on": self.address})
 
     def rewritten(self, text: str, author: str) -> "Note":
-        return self.model_copy(update={"text": text, "author": author, "time": _now()})
+        return self.model_copy(update={"text": text, "author": author, "time": now()})
 
     @property
     def address(self) -> str | None:
@@ -73,10 +85,7 @@ class Note(Strict):
 
     @property
     def place_in_run(self) -> str:
-        """Empty for the run as a whole."""
-        if self.written_on:
-            return f"written on step {self.written_on} as an earlier reader numbered them"
-        return f"step {self.address}" if self.address else ""
+        return place_in_run(self.address, self.written_on)
 
     @property
     def place(self) -> str:

@@ -15,6 +15,7 @@ from viewer.case.casefile import CaseEvidence, CaseRun, LeftOut, Source
 from viewer.case.notes import Note
 from viewer.case.relocate import holds
 from viewer.errors import TrajscopeError
+from viewer.files.location import Location
 from viewer.load.loaded import Loaded
 from viewer.model.problem import Problem
 from viewer.model.run import Form, Run
@@ -69,7 +70,9 @@ class _Finder:
         for run in runs if self._contents - self.by_content.keys() else ():
             for digest in {file.sha256 for file in run.provenance.files}:
                 self._by_file[digest].append(run)
-            for path in {run.provenance.path, *(file.location.path for file in run.provenance.named_files)}:
+            places = [run.provenance.bundle or run.provenance.location, *dict(run.provenance.named_files)]
+            archives = (Location(at.path, at.inside[:depth]) for at in places for depth in range(len(at.inside) + 1))
+            for path in set(map(str, archives)):
                 self._by_path[path].append(run)
 
     def is_named(self, run: Run) -> bool:
@@ -88,7 +91,7 @@ class _Finder:
         for digest, group in by_source.items():
             changed += self._follow_file(item, digest, group, result)
         if changed:
-            result.problems.append(_loss(item, changed))
+            result.problems.append(_loss(item, changed, os.path.exists(item.path) or bool(self._by_path[item.path])))
             # A run whose id comes from its content has a new id once it changes, so it can be told only by its file.
             result.runs += [run for run in self._by_path[item.path] if not _is_left_out(run, item.left_out)]
 
@@ -173,9 +176,9 @@ def _has_same_reader(run: Run, saved: CaseRun) -> bool:
     return run.format == saved.reader_name if saved.reader_name else run.format in _FIRST_READERS
 
 
-def _loss(item: CaseEvidence, lost: list[CaseRun]) -> Problem:
+def _loss(item: CaseEvidence, lost: list[CaseRun], is_present: bool) -> Problem:
     runs = listed(run.id for run in lost)
-    if os.path.exists(item.path):
+    if is_present:
         message = f"this evidence changed since the case was saved: {runs} no longer as saved. Notes are kept"
     else:
         message = f"this evidence is missing, and with it {runs}. Notes are kept; open it from wherever it is now"

@@ -123,6 +123,8 @@ def matching_options(command: Command) -> Command:
 
 def _fingerprints(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
     fingerprints = tuple(text.strip().lower().removeprefix("sha256:") for text in given)
+    if any(re.fullmatch("[0-9a-f]{1,63}", text) for text in fingerprints):
+        raise click.BadParameter("too short: a fingerprint is 64 hexadecimal digits, and only all of it can match")
     if not all(re.fullmatch("[0-9a-f]{64}", text) for text in fingerprints):
         raise click.BadParameter("a fingerprint is 64 hexadecimal digits, as `trajscope seal` prints it")
     return fingerprints
@@ -194,7 +196,8 @@ def verifying_options(command: Command) -> Command:
         mode, profile = _given_or("mode", mode, saved.mode), _given_or("profile", profile, saved.profile)
         target = resolve_target(against) if against else saved.replay_target()
         target = target.with_algorithm(algorithm) if algorithm else target
-        request = Request(Mode(mode), target, Profile(profile), require_signature or bool(trust), expect)
+        is_required = require_signature or bool(trust) or saved.require_signature
+        request = Request(Mode(mode), target, Profile(profile), is_required, expect or tuple(saved.expected))
         return command(request=request, trusted=trusted, **rest)
 
     return with_request

@@ -30,6 +30,7 @@ _SECTIONS = ("graph", "drift", "steps", "checks", "findings", "reviewability", "
 @click.option("--title", default="Audit report", show_default=True)
 @click.option("--case-number", default="", metavar="TEXT")
 @click.option("--examiner", default="", metavar="NAME")
+@click.option("--conclusion", metavar="TEXT", help="The examiner's conclusion, in place of the case's.")
 @click.option(
     "--date",
     metavar="ISO",
@@ -51,6 +52,7 @@ def command(
     title: str,
     case_number: str,
     examiner: str,
+    conclusion: str | None,
     date: str | None,
     paper: str,
     without: tuple[str, ...],
@@ -68,6 +70,8 @@ def command(
     """
     from dataclasses import replace
 
+    from viewer.case.casefile import Conclusion
+    from viewer.case.verifying import check_handovers
     from viewer.cli.opening import opened
     from viewer.cli.terminal import say, table
     from viewer.files.atomic import write_atomically
@@ -95,6 +99,10 @@ def command(
         runs, evidence = session.runs(references), session.evidence
         if output:
             refuse_writing_into_evidence(output, places=evidence.places(request.target))
+        request = check_handovers(evidence, request, trusted)[1]
+        if conclusion is not None:
+            stated = Conclusion.of(conclusion, examiner)
+            evidence.conclusion = stated and stated.model_copy(update={"time": f"{options.date:%Y-%m-%dT%H:%M:%SZ}"})
         is_picked = any(Reference.parse(reference).run is not None for reference in references)
         scope = Scope.PAIR if len(runs) == 2 else Scope.SELECTION if is_picked else Scope.CASE
         if fork is not None:

@@ -32,6 +32,9 @@ def command(paths: tuple[str, ...], output: Path, keys: tuple[Path, ...], as_jso
     with opened(as_json) as session:
         runs = session.runs(paths)
         sealed = seal_runs(runs, output, list(map(unlocked, keys)), session.evidence.places())
+        if session.evidence.view:
+            kept = "A bundle holds runs only: the case's notes, conclusion and custody log are not in it."
+            click.echo(f"{kept} `trajscope handover` keeps them.", err=as_json)
         if as_json:
             session.print_json(sealed_json(sealed))
         else:

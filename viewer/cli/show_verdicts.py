@@ -1,5 +1,6 @@
 """Verifications as text: one run in full, or many as a table with their shared reasons told once."""
 
+import os
 import re
 import shutil
 import sys
@@ -26,10 +27,10 @@ def show_verdicts(
     runs: Sequence[Run], results: Sequence[Verification], request: Request, all_findings: bool = False
 ) -> None:
     if all_findings or len(runs) == 1:
-        for run, result in zip(runs, results, strict=True):
-            _show_run(run, result, all_findings)
+        for name, result in zip(_names(runs, results, with_ids=True), results, strict=True):
+            _show_run(name, result, all_findings)
     else:
-        ordered = sorted(zip(map(_name, runs), results, strict=True), key=_table_order)
+        ordered = sorted(zip(_names(runs, results), results, strict=True), key=_table_order)
         _show_table(ordered, request.mode)
         _show_reasons(ordered, request.mode)
         _prose(f"Compared on {request.today}, after the runs: a known seed is reproducible, not blind.", style="dim")
@@ -56,9 +57,9 @@ def _marked(answer: Verdict | Result, text: str) -> tuple[str, str]:
     return f"{answer.mark} {text}", STYLES[answer]
 
 
-def _show_run(run: Run, result: Verification, all_findings: bool) -> None:
+def _show_run(name: str, result: Verification, all_findings: bool) -> None:
     text, style = _marked(result.verdict, result.headline)
-    say((run.id if run.label == run.recorded_id else f"{run.label} ({run.id})", "bold"), "  ", (text, f"bold {style}"))
+    say((name, "bold"), "  ", (text, f"bold {style}"))
     say()
     _show_answers(result)
     findings = worst_first(result.findings) if all_findings else result.bearing()
@@ -141,8 +142,15 @@ def _replay_cell(result: Verification, mode: Mode) -> tuple[str, str]:
     return (f"({text})", "dim") if result.integrity is Integrity.BROKEN else (text, style)
 
 
-def _name(run: Run) -> str:
-    return one_line(run.id if run.label == run.recorded_id else run.label)
+def _names(runs: Sequence[Run], results: Sequence[Verification], with_ids: bool = False) -> list[str]:
+    """Copies of one run are told apart by their files."""
+    copies = Counter(run.content_sha256 for run in runs)
+    names = []
+    for run, result in zip(runs, results, strict=True):
+        name = run.id if run.label == run.recorded_id else f"{run.label} ({run.id})" if with_ids else run.label
+        file = os.path.basename(result.source.partition("!/")[0])
+        names.append(one_line(f"{name} in {file}" if copies[run.content_sha256] > 1 else name))
+    return names
 
 
 def _table_order(row: tuple[str, Verification]) -> tuple[int, str]:

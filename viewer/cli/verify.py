@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 @verifying_options
 @click.option("--step", type=click.IntRange(min=0), metavar="N", help="Count only events up to this step.")
 @click.option("--all-findings", is_flag=True, help="Also list what passed, and findings about the other modes.")
+@click.option("--authenticity-only", is_flag=True, help="Answer and exit on integrity and signer alone.")
 @json_option
 def command(
     paths: tuple[str, ...],
@@ -22,26 +23,42 @@ def command(
     trusted: "list[TrustedKey]",
     step: int | None,
     all_findings: bool,
+    authenticity_only: bool,
     as_json: bool,
 ) -> None:
     """Check integrity, signer and fitness for replay.
 
     Exits with 1 if any run is rejected, else with 3 if any is undetermined or an input could not be read.
+    With --authenticity-only, 0 means unchanged, and vouched for by a trusted key or an expected fingerprint.
     """
-    from viewer.case.verifying import Subject, verify_runs
+    from viewer.case.verifying import Subject, check_handovers, deciding_copies, is_vouched_for, verify_runs
     from viewer.cli.opening import finish, opened
+    from viewer.cli.show_authenticity import show_authenticity
     from viewer.cli.show_verdicts import show_verdicts
-    from viewer.report.json import request_json, verification_json
-    from viewer.verify.engine import worst_verdict
-    from viewer.verify.finding import Verdict
+    from viewer.report.json import authenticity_json, request_json, verification_json
+    from viewer.verify.finding import Result, Verdict
 
     with opened(as_json, **request_json(request), runs=[]) as session:
-        runs = session.runs(paths)
-        results = verify_runs([Subject(session.evidence.copies(run), step) for run in runs], request, trusted)
+        named, evidence = session.runs(paths), session.evidence
+        handovers, request = check_handovers(evidence, request, trusted)
+        # Every file answers for itself, but a case also lists the originals of what its examiner sealed.
+        chosen = deciding_copies if evidence.view else list
+        runs = [copy for run in named for copy in chosen(evidence.copies(run))]
+        results = verify_runs([Subject([run], step) for run in runs], request, trusted)
         if as_json:
-            session.print_json(request_json(request) | {"runs": list(map(verification_json, runs, results))})
+            received = [{"source": str(root), **authenticity_json(found)} for root, found in handovers.items()]
+            answers = list(map(verification_json, runs, results))
+            session.print_json(request_json(request) | {"runs": answers, "handovers": received})
         else:
-            show_verdicts(runs, results, request, all_findings)
-        verdicts = [result.verdict for result in results] + [Verdict.UNDETERMINED] * session.missed_input
-    codes = {Verdict.ADMISSIBLE: Exit.OK, Verdict.REJECTED: Exit.NO, Verdict.UNDETERMINED: Exit.UNDETERMINED}
-    finish(codes[worst_verdict(verdicts)])
+            show_authenticity(handovers, runs, results)
+            if not authenticity_only:
+                show_verdicts(runs, results, request, all_findings)
+    if authenticity_only:
+        own = (result for run, result in zip(runs, results, strict=True) if not is_vouched_for(run, result, handovers))
+        outcomes = {found.result for found in (*handovers.values(), *(result.authenticity for result in own))}
+        is_refused, is_open = Result.FAIL in outcomes, Result.UNKNOWN in outcomes
+    else:
+        verdicts = {result.verdict for result in results}
+        is_refused = Verdict.REJECTED in verdicts or any(found.result is Result.FAIL for found in handovers.values())
+        is_open = Verdict.UNDETERMINED in verdicts
+    finish(Exit.NO if is_refused else Exit.UNDETERMINED if is_open or session.missed_input else Exit.OK)

@@ -47,7 +47,7 @@ _LONGEST_NAME = 32
 _MOST_DETAILED_BRANCHES = 3000
 # By compactness: the longest detail, and whether a step whose tool already tells it apart gets one.
 _DETAILS = {False: (30, True), True: (20, False)}
-NOTABLE = StepFlag.GAP | StepFlag.BYPASS | StepFlag.TRANSITION | StepFlag.CUT
+NOTABLE = StepFlag.ALTERED | StepFlag.GAP | StepFlag.BYPASS | StepFlag.TRANSITION | StepFlag.CUT
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,13 @@ from pathlib import Path
 from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from viewer.case.casefile import CASE_SUFFIX, Case, CaseMask, CaseTarget, CaseView, case_bytes, write_case
+from viewer.case.casefile import Case, CaseView, case_bytes, write_case
 from viewer.errors import TrajscopeError
 from viewer.files.atomic import write_atomically
 from viewer.files.settings import settings_folder
 from viewer.gui.dialogs.messages import choose, show_error
 from viewer.gui.state import State
+from viewer.seal.layout import CASE_SUFFIX
 from viewer.seal.protection import refuse_writing_into_evidence
 from viewer.verify.finding import Mode, Profile
 from viewer.verify.target import Target
@@ -50,21 +51,9 @@ class Casework(QObject):
 
     def _case_maker(self) -> Callable[[], Case]:
         """For the case as it is now. The slow part is left to the function, which any thread may call."""
-        state, request = self._state, self._state.verdicts.request
-        view = CaseView(
-            match=state.matching.rule.value,
-            masks=[CaseMask(kind=mask.kind.value, text=mask.text) for mask in state.matching.masks],
-            split_by_environment=state.is_split_by_environment,
-            mode=request.mode.value,
-            profile=request.profile.value,
-            target=None
-            if request.target.is_record
-            else CaseTarget(
-                name=request.target.name, manifest=request.target.manifest, flaws=list(request.target.flaws)
-            ),
-        )
-        describe, notes = state.evidence.describer(), list(state.evidence.notes.all)
-        return lambda: Case(view=view, evidence=describe(), notes=notes)
+        state = self._state
+        view = CaseView(split_by_environment=state.is_split_by_environment)
+        return state.evidence.case_maker(view.under(state.matching, state.verdicts.request))
 
     def save(self) -> bool:
         return self.save_to(self.path) if self.path else self.save_as()

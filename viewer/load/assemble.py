@@ -86,7 +86,7 @@ def assemble(
         format=kind,
         content_sha256=sha256(content).hexdigest(),
         manifest_json=dump_line(manifest.raw),
-        summary=_summary(manifest),
+        summary=_summary(manifest, integrity is Integrity.BROKEN),
         transcript=indexed.transcript,
         provenance=provenance,
         integrity=integrity,
@@ -106,7 +106,7 @@ def _text(value: object) -> str | None:
     return None if value is None else str(value)
 
 
-def _summary(manifest: ReadManifest) -> Summary:
+def _summary(manifest: ReadManifest, is_broken: bool) -> Summary:
     task, outcome, models = manifest.typed.task, manifest.typed.outcome, manifest.typed.models or {}
     model = models.get("main") or models.get("agent") or next(iter(models.values()), None)
     # Some logs list a run under the served name although they also record the requested one.
@@ -120,4 +120,5 @@ def _summary(manifest: ReadManifest) -> Summary:
         status=outcome.status if outcome else None,
         score=outcome.score if outcome else None,
         section_digests={kind: digest(comparable(fields)) for kind, fields in split_sections(manifest.raw).items()},
+        is_broken=is_broken,
     )

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from viewer.errors import TrajscopeError
@@ -17,6 +18,7 @@ from viewer.seal.bag import validate_bag
 from viewer.seal.bundle import Bundle, RunEntry, open_bundle
 from viewer.seal.fault import hex_digest
 from viewer.seal.many_runs import open_for_loading
+from viewer.seal.statement import HandoverSeal
 
 _SEALED_RUN = re.compile(r"(?:(.*)/)?data/runs/[^/]+/(?:seal\.json|events\.leaves)", re.DOTALL)
 _TOOL_FOLDERS = frozenset({".git", "node_modules", "__pycache__"})
@@ -73,6 +75,8 @@ Unit = SealedRun | DetachedRun | LooseRun | SingleFile | LogFolder
 class Discovery:
     units: list[Unit] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    cases: list[Location] = field(default_factory=list)
+    handovers: list[Location] = field(default_factory=list)
     # Archives that are compressed as a whole, which each job that reads from them has to unpack.
     solid_archives: set[str] = field(default_factory=set)
 
@@ -84,14 +88,14 @@ def discover(paths: Sequence[str], format: str | None = None) -> Discovery:
     with Storage() as storage:
         scanner = _Scanner(storage, found, format)
         for path in _without_halves(absolute):
-            before = len(found.units), len(found.problems)
+            before = len(found.units) + len(found.cases), len(found.problems)
             try:
                 scanner.scan_path(path)
             except TrajscopeError as error:
                 found.problems.append(Problem.refusal(error, path))
-            if before == (len(found.units), len(found.problems)):
+            if before == (len(found.units) + len(found.cases), len(found.problems)):
                 found.problems.append(Problem(path, None, "holds no files", unreadable=True))
-            elif before[0] == len(found.units):
+            elif before[0] == len(found.units) + len(found.cases):
                 found.problems[-1] = replace(found.problems[-1], unreadable=True)
     return found
 
@@ -164,12 +168,14 @@ class _Scanner:
         else:
             self._scan_folder(Location(path))
 
-    def _scan_file(self, location: Location, head: bytes, size: int, root: Location | None) -> None:
+    def _scan_file(
+        self, location: Location, head: bytes, size: int, root: Location | None, is_named: bool = False
+    ) -> None:
         """`root` is None for a file that the user named."""
         is_packed = is_compressed(head)
         if not is_archive(self._storage.head(location, HEAD_BYTES) if is_packed else head):
             self._found.units.append(
-                SingleFile(location, size * (_USUAL_EXPANSION if is_packed else 1), not root, root)
+                SingleFile(location, size * (_USUAL_EXPANSION if is_packed else 1), is_named or not root, root)
             )
             return
         if is_packed and not location.inside:
@@ -199,6 +205,7 @@ class _Scanner:
             return not (in_bundle or is_clutter(name) or _TOOL_FOLDERS.intersection(name.split("/")))
 
         sizes = {name: listing.sizes[name] for name in filter(is_left, sorted(listing.sizes))}
+        named = self._take_cases(root, sizes)
         self._check_plain_bags(root, listing, sizes)
         self._take_run_folders(root, sizes)
         # Inspect replaces an entry by writing it again, so there a repeated name is no fault.
@@ -208,7 +215,7 @@ class _Scanner:
             self._found.problems.append(Problem(str(root / name), None, f"{listing.irregular[name]}, so {consequence}"))
         for name, size in sizes.items():
             try:
-                self._scan_file(root / name, self._storage.read(root / name, HEAD_BYTES), size, root)
+                self._scan_file(root / name, self._storage.read(root / name, HEAD_BYTES), size, root, name in named)
             except TrajscopeError as error:
                 self._found.problems.append(Problem.refusal(error, root / name))
 
@@ -222,6 +229,24 @@ class _Scanner:
             for entry in entries
             if only in (None, entry.folder)
         ]
+
+    def _take_cases(self, root: Location, sizes: dict[str, int]) -> set[str]:
+        """Moves cases out of `sizes`, and all of a handover but its evidence. Returns the logs that handovers name."""
+        named = set()
+        for prefix in layout.handover_prefixes(sizes):
+            self._found.handovers.append(_at(root, prefix[:-1]))
+            # What is wrong with the seal is reported when it is checked.
+            with suppress(TrajscopeError):
+                seal = HandoverSeal.decode(self._storage.read(root / (prefix + layout.HANDOVER_SEAL)))
+                named |= {f"{prefix}data/{name}" for name in seal.predicate.named}
+            kept = prefix + layout.HANDOVER_EVIDENCE
+            for name in [name for name in sizes if name.startswith(prefix) and not name.startswith(kept)]:
+                if name != prefix + layout.HANDOVER_CASE:
+                    del sizes[name]
+        for name in [name for name in sizes if name.lower().endswith(layout.CASE_SUFFIX)]:
+            self._found.cases.append(root / name)
+            del sizes[name]
+        return named
 
     def _check_plain_bags(self, root: Location, listing: Listing, sizes: dict[str, int]) -> None:
         for folder, _, base in (name.rpartition("/") for name in sizes):

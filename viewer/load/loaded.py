@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from viewer.files.location import Location
 from viewer.model.problem import Problem
 from viewer.model.run import Run
 
@@ -14,3 +15,6 @@ class Loaded:
     dependents: list[Run] = field(default_factory=list)
     # Files met in a folder or archive that are not agent logs.
     skipped: list[str] = field(default_factory=list)
+    # Met in a folder or archive.
+    cases: list[Location] = field(default_factory=list)
+    handovers: list[Location] = field(default_factory=list)

@@ -36,8 +36,8 @@ def load(
 
         reader_named(format)
     plan = workers.call(_packed_plan, paths, format, cancelled=cancelled) if workers else _plan(paths, format)
-    problems, batches, sizes = plan
-    yield Loaded(problems=problems), 0.0
+    met, batches, sizes = plan
+    yield met, 0.0
     calls = [(batch, spool_folder, format) for batch in batches]
     held = Loaded()
     taken_in: set[Location] = set()
@@ -63,16 +63,21 @@ def load(
         yield last, 1.0
 
 
-def _plan(paths: Sequence[str], format: str | None) -> tuple[list[Problem], list[list[Unit]], list[int]]:
+def _plan(paths: Sequence[str], format: str | None) -> tuple[Loaded, list[list[Unit]], list[int]]:
     found = discover(paths, format)
     batches = list(_batches(found))
-    return found.problems, batches, [sum(map(_cost, batch)) for batch in batches]
+    met = Loaded(problems=found.problems, cases=found.cases, handovers=found.handovers)
+    if found.handovers:
+        from viewer.seal.handover import handover_problems
+
+        met.problems += [problem for root in found.handovers for problem in handover_problems(root)]
+    return met, batches, [sum(map(_cost, batch)) for batch in batches]
 
 
-def _packed_plan(paths: Sequence[str], format: str | None) -> tuple[list[Problem], list[Packed[list[Unit]]], list[int]]:
+def _packed_plan(paths: Sequence[str], format: str | None) -> tuple[Loaded, list[Packed[list[Unit]]], list[int]]:
     """The batches stay packed on their way from one worker to the next: unpacking them would stall the window."""
-    problems, batches, sizes = _plan(paths, format)
-    return problems, list(map(Packed, batches)), sizes
+    met, batches, sizes = _plan(paths, format)
+    return met, list(map(Packed, batches)), sizes
 
 
 def _load_batch(batch: list[Unit] | Packed[list[Unit]], spool_folder: str, format: str | None) -> Loaded:

@@ -5,6 +5,7 @@ from viewer.load.assemble import ReadManifest, assemble, place_events, problems_
 from viewer.load.loaded import Loaded
 from viewer.model.problem import Problem
 from viewer.model.run import EvidenceFile, Form, Integrity, Provenance
+from viewer.model.transcript import StepFlag, Transcript
 from viewer.seal import layout
 from viewer.seal.bundle import Bundle
 from viewer.seal.integrity import CheckedRun
@@ -23,6 +24,12 @@ def sealed_index(checked: CheckedRun) -> Indexed:
     return index_events(checked.contents.get(layout.EVENTS, b""), checked.artifacts)
 
 
+def _mark_altered(transcript: Transcript, lines: set[int]) -> None:
+    for line, step in zip(transcript.lines, transcript.event_steps, strict=True):
+        if line in lines:
+            transcript.steps.flags[max(step, 1) - 1] |= StepFlag.ALTERED
+
+
 def add_sealed(
     checked: CheckedRun, manifest: ReadManifest, indexed: Indexed, bundle: Bundle | None, spool: Spool, loaded: Loaded
 ) -> None:
@@ -30,6 +37,8 @@ def add_sealed(
     folder, events_file = checked.location, checked.location / layout.EVENTS
     data = checked.contents.get(layout.EVENTS, b"")
     place_events(indexed, data, events_file, spool, checked.digests.get(layout.EVENTS))
+    if checked.altered_lines:
+        _mark_altered(indexed.transcript, checked.altered_lines)
     intake = checked.seal.predicate.intake if checked.seal else None
     sealed = checked.seal.subject if checked.seal else ()
     sources = [one for one in sealed if one.name == layout.SOURCES + one.digest.sha256]

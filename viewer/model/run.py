@@ -82,6 +82,8 @@ class Summary:
     status: str | None
     score: Any
     section_digests: dict[Category, bytes]
+    # The seal is, so that all of this is only claimed.
+    is_broken: bool = False
 
     @property
     def task_key(self) -> tuple[str | None, str | None]:
@@ -92,13 +94,23 @@ class Summary:
         return _SUCCEEDED.get(self.status)
 
     @property
+    def believed(self) -> bool | None:
+        """Whether to show the run as a success or a failure."""
+        return None if self.is_broken else self.succeeded
+
+    @property
     def outcome_mark(self) -> str:
-        return {True: "✓", False: "✕", None: "–"}[self.succeeded]
+        return "?" if self.is_broken else {True: "✓", False: "✕", None: "–"}[self.succeeded]
+
+    @property
+    def stated_outcome(self) -> str:
+        score = None if self.score is None else show_value(self.score, 12)
+        return ", ".join(filter(None, (self.status, score))) or "not recorded"
 
     @property
     def outcome_text(self) -> str:
-        score = None if self.score is None else show_value(self.score, 12)
-        return ", ".join(filter(None, (self.status, score))) or "not recorded"
+        is_claimed = self.is_broken and (self.status or self.score is not None)
+        return f"claimed {self.stated_outcome}" if is_claimed else self.stated_outcome
 
 
 @pickled_by_position

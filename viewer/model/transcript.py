@@ -25,6 +25,8 @@ class StepFlag(IntFlag):
     BYPASS = 64
     TRANSITION = 128
     NESTED = 256
+    # An event of this step is not as it was sealed, or one before it was removed.
+    ALTERED = 512
 
 
 RESULT_UNKNOWN = StepFlag.NO_RESULT | StepFlag.CUT

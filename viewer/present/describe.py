@@ -7,6 +7,7 @@ from viewer.model.transcript import StepFlag
 from viewer.text import count, listed, show_value
 
 _FLAG_WORDS = {
+    StepFlag.ALTERED: "a change made after sealing",
     StepFlag.BYPASS: "an entropy bypass",
     StepFlag.GAP: "a gap in the evidence",
     StepFlag.CUT: "a cut result",

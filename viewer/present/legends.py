@@ -18,6 +18,7 @@ class Sign(NamedTuple):
 
 # The most serious first. Only one fits beside a step's number on screen; the tooltip lists them all.
 FLAG_SIGNS = {
+    StepFlag.ALTERED: Sign("≠", "≠", "bad", "changed after sealing"),
     StepFlag.BYPASS: Sign("⚡", "!", "bad", "entropy bypass"),
     StepFlag.GAP: Sign("∅", "?", "doubt", "gap in the evidence"),
     StepFlag.CUT: Sign("✂", "?", "doubt", "cut result"),

@@ -14,6 +14,7 @@ MANIFEST_PREFIX = "manifest."
 FLAGS = {
     "error": StepFlag.ERROR,
     "refused": StepFlag.REFUSED,
+    "altered": StepFlag.ALTERED,
     "gap": StepFlag.GAP,
     "cut": StepFlag.CUT,
     "unanswered": StepFlag.NO_RESULT,

@@ -4,25 +4,29 @@ This is a stored format. Keys may be added, but never renamed, removed or given 
 """
 
 import json
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 from typing import Any
 
 from viewer import __version__
-from viewer.case.verifying import Subject, verify_runs
+from viewer.case.custody import CustodyEntry
+from viewer.case.verifying import Subject, handover_authenticity, verify_runs
 from viewer.compare.drift import equal_and_unrecorded
 from viewer.compare.pair import compare
 from viewer.errors import TrajscopeError
 from viewer.files.jsonforms import canonical
+from viewer.files.location import Location
 from viewer.graph.labels import step_name, way_details
 from viewer.graph.merge import build_trees
 from viewer.graph.tree import Branch, Tree
 from viewer.model.manifest import Json
 from viewer.model.run import Run
 from viewer.model.sections import Category
+from viewer.model.transcript import StepFlag
 from viewer.present.sentences import branch_details, branch_sentence
+from viewer.report.citing import cited_calls, note_data, notes_by_run
 from viewer.report.json import matching_json, request_json
 from viewer.report.labels import safe_detail
 from viewer.report.options import Commission, Section
@@ -31,6 +35,7 @@ from viewer.report.render.figures import draw_trees
 from viewer.report.wording import Wording, source_name, source_of, within
 from viewer.seal.fault import hex_digest
 from viewer.text.redact import MARK, Redactor, Secret
+from viewer.verify.authenticity import Authenticity
 from viewer.verify.engine import Verification
 from viewer.verify.finding import Finding, Result
 from viewer.verify.reviewability import reviewability
@@ -39,8 +44,7 @@ from viewer.verify.target import Target
 
 FAMILY = "trajscope.report/"
 VERSION = 1
-# Raised whenever the same evidence would be reported differently, so that `recheck` can tell a correction from a lie.
-EDITION = 2
+_ALTERED = StepFlag.ALTERED.value
 
 
 @dataclass
@@ -70,26 +74,35 @@ def gather(commission: Commission) -> Report:
     wording = Wording(redactor, options.limits.characters, paths)
     pairs, pair_count = chosen_pairs(trees, options.limits.comparisons)
     comparisons = [comparison_data(compare(a, b, matching), options, wording, len(pairs)) for a, b in pairs]
+    notes = notes_by_run(commission.notes if Section.NOTES in options.sections else ())
+    handovers = {root: handover_authenticity(root, commission.trusted) for root in commission.handovers}
     facts = {
-        "runs": [_run(copies[run], result, wording) for run, result in zip(runs, results, strict=True)],
+        "runs": [
+            _run(copies[run], result, wording) | {"cited": cited_calls(run, notes.get(run.content_sha256, ()), wording)}
+            for run, result in zip(runs, results, strict=True)
+        ],
+        "handovers": [_copy(root, found, wording) for root, found in handovers.items()],
         "trees": [_tree(tree, redactor) for tree in trees],
         "comparison_count": pair_count,
         "comparisons": comparisons,
-        "notes": _notes(commission, runs),
+        "notes": [note_data(run, note) for run in runs for note in notes.get(run.content_sha256, ())],
+        "conclusion": commission.conclusion and commission.conclusion.model_dump(include={"text", "author", "time"}),
+        "custody": [entry.model_dump(include=set(CustodyEntry.model_fields)) for entry in commission.custody],
         "problems": [
             {"file": wording.file_name(item.file), "line": item.line, "message": wording.pathless(item.message)}
             for item in commission.problems
         ],
     }
+    answers = [*handovers.values(), *(result.authenticity for result in results)]
+    answers += [copy.authenticity for result in results for copy in result.copies]
     cover = {"title": options.title, "case_number": options.case_number, "examiner": options.examiner}
-    content = wording.finished(cover | {"method": _method(commission, results)} | facts)
+    content = wording.finished(cover | {"method": _method(commission, answers)} | facts)
     figures = draw_trees(trees, redactor, options.limits.figures) if Section.GRAPH in options.sections else []
     places = Counter(map(int, MARK.findall(json.dumps([content, figures]))))
     redacted = [(secret, places[secret.number]) for secret in redactor.secrets if places[secret.number]]
     settings = {
         "format": f"{FAMILY}{VERSION}",
         "made_with": {"trajscope": __version__, "typst": version("typst")},
-        "edition": EDITION,
         "date": options.date.isoformat().replace("+00:00", "Z"),
         "scope": commission.scope,
         "fork_after": commission.fork_after,
@@ -111,10 +124,9 @@ def target_digest(target: Target) -> str | None:
     return None if target.manifest is None else hex_digest(canonical(target.manifest))
 
 
-def _method(commission: Commission, results: Sequence[Verification]) -> Json:
+def _method(commission: Commission, answers: Sequence[Authenticity]) -> Json:
     request, target = commission.request, commission.request.target
-    signed = {finding.found for result in results for finding in _signatures(result)}
-    keys = {key.fingerprint: key.name for key in commission.trusted if key.fingerprint in signed}
+    keys = {one.key: one.trusted_as for found in answers for one in found.signatures if one.trusted_as is not None}
     return {
         **matching_json(commission.matching),
         **request_json(request),
@@ -132,7 +144,9 @@ def _signatures(result: Verification) -> list[Finding]:
 
 
 def _run(copies: Sequence[Run], result: Verification, wording: Wording) -> Json:
-    run, source = copies[0], source_of(copies[0])
+    sources = {str(source_of(copy)): copy for copy in copies}
+    run = sources.get(result.source, copies[0])
+    source = source_of(run)
     troubled = {finding.rule for finding in result.findings if finding.result is not Result.PASS}
     files = sorted((within(source, str(location)), digest) for location, digest in run.provenance.files)
     return {
@@ -144,7 +158,7 @@ def _run(copies: Sequence[Run], result: Verification, wording: Wording) -> Json:
         "reader_version": run.provenance.reader and run.provenance.reader[1],
         "model": run.summary.model,
         "steps": run.step_count,
-        "outcome": run.summary.outcome_text,
+        "outcome": run.summary.stated_outcome,
         "seed_disclosure": wording.value(lookup(run.raw_manifest(), "task.seed_disclosure")),
         "content_sha256": run.content_sha256,
         "files": [{"path": path, "sha256": digest} for path, digest in files],
@@ -153,6 +167,9 @@ def _run(copies: Sequence[Run], result: Verification, wording: Wording) -> Json:
         "integrity": result.integrity,
         "signer": result.signer,
         "signers": [{"key": item.found, "trusted": item.result is Result.PASS} for item in _signatures(result)],
+        "authenticity": _copy(source, result.authenticity, wording)["authenticity"],
+        "copies": [_copy(source_of(sources.get(one.source, run)), one.authenticity, wording) for one in result.copies],
+        "altered_steps": [step for step, flags in enumerate(run.transcript.steps.flags, 1) if flags & _ALTERED],
         "verdict": result.verdict,
         "signer_text": result.signer_text,
         "reason": wording.pathless(result.reason),
@@ -165,6 +182,11 @@ def _run(copies: Sequence[Run], result: Verification, wording: Wording) -> Json:
             for answer in reviewability(result.findings)
         ],
     }
+
+
+def _copy(source: Location, found: Authenticity, wording: Wording) -> Json:
+    fault = found.fault and wording.pathless(found.fault)
+    return {"source": source_name(source), "authenticity": asdict(replace(found, fault=fault))}
 
 
 def _finding(finding: Finding, copies: Sequence[Run], wording: Wording) -> Json:
@@ -212,14 +234,3 @@ def _ways(tree: Tree, fork: Branch, redactor: Redactor) -> list[str | None]:
         return step_name(tree, way, way.first) + f" ({detail})" * bool(detail)
 
     return [worded(way) if len(way) else None for way in tree.children(fork)]
-
-
-def _notes(commission: Commission, runs: Sequence[Run]) -> list[Json]:
-    if Section.NOTES not in commission.options.sections:
-        return []
-    by_run = defaultdict(list)
-    for note in sorted(commission.notes, key=lambda note: (note.step or 0, note.time, note.text)):
-        by_run[note.run_sha256].append(
-            note.model_dump(include={"kind", "step", "call", "written_on", "author", "time", "text"})
-        )
-    return [{"run": run.id, **note} for run in runs for note in by_run[run.content_sha256]]

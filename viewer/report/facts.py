@@ -15,6 +15,9 @@ _WORDING = frozenset({"summary", "details", "reason", "text", "message", "remedy
 # What a run's bytes settle. The rest is analysis: verdicts, findings, trees and comparisons.
 _OF_THE_SEAL = frozenset({"fingerprint", "bundle_fingerprint", "integrity", "signer", "signers"})
 _OF_THE_READING = frozenset({"content_sha256", "recorded_id", "format", "model", "steps", "outcome"})
+# Names are not compared, and these lists are taken item by item.
+_NOT_WHOLE = ("id", "label", "source", "files", "findings", "copies")
+COPY = "copy, "
 _BEST_FIRST = ("admissible", "undetermined", "rejected")
 
 
@@ -27,6 +30,8 @@ def facts_of(data: Json) -> Facts:
     for comparison in data["comparisons"]:
         subject = f"comparison of {comparison['a']} with {comparison['b']}"
         facts |= {(subject, name): value for name, value in comparison.items() if name not in ("a", "b")}
+    for number, handover in enumerate(data.get("handovers", ()), 1):
+        facts[f"handover {number}", "authenticity"] = handover["authenticity"]
     facts["report", "comparison_count"] = data["comparison_count"]
     facts["report", "target"] = data["method"]["target_manifest"]
     return facts
@@ -35,11 +40,16 @@ def facts_of(data: Json) -> Facts:
 def _run_facts(run: Json) -> Iterator[tuple[str, Any]]:
     for file in run["files"]:
         yield hash_fact(file["path"]), file["sha256"]
-    yield from ((name, run[name]) for name in run if name not in ("id", "label", "source", "files", "findings"))
+    yield from ((name, run[name]) for name in run if name not in _NOT_WHOLE)
+    yield from ((_copy_fact(copy["authenticity"]), copy["authenticity"]) for copy in run.get("copies", ()))
     by_rule = defaultdict(list)
     for finding in run["findings"]:
         by_rule[f"finding {finding['rule']}"].append(finding)
     yield from by_rule.items()
+
+
+def _copy_fact(found: Json) -> str:
+    return COPY + " ".join((found["integrity"], found["signer"], *(one["key"] for one in found["signatures"])))
 
 
 def hash_fact(path: str) -> str:

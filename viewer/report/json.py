@@ -15,6 +15,7 @@ from viewer.report.comparison_json import details_json
 from viewer.verify.reviewability import reviewability
 
 if TYPE_CHECKING:
+    from viewer.verify.authenticity import Authenticity
     from viewer.verify.engine import Verification
     from viewer.verify.request import Request
 
@@ -92,6 +93,10 @@ def request_json(request: "Request") -> Json:
     return {"mode": request.mode, "target": request.target.name, "profile": request.profile}
 
 
+def authenticity_json(found: "Authenticity") -> Json:
+    return {"result": found.result, **asdict(found)}
+
+
 def verification_json(run: Run, result: "Verification") -> Json:
     return {
         "id": run.id,
@@ -101,6 +106,8 @@ def verification_json(run: Run, result: "Verification") -> Json:
         "verdict": result.verdict,
         "step": result.step,
         "marks": result.marks,
+        "source": result.source,
+        "authenticity": authenticity_json(result.authenticity),
         "fingerprint": result.fingerprint,
         "bundle_fingerprint": result.bundle_fingerprint,
         "modes": {mode: asdict(replay) for mode, replay in result.modes.items()},

@@ -5,9 +5,12 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
 
+from viewer.case.casefile import Conclusion
+from viewer.case.custody import CustodyEntry
 from viewer.case.evidence import Evidence
 from viewer.case.notes import Note
 from viewer.errors import TrajscopeError
+from viewer.files.location import Location
 from viewer.graph.match import Matching
 from viewer.model.problem import Problem
 from viewer.model.run import Run
@@ -20,13 +23,13 @@ DEFAULT_TITLE = "Audit report"
 class Section(StrEnum):
     """The parts that can be left out. Page one, and what the report does not show, are always there."""
 
+    NOTES = "notes"
     GRAPH = "graph"
     DRIFT = "drift"
     STEPS = "steps"
     CHECKS = "checks"
     FINDINGS = "findings"
     REVIEWABILITY = "reviewability"
-    NOTES = "notes"
     EVIDENCE = "evidence"
     METHOD = "method"
 
@@ -101,6 +104,9 @@ class Commission:
     fork_after: int | None = None
     notes: Sequence[Note] = ()
     problems: Sequence[Problem] = ()
+    conclusion: Conclusion | None = None
+    custody: Sequence[CustodyEntry] = ()
+    handovers: Sequence[Location] = ()
 
     @classmethod
     def on(
@@ -114,10 +120,20 @@ class Commission:
         options: Options,
         fork_after: int | None,
     ) -> "Commission":
-        """For some of the open runs, with the notes and the problems."""
-        copies = list(map(evidence.copies, runs))
+        """For some of the open runs, with the examiner's work and the problems."""
         return cls(
-            copies, scope, matching, request, trusted, options, fork_after, evidence.notes.all, evidence.problems
+            list(map(evidence.copies, runs)),
+            scope,
+            matching,
+            request,
+            trusted,
+            options,
+            fork_after,
+            evidence.notes.all,
+            evidence.problems,
+            evidence.conclusion,
+            list(evidence.custody),
+            list(evidence.handovers),
         )
 
 

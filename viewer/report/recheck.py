@@ -1,31 +1,37 @@
 """Computes a report again from the evidence, and lists what no longer agrees.
 
-The title, the examiner, the notes and the problems met on opening are the examiner's own statements, which no
-evidence can confirm. File names are not compared, so evidence may be moved and renamed.
+The title, the custody log and the problems met on opening are the examiner's own statements, which no evidence can
+confirm; so are the notes and the conclusion, unless the case is given. File names are not compared, so evidence may be
+moved and renamed.
 
 A disagreement means that bytes changed or that a statement is false. Where a reader or the analysis has been corrected
 since, an honest report can differ from today's; those statements are listed as revised, and count as not checked.
 """
 
 import json
+import re
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from itertools import zip_longest
+from dataclasses import replace
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
 from viewer import __version__
 from viewer.case.evidence import Evidence
+from viewer.case.notes import Note
 from viewer.case.verifying import resolve_target, target_from_run
 from viewer.errors import TrajscopeError
+from viewer.files.location import Location
 from viewer.files.storage import Storage
 from viewer.graph.masks import Mask
 from viewer.graph.match import Matching
 from viewer.model.manifest import Json
 from viewer.model.run import Form, Integrity, Run
-from viewer.report.data import EDITION, Report, gather, target_digest
+from viewer.report.data import Report, gather, target_digest
 from viewer.report.export import Format, render
 from viewer.report.facts import (
+    COPY,
     comparable,
     facts_of,
     hash_fact,
@@ -35,6 +41,7 @@ from viewer.report.facts import (
     without_additions,
 )
 from viewer.report.options import Commission, Options, parse_date
+from viewer.report.rechecked import Disagreement, Recheck
 from viewer.report.stated import Settings, Stated, StatedRun, page_texts
 from viewer.report.wording import source_of, within
 from viewer.seal.signatures import shipped_keys_of
@@ -45,37 +52,29 @@ from viewer.verify.request import Request
 from viewer.verify.target import Target
 
 
-@dataclass(frozen=True)
-class Disagreement:
-    subject: str
-    fact: str
-    stated: Any
-    now: Any
-
-
-@dataclass
-class Recheck:
-    agreed: int = 0
-    disagreements: list[Disagreement] = field(default_factory=list)
-    # What could be neither confirmed nor refuted.
-    unchecked: list[str] = field(default_factory=list)
-    remarks: list[str] = field(default_factory=list)
-    # What a corrected reader or a later release gives differently, from the same bytes.
-    revised: list[Disagreement] = field(default_factory=list)
-
-
 def recheck(
-    stated: Stated, evidence: Evidence, trusted: Sequence[TrustedKey], patterns: Sequence[str], against: str | None
+    stated: Stated,
+    evidence: Evidence,
+    trusted: Sequence[TrustedKey],
+    patterns: Sequence[str],
+    against: str | None,
+    result: Recheck | None = None,
+    is_vouched_for: bool = False,
 ) -> Recheck:
-    settings, result = stated.settings, Recheck()
-    is_same_release = (settings.made_with.get("trajscope"), settings.edition) == (__version__, EDITION)
+    """Adds to `result`. A report is vouched for if a key that the checker trusts has signed it, in a handover."""
+    settings, result = stated.settings, result or Recheck()
+    is_same_release = settings.made_with.get("trajscope") == __version__
     if not is_same_release:
         result.remarks.append("Another release of trajscope made the report, so its wording was not compared.")
     copies, reread = _find_runs(settings, evidence, is_same_release, result)
     if not copies:
         return result
-    keys = _examiners_keys(settings, copies, trusted, result)
-    report = gather(_commission(settings, copies, evidence, keys, patterns, against))
+    handovers = evidence.handovers if stated.data.get("handovers") else []
+    roots = {copy.provenance.bundle for each in copies for copy in each}.union(handovers)
+    keys = _examiners_keys(settings, roots, trusted, result.remarks if is_vouched_for else result.unchecked)
+    commission = _commission(settings, copies, evidence, keys, patterns, against)
+    report = gather(replace(commission, handovers=handovers))
+    _compare_notes(settings, evidence, result)
     try:
         left_out: Json = {}
         if any(MARK.search(mask.text) for mask in settings.method.masks):
@@ -160,17 +159,16 @@ def _compare_files(wanted: StatedRun, run: Run, by_file: dict[str, Run], result:
 
 
 def _examiners_keys(
-    settings: Settings, copies: list[list[Run]], trusted: Sequence[TrustedKey], result: Recheck
+    settings: Settings, bags: set[Location | None], trusted: Sequence[TrustedKey], untrusted: list[str]
 ) -> list[TrustedKey]:
     """The report is computed with the keys that its examiner trusted. Whether to trust them is for the checker."""
     if not settings.method.trusted_keys:
         return []
     own = {key.fingerprint: key for key in trusted}
     with Storage() as storage:
-        bundles = {copy.provenance.bundle for each in copies for copy in each}
-        shipped = [TrustedKey.of("", key) for root in bundles if root for key in shipped_keys_of(storage, root)]
+        shipped = [TrustedKey.of("", key) for root in bags if root for key in shipped_keys_of(storage, root)]
     at_hand = {key.fingerprint: key for key in shipped} | own
-    result.unchecked += [
+    untrusted += [
         f"The examiner trusted the key {entry.key}, as {entry.name}. If you do too, name it with --trust."
         for entry in settings.method.trusted_keys
         if entry.key not in own
@@ -202,7 +200,29 @@ def _commission(
     matching = Matching(
         method.match, tuple(Mask(mask.kind, mask.text) for mask in method.masks if not MARK.search(mask.text))
     )
-    return Commission(copies, settings.scope, matching, request, trusted, options, settings.fork_after)
+    runs = {each[0].id: each[0] for each in copies}
+    notes = [Note.on(runs[one.run], one.call or one.step, "note", "", "") for one in settings.notes if one.run in runs]
+    return Commission(copies, settings.scope, matching, request, trusted, options, settings.fork_after, notes)
+
+
+def _compare_notes(settings: Settings, evidence: Evidence, result: Recheck) -> None:
+    """With the case, if it was given. Editing a note gives it a new time, so other words at the old time are false."""
+    held = defaultdict(list)
+    for note in evidence.notes.all:
+        held["note", note.author, note.time].append(note.text)
+    if conclusion := evidence.conclusion:
+        held["conclusion", conclusion.author, conclusion.time].append(conclusion.text)
+    stated = [*(("note", one) for one in settings.notes), ("conclusion", settings.conclusion)]
+    for kind, one in stated if evidence.view else ():
+        if one is None:
+            continue
+        texts, unredacted = held[kind, one.author, one.time], ".*".join(map(re.escape, MARK.split(one.text)[::2]))
+        if any(re.fullmatch(unredacted, text, re.DOTALL) for text in texts):
+            result.agreed += 1
+        elif texts:
+            result.disagreements.append(Disagreement(f"{one.author}, {one.time}", kind, one.text, texts[0]))
+        else:
+            result.unchecked.append(f"The {kind} of {one.author}, {one.time}, is not in the case.")
 
 
 def _target(settings: Settings, evidence: Evidence, against: str | None) -> Target:
@@ -212,7 +232,8 @@ def _target(settings: Settings, evidence: Evidence, against: str | None) -> Targ
         target = Target.here(Path.cwd()) if method.target_is_here and against is None else resolve_target(against)
     else:
         sound = (target_from_run(run) for run in evidence.runs if run.integrity is not Integrity.BROKEN)
-        if (found := next((each for each in sound if target_digest(each) == digest), None)) is None:
+        saved = [evidence.view.replay_target()] if evidence.view and evidence.view.target else []
+        if (found := next((each for each in chain(saved, sound) if target_digest(each) == digest), None)) is None:
             raise TrajscopeError(
                 f"the report's target, {method.target}, is not in the evidence; name it with --against"
             )
@@ -239,7 +260,9 @@ def _compare(stated: Json, now: Json, is_same_release: bool, any_reread: bool, r
             Disagreement(subject, fact, a, b)
         )
 
-    for key in before | after if is_same_release else before:
+    # The checker may hold more copies of a run than the examiner did.
+    added = {key: value for key, value in after.items() if is_same_release and not key[1].startswith(COPY)}
+    for key in before | added:
         subject, fact = key
         if subject not in common:
             if subject not in gone:

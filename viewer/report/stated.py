@@ -4,13 +4,14 @@ import io
 import logging
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from viewer.errors import TrajscopeError, cause_of
 from viewer.files.jsontext import parse
-from viewer.files.storage import open_regular
+from viewer.files.location import Location
+from viewer.files.storage import Storage
 from viewer.graph.masks import MaskKind
 from viewer.graph.match import MatchRule
 from viewer.model.manifest import Json
@@ -18,6 +19,7 @@ from viewer.model.strict import check_version
 from viewer.report.data import FAMILY, VERSION
 from viewer.report.options import Paper, Scope, Section
 from viewer.report.render.pdf import ATTACHMENT
+from viewer.store.calls import ADDRESS
 from viewer.verify.finding import Mode, Profile
 
 
@@ -62,6 +64,18 @@ class StatedRun(BaseModel):
     files: list[_File]
 
 
+class _Written(BaseModel):
+    author: str
+    time: str
+    text: str
+
+
+class _Note(_Written):
+    run: str
+    step: int | None
+    call: Annotated[str, Field(pattern=f"^{ADDRESS.pattern}$")] | None = None
+
+
 class _Redaction(BaseModel):
     credentials: bool
     own_patterns: int
@@ -71,7 +85,6 @@ class Settings(BaseModel):
     """What is needed to make the report again."""
 
     made_with: dict[str, str]
-    edition: int = 1
     date: str
     scope: Scope
     fork_after: int | None
@@ -81,6 +94,8 @@ class Settings(BaseModel):
     redaction: _Redaction
     method: _Method
     runs: list[StatedRun]
+    notes: list[_Note]
+    conclusion: _Written | None = None
 
 
 @dataclass(frozen=True)
@@ -93,21 +108,24 @@ class Stated:
 
 
 def read_report(path: Path) -> Stated:
+    with Storage() as storage:
+        return parse_report(storage.read(Location(str(path))), str(path))
+
+
+def parse_report(stored: bytes, path: str) -> Stated:
     try:
-        with open_regular(str(path)) as file:
-            stored = file.read()
         is_pdf = b"%PDF-" in stored[:1024] and not stored.lstrip().startswith(b"{")
         data = parse(_attachment(stored) if is_pdf else stored)
         if not (isinstance(data, dict) and str(data.get("format")).startswith(FAMILY)):
             raise TrajscopeError("is not a trajscope report")
         check_version(data["format"], FAMILY, VERSION)
-        return Stated(str(path), data, Settings.model_validate(data), stored if is_pdf else None)
+        return Stated(path, data, Settings.model_validate(data), stored if is_pdf else None)
     except ValidationError as error:
         first = error.errors()[0]
         cause = f"the report's data is damaged at {'.'.join(map(str, first['loc']))}: {first['msg'].lower()}"
-    except (OSError, TrajscopeError) as error:
+    except TrajscopeError as error:
         cause = cause_of(error)
-    raise TrajscopeError(cause, str(path))
+    raise TrajscopeError(cause, path)
 
 
 def _reader(pdf: bytes) -> Any:

@@ -38,6 +38,8 @@ class CheckedRun:
     # The four fixed files, by name. Artifacts are hashed and let go.
     contents: dict[str, bytes] = field(default_factory=dict)
     digests: dict[str, str] = field(default_factory=dict)
+    # The lines of the transcript at which it departs from the seal.
+    altered_lines: set[int] = field(default_factory=set)
 
     @property
     def fingerprint(self) -> str | None:
@@ -213,6 +215,7 @@ def _event_faults(checked: CheckedRun, seal: RunSeal, path: str, expected: str |
             located, aside = unix, "apart from converted line ends, "
     if not located.changes:
         return [Fault(Component.EVENTS, path, "only the final line end of events.jsonl was changed", expected, found)]
+    checked.altered_lines = located.lines
     still = f"{aside}{located.matching:,} of {count(len(sealed), 'sealed event')} still match"
     if 0 < located.unchanged_head < len(sealed):
         still += f", the first {located.unchanged_head:,} without a break"

@@ -31,6 +31,8 @@ class Located:
     matching: int
     # How many lines from the start are exactly as sealed.
     unchanged_head: int
+    # Of every change, in the file as it is now.
+    lines: set[int]
 
 
 def locate_changes(lines: list[bytes], sealed: list[bytes]) -> Located:
@@ -62,7 +64,8 @@ def locate_changes(lines: list[bytes], sealed: list[bytes]) -> Located:
     head = next(
         (row for row, (a, b) in enumerate(zip(leaves, sealed, strict=False)) if a != b), min(len(leaves), len(sealed))
     )
-    return Located(_merged(found), len(kept) - len(renumbered & {row for row, _ in kept}), head)
+    altered = {max(row, 0) + 1 for kind, _, row in found if kind != "renumbered"}
+    return Located(_merged(found), len(kept) - len(renumbered & {row for row, _ in kept}), head, altered)
 
 
 def _seq(line: bytes, fallback: int) -> int:

@@ -28,6 +28,9 @@ class Signature:
     key: str
     checked: bool
     trusted_as: str | None = None
+    # As the signer states them, beside the signature over the bundle only.
+    role: str | None = field(default=None, compare=False)
+    time: str | None = field(default=None, compare=False)
 
 
 @dataclass
@@ -55,35 +58,21 @@ def shipped_keys_of(storage: Storage, root: Location, names: Iterable[str] | Non
     return keys
 
 
-class SignatureChecker:
-    def __init__(
-        self, storage: Storage, bundle: Bundle, listing: Listing, entries: list[RunEntry], trusted: Sequence[TrustedKey]
-    ) -> None:
+class EnvelopeChecker:
+    """For the envelopes of one bag."""
+
+    def __init__(self, storage: Storage, root: Location, listing: Listing, trusted: Sequence[TrustedKey]) -> None:
         self._storage = storage
-        self._root = bundle.root
+        self._root = root
         self._files = {name for name in listing.sizes if name.startswith(layout.SIGNATURES) and not is_clutter(name)}
         self._shipped_count = sum(name.startswith(layout.SHIPPED_KEYS) for name in self._files)
         self._keys: dict[str, tuple[PublicKey, str | None]] = {
-            key_id(key): (key, None) for key in shipped_keys_of(storage, bundle.root, self._files)
+            key_id(key): (key, None) for key in shipped_keys_of(storage, root, self._files)
         }
-        self._keys |= {key_id(entry.key): (entry.key, entry.name) for entry in trusted}
-        self._of_bundle = self._check(layout.BUNDLE_ENVELOPE, bundle.fingerprint, "bundle.json")
-        expected = {layout.BUNDLE_ENVELOPE, *(layout.run_envelope(entry.folder) for entry in entries)}
-        for name in sorted(self._files - expected):
-            if name.endswith(layout.ENVELOPE_SUFFIX):
-                self._of_bundle.faults.append((name, "it signs a run that is not in the bundle"))
+        # Of two names for one key, the first is the one that the user chose.
+        self._keys |= {key_id(entry.key): (entry.key, entry.name) for entry in reversed(trusted)}
 
-    def of_run(self, entry: RunEntry, fingerprint: str | None) -> Signatures:
-        name = layout.run_envelope(entry.folder)
-        own = self._check(name, fingerprint, "the run's seal.json")
-        faults = self._of_bundle.faults + own.faults
-        if not faults and own.signatures - self._of_bundle.signatures:
-            faults.append((layout.BUNDLE_ENVELOPE, "a key signed this run, but its signature over the bundle is gone"))
-        if not faults and self._of_bundle.signatures and entry.seal_sha256 != fingerprint:
-            faults.append((layout.BUNDLE_ENVELOPE, "the signed bundle.json does not cover this run's seal"))
-        return Signatures(set() if faults else set(self._of_bundle.signatures), faults)
-
-    def _check(self, name: str, statement_sha256: str | None, statement_name: str) -> Signatures:
+    def check(self, name: str, statement_sha256: str | None, statement_name: str) -> Signatures:
         result = Signatures()
         if name not in self._files:
             return result
@@ -106,7 +95,13 @@ class SignatureChecker:
             signer = next((known for known in candidates if verifies(self._keys[known][0], signature, signed)), None)
             if signer:
                 key, trusted_as = self._keys[signer]
-                result.signatures.add(Signature(key_fingerprint(key), True, trusted_as))
+                try:
+                    said = envelope.testimony(signature, key)
+                except TrajscopeError as error:
+                    result.faults.append((name, error.message))
+                    continue
+                role, time = (said.role, said.time) if said else (None, None)
+                result.signatures.add(Signature(key_fingerprint(key), True, trusted_as, role, time))
             elif hint in self._keys:
                 result.faults.append((name, f"the signature is not that of {key_fingerprint(self._keys[hint][0])}"))
             else:
@@ -116,3 +111,25 @@ class SignatureChecker:
             result.faults.append((name, "a signature matches none of the keys that came with the bundle"))
         result.signatures.update(unmatched)
         return result
+
+
+class SignatureChecker(EnvelopeChecker):
+    def __init__(
+        self, storage: Storage, bundle: Bundle, listing: Listing, entries: list[RunEntry], trusted: Sequence[TrustedKey]
+    ) -> None:
+        super().__init__(storage, bundle.root, listing, trusted)
+        self._of_bundle = self.check(layout.BUNDLE_ENVELOPE, bundle.fingerprint, "bundle.json")
+        expected = {layout.BUNDLE_ENVELOPE, *(layout.run_envelope(entry.folder) for entry in entries)}
+        for name in sorted(self._files - expected):
+            if name.endswith(layout.ENVELOPE_SUFFIX):
+                self._of_bundle.faults.append((name, "it signs a run that is not in the bundle"))
+
+    def of_run(self, entry: RunEntry, fingerprint: str | None) -> Signatures:
+        name = layout.run_envelope(entry.folder)
+        own = self.check(name, fingerprint, "the run's seal.json")
+        faults = self._of_bundle.faults + own.faults
+        if not faults and own.signatures - self._of_bundle.signatures:
+            faults.append((layout.BUNDLE_ENVELOPE, "a key signed this run, but its signature over the bundle is gone"))
+        if not faults and self._of_bundle.signatures and entry.seal_sha256 != fingerprint:
+            faults.append((layout.BUNDLE_ENVELOPE, "the signed bundle.json does not cover this run's seal"))
+        return Signatures(set() if faults else set(self._of_bundle.signatures), faults)

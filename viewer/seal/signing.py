@@ -7,6 +7,7 @@ from pathlib import Path
 from viewer.errors import TrajscopeError
 from viewer.files.atomic import staged, write_atomically
 from viewer.files.location import Location
+from viewer.files.locking import changing
 from viewer.files.storage import Storage
 from viewer.seal import layout
 from viewer.seal.bag import read_bag
@@ -23,6 +24,11 @@ def sign_bundle(root: Location, key: PrivateKey) -> Sealed:
     """Refuses a bundle that is broken, or whose present signatures are invalid."""
     if len(root.inside) > 1:
         raise TrajscopeError("is inside another archive; unpack it before signing", str(root))
+    with changing(Path(root.path)):
+        return _sign(root, key)
+
+
+def _sign(root: Location, key: PrivateKey) -> Sealed:
     with Storage() as storage:
         listing = storage.listing(root)
         bundle, entries = open_bundle(storage, root, listing)
@@ -44,7 +50,8 @@ def sign_bundle(root: Location, key: PrivateKey) -> Sealed:
         # The bundle's envelope is written first: alone it is a sound signature, while a run's alone is not.
         files = shipped_keys([key])
         for name, signed in reversed(statements.items()):
-            files[name] = add_signature(storage.read(root / name) if name in listing.sizes else None, signed, key)
+            existing = storage.read(root / name) if name in listing.sizes else None
+            files[name] = add_signature(existing, signed, key, testifies=name == layout.BUNDLE_ENVELOPE)
         if tagged := read_bag(storage, root, listing).tagged.intersection(statements):
             message = f"was not signed, because a tag manifest lists {min(tagged)}, which signing has to change"
             raise TrajscopeError(message, str(root))

@@ -1,6 +1,6 @@
-"""The two in-toto Statements of a bundle: `seal.json` for each run and `bundle.json` over them all.
+"""The in-toto Statements: `seal.json` for each run, `bundle.json` over them all, and `handover.json`.
 
-Neither holds a time or a tool version, so sealing the same evidence twice gives the same fingerprints.
+None holds a time or a tool version, so sealing the same evidence twice gives the same fingerprints.
 """
 
 from typing import Annotated, ClassVar, Self
@@ -45,6 +45,11 @@ class BundlePredicate(Strict):
     # The run id for each folder under runs/, so that a removed run can still be named.
     runs: dict[str, str]
     sources: list[Sha256]
+
+
+class HandoverPredicate(Strict):
+    # The subjects that were opened by name. Such a file is a run of its own, also if another run takes it in.
+    named: list[str]
 
 
 class Statement(Strict):
@@ -93,3 +98,10 @@ class RunSeal(Statement):
 class BundleSeal(Statement):
     family = "urn:trajscope:bundle-seal:v"
     predicate: BundlePredicate
+
+
+class HandoverSeal(Statement):
+    """Its subjects are all the other files below data/."""
+
+    family = "urn:trajscope:handover:v"
+    predicate: HandoverPredicate

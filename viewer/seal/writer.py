@@ -59,7 +59,7 @@ def write_bundle(destination: Path, runs: Iterable[RunFiles], keys: Sequence[Pri
         def sign(path: str, statement: bytes) -> None:
             envelope = None
             for key in keys:
-                envelope = add_signature(envelope, statement, key)
+                envelope = add_signature(envelope, statement, key, testifies=path == layout.BUNDLE_ENVELOPE)
             if envelope:
                 write(path, envelope)
 
@@ -91,7 +91,7 @@ def write_bundle(destination: Path, runs: Iterable[RunFiles], keys: Sequence[Pri
         sign(layout.BUNDLE_ENVELOPE, statement)
         for name, pem in shipped_keys(keys).items():
             write(name, pem)
-        _write_tag_files(write, payload)
+        write_tag_files(write, payload)
     return Sealed(destination, hex_digest(statement), [(run_id, seals[folder]) for folder, run_id in run_ids.items()])
 
 
@@ -115,7 +115,7 @@ def _seal(run: RunFiles) -> tuple[bytes, dict[str, bytes]]:
     return RunSeal.encode(digests, predicate), files
 
 
-def _write_tag_files(write: Write, payload: dict[str, str]) -> None:
+def write_tag_files(write: Write, payload: dict[str, str]) -> None:
     # No Payload-Oxum: on a mismatch, bagit-python stops there without naming the file.
     tags = {
         "bagit.txt": DECLARATION,
@@ -125,6 +125,10 @@ def _write_tag_files(write: Write, payload: dict[str, str]) -> None:
     tags["tagmanifest-sha256.txt"] = manifest_file((name, hex_digest(data)) for name, data in tags.items())
     for name, data in tags.items():
         write(name, data)
+
+
+def top_folder(destination: Path) -> str:
+    return re.sub(r"[^a-z0-9._-]+", "-", destination.stem.lower()).strip("-.") or "bundle"
 
 
 def zip_entry(name: str) -> zipfile.ZipInfo:
@@ -138,7 +142,7 @@ def zip_entry(name: str) -> zipfile.ZipInfo:
 @contextmanager
 def _container(draft: Path, destination: Path) -> Iterator[Write]:
     if is_zip_name(destination):
-        top = re.sub(r"[^a-z0-9._-]+", "-", destination.stem.lower()).strip("-.") or "bundle"
+        top = top_folder(destination)
         with zipfile.ZipFile(draft, "w") as archive:
             yield lambda name, data: archive.writestr(zip_entry(f"{top}/{name}"), data)
         return

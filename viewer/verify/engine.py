@@ -9,6 +9,7 @@ from viewer.model.event import Event
 from viewer.model.manifest import validate_manifest
 from viewer.model.run import Integrity, Signer
 from viewer.text import count
+from viewer.verify.authenticity import Authenticity, Match
 from viewer.verify.exhibit import Exhibit, Placed
 from viewer.verify.finding import Finding, Mode, Result, Verdict
 from viewer.verify.request import Request
@@ -26,6 +27,12 @@ class Replay:
     through_step: int | None
 
 
+@dataclass(frozen=True)
+class Copy:
+    source: str
+    authenticity: Authenticity
+
+
 @dataclass
 class Verification:
     mode: Mode
@@ -39,6 +46,11 @@ class Verification:
     step_count: int
     fingerprint: str | None
     bundle_fingerprint: str | None
+    authenticity: Authenticity
+    # The bundle, folder or log that this is the answer for.
+    source: str = ""
+    # Where the run is open from several: the answer for each, this one first.
+    copies: tuple[Copy, ...] = ()
 
     @property
     def marks(self) -> list[str]:
@@ -55,7 +67,7 @@ class Verification:
             }[self.signer]
         if self.integrity is not Integrity.INTACT:
             return "unsigned"
-        is_anchored = any(f.rule == "integrity.fingerprint" and f.result is Result.PASS for f in self.findings)
+        is_anchored = self.authenticity.expected is Match.MATCHES
         return "unsigned, fingerprint as expected" if is_anchored else "unsigned, self-consistent only"
 
     @cached_property
@@ -150,16 +162,26 @@ def verify(exhibit: Exhibit, request: Request, step: int | None = None) -> Verif
         for found in rule.run(Context(exhibit, request, events, by_kind, target_raw, target, rule))
     ]
     modes = {mode: _replay([f for f in findings if mode in f.modes], ends, counted) for mode in Mode}
-    integrity = exhibit.seal.integrity
-    if integrity is Integrity.INTACT and any(f.rule == "integrity.fingerprint" and f.result.blocks for f in findings):
+    seal = exhibit.seal
+    authenticity = Authenticity.of(
+        seal.integrity,
+        seal.signatures,
+        (seal.bundle_fingerprint, seal.fingerprint),
+        (fault.message for fault in seal.faults),
+        request.expected,
+        request.require_signature,
+    )
+    integrity = seal.integrity
+    if integrity is Integrity.INTACT and authenticity.expected is Match.DIFFERS:
         integrity = Integrity.BROKEN
     # The seal's answer is taken both from its state and from its findings, so that neither alone can let a run through.
     by_seal = {Integrity.BROKEN: Verdict.REJECTED, Integrity.UNSEALED: Verdict.UNDETERMINED}.get(
         integrity, Verdict.ADMISSIBLE
     )
+    if authenticity.expected is Match.TOO_SHORT:
+        by_seal = worst_verdict((by_seal, Verdict.UNDETERMINED))
     is_refused = any(not finding.modes and finding.result is Result.FAIL for finding in findings)
     verdict = Verdict.REJECTED if is_refused else worst_verdict((by_seal, modes[request.mode].verdict))
-    seal = exhibit.seal
     return Verification(
         request.mode,
         integrity,
@@ -171,4 +193,6 @@ def verify(exhibit: Exhibit, request: Request, step: int | None = None) -> Verif
         len(exhibit.steps),
         seal.fingerprint,
         seal.bundle_fingerprint,
+        authenticity,
+        seal.root,
     )

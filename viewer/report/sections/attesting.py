@@ -9,6 +9,7 @@ from viewer.graph.masks import MaskKind
 from viewer.graph.match import MatchRule
 from viewer.model.manifest import Json
 from viewer.report.document import Block, Cell, Column, Heading, Line, Table, cell, facts
+from viewer.report.sections import examining
 from viewer.report.sections.first_page import redaction_sentence
 from viewer.report.sections.reading import STYLES, Reading
 from viewer.text import count, listed, one_line
@@ -17,7 +18,6 @@ from viewer.verify.finding import Mode, Result, Verdict
 _MOST_FILES = 12
 _MOST_ANSWERS = 4
 _MOST_VARIANTS = 4
-_LONGEST_NOTE = 4000
 
 
 def findings(reading: Reading) -> Iterator[Block]:
@@ -59,7 +59,7 @@ def _answers(reading: Reading, run: Json) -> list[Cell]:
             *(Line(mark.replace("_", " ").lower(), "bad") for mark in run["marks"]),
         ],
         [Line(f"{verdict.mark} {verdict.capitalize()}", STYLES[verdict]), Line(run["signer_text"], "quiet")],
-        *(cell(run["modes"][mode]["text"]) for mode in Mode),
+        *(reading.replay(run, mode) for mode in Mode),
     ]
 
 
@@ -104,31 +104,13 @@ def reviewability(reading: Reading) -> Iterator[Block]:
     yield Table([Column("Standing", 78), Column("Question and answer")], rows)
 
 
-def notes(reading: Reading) -> Iterator[Block]:
-    shown, omitted = reading.some(reading.data["notes"], "note")
-    if not shown:
-        yield Line("No notes were made on these runs.")
-        return
-    yield Line("Notes are the reviewers' own words. They are not evidence, and a recheck does not test them.")
-    rows = []
-    for note in shown:
-        text = note["text"] if reading.data["full"] else note["text"][:_LONGEST_NOTE]
-        signature = " · ".join(filter(None, (note["kind"], note["author"], note["time"])))
-        place = [
-            Line(reading.name(note["run"]), "strong"),
-            Line(f"step {note['step']}" if note["step"] else "whole run"),
-        ]
-        cut = reading.omit(len(note["text"]) - len(text), "character of notes", "characters of notes")
-        rows.append([place, [Line(text), *cut, *(cell(signature, "quiet") if signature else ())]])
-    yield Table([Column("On", 110), Column("Note")], rows)
-    yield from omitted
-
-
 def evidence(reading: Reading) -> Iterator[Block]:
     yield Line(
         "Each digest is the SHA-256 of a file's stored bytes, as sha256sum prints it. A run's content digest is "
         "trajscope's own, and stays the same when the run is moved or sealed."
     )
+    yield from examining.custody(reading)
+    yield from examining.authenticity(reading)
     trusted = {entry["key"]: entry["name"] for entry in reading.data["method"]["trusted_keys"]}
     runs, omitted = reading.some(reading.runs, "run's evidence", "runs' evidence")
     sources: dict[tuple[str, str], list[Json]] = defaultdict(list)

@@ -6,7 +6,7 @@ from viewer.present.legends import DRIFT_CAVEAT
 from viewer.report.data import Report
 from viewer.report.document import Block, Document, Heading, Line, cell, facts
 from viewer.report.options import Section
-from viewer.report.sections import attesting, comparing
+from viewer.report.sections import attesting, comparing, examining
 from viewer.report.sections.first_page import first_page
 from viewer.report.sections.reading import Reading
 from viewer.text import count, listed, one_line
@@ -37,7 +37,7 @@ def compose(report: Report, with_drawings: bool = True) -> Document:
         Section.CHECKS: comparing.checks(reading),
         Section.FINDINGS: attesting.findings(reading),
         Section.REVIEWABILITY: attesting.reviewability(reading),
-        Section.NOTES: attesting.notes(reading),
+        Section.NOTES: examining.notes(reading),
         Section.EVIDENCE: attesting.evidence(reading),
         Section.METHOD: attesting.method(reading),
     }
@@ -48,6 +48,7 @@ def compose(report: Report, with_drawings: bool = True) -> Document:
         data["date"].replace("T", " ").replace("Z", " UTC"),
         first_page(reading),
     )
+    document.body += examining.whole_conclusion(reading)
     for section in map(Section, data["sections"]):
         document.body += [Heading(section.heading), *_coverage(reading, section), *contents[section]]
     document.body += _not_shown(reading)

@@ -9,6 +9,7 @@ from viewer.present.findings import MOST_LEADING
 from viewer.present.legends import DRIFT_CAVEAT
 from viewer.report.document import Block, Column, Heading, Line, Table, cell, facts
 from viewer.report.options import Scope
+from viewer.report.sections import examining
 from viewer.report.sections.reading import STYLES, Reading
 from viewer.text import count, listed, one_line
 from viewer.verify.finding import Mode, Verdict
@@ -20,14 +21,14 @@ _MOST_WAYS = 4
 def first_page(reading: Reading) -> list[Block]:
     lead, *details = _shared(reading)
     return [
+        facts(("Examined", cell(_examined(reading))), ("Authenticity", list(examining.leading_authenticity(reading)))),
         Line(lead, "lead"),
         Line(" ".join(details)),
         facts(
-            ("Compared", cell(_compared(reading))),
+            ("Conclusion", list(examining.leading_conclusion(reading))),
+            ("Notes", list(examining.leading_notes(reading))),
             ("Where they part", list(_parting(reading))),
             ("What drifted", list(_drifted(reading))),
-            ("Integrity", cell(_integrity(reading))),
-            ("Signer", cell(_signer(reading))),
             ("Replay", cell(_replay(reading))),
             ("In the way", list(_reasons(reading))),
         ),
@@ -54,7 +55,7 @@ def _shared(reading: Reading) -> list[str]:
     ]
 
 
-def _compared(reading: Reading) -> str:
+def _examined(reading: Reading) -> str:
     data, runs = reading.data, reading.runs
     scope = {
         Scope.PAIR: "Two runs",
@@ -66,7 +67,8 @@ def _compared(reading: Reading) -> str:
     sources = listed(dict.fromkeys(one_line(run["source"], 50) for run in runs), 4)
     method = data["method"]
     masks = count(len(method["masks"]), "mask") if method["masks"] else "no masks"
-    return f"{scope}, from {sources}. Task: {tasks}. Steps were matched by {method['match']}, with {masks}."
+    matched = f" Steps were matched by {method['match']}, with {masks}." if len(runs) > 1 else ""
+    return f"{scope}, from {sources}. Task: {tasks}.{matched}"
 
 
 def _parting(reading: Reading) -> Iterator[Line]:
@@ -130,48 +132,15 @@ def _drifted(reading: Reading) -> Iterator[Line]:
     yield Line(summary)
 
 
-def _by(reading: Reading, field: str, sayings: dict[str, str]) -> str:
-    sentences = []
-    for value, saying in sayings.items():
-        if ids := [run["id"] for run in reading.runs if run[field] == value]:
-            is_whole = len(ids) == len(reading.runs)
-            who = reading.names(ids) if is_whole or len(ids) <= 2 else count(len(ids), "run")
-            who = who.capitalize() if is_whole and len(ids) > 1 else who
-            sentences.append(f"{who} {'is' if len(ids) == 1 else 'are'} {saying}.")
-    return " ".join(sentences)
-
-
-def _integrity(reading: Reading) -> str:
-    return _by(
-        reading,
-        "integrity",
-        {
-            "broken": "not as sealed: the seal is broken",
-            "unsealed": "unsealed, so a change would not show",
-            "intact": "intact, matching the seal",
-        },
-    )
-
-
-def _signer(reading: Reading) -> str:
-    return _by(
-        reading,
-        "signer",
-        {
-            "invalid": "under a signature that is invalid",
-            "trusted": "signed by a key that the examiner trusts",
-            "untrusted": "signed, but by a key that the examiner has not trusted",
-            "unsigned": "unsigned, so nothing shows who made the record",
-        },
-    )
-
-
 def _replay(reading: Reading) -> str:
     method = reading.data["method"]
     mode = Mode(method["mode"])
-    verdicts = Counter(run["modes"][mode]["verdict"] for run in reading.runs)
+    sound = [run for run in reading.runs if run["integrity"] != "broken"]
+    verdicts = Counter(run["modes"][mode]["verdict"] for run in sound)
     tally = listed(f"{verdict} for {count(verdicts[verdict], 'run')}" for verdict in Verdict if verdicts[verdict])
-    text = f"{mode.question} Taking the record at its word, {mode} replay is {tally}."
+    text = f"{mode.question} Taking the record at its word, {mode} replay is {tally}." if sound else mode.question
+    if broken := len(reading.runs) - len(sound):
+        text += f" That cannot be told of {count(broken, 'run')} whose seal is broken."
     return f"{text} Target: {one_line(method['target'], 100)}."
 
 
@@ -179,6 +148,11 @@ def _reasons(reading: Reading) -> Iterator[Line]:
     for finding, ids in reading.reasons[:MOST_LEADING]:
         who = f" ({one_line(reading.names(ids, 2), 40)})" if len(reading.runs) > 1 else ""
         yield Line(f"{finding.result.mark} {one_line(finding.message, 130)}{who}")
+
+
+def _outcome(run: Json) -> str:
+    is_claimed = run["authenticity"]["integrity"] == "broken" and run["outcome"] != "not recorded"
+    return f"claimed {run['outcome']}" if is_claimed else str(run["outcome"])
 
 
 def _verdict_table(reading: Reading) -> Table:
@@ -192,9 +166,9 @@ def _verdict_table(reading: Reading) -> Table:
     rows = [
         (
             cell(reading.name(run["id"]), "strong"),
-            cell(one_line(run["outcome"], 28)),
+            cell(one_line(_outcome(run), 36)),
             cell(run["integrity"], STYLES.get(run["integrity"], "plain")),
-            cell(run["modes"][mode]["text"]),
+            reading.replay(run, mode),
             [
                 Line(f"{Verdict(run['verdict']).mark} {run['verdict'].capitalize()}", STYLES[run["verdict"]]),
                 Line(run["signer_text"], "quiet"),

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import TypeVar
 
 from viewer.model.manifest import Json
+from viewer.present.authenticity import IF_BELIEVED
 from viewer.present.findings import shared_reasons
 from viewer.report.document import Line, Style
 from viewer.report.options import FULL, Limits
@@ -27,6 +28,7 @@ class Reading:
         self.comparisons: list[Json] = data["comparisons"]
         self.limits = FULL if data["full"] else Limits()
         self.left_out: Counter[tuple[str, str | None]] = Counter()
+        self._by_id: dict[str, Json] = {run["id"]: run for run in self.runs}
         labels = Counter(one_line(run["label"], 60) for run in self.runs)
         self._names = {
             run["id"]: label
@@ -41,6 +43,14 @@ class Reading:
         as_finding = partial(Finding.model_validate, strict=False)
         found = ((run["id"], map(as_finding, run["findings"])) for run in self.runs)
         return shared_reasons(found, Mode(self.data["method"]["mode"]))
+
+    def run(self, run_id: str) -> Json:
+        return self._by_id[run_id]
+
+    def replay(self, run: Json, mode: str) -> list[Line]:
+        """A mode takes the record at its word, which a broken seal makes worthless."""
+        text = run["modes"][mode]["text"]
+        return [Line(f"({text}, {IF_BELIEVED})", "quiet") if run["integrity"] == "broken" else Line(text)]
 
     def name(self, run_id: str) -> str:
         return self._names[run_id]

@@ -6,6 +6,7 @@ from viewer.model.run import Signer
 from viewer.seal.fault import Component
 from viewer.seal.layout import BUNDLE_SEAL
 from viewer.text import as_sentence, listed
+from viewer.verify.authenticity import Match, match_fingerprint
 from viewer.verify.finding import Finding
 from viewer.verify.rule import Context, Rule, rule
 
@@ -82,11 +83,15 @@ def complete(c: Context) -> Iterator[Finding]:
 def fingerprint(c: Context) -> Iterator[Finding]:
     seal, expected = c.exhibit.seal, c.request.expected
     details = {"expected": ", ".join(expected), "file": seal.root or c.exhibit.manifest_file}
-    if match := {seal.bundle_fingerprint, seal.fingerprint}.intersection(expected):
-        yield c.passes("The fingerprint is the one that was kept elsewhere.", found=match.pop(), **details)
-    elif expected:
-        found = seal.bundle_fingerprint or seal.fingerprint
-        yield c.fails("The fingerprint is not the one that was kept elsewhere.", found=found, **details)
+    own = seal.bundle_fingerprint, seal.fingerprint
+    found = next((one for one in own if one in expected), seal.bundle_fingerprint or seal.fingerprint)
+    match match_fingerprint(expected, own):
+        case Match.MATCHES:
+            yield c.passes("The fingerprint matches the one that was kept elsewhere.", found=found, **details)
+        case Match.TOO_SHORT:
+            yield c.unknown("The expected fingerprint is too short: only all of it can match.", found=found, **details)
+        case Match.DIFFERS:
+            yield c.fails("The fingerprint does not match the one that was kept elsewhere.", found=found, **details)
 
 
 @rule(
