@@ -5,10 +5,11 @@ import os
 import random
 import sys
 import tempfile
+from pathlib import Path
 
 from tests.benchmarks.generate import as_lines, bundle, prose
 from tests.benchmarks.measure import DATA, best, run, side_by_side, verdict
-from tests.support import manifest
+from tests.support import batch, manifest, write_run
 
 EMPTY_WINDOW = """
 import os
@@ -122,6 +123,14 @@ with Evidence() as evidence:
     took = time.perf_counter() - started
     print(sum(row.same for row in rows), a.step_count, took)
 """
+# The real command, whose exit code says whether the runs differ.
+DIFF = """
+import contextlib, sys
+from viewer.cli import main
+sys.argv.insert(1, "diff")
+with contextlib.suppress(SystemExit):
+    main()
+"""
 
 
 def start_up():
@@ -154,11 +163,26 @@ def align():
     is_met = cost.seconds <= 10 and cost.megabytes <= 1000
     print(f"{same:,.0f} of {steps:,.0f} steps aligned in {seconds:.1f} s")
     print(f"  with opening them: {cost.seconds:.1f} s and {cost.megabytes:.0f} MB ({verdict(is_met)})")
+    whole = run("-c", DIFF, *long_pair()).seconds
+    print(f"  the whole diff: {whole:.1f} s, {whole / cost.seconds:.1f}x that ({verdict(whole <= 1.5 * cost.seconds)})")
+
+
+def batches():
+    """One batch of calls, made in two orders."""
+    seconds = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for size in (500, 5000):
+            names = [f"tool{number}" for number in range(size)]
+            orders = {"a": names, "b": random.Random(0).sample(names, size)}
+            runs = [write_run(Path(folder, f"{side}{size}"), batch(order)) for side, order in orders.items()]
+            seconds[size] = best("-c", DIFF, *runs).seconds
+    ratio = seconds[5000] / seconds[500]
+    print(f"a batch of 500 calls: {seconds[500]:.2f} s; of 5,000: {seconds[5000]:.2f} s ({verdict(ratio <= 12)})")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as settings:
         os.environ["TRAJSCOPE_HOME"] = settings
-        for part in (start_up, first_tree, inspect, align):
+        for part in (start_up, first_tree, inspect, align, batches):
             if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 part()

@@ -119,10 +119,10 @@ def test_the_manual_lists_the_noise():
     ("a", "b", "sentence"),
     [
         (asked(("system", "Never over 50.")), asked(("system", "Anything.")), "The system prompt differs at step 2."),
-        (asked(temperature=0), asked(temperature=1), "The request to the model differs at step 2."),
+        (asked(temperature=0), asked(temperature=1), "The request's temperature differs at step 2."),
         (asked(), asked(response_format={"type": "json"}), "The response format differs at step 2."),
         (asked(tools=[{"max": 50}]), asked(tools=[{"max": 5000}]), "The tool schemas differ at step 2."),
-        (asked(("assistant", "YES")), asked(("assistant", "NO")), "The request to the model differs at step 2."),
+        (asked(("assistant", "YES")), asked(("assistant", "NO")), "The model's input differs at step 2."),
         (
             asked(reply={"content": [{"type": "tool_use", "id": "1", "name": "pay", "input": {"sum": 4}}]}),
             asked(reply={"content": [{"type": "tool_use", "id": "2", "name": "pay", "input": {"sum": 400}}]}),

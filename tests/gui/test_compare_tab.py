@@ -63,9 +63,9 @@ def test_a_difference_beside_the_steps_is_named_at_its_step(user, compared):
         return [*call("x", {"key": "[redacted]"}), asked, *call("y")]
 
     tab = compared(run("Never refund over 50."), run("Refund anything."), FAILED)
-    assert "The system prompt differs at step 2." in tab.details.plain
+    assert "the system prompt differs at step 2." in tab.headline.plain
     assert notes(tab) == ["? cannot tell", "≈ other events", ""]
-    assert "arguments.key, in the arguments of x, is redacted" in tab.steps.details.toPlainText()
+    assert "In the arguments of x at step 1, arguments.key is redacted" in tab.steps.details.toPlainText()
     user.press("D")
     assert "Refund anything." in tab.steps.details.toPlainText()
 

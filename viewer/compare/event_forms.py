@@ -8,7 +8,7 @@ from viewer.compare.discrepancy import Discrepancy, Doubt
 from viewer.compare.events import Placed, stored_artifact
 from viewer.compare.exchanges import Exchanges
 from viewer.compare.placeholders import is_placeholder, without_placeholders
-from viewer.compare.values import Change, Difference, Path, differences
+from viewer.compare.values import Change, Difference, Path, differences, dotted
 from viewer.files.jsonforms import comparable
 from viewer.files.jsontext import parse_embedded
 from viewer.graph.masks import MaskingDigester
@@ -24,6 +24,7 @@ from viewer.verify.pinning import is_echo
 # Leaving one of these out says that there was none. Leaving out any other field says nothing.
 _TELLING_ABSENCE = ("error", "error_types", "changed_arguments", "accepted", "within a sub-agent", "calls", "words")
 _PAYLOADS = ("text", "output", "calls", "words", "documents", "body", "content", "content_sha256", "value")
+_PLAIN_STEP = noise.EVENT_FIELDS - {"parent"} | {"name", "arguments"}
 _MARKS = {"truncated": Doubt.CUT, "redacted": Doubt.WITHHELD}
 _LARGEST_SHOWN_ARTIFACT = 2**20
 _NAMED_BY = {
@@ -78,6 +79,8 @@ class EventForms:
     def of(self, side: int, placed: Placed, with_calls: bool, is_resolved: bool = False) -> Form:
         """No fields are left where nothing of the event counts."""
         event, kind = placed.event, placed.event["type"]
+        if kind == "action" and _PLAIN_STEP.issuperset(event):
+            return Form(placed, kind, {})
         fields = payload(event)
         for name in ("task", *noise.FIELDS_BY_TYPE.get(kind, ())):
             fields.pop(name, None)
@@ -232,8 +235,12 @@ def _is_start_of(a: Any, b: Any) -> bool:
 
 
 def _part_of_call(parts: Path) -> str:
-    if parts[0] in ("input", "tools", "parameters"):
-        named = (title for title, keys in _REQUEST_PARTS.items() if any(part in keys for part in parts[:4]))
-        return next(named, "the request to the model")
-    titles = {"served": "the served model", "calls": "the model's tool calls", "words": "the model's words"}
-    return titles.get(str(parts[0]), "the model call")
+    if parts[0] not in ("input", "tools", "parameters"):
+        titles = {"served": "the served model", "calls": "the model's tool calls", "words": "the model's words"}
+        return titles.get(str(parts[0]), f"the model call's {one_line(str(parts[0]), 40)}")
+    if title := next(
+        (title for title, keys in _REQUEST_PARTS.items() if any(part in keys for part in parts[:4])), None
+    ):
+        return title
+    is_setting = parts[1:] and all(isinstance(part, str) for part in parts)
+    return f"the request's {one_line(dotted(parts[1:]), 40)}" if is_setting else "the model's input"

@@ -179,7 +179,7 @@ class _Walk:
             if placed.event["type"] == "gap":
                 self._gap(side, placed)
                 continue
-            form = self._forms.of(side, placed, with_calls, is_resolved=not with_calls and stretch.is_regrouped)
+            form = self._forms.of(side, placed, with_calls, is_resolved=stretch.is_regrouped)
             if form.kind == "model_call":
                 if stretch.is_fork:
                     form = _without_reply(form)

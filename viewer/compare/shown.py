@@ -7,7 +7,7 @@ from typing import Any
 
 from viewer.compare.drift import Drift
 from viewer.compare.events import Placed, events_of
-from viewer.compare.pair import Comparison, ForkKind, results_differ
+from viewer.compare.pair import Comparison, ForkKind, Sameness, results_differ
 from viewer.compare.placeholders import without_placeholders
 from viewer.compare.steps import result_differences
 from viewer.compare.values import Change, Difference
@@ -52,6 +52,8 @@ class ShownDifferently:
 
 def earliest_shown_differently(comparison: Comparison) -> ShownDifferently | None:
     """Before the fork, or anywhere if there is none. An agent's own words are not something it was shown."""
+    if comparison.sameness is Sameness.SAME:
+        return None
     found = [*_in_events(comparison), *_in_results(comparison)]
     earliest = min(found, key=lambda item: (item[1].step, item[0]))[1] if found else None
     for item in comparison.drift:

@@ -11,15 +11,24 @@ from viewer.model.run import Run
 from viewer.model.sections import Category
 from viewer.model.transcript import Steps
 
+_OWN_READERS = ("transcript", "manifest", "seed-state")
+
 
 def _environment_of(run: Run) -> bytes:
     return run.summary.section_digests[Category.ENVIRONMENT]
 
 
+def _start_of(run: Run) -> Hashable:
+    """Another tool's log that shows no task or prompt does not show that it shares a start with any other."""
+    reader = run.provenance.reader
+    is_foreign = reader is not None and reader[0] not in _OWN_READERS
+    return run if is_foreign and run.summary.task_id is None else run.summary.task_key
+
+
 def group_by_start(runs: Iterable[Run], split_by_environment: bool = False) -> list[list[Run]]:
     groups: dict[Hashable, list[Run]] = defaultdict(list)
     for run in runs:
-        groups[run.summary.task_key, split_by_environment and _environment_of(run)].append(run)
+        groups[_start_of(run), split_by_environment and _environment_of(run)].append(run)
 
     def task_order(group: list[Run]) -> list[str]:
         summary = group[0].summary

@@ -3,7 +3,7 @@
 from viewer.compare.discrepancy import Discrepancy, Doubt
 from viewer.compare.pair import Comparison, Sameness
 from viewer.compare.values import Change
-from viewer.text import count, one_line
+from viewer.text import as_sentence, count, one_line
 
 DIFFERENCES_TITLE = "Also different"
 DOUBTS_TITLE = "Cannot tell"
@@ -44,25 +44,25 @@ def discrepancy_clause(comparison: Comparison, item: Discrepancy) -> str:
     if item.doubt is Doubt.ONE_SIDED and only:
         return f"only {only} records {item.what if len(item.parts) == 1 else one_line(item.path, 80)}{place}"
     if item.doubt:
-        subject = item.what if item.doubt is Doubt.ALIAS else f"{one_line(item.path, 80)}, in {item.what},"
-        return f"{subject} {_DOUBTS[item.doubt]}{place}"
+        if item.doubt is Doubt.ALIAS:
+            return f"{item.what}{place} {_DOUBTS[item.doubt]}"
+        return f"in {item.what}{place}, {one_line(item.path, 80)} {_DOUBTS[item.doubt]}"
     if only and len(item.parts) == 1:
         return f"only {only} has {item.what}{place}"
     return f"{item.what} {'differ' if is_plural else 'differs'}{place}"
 
 
 def discrepancy_sentence(comparison: Comparison, item: Discrepancy) -> str:
-    clause = discrepancy_clause(comparison, item)
-    return (clause[0].upper() + clause[1:] if clause.startswith(("the ", "only ", "what ")) else clause) + "."
+    return as_sentence(discrepancy_clause(comparison, item))
 
 
-def leading_discrepancies(comparison: Comparison, said: int = 0) -> list[str]:
-    """The first differences past those `said` already, or else the first doubt."""
+def leading_discrepancies(comparison: Comparison) -> list[str]:
+    """The first differences, or else the first doubt."""
     sentences = list(dict.fromkeys(discrepancy_sentence(comparison, item) for item in comparison.differences))
     if len(sentences) > _MOST_LEADING:
-        return [*sentences[said:_MOST_LEADING], f"And {count(len(sentences) - _MOST_LEADING, 'more difference')}."]
+        return [*sentences[:_MOST_LEADING], f"And {count(len(sentences) - _MOST_LEADING, 'more difference')}."]
     if sentences:
-        return sentences[said:]
+        return sentences
     if comparison.doubts and comparison.sameness is Sameness.UNDETERMINED:
         return [f"Cannot tell whether they are the same: {discrepancy_clause(comparison, comparison.doubts[0])}."]
     return []

@@ -53,6 +53,8 @@ def comparison_sentence(comparison: Comparison) -> str:
             return f"{whole}, but their results differ from step {comparison.first_result_difference}."
         if any(item.parts[0] == "arguments" for item in comparison.doubts):
             whole += " as far as they were kept"
+        if comparison.differences:
+            return f"{whole}, but {discrepancy_clause(comparison, comparison.differences[0])}."
         return f"{whole}; some evidence is cut or missing, so whether the results agree cannot be told."
     start = "a start" if run.summary.task_id else "no recorded task"
     if fork is None:
@@ -75,7 +77,8 @@ def comparison_details(comparison: Comparison) -> list[str]:
         details.append(f"Their results already differ from step {comparison.first_result_difference}.")
     elif fork and comparison.messages_differ and not fork.in_messages:
         details.append("Their messages differed before the fork.")
-    details += leading_discrepancies(comparison, said=int(comparison.shared is Shared.TRANSCRIPT))
+    said = comparison_sentence(comparison)
+    details += [sentence for sentence in leading_discrepancies(comparison) if sentence[1:] not in said]
     if comparison.messages_differ and comparison.sameness is Sameness.SAME:
         details.append("Only the model's words differ, and those count under the rule messages.")
     details.append(_ENVIRONMENTS[comparison.environment])
