@@ -13,6 +13,8 @@ _UNITS = ((10**11, 10**9), (10**14, 10**6), (10**17, 10**3), (10**20, 1))
 
 
 def _epoch_nanoseconds(value: Any) -> int | None:
+    if type(value) is int and 0 < value < _UNITS[0][0]:
+        return value * 10**9
     if type(value) in (int, float) or (isinstance(value, str) and _NUMBER.fullmatch(value)):
         number = Decimal(str(value))
         if number.is_finite() and number > 0:
@@ -40,5 +42,5 @@ def time_text(value: Any) -> str | None:
     if epoch is None:
         return value if isinstance(value, str) and value else None
     seconds, fraction = divmod(epoch, 10**9)
-    moment = (_EPOCH + timedelta(seconds=seconds)).strftime("%Y-%m-%dT%H:%M:%S")
+    moment = (_EPOCH + timedelta(seconds=seconds)).isoformat().removesuffix("+00:00")
     return f"{moment}.{fraction:09}".rstrip("0").rstrip(".") + "Z"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import Any
 
 from viewer.formats.draft import Draft, optional_digest, prompt_task, section, stated
 from viewer.formats.kit.benchmarks import add_submission, exit_fields, totals
@@ -12,6 +13,7 @@ from viewer.formats.source import Node, Source, record_type
 from viewer.formats.wire.chat import add_words, batch_for, is_message, messages_in, opening_of, read_message
 from viewer.formats.wire.settings import sampling, settings
 from viewer.model.manifest import Json
+from viewer.text.times import time_text
 
 _FAMILY = "mini-swe-agent"
 _COMMAND = re.compile(r"```(?:bash|mswea_bash_command)\s*\n(.*?)\n```", re.DOTALL)
@@ -71,49 +73,66 @@ class _Messages:
     def __init__(self, draft: Draft, model: Node) -> None:
         self._draft, self._requested, self.calls = draft, model["model_name"].text(), ModelCalls(draft)
         self.calls.declare(self._requested, sampling(model["model_kwargs"].value))
+        self._nothing = model.holding({})
         # Of the latest reply: its actions, the ids of those not yet answered, and the results that say "not run".
         self._actions: list[Json] = []
         self._waiting: list[str] = []
         self._not_run: list[Json] = []
 
     def add(self, message: Node) -> None:
-        role, extra = message.get("role"), message["extra"]
-        time = extra["timestamp"].time() or message["timestamp"].time()
-        if role == "assistant" or extra.has("actions"):
-            response = extra["response"].lenient() or (message.lenient() if message.has("output") else None)
-            self._add_reply(message, self._add_model_call(extra, response, time) if response else time)
+        role = message.get("role")
+        # Most messages of version 1 have no `extra`, so one empty node serves them all.
+        extra = message["extra"] if message.get("extra") is not None else self._nothing
+        stamp = extra.get("timestamp") or message.get("timestamp")
+        time = time_text(stamp) if stamp else None
+        if role == "assistant" or extra.get("actions") is not None:
+            response = extra.get("response") or (message.value if message.get("output") is not None else None)
+            self._add_reply(
+                message,
+                extra,
+                self._add_model_call(message if extra is self._nothing else extra, response, time)
+                if response
+                else time,
+            )
         elif role == "exit":
             self._add_exit(message)
         elif role in _ROLES or message.get("type") == "function_call_output":
-            if extra.has("response"):
+            if extra.get("response"):
                 self._add_unusable_reply(extra, time)
             self._add_answer(message, extra, time)
         else:
             self._draft.unread(message, record_type(message))
 
-    def _add_model_call(self, extra: Node, response: Node, time: str | None) -> str | None:
+    def _add_model_call(self, extra: Node, given: Any, time: str | None) -> str | None:
         """Returns its time."""
-        reply = response["choices"].each()[:1] or [response["output"]]
-        time = time or response["created"].time()
-        cost = extra["cost"].number() if extra.has("cost") else response["usage"]["cost"].number()
-        self.calls.add(extra, self._requested, time=time, output=reply[0].value, cost=cost, **reply_facts(response))
+        fields = given if isinstance(given, dict) else {}
+        choices, facts = fields.get("choices"), reply_facts(extra.holding(fields))
+        reply = choices[0] if isinstance(choices, list) and choices else fields.get("output")
+        if isinstance(reply, dict) and isinstance(words := reply.get("message"), dict) and words.get("reasoning"):
+            # OpenRouter gives the reasoning a second time there, beside an encrypted copy that never recurs.
+            words.pop("reasoning_details", None)
+        cost = None if extra.get("cost") is None else extra["cost"].number()
+        if cost is None and isinstance(facts["usage"], dict):
+            cost = facts["usage"].get("cost")
+        time = time or time_text(fields.get("created"))
+        self.calls.add(extra, self._requested, time=time, output=reply, cost=cost, **facts)
         return time
 
     def _add_unusable_reply(self, extra: Node, time: str | None) -> None:
         """A reply that caused a format error is kept only inside the message that complains of it."""
         response = extra["response"].lenient()
-        time, start = self._add_model_call(extra, response, time), len(self._draft.events)
+        time, start = self._add_model_call(extra, response.value, time), len(self._draft.events)
         for item in messages_in(response):
             add_words(self._draft, read_message(item), time=time)
         self._draft.mark_new(*self._draft.events[start:])
 
-    def _add_reply(self, message: Node, time: str | None) -> None:
+    def _add_reply(self, message: Node, extra: Node, time: str | None) -> None:
         draft = self._draft
-        items = list(map(read_message, message["output"] if message.has("output") else [message]))
+        items = list(map(read_message, [message] if message.get("output") is None else message["output"]))
         for said in items:
             add_words(draft, said, time=time)
-        if message["extra"].has("actions"):
-            asked = [(one, one.get("command"), one["tool_call_id"].name()) for one in message["extra"]["actions"]]
+        if extra.get("actions") is not None:
+            asked = [(one, one.get("command"), one["tool_call_id"].name()) for one in extra["actions"]]
         else:
             # No block, or several, is a format error: nothing ran.
             blocks = [block for said in items for block in _COMMAND.findall(str(said.text))]
@@ -147,7 +166,7 @@ class _Messages:
             add_words(self._draft, said, time=time)
             return
         code, error, is_shortened = extra.get("returncode"), extra.get("exception_info"), False
-        if extra.has("raw_output"):
+        if extra.get("raw_output") is not None:
             output = extra.get("raw_output")
         elif isinstance(output, str):
             if wrapped := _WRAPPED.fullmatch(output):
