@@ -66,3 +66,11 @@ def test_the_ending_and_what_was_handed_in(tmp_path, written, submission, status
     log["info"] |= {"exit_status": written, "submission": submission}
     run, events = read(tmp_path, log)
     assert (run.summary.status, events[-1]["name"]) == (status, name)
+
+
+@pytest.mark.parametrize("written", [2, 2.0, "2"])
+def test_an_exit_code_in_any_spelling_is_a_failure(tmp_path, written):
+    log = mini_swe_agent()
+    log["messages"][-1]["extra"]["returncode"] = written
+    result = read(tmp_path, log)[1][-1]
+    assert (result["exit_code"], result["error"]) == (2, True)

@@ -9,6 +9,7 @@ from viewer.formats.source import Node
 from viewer.model.manifest import Json
 
 _PATCH = re.compile(r"^(?:diff --git |--- \S.*\n\+\+\+ \S)", re.MULTILINE)
+_WHOLE_NUMBER = re.compile(r"(-?[0-9]{1,10})(?:\.0)?")
 _CHANGES_FOLDER = re.compile(r"\b(?:cd|pushd)\b")
 
 
@@ -31,7 +32,10 @@ def total_of(amounts: Iterable[Node]) -> float:
 
 def exit_fields(code: Any, error: Any = None) -> Json:
     """An observation's `exit_code` and `error`."""
-    code = code if type(code) is int else None
+    if code is not None and type(code) is not int:
+        # A pass through a data frame or a table turns 1 into 1.0 or "1".
+        whole = _WHOLE_NUMBER.fullmatch(str(code))
+        code = int(whole[1]) if whole else None
     return {"exit_code": code, "error": error or bool(code) or None}
 
 

@@ -44,6 +44,10 @@ def check_version(source: Source) -> None:
             raise TooNew(message, str(source.location))
 
 
+def _role(step: Node) -> str | None:
+    return (step["source"].text() or "").strip().lower() or None
+
+
 def _content(node: Node) -> Any:
     return read_message(node.holding({"role": "user", "content": node.value})).text
 
@@ -98,7 +102,7 @@ class _Trajectory:
             if not document["steps"] and not document.is_broken:
                 document["steps"].fault("is missing")
             for step in list(document["steps"])[repeated:]:
-                source = step.lenient()["source"].text()
+                source = _role(step.lenient())
                 if source not in _ROLES and not any(map(step.has, _STEP_CONTENT)):
                     self._draft.unread(step, source or record_type(step), parent=self._parent)
                 elif not step.get("is_copied_context"):
@@ -112,7 +116,7 @@ class _Trajectory:
         return document
 
     def _add_step(self, document: Node, step: Node, requested: str | None, parameters: Json | None) -> None:
-        draft, role = self._draft, step["source"].text()
+        draft, role = self._draft, _role(step)
         place: Json = {"time": step["timestamp"].time(), "parent": self._parent}
         named, metrics = step["model_name"].text() or None, step["metrics"]
         effort = step.get("reasoning_effort")
@@ -250,7 +254,7 @@ def _manifest(draft: Draft, parts: list[tuple[Node, Node]], calls: ModelCalls) -
     document = parts[0][0]
     agent, steps = document["agent"], document["steps"].each()
     # A continuation opened alone has its opening only as copied context.
-    opening = next((_content(step["message"]) for step in steps if step["source"].value == "user"), None)
+    opening = next((_content(step["message"]) for step in steps if _role(step) == "user"), None)
     prompt = _CONTAINER_HOST.sub("host", opening) if isinstance(opening, str) else opening
     # A continuation's totals include what came before it.
     metrics = [last.lenient()["final_metrics"] for _, last in parts]

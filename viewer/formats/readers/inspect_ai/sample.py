@@ -218,12 +218,13 @@ class Sample:
 
     def _add_model_call(self, event: Node, parent: str | None, agent: str | None = None) -> None:
         output = event["output"]
-        error, choices = event.get("error") or output.get("error"), output["choices"].each()
+        error, choices, usage = event.get("error") or output.get("error"), output.get("choices"), output.get("usage")
+        choice = choices[0] if isinstance(choices, list) and choices else None
         messages = event.get("input")
         if event.get("input_refs"):
             messages = [message.value for message in self._events.referenced(event["input_refs"])]
         # Message ids are random, and would make any two runs' inputs differ.
-        for message in (*(messages if type(messages) is list else ()), *(one.get("message") for one in choices)):
+        for message in (*(messages if type(messages) is list else ()), type(choice) is dict and choice.get("message")):
             if type(message) is dict:
                 message.pop("id", None)
         self._calls.add(
@@ -237,10 +238,10 @@ class Sample:
             served=None if error else output.text_at("model") or None,
             input=messages,
             tool_choice=event.get("tool_choice"),
-            output=choices[0].value if choices and not error and not event.get("pending") else None,
+            output=None if error or event.get("pending") else choice,
             error=error,
-            usage=output.get("usage"),
-            cost=output["usage"].lenient().get("total_cost"),
+            usage=usage,
+            cost=usage.get("total_cost") if isinstance(usage, dict) else None,
             duration=event["working_time"].number(),
         )
 
