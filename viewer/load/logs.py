@@ -14,6 +14,7 @@ from viewer.formats import registry
 from viewer.formats.draft import Draft
 from viewer.formats.reader import HEAD_BYTES, Reader
 from viewer.formats.readers.native import TRANSCRIPT_READER
+from viewer.formats.readers.refused import REFUSED, refuse_by_bytes
 from viewer.formats.source import Log, Source
 from viewer.load.assemble import ReadManifest, assemble, derived_id, place_events, problems_in
 from viewer.load.choosing import best_reader, failure
@@ -36,23 +37,22 @@ def load_file(unit: SingleFile, storage: Storage, spool: Spool, loaded: Loaded, 
     candidates = [registry.reader_named(format)] if format else registry.readers()
     head, looks_like_log = storage.head(location, HEAD_BYTES), name.endswith(_LOG_SUFFIXES)
     log = Log(storage, location, unit.root or location.parent, is_forced=bool(format))
-    reader = None
+    reader = source = None
     if takers := [one for one in candidates if one.takes_bytes and one.takes_bytes(name, head)]:
         source = log.read(location, is_json=False)
         reader = best_reader(takers, source, loaded.problems)
-    if reader is None:
-        is_offered = any(name.endswith(one.suffixes) for one in candidates)
-        if not (unit.named or looks_like_log or is_offered or _may_hold_json(head)):
-            loaded.skipped.append(str(location))
-            return
+    is_offered = any(name.endswith(one.suffixes) for one in candidates)
+    if reader is None and not (is_offered or format):
+        refuse_by_bytes(storage, location, head, unit.named)
+    if reader is None and (unit.named or looks_like_log or is_offered or _may_hold_json(head)):
         source = log.read(location)
         offered = [one for one in candidates if not one.suffixes or name.endswith(one.suffixes)]
-        reader = best_reader(offered, source, loaded.problems)
+        reader = best_reader(offered if format else [*offered, *REFUSED], source, loaded.problems)
     is_recognised = reader is not None
-    if reader is None and format and unit.named and (source.records.intact or candidates[0].suffixes):
+    if source and not reader and format and unit.named and (source.records.intact or candidates[0].suffixes):
         reader = candidates[0]
-    if reader is None:
-        if unit.named or (looks_like_log and (source.records.lost or not source.records.intact)):
+    if reader is None or source is None:
+        if source and (unit.named or (looks_like_log and (source.records.lost or not source.records.intact))):
             raise _unrecognised(source)
         loaded.skipped.append(str(location))
         return
@@ -128,7 +128,7 @@ class _Intake:
 
     def add_all(self, drafts: Iterable[Draft], is_recognised: bool) -> None:
         log, problems, runs = self._log, self._loaded.problems, 0
-        log.store = self._store
+        log.store, is_empty = self._store, False
         try:
             for draft in drafts:
                 self._add(draft)
@@ -138,12 +138,12 @@ class _Intake:
         except Exception as error:
             problems.append(Problem(str(log.location), None, failure(self._reader, error), unreadable=True))
         else:
-            log.report_unread()
-            if not runs:
-                what = f"holds no run (read as {self._reader.name})"
-                problems.append(Problem(str(log.location), None, what, bool(log.problems) or not is_recognised))
+            is_empty = not runs
         log.store = None
         log.report_unread()
+        if is_empty:
+            what = f"holds no run (read as {self._reader.name})"
+            problems.append(Problem(str(log.location), None, what, bool(log.problems) or not is_recognised))
         for location, damage in log.problems.items() if runs or is_recognised else ():
             # A loss that is in no run's transcript may have been a whole run.
             lacks_runs = any((location, one) in log.unshown for one in damage)

@@ -1,11 +1,20 @@
 """What Claude Code's sessions and printed streams say only indirectly."""
 
+from dataclasses import replace
+from itertools import product
+
 import pytest
 
 from tests.formats.fixtures import CALLS, PROMPT, anthropic_messages
 from tests.formats.fixtures.claude_code import claude_code
 from tests.formats.logs import of_type, only_run, opened, write
 from tests.support import trajscope
+from viewer.files.location import Location
+from viewer.files.splitting import Split
+from viewer.files.storage import Storage
+from viewer.formats.readers.claude_code.blocks import read_plain_message
+from viewer.formats.source import Log, Node, Source
+from viewer.formats.wire.chat import read_message
 
 INNER = [("Bash", {"command": "rm -r stock"}, "gone")]
 
@@ -172,3 +181,28 @@ def test_printed_sessions_in_one_file_are_runs_of_their_own(tmp_path):
 def test_a_result_printed_alone_is_never_the_same_as_another(tmp_path):
     path = write(tmp_path / "out.json", printed(result="Done.")[-1])
     assert trajscope("diff", path, path).code == 3
+
+
+ODD = [None, 7, "", "text", '{"a": 1}', [], [{"type": "text", "text": "a"}], {}, {"type": "text", "text": "a"}, True]
+
+
+def test_the_quick_path_gives_what_the_general_one_does():
+    blocks = [
+        {"type": "text", "text": "a"},
+        {"type": "thinking", "thinking": "a", "signature": "s"},
+        {"type": "tool_use", "id": "c", "name": "Bash", "input": {}},
+        {"type": "tool_result", "tool_use_id": "c", "content": "a", "is_error": True},
+    ]
+    varied = [block | {key: value} for block in blocks for key in (*block, "thought") for value in ODD]
+    source, taken = Source(Log(Storage(), Location("a"), Location("")), Location("a"), Split()), 0
+    for role, block in product(("user", "assistant"), blocks + varied):
+        message = Node(source, {"role": role, "content": [blocks[0], block]}, 1, "/message")
+        if quick := read_plain_message(message):
+            taken += 1
+            assert described(quick) == described(read_message(message))
+    assert taken > 50
+
+
+def described(said):
+    placed = [(one.at.origin, one.at.value, *one[1:]) for one in (*said.calls, *said.results)]
+    return replace(said, calls=placed, results=[])

@@ -6,6 +6,7 @@ from typing import Any
 
 from viewer.formats.draft import Draft, section, stated
 from viewer.formats.kit.model_calls import ModelCalls, token_usage
+from viewer.formats.readers.claude_code.blocks import read_plain_message
 from viewer.formats.readers.claude_code.prompts import Queue, Task
 from viewer.formats.readers.claude_code.results import add_result
 from viewer.formats.readers.claude_code.subagents import Subagents
@@ -56,6 +57,10 @@ class _Speaker:
     replies: dict[Any, Json] = field(default_factory=dict)
     # The lines that a prompt has followed.
     prompted_after: set[str] = field(default_factory=set)
+    # The model and effort of the last reply, if they are the run's usual ones for that model, and the model's name.
+    usual: tuple[Any, Any] | None = None
+    model: str | None = None
+    usage: Any = None
 
 
 class Session:
@@ -106,10 +111,11 @@ class Session:
                 self._add_ending(line, place)
 
     def _said(self, line: Node, role: str) -> Said:
-        said = read_message(line["message"])
+        message = line["message"]
+        said = read_plain_message(message) or read_message(message)
         said.role = said.role or role
         self._has_turn = True
-        if line.has("message"):
+        if message.value is not None:
             self._draft.used()
         return said
 
@@ -125,18 +131,25 @@ class Session:
         self._add_content(line, said, speaker, f"b{seq}", place)
 
     def _model_call(self, line: Node, message: Node, speaker: _Speaker, place: Json) -> Json:
-        key = message["id"].name()
-        if key is None or key not in speaker.replies:
+        fields = message.object() or {}
+        key = fields["id"] if type(fields.get("id")) is str else message["id"].name()
+        if key is None or (reply := speaker.replies.get(key)) is None:
             if not speaker.depth and self._draft.settle():
                 speaker.replies.clear()
-            effort = None if line.get("effort") is None else {"effort": line.get("effort")}
-            served = message.text_at("model")
-            speaker.replies[key] = self._calls.add(line, None, effort, served=served, output=[], **place)
-        reply, content = speaker.replies[key], message.get("content")
+            reply = speaker.replies[key] = self._new_model_call(line, message.text_at("model"), speaker, place)
+        content, usage = fields.get("content"), fields.get("usage")
         reply["output"] += content if isinstance(content, list) else [] if content is None else [content]
-        if usage := token_usage(message.get("usage")):
-            reply["usage"] = usage
+        if ("usage" not in reply or usage != speaker.usage) and (counts := token_usage(usage)):
+            reply["usage"], speaker.usage = counts, usage
         return reply
+
+    def _new_model_call(self, line: Node, served: str | None, speaker: _Speaker, place: Json) -> Json:
+        effort = line.value.get("effort")
+        if speaker.usual == (served, effort):
+            return self._draft.add("model_call", line, model=speaker.model, served=served, output=[], **place)
+        event = self._calls.add(line, None, section(effort=effort), served=served, output=[], **place)
+        speaker.usual, speaker.model = None if "parameters" in event else (served, effort), event["model"]
+        return event
 
     def _add_user_turn(self, line: Node, speaker: _Speaker, place: Json) -> None:
         said = self._said(line, "user")
