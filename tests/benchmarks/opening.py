@@ -21,8 +21,8 @@ for folder, _, names in os.walk(sys.argv[1]):
 # As `trajscope tree` does it, without the printing.
 OPEN = """
 import sys
-from viewer.cli import tune_collector
-tune_collector()
+from viewer.workers.collector import tune_for_command
+tune_for_command()
 from viewer.case.evidence import Evidence
 from viewer.graph.match import Matching
 with Evidence() as evidence:
