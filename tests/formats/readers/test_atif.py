@@ -49,3 +49,9 @@ def test_effort_folder_and_totals(tmp_path):
 def test_an_embedded_subagent_that_nothing_refers_to_is_read(tmp_path):
     events = read(tmp_path, atif([], subagent_trajectories=[atif(CALLS[1:])]))[1]
     assert [one["parent"] for one in of_type(events, "action")] == [of_type(events, "subagent")[0]["id"]]
+
+
+def test_terminus_states_its_folder_in_the_opening_screen(tmp_path):
+    log = atif()
+    log["steps"][0]["message"] += "\nCurrent Terminal Screen:\nroot@0123456789ab:/app# \n"
+    assert read(tmp_path, log)[0]["task"]["configuration"] == {"cwd": "/app"}

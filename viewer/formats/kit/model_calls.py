@@ -115,8 +115,10 @@ class ModelCalls:
             self.tools = tools
         place = {"time": fields.get("time"), "parent": fields.get("parent"), "agent": fields.get("agent")}
         self.note(at, "model", requested or fields.get("served"), **place)
-        self.note(at, f"models.{name}.parameters", parameters, **place)
-        self.note(at, "agent.tools", tools, **place)
+        if parameters is not None:
+            self.note(at, f"models.{name}.parameters", parameters, **place)
+        if tools is not None:
+            self.note(at, "agent.tools", tools, **place)
         messages = fields.get("input")
         fields |= {"usage": token_usage(fields.get("usage")), "input": self._stored_input(messages)}
         is_usual = parameters is None or comparable(parameters) == comparable(model.get("parameters"))
