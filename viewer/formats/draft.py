@@ -170,7 +170,7 @@ class Draft:
     def _open_call(self, action: Json) -> None:
         key = action.get("parent"), action.get("id")
         # The transcript pairs by id alone, so calls that are open together must not share one.
-        if self._open_ids[key[1]]:
+        if key[1] in self._open_ids:
             action["id"] = f"{key[1] or 'call'}#{action['seq']}"
         self._open_ids[action.get("id")] += 1
         self._unanswered.setdefault(key, []).append(action)
@@ -179,6 +179,8 @@ class Draft:
     @staticmethod
     def _due(waiting: list[Json], tool: str | None) -> Json:
         """The latest call of an id. Of several issued together, the first; of the named tool, if any is."""
+        if len(waiting) == 1:
+            return waiting[0]
         calls = [call for call in waiting if call["name"] == tool] or waiting
         batch = calls[-1].get("batch")
         return calls[-1] if batch is None else next(call for call in calls if call.get("batch") == batch)

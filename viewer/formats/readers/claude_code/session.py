@@ -69,7 +69,7 @@ class Session:
         self._calls, self._task, self._queue = ModelCalls(draft), Task(), Queue(draft)
         self._first: Json = {}
         self._unseen_facts = dict(_FACTS)
-        self._settings: Json = {}
+        self._settings: list[Any] = []
         self._outcome: Json | None = None
         self._has_turn = False
 
@@ -168,18 +168,21 @@ class Session:
         draft = self._draft
         for result in said.results:
             add_result(draft, self._source, line, result, result.id in self._denied, **place)
-        add_words(draft, said, **place)
+        if said.parts or said.reasoning or said.hosted:
+            add_words(draft, said, **place)
         if not said.calls:
             return
         cwd = line.text_at("cwd")
-        fields = {"batch": batch, "cwd": None if cwd == self._first.get("cwd") else cwd or None}
-        actions = [
-            draft.add("action", call.at, id=call.id, name=call.name, arguments=call.arguments, **fields, **place)
-            for call in said.calls
-        ]
-        for call, action in zip(said.calls, actions, strict=True):
-            if call.id is not None and speaker.depth < _DEEPEST_SUBAGENT:
-                self._add_subagents(call, action["id"], speaker.depth + 1)
+        cwd = None if cwd == self._first.get("cwd") else cwd or None
+        started = []
+        for call in said.calls:
+            action = draft.add(
+                "action", call.at, id=call.id, name=call.name, arguments=call.arguments, batch=batch, cwd=cwd, **place
+            )
+            started.append((call, action.get("id")))
+        for call, parent in started if self._subagents.are_expected and speaker.depth < _DEEPEST_SUBAGENT else ():
+            if call.id is not None:
+                self._add_subagents(call, str(parent), speaker.depth + 1)
 
     def _add_subagents(self, call: Call, parent: str, depth: int) -> None:
         threads = self._subagents.started_by(call)
@@ -194,15 +197,16 @@ class Session:
 
     def _note_settings(self, line: Node, place: Json) -> None:
         fields = line.value
-        if not self._unseen_facts.keys().isdisjoint(fields):
-            for key in [key for key in self._unseen_facts if fields.get(key) not in (None, "")]:
+        for key in [key for key in self._unseen_facts if key in fields]:
+            if fields[key] not in (None, ""):
                 fact = self._unseen_facts.pop(key)
                 self._first.setdefault(fact, line[key].time() if fact == "started" else line[key].name())
-        for key, path in _SETTINGS.items():
-            if key in fields and (value := fields[key]) != self._settings.get(key) and value not in (None, ""):
-                self._settings[key] = value
+        settings, before = list(map(fields.get, _SETTINGS)), self._settings
+        self._settings = settings
+        for key, path in _SETTINGS.items() if settings != before else ():
+            if fields.get(key) not in (None, ""):
                 self._first.setdefault(path, line[key].name())
-                self._calls.note(line, path, value, **place)
+                self._calls.note(line, path, fields[key], **place)
 
     def _add_system(self, line: Node, place: Json) -> None:
         subtype = line.get("subtype")

@@ -22,6 +22,7 @@ class Subagents:
         threads = list(inline)
         for location, workflow in () if draft.may_be_part else list(self._files()):
             threads += self._open(location, workflow)
+        self.are_expected = bool(threads or self._agent_of_call or self._workflow_of_call)
         whole = [thread for thread in threads if not thread.is_echo]
         self._known = {name for thread in threads for name in (thread.agent, thread.workflow)}
         recorded = {name for thread in whole for name in (thread.agent, thread.call) if name}

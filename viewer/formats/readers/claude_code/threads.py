@@ -15,8 +15,11 @@ def kind_of(line: Node) -> str | None:
     """A line that carries a turn counts as one, whatever type it claims."""
     if not isinstance(line.value, dict):
         return None
-    kind, message = line.value.get("type"), line.value.get("message")
-    if kind not in TURNS and isinstance(message, dict) and message.get("role") in TURNS and line.has("uuid"):
+    kind: str | None = line.value.get("type")
+    if kind in TURNS:
+        return kind
+    message = line.value.get("message")
+    if isinstance(message, dict) and message.get("role") in TURNS and line.has("uuid"):
         kind = message["role"]
     return kind if isinstance(kind, str) else None
 
