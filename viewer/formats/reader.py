@@ -94,3 +94,5 @@ class Reader:
     folders: Folders | None = None
     # Whether to offer a file unparsed, by its lower-case name and first bytes. JSON files are offered as well.
     takes_bytes: Callable[[str, bytes], bool] | None = None
+    # The best score that it ever gives. It is not asked about a file for which another has given a better one.
+    at_most: Score = Score.DISTINCT

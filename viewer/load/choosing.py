@@ -12,8 +12,10 @@ from viewer.text import listed
 def best_reader(candidates: Sequence[Reader], source: Source, problems: list[Problem]) -> Reader | None:
     failures: dict[Problem, None] = {}
     for source.horizon in (GLANCE, CLOSE_LOOK):
-        scores = [_score(reader, source, failures) for reader in candidates]
-        best = max(scores, default=Score.NONE)
+        scores, best = [], Score.NONE
+        for reader in candidates:
+            scores.append(_score(reader, source, failures) if reader.at_most >= best else Score.NONE)
+            best = max(best, scores[-1])
         if best >= Score.MARKED or len(source.head()) < GLANCE:
             break
     source.horizon = CLOSE_LOOK

@@ -27,7 +27,7 @@ def _refusing(what: str, instead: str, test: Callable[[Node], object], score: Sc
     def read(source: Source) -> Iterator[Draft]:
         raise _refusal(what, instead, source.location)
 
-    return Reader(what, what, lambda source: score.when(source.holds(test)), read)
+    return Reader(what, what, lambda source: score.when(source.holds(test)), read, at_most=score)
 
 
 def _is_amp(entry: Node) -> bool:
