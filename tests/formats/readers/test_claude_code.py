@@ -173,6 +173,12 @@ def test_a_printed_session_has_its_subagent_refusals_and_outcome(tmp_path):
     assert run.raw_manifest()["task"] == {"configuration": {"cwd": "/shop"}}
 
 
+def test_a_printed_session_keeps_the_requested_and_the_served_model_together(tmp_path):
+    lines = printed()
+    lines[1]["message"]["model"] = "m-1"
+    assert read(tmp_path, lines[:3])[0].raw_manifest()["models"] == {"main": {"requested": "m", "served": "m-1"}}
+
+
 def test_printed_sessions_in_one_file_are_runs_of_their_own(tmp_path):
     runs, _ = opened(write(tmp_path / "out.jsonl", printed("a") + printed("b")))
     assert [(run.id, len(run.tools)) for run, _ in runs] == [("a", 2), ("b", 2)]

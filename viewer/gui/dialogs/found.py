@@ -9,8 +9,6 @@ from viewer.gui.kit.widgets import Label, size_text, tooltip
 from viewer.gui.state import State
 from viewer.text import count, one_line
 
-_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-
 
 class FoundDialog(Dialog):
     def __init__(self, state: State, parent: QWidget) -> None:
@@ -21,6 +19,7 @@ class FoundDialog(Dialog):
         self.list = QTreeWidget()
         self.list.setAccessibleName("Agents' logs")
         self.list.setHeaderLabels(["Agent", "Logs", "Size", "Folder"])
+        self.list.setMinimumHeight(260)
         self.list.setRootIsDecorated(False)
         self.list.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         for number in range(3):
@@ -38,8 +37,6 @@ class FoundDialog(Dialog):
             item.setCheckState(0, Qt.CheckState.Unchecked)
             item.setToolTip(3, tooltip(one.folder))
             item.setDisabled(not one.logs)
-            for number in (1, 2):
-                item.setTextAlignment(number, _RIGHT)
             self._rows.append((item, one))
 
     def _ticked(self) -> list[FoundLogs]:

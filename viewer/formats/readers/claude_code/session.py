@@ -22,7 +22,8 @@ _BOOKKEEPING = frozenset(
         # Titles, links and the state of the interface.
         *("summary", "custom-title", "ai-title", "task-summary", "last-prompt", "tag", "pr-link", "frame-link"),
         *("agent-name", "agent-color", "agent-setting", "mode", "permission-mode", "worktree-state", "relocated"),
-        *("bridge-session", "atis-latch", "isolation-latch", "cost-state", "speculation-accept"),
+        *("bridge-session", "atis-latch", "isolation-latch", "cost-state", "speculation-accept", "dev-mods"),
+        *("artifact-comment-monitor", "artifact-autoreact-ledger", "history-suppression", "observer-ref"),
         # What undoing, attributing and trimming the context need.
         *("file-history-snapshot", "file-history-delta", "attribution-snapshot", "content-replacement"),
         *("fork-context-ref", "marble-origami-commit", "marble-origami-snapshot"),
@@ -72,6 +73,9 @@ class Session:
         self._settings: list[Any] = []
         self._outcome: Json | None = None
         self._has_turn = False
+        # A printed session names the model that was asked for, which the next reply's model then stands for.
+        self._requested: str | None = None
+        self._requested_for: dict[str | None, str] = {}
 
     def read(self, main: Thread) -> None:
         self._add_thread(main, _Speaker(None, 0))
@@ -147,7 +151,11 @@ class Session:
         effort = line.value.get("effort")
         if speaker.usual == (served, effort):
             return self._draft.add("model_call", line, model=speaker.model, served=served, output=[], **place)
-        event = self._calls.add(line, None, section(effort=effort), served=served, output=[], **place)
+        if self._requested and not speaker.depth:
+            self._requested_for[served], self._requested = self._requested, None
+        event = self._calls.add(
+            line, self._requested_for.get(served), section(effort=effort), served=served, output=[], **place
+        )
         speaker.usual, speaker.model = None if "parameters" in event else (served, effort), event["model"]
         return event
 
@@ -215,7 +223,8 @@ class Session:
                 "compaction", line, details=line.first("compactMetadata", "compact_metadata").value, **place
             )
         elif subtype == "init":
-            self._calls.declare(line["model"].text())
+            self._requested = line["model"].text()
+            self._calls.declare(self._requested)
             self._first.setdefault("tools", [{"name": tool.text()} for tool in line["tools"]] or None)
         elif line["error"]:
             error = line["error"].lenient()

@@ -13,8 +13,9 @@ from viewer.files.splitting import as_utf8
 from viewer.files.storage import Storage
 from viewer.formats.source import Node, Source
 
-# A header holds the whole system prompt.
-_HEADER_BYTES = 2**17
+# A header names the thread and its parent first, and then holds the whole system prompt.
+_START_BYTES, _HEADER_BYTES = 2**13, 2**20
+_ID_LENGTH = 36
 _HISTORY = ("response_item", "compacted")
 
 
@@ -27,7 +28,7 @@ class Relative(NamedTuple):
 
 
 # Every rollout of a folder asks about the same neighbours, so each job looks at them once.
-_NEIGHBOURS: WeakKeyDictionary[Storage, dict[Location, list[Relative]]] = WeakKeyDictionary()
+_SUBAGENTS: WeakKeyDictionary[Storage, dict[Location, list[Relative]]] = WeakKeyDictionary()
 
 
 def is_early_header(entry: Node) -> bool:
@@ -57,16 +58,16 @@ class Family:
 
     def children(self, source: Source, thread: str | None) -> list[Relative]:
         """Those in its folder. Others are looked for by `find`, once they are known to exist."""
-        return [one for one in self._in(source.location.parent) if thread and one.parent == thread]
+        folder, known = source.location.parent, _SUBAGENTS.setdefault(self._log.storage, {})
+        if folder not in known:
+            known[folder] = list(self._in(folder, "parent_thread_id"))
+        return [one for one in known[folder] if thread and one.parent == thread]
 
     def find(self, thread: str | None) -> Relative | None:
         """Beside the log, or else anywhere in what was opened under a name that holds the id, as Codex names them."""
-        if not thread:
-            return None
-        for folder in self._likely_folders(thread):
-            for one in self._in(folder):
-                is_named = len(thread) > 30 and one.location.stem.endswith(thread)
-                if (one.id == thread or is_named) and one.location not in self._taken:
+        for folder in self._likely_folders(thread) if thread else ():
+            for one in self._in(folder, str(thread)):
+                if thread in (one.id, one.location.stem[-_ID_LENGTH:]) and one.location not in self._taken:
                     return one
         return None
 
@@ -86,21 +87,19 @@ class Family:
                 yield folder
             folders += [folder / name for name in below]
 
-    def _in(self, folder: Location) -> list[Relative]:
-        known = _NEIGHBOURS.setdefault(self._log.storage, {})
-        if folder not in known:
-            names = (name for name in self._log.storage.children(folder).files if ".jsonl" in name.lower())
-            known[folder] = [one for name in names if (one := self._relative(folder / name))]
-        return known[folder]
-
-    def _relative(self, location: Location) -> Relative | None:
-        with suppress(TrajscopeError):
-            line = as_utf8(self._log.storage.head(location, _HEADER_BYTES)).lstrip().partition(b"\n")[0]
-            if b'"session_meta"' in line:
-                header = Node(self._source, parse(line, []), None, lenient=True)["payload"]
-                parent, path = spawn_fact(header, "parent_thread_id"), spawn_fact(header, "agent_path")
-                return Relative(location, header["id"].name(), parent, path)
-        return None
+    def _in(self, folder: Location, word: str) -> Iterator[Relative]:
+        """The rollouts that have a word in their name or near their start."""
+        storage = self._log.storage
+        for name in storage.children(folder).files:
+            with suppress(TrajscopeError):
+                if ".jsonl" in name.lower() and (
+                    word in name or word.encode(errors="replace") in as_utf8(storage.head(folder / name, _START_BYTES))
+                ):
+                    line = as_utf8(storage.head(folder / name, _HEADER_BYTES)).lstrip().partition(b"\n")[0]
+                    header = Node(self._source, parse(line, []), None, lenient=True)["payload"]
+                    parent, path = spawn_fact(header, "parent_thread_id"), spawn_fact(header, "agent_path")
+                    if header.has("id"):
+                        yield Relative(folder / name, header["id"].name(), parent, path)
 
     def own_start(self, source: Source, header: Node, parent: Source | None) -> int:
         """The row at which a sub-agent's own history starts, after what it copied from its parent."""

@@ -30,8 +30,7 @@ def read_report(item: Node, kind: str | None) -> Report | None:
     item = item.lenient()
     if kind in _COMMANDS:
         name, arguments = "command_execution", {"command": item.get("command")}
-        code = item.get("exit_code")
-        output = Output(item.first("aggregated_output", "stdout").value, code if type(code) is int else None)
+        output = Output(item.first("aggregated_output", "stdout").value, _whole(item["exit_code"].number()))
     elif kind in _PATCHES:
         name, arguments, output = "file_change", {"changes": _changes(item["changes"])}, Output(item.get("stdout"))
     elif kind in _MCP_CALLS:
@@ -50,6 +49,10 @@ def read_report(item: Node, kind: str | None) -> Report | None:
     output.is_refused = status == "declined"
     output.has_failed |= bool(output.exit_code) or status in ("failed", "declined") or item.get("success") is False
     return Report(name, arguments, output)
+
+
+def _whole(number: float | None) -> int | None:
+    return int(number) if number is not None and number % 1 == 0 else None
 
 
 def _changes(changes: Node) -> Any:
