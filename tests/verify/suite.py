@@ -197,8 +197,25 @@ CASES = [
     Case("draw-not-from-seed-in-any-implementation", REJECTED, "generator.stream", events=setting(7, value=0.5),
          manifest=NO_DRAWS | {f"{GENERATOR}.implementation": ABSENT}),
     Case("draw-by-unlisted-method", UNDETERMINED, "generator.stream", events=setting(7, method="setstate"), through=2),
-    warned("draw-without-value", "generator.stream", events=setting(7, value=ABSENT)),
-    warned("generator-that-cannot-be-run", "generator.stream", manifest={f"{GENERATOR}.implementation": "rand_mt crate"}),
+    Case("draw-without-value", UNDETERMINED, "generator.stream", through=2, events=setting(7, value=ABSENT)),
+    Case("generator-that-cannot-be-run", UNDETERMINED, "generator.stream", manifest={f"{GENERATOR}.implementation": "rand_mt crate"}),
+    *(Case(f"algorithm-{name}", UNDETERMINED, "generator.stream", events=dropping(7),
+           manifest={GENERATOR: {"algorithm": name, "seed": "42", "seed_type": "int", "parameters": {}}})
+      for name in ("Math.random", "crypto.getRandomValues", "unknown")),
+    *(Case(f"impossible-draw-of-{name}", REJECTED, "generator.stream", manifest={f"{GENERATOR}.algorithm": name}, events=setting(7, value=0.5))
+      for name in ("Mersenne_Twister_MT19937", "MT19937 (Mersenne Twister)", "mersenne-twister-19937", "mt19937ar")),
+    Case("two-names-of-one-algorithm", ADMISSIBLE, "generator.algorithm", target={f"{GENERATOR}.algorithm": "Mersenne_Twister_MT19937"}),
+    Case("draws-of-torch", UNDETERMINED, "generator.stream", manifest={f"{GENERATOR}.implementation": "torch", f"{GENERATOR}.first_words": ABSENT}),
+    Case("generator-shared-by-threads", UNDETERMINED, "generator.shared",
+         events=adding(8, type="random", generator="routing", method="random", value=0.025010755222666936, task="thread-1")),
+    warned("hash-order-not-pinned", "generator.hash_order", manifest={f"{RUNTIME}.pythonhashseed": "random"}),
+    warned("other-hash-order", "generator.hash_order", manifest={f"{RUNTIME}.pythonhashseed": "0"}, target={f"{RUNTIME}.pythonhashseed": "1"}),
+    Case("hash-order-pinned", ADMISSIBLE, "generator.hash_order", manifest={f"{RUNTIME}.pythonhashseed": "0"}),
+    *(Case(f"node-22.18.0-against-{version}", verdict, "environment.target", mode="exact",
+           manifest={f"{RUNTIME}.node": "22.18.0"}, target={f"{RUNTIME}.node": version})
+      for version, verdict in (("16.0.0", REJECTED), ("16", REJECTED), ("22", UNDETERMINED), (None, UNDETERMINED), ("v22.18.0", ADMISSIBLE))),
+    Case("other-runtime-that-no-rule-knows", UNDETERMINED, "environment.target", mode="exact",
+         manifest={f"{RUNTIME}.elixir": "1.18.0"}, target={f"{RUNTIME}.elixir": "1.12.0"}),
 
     # Entropy
     Case("critical-bypass", REJECTED, "entropy.bypass", events=adding(7, **BYPASS, critical=True), through=2),

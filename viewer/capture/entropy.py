@@ -2,7 +2,8 @@
 
 Audit hooks do not fire for most sources, so those are wrapped while any watch is open, along with the names that
 modules have already imported them under. A profile function would also see references held elsewhere, but it
-slows every call and displaces debuggers. Native code, clocks and other processes cannot be seen.
+slows every call and displaces debuggers. Native code and other processes cannot be seen, so a child process, a seed
+from the clock and a generator that threads share are reported as open questions.
 """
 
 import os
@@ -17,14 +18,21 @@ from functools import cache, partial, wraps
 from types import ModuleType
 from typing import Any
 
-from viewer.capture.entropy_sites import Bypass, trace
+from viewer.capture.children import draws_nothing
+from viewer.capture.entropy_sites import Bypass, trace, trace_child, trace_clock
 from viewer.capture.importing import when_imported
+from viewer.capture.sharing import Turns
 
 WATCHED = ("os.urandom", "uuid", "secrets", "random", "numpy.random", "/dev/urandom", "subprocess")
 PYTHON_GLOBAL, NUMPY_GLOBAL = "random", "numpy.random"
+NUMPY_DEFAULT = "numpy.random.default_rng"
 _DEVICES = ("/dev/urandom", "/dev/random")
 _NOT_DRAWS = frozenset({"seed", "getstate", "setstate", "get_state", "set_state"})
 _RESCUE_BYTES = 32
+# The audit events that start a command, and which of their arguments it is.
+_COMMANDS = {"subprocess.Popen": 1, "os.system": 0, "os.posix_spawn": 1, "os.spawn": 2}
+_UNWATCHED_CHILD = "a child process was started, and what it draws is not watched"
+_RACED = "several threads or tasks draw from it, so their timing decides who gets which draw"
 
 Draw = Callable[[], bytes]
 
@@ -45,6 +53,9 @@ class Watch:
         # The process-wide generators that have been given a seed since the watch began.
         self.seeded_globals: set[str] = set()
         self.saw_global_draw = False
+        self.turns = {name: Turns() for name in (PYTHON_GLOBAL, NUMPY_GLOBAL)}
+        # For each of those, the first draw that can have steered the run; None once a race for it is reported.
+        self.steering: dict[str, Bypass | None] = {}
 
     def bypassed(self, bypass: Bypass, draw: Draw | None) -> bytes | None:
         """Where the source gives bytes, `draw` gets them, and any that are returned are used in their place."""
@@ -52,6 +63,10 @@ class Watch:
 
     def seeded(self, name: str, seed: Any) -> None:
         """The program seeded a generator by itself."""
+
+    def is_in_call(self) -> bool:
+        """Whether the program is inside a call whose result is recorded, where a command is part of the world."""
+        return False
 
     def start(self) -> None:
         with _lock:
@@ -99,7 +114,8 @@ def _watches() -> list[Watch]:
 def _report(source: str, draw: Draw | None = None, shared: str | None = None, note: str | None = None) -> bytes | None:
     drawn = None
     for watch in _watches():
-        if shared in watch.seeded_globals:
+        if shared and shared in watch.seeded_globals:
+            _take_turn(watch, shared, source)
             continue
         with unwatched():
             if bypass := trace(source, sys._getframe(1), watch.own, watch.harmless):
@@ -109,7 +125,45 @@ def _report(source: str, draw: Draw | None = None, shared: str | None = None, no
     return drawn
 
 
+def _take_turn(watch: Watch, shared: str, source: str) -> None:
+    watch.turns[shared].take()
+    if shared not in watch.steering and not _excuse.get():
+        drawer = trace(source, sys._getframe(1), watch.own, watch.harmless)
+        if drawer and drawer.critical is not False:
+            watch.steering[shared] = drawer
+    if watch.turns[shared].is_raced and (drawer := watch.steering.get(shared)):
+        watch.steering[shared] = None
+        with unwatched():
+            watch.bypassed(replace(drawer, critical=None, note=_RACED), None)
+
+
+def _report_doubt(find: Callable[[Watch], Bypass | None]) -> None:
+    """Of something that may have steered the run, which is as much as can be told."""
+    for watch in _watches():
+        with unwatched():
+            if bypass := find(watch):
+                reason = _excuse.get()
+                watch.bypassed(replace(bypass, critical=False, note=reason) if reason else bypass, None)
+
+
+def _report_child(source: str, command: Any = None) -> None:
+    """Without a command, the child runs the program's own code."""
+
+    def find(watch: Watch) -> Bypass | None:
+        found = trace_child(source, sys._getframe(), watch.own, watch.harmless)
+        is_harmless = command is not None and (watch.is_in_call() or draws_nothing(command))
+        critical = False if is_harmless or (found and found.critical is False) else None
+        return found and replace(found, critical=critical, note=_UNWATCHED_CHILD)
+
+    _report_doubt(find)
+
+
+def _report_clock(name: str, seed: Any) -> None:
+    _report_doubt(lambda watch: trace_clock(name, seed, sys._getframe(), watch.own, watch.harmless))
+
+
 def _report_seed(name: str, seed: Any) -> None:
+    _report_clock(name, seed)
     for watch in _watches():
         with unwatched():
             if name in (PYTHON_GLOBAL, NUMPY_GLOBAL):
@@ -171,6 +225,21 @@ def _install() -> None:
     ]
     _swap(swaps)
     _undo.callback(when_imported(NUMPY_GLOBAL, _install_numpy))
+    _undo.callback(when_imported("multiprocessing.process", _install_multiprocessing))
+
+
+def _install_multiprocessing(module: ModuleType) -> None:
+    """No audit event tells of a child that is spawned. One that is forked keeps the watch."""
+    real_start = module.BaseProcess.start
+
+    @wraps(real_start)
+    def start(self: Any) -> None:
+        real_start(self)
+        if getattr(self._popen, "method", None) != "fork":
+            _report_child("multiprocessing")
+
+    module.BaseProcess.start = start
+    _undo.callback(setattr, module.BaseProcess, "start", real_start)
 
 
 def _install_numpy(module: ModuleType) -> None:
@@ -185,10 +254,32 @@ def _install_numpy(module: ModuleType) -> None:
         with unwatched():
             real_seed(seed)
 
+    real_default = module.default_rng
+
+    @wraps(real_default)
+    def default_rng(seed: Any = None) -> Any:
+        if seed is None:
+            return real_default()
+        _report_seed(NUMPY_DEFAULT, seed)
+        with unwatched():
+            return real_default(seed)
+
+    # numpy's generators are compiled classes, which cannot be wrapped, but each passes its seed through this.
+    if real_coerce := getattr(module.bit_generator, "_coerce_to_uint32_array", None):
+
+        def coerce(seed: Any) -> Any:
+            if isinstance(seed, int):
+                _report_clock("numpy.random.SeedSequence", seed)
+            return real_coerce(seed)
+
+        module.bit_generator._coerce_to_uint32_array = coerce
+        _undo.callback(setattr, module.bit_generator, "_coerce_to_uint32_array", real_coerce)
+
     aliases = [(getattr(module, name), name) for name in ("sample", "ranf") if hasattr(module, name)]
     _swap(
         [
             (real_seed, seed_numpy),
+            (real_default, default_rng),
             *_global_draws(module, module.mtrand._rand),
             *((real, _global_draw(NUMPY_GLOBAL, name, real)) for real, name in aliases),
         ]
@@ -244,13 +335,16 @@ def _add_hooks() -> None:
         if event == "open" and isinstance(arguments[0], str | bytes | os.PathLike):
             if (path := os.fsdecode(arguments[0])) in _DEVICES:
                 _report(path)
-        elif event in ("subprocess.Popen", "os.system", "os.fork"):
-            _report(event, note="a child process was started, and what it draws is not watched")
+        elif event in _COMMANDS:
+            _report_child(event, arguments[_COMMANDS[event]])
+        elif event == "os.fork":
+            _report(event, note="a forked child keeps the watch, and leaves a gap if it draws")
 
     def forget_seed() -> None:
-        # CPython gives a forked child's global generator a new seed from the operating system.
+        # CPython gives a forked child's global generator a new seed from the operating system. numpy's keeps its
+        # place, so that which child gets which work decides the draws.
         for watch in _open:
-            watch.seeded_globals.discard(PYTHON_GLOBAL)
+            watch.seeded_globals.clear()
 
     sys.addaudithook(hook)
     if hasattr(os, "register_at_fork"):

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
 from hashlib import sha256
-from importlib import metadata
+from importlib import import_module, metadata
 from typing import Any
 
 from viewer.capture.twister import mt19937_64, seed_seq_state
@@ -68,6 +68,17 @@ def families_named(implementation: str) -> tuple[Family, ...]:
 
 def families_offering(algorithm: str) -> tuple[Family, ...]:
     return tuple(family for family, algorithms in _ALGORITHMS.items() if algorithm in algorithms)
+
+
+def is_runnable(family: Family) -> bool:
+    """The light install has neither numpy nor randomgen."""
+    needed = {Family.CPYTHON: [], Family.LCG: [], Family.RANDOMGEN: ["numpy", "randomgen"]}.get(family, ["numpy"])
+    try:
+        for package in needed:
+            import_module(package)
+    except ImportError:
+        return False
+    return True
 
 
 def installed_version(family: Family) -> str | None:

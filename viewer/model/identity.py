@@ -4,6 +4,8 @@ import re
 
 from viewer.model.manifest import Manifest
 
+# The fields of `runtime` that give an interpreter's version.
+INTERPRETERS = ("python", "node", "nodejs", "deno", "bun", "java", "dotnet", "go", "ruby", "php", "rustc")
 _COMMIT = re.compile(r"[0-9a-fA-F]{40}|[0-9a-fA-F]{64}")
 _SHORT_COMMIT = re.compile(r"[0-9a-f]{7,39}")
 _DIGEST = re.compile(r"(.*@)?(sha256:)?[0-9a-fA-F]{64}")

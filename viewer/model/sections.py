@@ -21,13 +21,16 @@ class Category(StrEnum):
 _NOT_DRIFT = frozenset({"format", "run_id", "started", "replay_of", "capture", "gaps", "outcome"})
 _PARAMETER_FIELDS = {"models": ("parameters",), "generators": ("parameters", "seed", "seed_type")}
 _PUNCTUATION = re.compile("[^A-Z0-9]")
+_LONG_TWISTER = re.compile("^(MT(19937)?)?MERSENNETWISTER((MT)?19937)?")
 _NUMBERED_ALGORITHMS = {"1": "MT19937", "2": "PCG64", "3": "PHILOX_4X32", "4": "OS_URANDOM"}
 _ALGORITHM_SPELLINGS = {
     "MT19937": "MT19937",
-    "MERSENNETWISTER": "MT19937",
-    "MERSENNETWISTERMT19937": "MT19937",
+    "MT19937AR": "MT19937",
+    "MT1993732": "MT19937",
     "MT1993764": "MT19937-64",
     "PCG64": "PCG64",
+    "PCG64XSLRR": "PCG64",
+    "PCGXSLRR12864": "PCG64",
     "PCG64XSLRR12864": "PCG64",
     "PCG64DXSM": "PCG64DXSM",
     "PHILOX4X32": "PHILOX_4X32",
@@ -44,7 +47,7 @@ _ALGORITHM_SPELLINGS = {
 def algorithm_name(spelling: str | int) -> str:
     """One name for each generator algorithm, however it was spelt."""
     text = str(spelling).strip()
-    squeezed = _PUNCTUATION.sub("", text.upper())
+    squeezed = _LONG_TWISTER.sub("MT19937", _PUNCTUATION.sub("", text.upper()))
     return _NUMBERED_ALGORITHMS.get(text) or _ALGORITHM_SPELLINGS.get(squeezed, text.upper())
 
 

@@ -5,7 +5,7 @@ import random
 from types import ModuleType
 from typing import Any
 
-from viewer.capture.entropy import NUMPY_GLOBAL, PYTHON_GLOBAL, WATCHED, Draw, Watch, unwatched
+from viewer.capture.entropy import NUMPY_DEFAULT, NUMPY_GLOBAL, PYTHON_GLOBAL, WATCHED, Draw, Watch, unwatched
 from viewer.capture.entropy_sites import Bypass
 from viewer.capture.generators import Family
 from viewer.capture.importing import when_imported
@@ -15,6 +15,7 @@ from viewer.record.session import Session
 from viewer.record.values import Json, plain
 
 _MOST_FOUND_GENERATORS = 100
+_SEEDED_AS = {NUMPY_GLOBAL: (Family.RANDOM_STATE, "MT19937"), NUMPY_DEFAULT: (Family.NUMPY, "PCG64")}
 
 
 class RunWatch(Watch):
@@ -37,6 +38,9 @@ class RunWatch(Watch):
                 NUMPY_GLOBAL, lambda module: self._seed_global(NUMPY_GLOBAL, Family.RANDOM_STATE, module)
             )
         session.saw("random")
+
+    def is_in_call(self) -> bool:
+        return self._session.scope.get() is not None
 
     def _seed_global(self, name: str, family: Family, module: ModuleType) -> None:
         # numpy is still being imported, so `numpy.random` cannot be reached by that name yet.
@@ -67,11 +71,11 @@ class RunWatch(Watch):
             return
         value = bytes(seed) if isinstance(seed, bytes | bytearray) else plain(seed)
         text = value.hex() if isinstance(value, bytes) else value if isinstance(value, str) else json.dumps(value)
-        family = Family.RANDOM_STATE if name == NUMPY_GLOBAL else Family.CPYTHON
+        family, algorithm = _SEEDED_AS.get(name, (Family.CPYTHON, "MT19937"))
         try:
-            described = describe_generator(family, "MT19937", text, type(value).__name__)
+            described = describe_generator(family, algorithm, text, type(value).__name__)
         except (TypeError, ValueError):
-            # The generator is about to refuse this seed itself.
+            # The generator is about to refuse this seed itself, or was given an object that is seeded already.
             return
         self._list(name, described | ({"scope": "global"} if name in self.seeded_globals else {}))
 

@@ -4,6 +4,7 @@ import copy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from viewer.model.identity import INTERPRETERS
 from viewer.model.manifest import Json
 from viewer.model.sections import Category, algorithm_name, drift_sections
 
@@ -72,7 +73,9 @@ def _put_machine(stated: Json, machine: Json) -> None:
     runtime, installed = _section(environment, "runtime"), machine["runtime"]["packages"]
     keyed = drift_sections({"environment": {"runtime": runtime}})[Category.ENVIRONMENT]
     recorded_packages = keyed["environment"]["runtime"].get("packages")
-    runtime |= {"lockfile_sha256": None} | machine["runtime"] | {"packages": None}
+    # Only the Python that runs trajscope is known of this machine's interpreters.
+    unknown = dict.fromkeys(["lockfile_sha256", *runtime.keys() & set(INTERPRETERS)])
+    runtime |= unknown | machine["runtime"] | {"packages": None}
     if isinstance(recorded_packages, dict):
         # What else is installed here does not matter to the run.
         runtime["packages"] = {name: installed.get(package_name(name), "not installed") for name in recorded_packages}

@@ -18,7 +18,7 @@ from viewer.model.sections import algorithm_name
 from viewer.text import count, listed
 from viewer.verify.exhibit import Placed
 from viewer.verify.finding import Finding, Result
-from viewer.verify.rule import SEEDED, Context, equal, first_few, rule
+from viewer.verify.rule import SEEDED, Context, equal, first_few, lookup, rule
 
 _FROZEN_FAMILIES = (Family.RANDOM_STATE, Family.LCG)
 # Draws whose values the maintainers promise across versions.
@@ -273,9 +273,8 @@ def shared(c: Context) -> Iterator[Finding]:
         drawers = [(placed.event.task, placed.event.parent) for placed in own]
         second = next((placed for placed, drawer in zip(own, drawers, strict=True) if drawer != drawers[0]), None)
         if second:
-            yield c.warns(
-                f"Generator {name} is shared by {len(set(drawers))} tasks, so their order decides the draws.", at=second
-            )
+            message = f"Generator {name} is shared by {len(set(drawers))} tasks, so their order decides the draws."
+            yield c.say(Result.UNKNOWN if _is_raced(c, generator, own) else Result.WARN, message, at=second)
         elif generator.scope == "global":
             yield c.warns(
                 f"Generator {name} is the process's global one, which any concurrent task or library can advance."
@@ -284,4 +283,28 @@ def shared(c: Context) -> Iterator[Finding]:
             yield c.passes(f"No second task is recorded as drawing from generator {name}.")
 
 
-RULES = (recorded, algorithm, seed, implementation, parameters, derivation, shared)
+def _is_raced(c: Context, generator: Generator, draws: list[Placed[Random]]) -> bool:
+    """Another recorder's `task` may only name a part of the work. Ours is a thread or an asynchronous task."""
+    tasks = {placed.event.task for placed in draws}
+    is_ours = lookup(c.exhibit.raw, "capture.recorder") is not None
+    is_concurrent = is_ours or generator.scope == "global" or any("thread" in str(task).lower() for task in tasks)
+    return len(tasks) > 1 and is_concurrent
+
+
+@rule(
+    "generator.hash_order",
+    SEEDED,
+    "Python's hash order, which decides what a draw picks from a set, was pinned.",
+    "Set `PYTHONHASHSEED` before Python starts, to the same value in the replay.",
+)
+def hash_order(c: Context) -> Iterator[Finding]:
+    own, stated = (lookup(raw, "environment.runtime.pythonhashseed") for raw in (c.exhibit.raw, c.target_raw))
+    if own == "random":
+        yield c.warns("PYTHONHASHSEED was not set, so the same draws can pick other items from a set.")
+    elif own is not None and stated is not None and str(own) != str(stated):
+        yield c.warns("The target has another PYTHONHASHSEED, so sets have another order.", expected=own, found=stated)
+    elif own is not None:
+        yield c.passes("Hash order was pinned.", found=own)
+
+
+RULES = (recorded, algorithm, seed, implementation, parameters, derivation, shared, hash_order)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from viewer.model.event import Transition
-from viewer.model.identity import is_commit, is_digest, is_full_commit
+from viewer.model.identity import INTERPRETERS, is_commit, is_digest, is_full_commit
 from viewer.model.manifest import Environment, Json, Manifest, Repository, Runtime
 from viewer.text import listed
 from viewer.verify.finding import Finding
@@ -21,6 +21,12 @@ def repository_of(manifest: Manifest) -> Repository:
 
 def runtime_of(manifest: Manifest) -> Runtime:
     return (manifest.environment or Environment()).runtime or Runtime()
+
+
+def interpreters_of(manifest: Manifest) -> dict[str, str]:
+    runtime = runtime_of(manifest)
+    stated = (runtime.model_extra or {}) | {"python": runtime.python}
+    return {name: str(stated[name]) for name in INTERPRETERS if isinstance(stated.get(name), str | int | float)}
 
 
 def has_changes(repository: Repository) -> bool:
@@ -106,19 +112,21 @@ def worktree(c: Context) -> Iterator[Finding]:
     optional_when_light=True,
 )
 def runtime(c: Context) -> list[Finding]:
-    image, python = runtime_of(c.manifest).os_image, runtime_of(c.manifest).python
+    image, interpreters = runtime_of(c.manifest).os_image, interpreters_of(c.manifest)
     findings: list[Finding] = []
     if image is not None and not is_digest(image):
         findings += _unresolved(
             c, "The image is a tag that can move, not a digest.", expected="an image digest", found=image
         )
-    if python is not None and not FULL_VERSION.search(python):
-        findings += _unresolved(
-            c, "The interpreter is a bare name, not a full version.", expected="a full version", found=python
-        )
-    if image is None and python is None:
+    for version in interpreters.values():
+        if not FULL_VERSION.search(version):
+            findings += _unresolved(
+                c, "The interpreter is a bare name, not a full version.", expected="a full version", found=version
+            )
+    if image is None and not interpreters:
         findings += _unresolved(c, "Neither an image nor an interpreter was recorded.")
-    parts = filter(None, (image and f"image {image}", python and f"Python {python}"))
+    parts = [f"image {image}"] if image else []
+    parts += [f"{name.capitalize()} {version}" for name, version in interpreters.items()]
     return c.or_passes(findings, f"The runtime is {listed(parts)}.")
 
 

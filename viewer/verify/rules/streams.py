@@ -14,6 +14,7 @@ from viewer.capture.generators import (
     families_named,
     families_offering,
     installed_version,
+    is_runnable,
     open_stream,
 )
 from viewer.files.limits import limits, over_limit
@@ -62,8 +63,6 @@ def stream(c: Context) -> Iterator[Finding]:
 
 
 def _check(c: Context, name: str, generator: Generator, draws: list[Placed[Random]], budget: _Budget) -> Finding:
-    if not generator.first_words and not draws:
-        return c.warns(f"Generator {name} has no first words or draws to test its seed against.")
     algorithm, named = str(algorithm_of(generator)), families_named(generator.implementation or "")
     if algorithm == "PHILOX" and Family.NUMPY in named:
         algorithm = "PHILOX_4X64"
@@ -72,19 +71,26 @@ def _check(c: Context, name: str, generator: Generator, draws: list[Placed[Rando
     is_foreign = bool(generator.implementation) and not named and algorithm != "LCG32"
     is_too_long = seed_type != "str" and len(str(generator.seed)) > _LONGEST_NUMBER
     if is_foreign or not offering or seed_type not in (*SEED_TYPES, None) or is_too_long:
-        return c.warns(f"Generator {name} is of a kind that cannot be run here, so its draws were not tested.")
+        message = f"Generator {name} is of a kind that cannot be run here, so its seed was not tested."
+        return c.unknown(message, found=generator.implementation if is_foreign else generator.algorithm)
     # A named implementation that lacks the algorithm is held to the algorithm.
     own = [family for family in named if family in offering]
+    if not any(map(is_runnable, own or offering)):
+        return c.unknown(f"Generator {name} was not tested, because {(own or offering)[0]} is not installed here.")
+    if not generator.first_words and not draws:
+        return c.warns(f"Generator {name} has no first words or draws to test its seed against.")
     trials = []
-    for family in own or offering:
+    for family in filter(is_runnable, own or offering):
         # Without first words, a guess whose draws cannot be made would be a guess that nothing can refute.
         if own or generator.first_words or family in METHODS:
             for kind in [seed_type] if seed_type else ["int", "str"] if family is Family.CPYTHON else ["int"]:
-                trial = _Trial(c, name, generator, family, budget, is_guess=not own)
+                trial = _Trial(c, name, generator, family, budget)
                 trials.append((trial.run(algorithm, kind, draws), trial))
     if not trials:
-        return c.warns(f"The draws of generator {name} cannot be repeated here, so they were not tested.")
+        return c.unknown(f"The draws of generator {name} cannot be repeated here, so they were not tested.")
     best, _ = max(trials, key=lambda pair: _merit(*pair))
+    if best.result is Result.FAIL and not all(map(is_runnable, own or offering)):
+        return c.unknown(f"{best.message} Implementations that need numpy could not be tried.", step=best.step)
     if best.result is Result.FAIL and not own and len(offering) > 1:
         return best.model_copy(update={"message": f"{best.message} Every known implementation was tried."})
     return best
@@ -104,7 +110,6 @@ class _Trial:
     generator: Generator
     family: Family
     budget: _Budget
-    is_guess: bool
     # First words and draws that came out as recorded; -1 if the seed was refused.
     matched: int = -1
     has_method: bool = True
@@ -129,12 +134,13 @@ class _Trial:
         if draws and drawing.drawer is None:
             self.has_method = False
             message = f"The draws of generator {name} were not tested: those of {self.family} cannot be repeated here."
-            return c.unknown(message, at=draws[0]) if self.is_guess else c.warns(message)
+            return c.unknown(message, at=draws[0])
         for number, placed in enumerate(draws, 1):
             if finding := self._redraw(f"Draw {number} of generator {name}", drawing, placed):
                 return finding
-        if untested := len(recorded) + len(draws) - self.matched:
-            return c.warns(f"Generator {name} has {count(untested, 'draw')} without a value to test its seed against.")
+        if untested := [placed for placed in draws if not _has_value(placed.event)]:
+            message = f"Generator {name} has {count(len(untested), 'draw')} without a value to test its seed against."
+            return c.unknown(message, at=untested[0])
         tested = f"{count(len(recorded), 'first word')} and {count(len(draws), 'draw')}"
         return c.passes(f"The seed of generator {name} gives its {tested}.")
 
@@ -158,7 +164,7 @@ class _Trial:
             self.has_method = False
             message = f"{which} cannot be made with its recorded arguments ({one_line(str(error), 120)})."
             return c.unknown(message, found=event.arguments, at=placed)
-        if event.value is None or event.truncated or referenced_artifact(event.value):
+        if not _has_value(event):
             return None
         # Counted first, so that a draw far larger than the record is never written out.
         size = value_count(value)
@@ -187,6 +193,10 @@ class _Trial:
                 f"{which} is not what version {here} gives, but versions may differ in it.", **details
             )
         return self.c.fails(f"{which} is not the one that its seed gives.", **details)
+
+
+def _has_value(event: Random) -> bool:
+    return not (event.value is None or event.truncated or referenced_artifact(event.value))
 
 
 def _over_budget() -> str:

@@ -9,11 +9,20 @@ from viewer.model.manifest import Json
 from viewer.model.sections import Category, drift_sections
 from viewer.verify.finding import Finding, Result
 from viewer.verify.rule import ALL_MODES, EXACT, LIVE, Context, first_few, lookup, rule
-from viewer.verify.rules.identity import FULL_VERSION, effective_policy, is_clean, is_dirty, repository_of, runtime_of
+from viewer.verify.rules.identity import (
+    FULL_VERSION,
+    effective_policy,
+    interpreters_of,
+    is_clean,
+    is_dirty,
+    repository_of,
+    runtime_of,
+)
 
 _CHANGE_FIELDS = ("staged_patch_sha256", "unstaged_patch_sha256", "untracked")
-_INTERPRETER = re.compile(r"^c?python[ -]?", re.IGNORECASE)
-_SERIES = re.compile(r"\d{1,3}\.\d{1,3}")
+_INTERPRETER = re.compile(r"^(c?python|node(js)?|go)?[ -]?v?(?=\d)", re.IGNORECASE)
+_NUMBERS = re.compile(r"\d+(\.\d+)*")
+_HASH_ORDER = ("pythonhashseed", "hash_algorithm")
 _IMAGE_DIGEST = re.compile(r"sha256:|^[0-9a-fA-F]{64}$")
 
 
@@ -77,6 +86,34 @@ def _environment(manifest: Json) -> Any:
     return drift_sections({"environment": manifest.get("environment")})[Category.ENVIRONMENT]["environment"]
 
 
+def _interpreters_in_target(c: Context) -> Iterator[Finding]:
+    stated = interpreters_of(c.target)
+    for name, own in interpreters_of(c.manifest).items():
+        yield from _named_in_target(
+            c, f"environment.runtime.{name}", own, stated.get(name), _telling_apart(own, stated.get(name) or "")
+        )
+
+
+def _telling_apart(a: str, b: str) -> Callable[[str], Any]:
+    """3.11 may be 3.11.7, but is certainly not 3.12."""
+    numbers = (match[0].split(".") if (match := _NUMBERS.search(name)) else [] for name in (a, b))
+    return (_NUMBERS if any(x != y for x, y in zip(*numbers, strict=False)) else FULL_VERSION).search
+
+
+def _other_fields_in_target(c: Context) -> Iterator[Finding]:
+    """Whether a field that has no rule of its own matters to the replay cannot be told."""
+    own, stated = (
+        (manifest.environment and manifest.environment.model_extra) or {} for manifest in (c.manifest, c.target)
+    )
+    yield from c.settings_in_target("environment", own, stated, Result.UNKNOWN, LIVE)
+    own, stated = (runtime_of(manifest).model_extra or {} for manifest in (c.manifest, c.target))
+    for name in sorted((own.keys() | stated.keys()) - interpreters_of(c.manifest).keys()):
+        # An exact replay runs the code too. It stops by itself if hash order makes it ask for something else.
+        modes = EXACT + LIVE if name in own and name not in _HASH_ORDER else LIVE
+        sides = {name: own.get(name)}, {name: stated.get(name)}
+        yield from c.settings_in_target("environment.runtime", *sides, Result.UNKNOWN, modes)
+
+
 @rule(
     "environment.target",
     EXACT + LIVE,
@@ -88,12 +125,9 @@ def environment_in_target(c: Context) -> list[Finding]:
     if not c.has_target or c.manifest.environment is None:
         return []
     ours, theirs = runtime_of(c.manifest), runtime_of(c.target)
-    # 3.11 may be 3.11.7, but is certainly not 3.12.
-    series = {match[0] for name in (ours.python, theirs.python) if (match := _SERIES.search(name or ""))}
-    is_version = (_SERIES if len(series) > 1 else FULL_VERSION).search
     findings = [
         *_named_in_target(c, "environment.runtime.os_image", ours.os_image, theirs.os_image, _IMAGE_DIGEST.search),
-        *_named_in_target(c, "environment.runtime.python", ours.python, theirs.python, is_version),
+        *_interpreters_in_target(c),
     ]
     environments = _environment(c.exhibit.raw), _environment(c.target_raw)
     for name in ("runtime.packages", "indexes", "flags", "services"):
@@ -104,13 +138,7 @@ def environment_in_target(c: Context) -> list[Finding]:
             findings += c.settings_in_target(f"environment.{name}", own, stated, modes=modes)
         else:
             findings += c.in_target(f"environment.{name}", own, stated, modes=modes)
-    for what, ours_there, theirs_there in (
-        ("environment", c.manifest.environment, c.target.environment),
-        ("environment.runtime", ours, theirs),
-    ):
-        # Whether a field that has no rule of its own matters to the replay cannot be told.
-        own, stated = ((part and part.model_extra) or {} for part in (ours_there, theirs_there))
-        findings += c.settings_in_target(what, own, stated, Result.UNKNOWN, LIVE)
+    findings += _other_fields_in_target(c)
     if (policy := effective_policy(c.manifest)) is not None:
         findings += c.settings_in_target("environment.policy.effective", policy, effective_policy(c.target), modes=LIVE)
     return c.or_passes(first_few(findings), "The target has the environment as far as it was recorded.")
