@@ -5,26 +5,18 @@ import re
 from typing import Any
 
 from viewer.record.values import UNKEPT, Json, encode, plain
+from viewer.text.credentials import is_credential, is_credential_setting, may_hold_credential
 
 REDACTED = "[redacted]"
-_SECRET_FIELDS = (
-    *("api_key", "api-key", "apikey", "secret_key", "access_key", "private_key", "secret", "password", "passphrase"),
-    *("access_token", "refresh_token", "auth_token", "api_token", "session_token", "authorization", "cookie"),
-)
 _HEADERS = "headers"
 # In a manifest, the keys of these are names that someone else chose, such as a tool's argument `password`.
 _LISTINGS = ("packages", "untracked", "submodules", "tools")
-_SECRET_VARIABLE = re.compile(r"(^|_)(APIKEY|KEY|KEY_ID|TOKEN|SECRET|PASS(WORD|WD|PHRASE)|CREDENTIALS?|DSN)$", re.I)
+# A model's own tokens are listed under `token`.
+_MODEL_TOKENS = ("logprobs", "logprobsResult")
 _URL_PASSWORD = re.compile(r"://[^/@:\s]*:([^/@\s]+)@")
 # Anything shorter would also match ordinary text.
 _SHORTEST_SECRET = 8
-# Run on every event, so it looks only at the ends of keys, and at most of those only for their last two letters.
-_NAMES = (*_SECRET_FIELDS, _HEADERS, UNKEPT)
-_NOTABLE_KEY = re.compile(
-    '":(?<=(?i:{})":)(?:{})'.format(
-        "|".join(sorted({name[-2:] for name in _NAMES})), "|".join(f'(?<=(?i:{re.escape(name)})":)' for name in _NAMES)
-    )
-).search
+_MOST_KEYS_REMEMBERED = 10_000
 
 
 class Privacy:
@@ -32,6 +24,7 @@ class Privacy:
         self._is_on = not keep_secrets
         self._secrets: list[str] = []
         self._variable_count = -1
+        self._ordinary_keys: set[str] = set()
 
     def hide(self, secret: str) -> None:
         if self._is_on and len(secret) >= _SHORTEST_SECRET and secret not in self._secrets:
@@ -40,7 +33,7 @@ class Privacy:
     def _learn_environment(self) -> None:
         self._variable_count = len(os.environ)
         for name, value in os.environ.copy().items():
-            if _SECRET_VARIABLE.search(name) and not os.path.isabs(value):
+            if is_credential_setting(name) and not os.path.isabs(value):
                 self.hide(value)
             for password in _URL_PASSWORD.findall(value):
                 self.hide(password)
@@ -51,15 +44,26 @@ class Privacy:
         # Programs often load their keys into the environment after the recording has begun.
         if len(os.environ) != self._variable_count:
             self._learn_environment()
-        is_plain = not _NOTABLE_KEY(text)
+        is_plain = not self._has_notable_key(text)
         for secret in self._secrets:
             # One with characters that JSON escapes would not be found in the text.
             if secret in text or ("\\" in text and encode(secret)[1:-1] in text):
                 is_plain = False
         if is_plain:
             return text, True
-        cleaned = encode(self._clean(plain(value))) if self._is_on else text
+        cleaned = encode(self._clean(plain(value), _MODEL_TOKENS)) if self._is_on else text
         return cleaned, cleaned == text and f'"{UNKEPT}":' not in text
+
+    def _has_notable_key(self, text: str) -> bool:
+        """Run on every event, so each key is judged once."""
+        keys = {piece[piece.rfind('"') + 1 :] for piece in text.split('":')[:-1]}
+        if keys <= self._ordinary_keys:
+            return False
+        new = keys - self._ordinary_keys
+        ordinary = {key for key in new if not (key == UNKEPT or _names_headers(key) or may_hold_credential(key))}
+        if len(self._ordinary_keys) < _MOST_KEYS_REMEMBERED:
+            self._ordinary_keys |= ordinary
+        return ordinary != new
 
     def scrub(self, data: bytes) -> bytes:
         self._learn_environment()
@@ -83,14 +87,18 @@ class Privacy:
             return value
         return {
             self._clean(key): REDACTED
-            if by_name and _is_secret(key.lower(), item)
+            if by_name and _is_secret(key, item)
             else self._clean(item, spared, by_name and key not in spared)
             for key, item in value.items()
         }
 
 
+def _names_headers(key: str) -> bool:
+    return key.lower().endswith(_HEADERS)
+
+
 def _is_secret(key: str, value: Any) -> bool:
     """A schema that merely describes such a field is not one."""
-    if key.endswith(_HEADERS):
+    if _names_headers(key):
         return isinstance(value, dict) and bool(value) and "type" not in value
-    return key.endswith(_SECRET_FIELDS) and isinstance(value, str) and bool(value)
+    return isinstance(value, str) and is_credential(key, value)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from viewer.errors import TrajscopeError
+from viewer.text.credentials import LOOKS_SECRET, LOOSE_NAME, NAME, is_credential, is_sure_name
 
 MARK = re.compile(r"\[redacted-(\d+)\]")
 OWN_PATTERN = "own pattern"
@@ -21,18 +22,6 @@ _SHORTEST_RECOGNISED = 6
 _DIGEST = re.compile(r"(?<![0-9A-Za-z])(?:(?:sha256:)?[0-9a-f]{32,}|SHA256:[A-Za-z0-9+/]{43})(?![0-9A-Za-z])")
 # JSON inside a string leaves "\n" where a line began.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
-# As in API_KEY_PROD or password2.
-_VARIANT = r"(?:[_-]?\d{1,3}|[_-](?:prod|production|dev|staging|old|new|base|value|backup|primary|secondary))?"
-_NAME = (
-    r"(?:pass(?:word|wd|phrase)|[_-]pwd|(?:db|user|admin|root|smtp|sql|redis)[_-]?pass|secret"
-    rf"|(?:api|access|secret|private|signing|account|subscription|encryption)[_-]?key|api key){_VARIANT}"
-)
-# These also name ordinary things, such as a lexer's token, so their value must look like a secret too.
-_LOOSE_NAME = (
-    r"(?:token|credentials?|authorization|cookie|api[_-]?keys|secrets|passwords|auth(?<![a-z]auth)|pass(?<![\w-]pass)"
-    rf"|(?-i:_KEY(?<!PUBLIC_KEY))){_VARIANT}"
-)
-_LOOKS_SECRET = r"(?=[^\s\"']{0,200}?[A-Za-z])(?=[^\s\"']{0,200}?\d|[^\s\"']{16})[^\s\"']{6}"
 # Where nothing but a space sets a value off from its name, it needs a letter and a digit, and must not be a file.
 _BARE_SECRET = (
     r"""(?=[^\s"']{0,200}?[A-Za-z])(?=[^\s"']{0,200}?\d)(?![^\s"']{0,200}\.[a-z]{1,4}\b)"""
@@ -40,8 +29,6 @@ _BARE_SECRET = (
 )
 # `pwd` is as often the working folder.
 _FOLDER = r"(?:[/~.$]|[A-Za-z]:[\\/])"
-_SECRET_NAME = re.compile(rf"(?i){_NAME}$")
-_LOOSELY_SECRET_NAME = re.compile(rf"(?i){_LOOSE_NAME}$")
 _HEADER = re.compile(r"(?i)(?:[a-z]+-){0,3}(?:authorization|cookie|api-key)|x-(?:[a-z]+-){1,3}(?:token|secret)")
 _VALUE_KEYS = ("value", "Value", "stringValue")
 _PLACEHOLDER = re.compile(
@@ -96,12 +83,12 @@ _CREDENTIALS = tuple(
             "cookie",
             r"""(?i)cookie\\?["']? *: *\\?["']?((?:[\w.-]{1,64}=[^\s;"'\\]{0,1024}+; ?)+[^\s;"'\\]+)""",
         ),
-        ("password or key", _NAME_CUES, rf"(?i){_NAME}{_ASSIGNED}{_VALUE}"),
-        ("password or key", _LOOSE_CUES, rf"""(?i){_LOOSE_NAME}{_ASSIGNED}(?=\\?["']?{_LOOKS_SECRET}){_VALUE}"""),
-        ("password or key", "--", rf"(?i)--(?:[a-z]+-){{0,3}}(?:{_NAME}|token) +(?!-){_VALUE}"),
+        ("password or key", _NAME_CUES, rf"(?i){NAME}{_ASSIGNED}{_VALUE}"),
+        ("password or key", _LOOSE_CUES, rf"""(?i){LOOSE_NAME}{_ASSIGNED}(?=\\?["']?{LOOKS_SECRET}){_VALUE}"""),
+        ("password or key", "--", rf"(?i)--(?:[a-z]+-){{0,3}}(?:{NAME}|token) +(?!-){_VALUE}"),
         ("password or key", "pwd=", rf"""(?i)pwd(?<![a-z]pwd)=(?!\\?["']?{_FOLDER}){_VALUE}"""),
-        ("password or key", _NAME_CUES, rf"""(?i){_NAME}(?: is:? +| +|\\?["'], *)\\?["']?{_BARE_SECRET}"""),
-        ("password or key", "</", rf"(?i){_NAME}>([^<>\n]{{1,256}})</"),
+        ("password or key", _NAME_CUES, rf"""(?i){NAME}(?: is:? +| +|\\?["'], *)\\?["']?{_BARE_SECRET}"""),
+        ("password or key", "</", rf"(?i){NAME}>([^<>\n]{{1,256}})</"),
         ("password or key", "identified password", r"(?i)(?:identified by|with password) '([^'\n]+)'"),
         ("password or key", "auth", r"""auth ?= ?(?:HTTPBasicAuth)?\(["'][^"'\n]*["'], *["']([^"'\n]+)"""),
         (
@@ -219,17 +206,13 @@ def _name_in(parent: dict[str, Any], key: str, parent_name: str) -> str:
     if key in _VALUE_KEYS:
         labels = (parent.get(label) for label in ("name", "key", "Name", "Key"))
         return next((label for label in labels if isinstance(label, str)), parent_name)
-    return parent_name if parent_name == "secrets" and not _SECRET_NAME.search(key[-36:]) else key
+    return parent_name if parent_name == "secrets" and not is_sure_name(key) else key
 
 
 def _is_named_secret(name: str, text: str) -> bool:
     if name.lower() == "pwd" and not re.match(_FOLDER, text):
         name = "password"
-    ending = name[-36:]
-    is_named = _SECRET_NAME.search(ending) or (
-        _LOOSELY_SECRET_NAME.search(ending) and re.search(_LOOKS_SECRET, text[:200])
-    )
-    return bool(is_named) and not _PLACEHOLDER.fullmatch(text)
+    return is_credential(name, text) and not _PLACEHOLDER.fullmatch(text)
 
 
 def _outside_digests(text: str, spans: list[tuple[int, int, Any]]) -> list[tuple[int, int, Any]]:

@@ -1,17 +1,24 @@
 """Copies a log's settings into a manifest, leaving behind credentials, HTTP headers and per-request noise."""
 
 import re
-from functools import lru_cache
+from collections.abc import Mapping
 from typing import Any
 
 from viewer.model.manifest import Json
+from viewer.text.credentials import mentions_credential
 
-_SECRET_WORDS = r"api_?key|access_?key|secret|passw(or)?d|authorization|cookie|credentials?(?!_scope)"
-_SECRET_KEY = re.compile(
-    rf"{_SECRET_WORDS}|headers?$|_key$|(^|_)(auth|pat|dsn)$|(?<!eos_)(?<!bos_)(?<!pad_)token$", re.IGNORECASE
+# For where a request's parameters are mixed with other things, as in a function's arguments.
+PARAMETERS = (
+    *("temperature", "top_p", "top_k", "min_p", "seed", "n", "stop", "stop_sequences", "logit_bias"),
+    *("frequency_penalty", "presence_penalty", "repetition_penalty", "reasoning_effort", "reasoning", "thinking"),
+    *("max_tokens", "max_completion_tokens", "max_output_tokens", "output_config", "verbosity"),
+    *("tool_choice", "parallel_tool_calls", "response_format"),
 )
+# Where Gemini and Bedrock keep theirs.
+_GROUPS = ("generationConfig", "generation_config", "inferenceConfig")
 _URL_LOGIN = re.compile(r"(?<=://)[^/@\s]+@")
-_ASSIGNED_SECRET = re.compile(rf"((?:{_SECRET_WORDS}|token|[_?&]key)=)[^\s&]+", re.IGNORECASE)
+_ASSIGNMENT = re.compile(r"(?<![\w-])([\w-]+)=")
+_ASSIGNED_VALUE = re.compile(r"[^\s&]+")
 _NOT_SAMPLING = frozenset(
     {
         *("model", "model_name", "messages", "input", "prompt", "contents", "system", "instructions", "tools"),
@@ -27,24 +34,31 @@ _NOT_SAMPLING = frozenset(
             "_type",
             "container",
         ),
+        *("systemInstruction", "toolConfig", "requestMetadata", "anthropic_version"),
     }
 )
 
 
-@lru_cache(maxsize=1024)
-def _is_secret(key: str) -> bool:
-    return _SECRET_KEY.search(key.replace("-", "_")) is not None
-
-
 def without_secrets(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: without_secrets(item) for key, item in value.items() if item is not None and not _is_secret(key)}
+        kept = (key for key, item in value.items() if item is not None and not mentions_credential(key))
+        return {key: without_secrets(value[key]) for key in kept}
     if isinstance(value, list):
         return list(map(without_secrets, value))
     if isinstance(value, str):
         value = _URL_LOGIN.sub("", value) if "@" in value else value
-        return _ASSIGNED_SECRET.sub(r"\1…", value) if "=" in value else value
+        return _without_assigned_secrets(value) if "=" in value else value
     return value
+
+
+def _without_assigned_secrets(text: str) -> str:
+    pieces, done = [], 0
+    for assigned in _ASSIGNMENT.finditer(text):
+        is_secret = mentions_credential(assigned[1]) or text.endswith(("?key=", "&key="), 0, assigned.end())
+        if assigned.start() >= done and is_secret and (value := _ASSIGNED_VALUE.match(text, assigned.end())):
+            pieces += [text[done : value.start()], "…"]
+            done = value.end()
+    return "".join(pieces) + text[done:]
 
 
 def settings(value: Any) -> Any:
@@ -59,7 +73,16 @@ def sampling(*layers: Any) -> Json | None:
     for layer in layers:
         if isinstance(layer, dict):
             merged |= {key: value for key, value in layer.items() if key not in _NOT_SAMPLING and value is not None}
+    for group in _GROUPS:
+        if isinstance(merged.get(group), dict):
+            merged |= merged.pop(group)
     if isinstance(merged.get("extra_body"), dict):
         merged["extra_body"] = sampling(merged["extra_body"])
     parameters: Json | None = settings(merged)
     return parameters
+
+
+def named_parameters(fields: Mapping[str, Any]) -> Json:
+    # The clients' markers for "not given" are false, as are 0 and False, which are values.
+    given = ((name, fields.get(name)) for name in PARAMETERS)
+    return {name: value for name, value in given if value or isinstance(value, int | float)}
