@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from viewer.model.manifest import Json
@@ -14,8 +15,6 @@ PARAMETERS = (
     *("max_tokens", "max_completion_tokens", "max_output_tokens", "output_config", "verbosity"),
     *("tool_choice", "parallel_tool_calls", "response_format"),
 )
-# Where Gemini and Bedrock keep theirs.
-_GROUPS = ("generationConfig", "generation_config", "inferenceConfig")
 _URL_LOGIN = re.compile(r"(?<=://)[^/@\s]+@")
 _ASSIGNMENT = re.compile(r"(?<![\w-])([\w-]+)=")
 _ASSIGNED_VALUE = re.compile(r"[^\s&]+")
@@ -34,7 +33,7 @@ _NOT_SAMPLING = frozenset(
             "_type",
             "container",
         ),
-        *("systemInstruction", "toolConfig", "requestMetadata", "anthropic_version"),
+        "anthropic_version",
     }
 )
 
@@ -51,6 +50,7 @@ def without_secrets(value: Any) -> Any:
     return value
 
 
+@lru_cache(maxsize=64)
 def _without_assigned_secrets(text: str) -> str:
     pieces, done = [], 0
     for assigned in _ASSIGNMENT.finditer(text):
@@ -73,9 +73,6 @@ def sampling(*layers: Any) -> Json | None:
     for layer in layers:
         if isinstance(layer, dict):
             merged |= {key: value for key, value in layer.items() if key not in _NOT_SAMPLING and value is not None}
-    for group in _GROUPS:
-        if isinstance(merged.get(group), dict):
-            merged |= merged.pop(group)
     if isinstance(merged.get("extra_body"), dict):
         merged["extra_body"] = sampling(merged["extra_body"])
     parameters: Json | None = settings(merged)

@@ -1,35 +1,53 @@
-"""Puts a streamed response, recorded as server-sent events, back together."""
+"""Puts a streamed response back together: server-sent events, lines of JSON, or Amazon's binary events."""
 
 from typing import Any
 
 from viewer.files.jsontext import NotJson, parse, parse_embedded
 from viewer.formats.source import Node
+from viewer.formats.wire.binary_stream import binary_chunks, is_binary_stream
 from viewer.model.manifest import Json
 
 _ANTHROPIC_DELTAS = ("text", "thinking", "signature", "partial_json")
 
 
 def is_stream(body: Any) -> bool:
-    return isinstance(body, str) and body.lstrip().startswith(("event:", "data:", ":"))
+    if isinstance(body, list):
+        # Gemini's, when it is not asked for events.
+        return bool(body) and isinstance(body[0], dict) and "candidates" in body[0]
+    if isinstance(body, str):
+        return body.lstrip().startswith(("event:", "data:", "id:", "retry:", ":")) or _is_ollama(body)
+    return is_binary_stream(body)
+
+
+def _is_ollama(body: str) -> bool:
+    return body.startswith('{"model"') and body.partition("\n")[0].replace(" ", "").endswith('"done":false}')
 
 
 def joined(body: Node) -> tuple[Json, bool]:
     """The response as it would have been without streaming, and whether all of the stream is there."""
-    chunks, is_whole = [], True
-    for line in body.value.split("\n"):
-        data = line.removeprefix("data:").strip()
-        if line.startswith("data:") and data != "[DONE]":
+    values, is_whole = _chunks(body.value)
+    chunks = list(map(body.holding, values))
+    if any(chunk["type"].value == "message_start" for chunk in chunks):
+        join = _anthropic
+    else:
+        marks = {"choices": _chat, "candidates": _gemini, "messageStart": _converse, "done": _ollama}
+        join = next((join for mark, join in marks.items() if any(chunk.has(mark) for chunk in chunks)), _responses)
+    response, has_ended = join(chunks)
+    return response, is_whole and has_ended
+
+
+def _chunks(body: str | bytes | list[Any]) -> tuple[list[Any], bool]:
+    if not isinstance(body, str):
+        return (body, True) if isinstance(body, list) else binary_chunks(body)
+    chunks, is_whole, prefix = [], True, "" if _is_ollama(body) else "data:"
+    for line in body.split("\n"):
+        data = line.removeprefix(prefix).strip()
+        if line and line.startswith(prefix) and data != "[DONE]":
             try:
-                chunks.append(body.holding(parse(data.encode("utf-8", "backslashreplace"))))
+                chunks.append(parse(data.encode("utf-8", "backslashreplace")))
             except NotJson:
                 is_whole = False
-    if any(chunk["type"].value == "message_start" for chunk in chunks):
-        response, has_ended = _anthropic(chunks)
-    elif any(chunk.has("choices") for chunk in chunks):
-        response, has_ended = _chat(chunks)
-    else:
-        response, has_ended = _responses(chunks)
-    return response, is_whole and has_ended
+    return chunks, is_whole
 
 
 def _append(target: Json, key: str, piece: str | None) -> None:
@@ -75,6 +93,53 @@ def _chat(chunks: list[Node]) -> tuple[Json, bool]:
                     _append(call["function"], key, piece["function"][key].text())
     message |= {"tool_calls": list(calls.values())} if calls else {}
     return response | {"choices": [{"message": message, "finish_reason": ending}]}, ending is not None
+
+
+def _gemini(chunks: list[Node]) -> tuple[Json, bool]:
+    response: Json = {}
+    parts: list[Json] = []
+    ending = None
+    for chunk in chunks:
+        response |= chunk.without("candidates")
+        for candidate in (candidate for candidate in chunk["candidates"] if not candidate["index"].value):
+            ending = candidate["finishReason"].value or ending
+            for part in candidate["content"]["parts"]:
+                last = parts[-1] if parts else {}
+                if part.has("text") and "text" in last and last.get("thought") == part["thought"].value:
+                    _append(last, "text", part["text"].text())
+                else:
+                    parts.append(part.without())
+    candidate_fields = {"content": {"role": "model", "parts": parts}, "finishReason": ending}
+    return response | {"candidates": [candidate_fields]}, ending is not None
+
+
+def _converse(chunks: list[Node]) -> tuple[Json, bool]:
+    response: Json = {}
+    blocks: dict[str | None, Json] = {}
+    for chunk in chunks:
+        response |= chunk.first("messageStop", "metadata").without("p")
+        if event := chunk.first("contentBlockStart", "contentBlockDelta"):
+            block, delta = blocks.setdefault(event["contentBlockIndex"].name(), {}), event["delta"]
+            _append(block, "text", delta["text"].text())
+            if call := event.first("start", "delta")["toolUse"]:
+                block.setdefault("toolUse", {}).update(call.without("input"))
+                _append(block["toolUse"], "input", call["input"].text())
+            if thought := delta["reasoningContent"]["text"].text():
+                _append(block.setdefault("reasoningContent", {"reasoningText": {}})["reasoningText"], "text", thought)
+    for block in blocks.values():
+        if "toolUse" in block:
+            block["toolUse"]["input"] = parse_embedded(block["toolUse"].get("input", {}))
+    message = {"role": "assistant", "content": list(filter(None, blocks.values()))}
+    return response | {"output": {"message": message}}, "stopReason" in response
+
+
+def _ollama(chunks: list[Node]) -> tuple[Json, bool]:
+    message: Json = {"role": "assistant", "content": ""}
+    for chunk in chunks:
+        _append(message, "content", chunk["message"]["content"].text() or chunk["response"].text())
+        for call in chunk["message"]["tool_calls"]:
+            message.setdefault("tool_calls", []).append(call.value)
+    return chunks[-1].without("response") | {"message": message}, chunks[-1]["done"].value is True
 
 
 def _responses(chunks: list[Node]) -> tuple[Json, bool]:
