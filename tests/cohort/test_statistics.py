@@ -9,8 +9,9 @@ from viewer.case.evidence import Evidence
 from viewer.cohort.agreement import baseline_test, pairs_of
 from viewer.cohort.groups import tasks_of
 from viewer.cohort.ranking import rank_forks
-from viewer.cohort.statistics import Tally, clustered_rate, fisher_p, pooled_p, rate_difference
+from viewer.cohort.statistics import clustered_rate, fisher_p, pooled_p, rate_difference
 from viewer.graph.match import Matching
+from viewer.model.tally import Tally
 
 
 @pytest.fixture(scope="module")

@@ -11,10 +11,11 @@ import numpy as np
 
 from viewer.cohort import statistics
 from viewer.cohort.groups import Task
-from viewer.cohort.statistics import ALPHA, Estimate, Floats
+from viewer.cohort.statistics import ALPHA, Floats
 from viewer.compare.alignment import shared_prefix
 from viewer.graph.match import Cursor, Matching, end_key, masked_steps, step_keys
 from viewer.model.run import Run
+from viewer.model.tally import Estimate
 from viewer.model.transcript import StepFlag
 
 # Pairs grow with the square of the runs, so a task gives at most this many runs from each group.

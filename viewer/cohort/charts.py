@@ -8,8 +8,8 @@ from typing import NamedTuple
 from viewer.cohort.agreement import Series
 from viewer.cohort.ranking import RankedFork
 from viewer.cohort.rates import tally
-from viewer.cohort.statistics import Estimate, Tally
 from viewer.model.run import Run
+from viewer.model.tally import Estimate, Tally
 
 TOGETHER_TITLE = "Pairs still together"
 FIRST_FORK_TITLE = "Where pairs first part"

@@ -15,9 +15,10 @@ from viewer.cohort import statistics
 from viewer.cohort.groups import Task
 from viewer.cohort.rates import tally
 from viewer.cohort.splits import Kind, Split, splits_of
-from viewer.cohort.statistics import ALPHA, SHUFFLES, Estimate, Floats, Integers, Tally
+from viewer.cohort.statistics import ALPHA, SHUFFLES, Floats, Integers
 from viewer.graph.match import Matching
 from viewer.model.run import Run
+from viewer.model.tally import Estimate, Tally
 from viewer.model.transcript import StepFlag
 from viewer.text import count, one_line
 

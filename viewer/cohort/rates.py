@@ -7,8 +7,8 @@ import numpy as np
 
 from viewer.cohort import statistics
 from viewer.cohort.groups import Task
-from viewer.cohort.statistics import Estimate, Tally
 from viewer.model.run import Run
+from viewer.model.tally import Estimate, Tally
 
 # Runs kept for these reasons are all kept, whatever rate the recorder sampled the others at.
 _ALWAYS_KEPT = ("error", "failure")

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from viewer.model.tally import Estimate, Tally, Z, difference_of, wilson
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -16,27 +17,6 @@ SHUFFLES = 999
 RESAMPLES = 1000
 # With fewer tasks than this, resampling them gives intervals that are too narrow.
 FEWEST_TASKS = 10
-_Z = 1.959963984540054
-
-
-class Estimate(NamedTuple):
-    """A value with its 95% interval, where one can be given."""
-
-    value: float
-    low: float | None = None
-    high: float | None = None
-
-
-class Tally(NamedTuple):
-    successes: int
-    runs: int
-
-    def __str__(self) -> str:
-        return f"{self.successes:,}/{self.runs:,}"
-
-    @property
-    def rate(self) -> Estimate:
-        return Estimate(self.successes / self.runs, *_wilson(self.successes / self.runs, self.runs))
 
 
 def total(tallies: Sequence[Tally]) -> Tally:
@@ -45,19 +25,6 @@ def total(tallies: Sequence[Tally]) -> Tally:
 
 def generator() -> np.random.Generator:
     return np.random.Generator(np.random.PCG64(0))
-
-
-def _wilson(rate: float, size: float) -> tuple[float, float]:
-    centre = rate + _Z**2 / (2 * size)
-    margin = _Z * math.sqrt(rate * (1 - rate) / size + _Z**2 / (4 * size**2))
-    scale = 1 + _Z**2 / size
-    return max(0.0, min(rate, (centre - margin) / scale)), min(1.0, max(rate, (centre + margin) / scale))
-
-
-def _cautious_wilson(tally: Tally) -> tuple[float, float]:
-    """Corrected for continuity. Without that, two runs against two would seem to show a difference."""
-    low, high = (min(max(tally.successes + shift, 0), tally.runs) / tally.runs for shift in (-0.5, 0.5))
-    return _wilson(low, tally.runs)[0], _wilson(high, tally.runs)[1]
 
 
 def clustered_rate(tasks: Sequence[Tally]) -> Estimate:
@@ -70,23 +37,21 @@ def clustered_rate(tasks: Sequence[Tally]) -> Estimate:
             size = len(tasks)
         elif spread:
             size = min(size, rate * (1 - rate) * whole.runs**2 / spread)
-    return Estimate(rate, *_wilson(rate, size))
+    return Estimate(rate, *wilson(rate, size))
 
 
 def rate_difference(strata: Sequence[tuple[Tally, Tally]]) -> Estimate:
     """Newcombe's interval for one stratum; for several, Mantel-Haenszel's estimate with Sato's variance inverted."""
     if len(strata) == 1:
-        p, q = (tally.successes / tally.runs for tally in strata[0])
-        (p_low, p_high), (q_low, q_high) = map(_cautious_wilson, strata[0])
-        return Estimate(p - q, p - q - math.hypot(p - p_low, q_high - q), p - q + math.hypot(p_high - p, q - q_low))
+        return difference_of(*strata[0])
     x, m, y, n = np.array([[*left, *right] for left, right in strata], dtype=float).T
     size = m + n
     weight = float((m * n / size).sum())
     value = float(((x * n - y * m) / size).sum()) / weight
     slope = float(((m**2 * y - n**2 * x + m * n * (n - m) / 2) / size**2).sum()) / weight**2
     level = float(((x * (n - y) + y * (m - x)) / (2 * size)).sum()) / weight**2
-    centre = value + _Z**2 * slope / 2
-    margin = math.sqrt(max(centre**2 - value**2 + _Z**2 * level, 0))
+    centre = value + Z**2 * slope / 2
+    margin = math.sqrt(max(centre**2 - value**2 + Z**2 * level, 0))
     return Estimate(value, max(-1.0, centre - margin), min(1.0, centre + margin))
 
 

@@ -8,9 +8,10 @@ from typing import Any
 
 from viewer.cohort import wording
 from viewer.cohort.grid import Grid
-from viewer.cohort.statistics import ALPHA, SHUFFLES, Estimate
+from viewer.cohort.statistics import ALPHA, SHUFFLES
 from viewer.cohort.study import Cohort
 from viewer.model.manifest import Json
+from viewer.model.tally import Estimate
 from viewer.text import one_line
 
 # A spreadsheet runs a cell that starts with one of these, in its ASCII or its full-width form.

@@ -2,11 +2,12 @@
 
 from viewer.cohort.agreement import MOST_RUNS, Series
 from viewer.cohort.ranking import is_rankable
-from viewer.cohort.statistics import ALPHA, FEWEST_TASKS, RESAMPLES, SHUFFLES, Estimate
+from viewer.cohort.statistics import ALPHA, FEWEST_TASKS, RESAMPLES, SHUFFLES
 from viewer.cohort.study import Cohort
 from viewer.model.identity import environment_anchors
 from viewer.model.run import Integrity
 from viewer.model.sections import Category
+from viewer.model.tally import Estimate
 from viewer.text import count, listed, one_line
 
 # A header and its rows.
