@@ -1,5 +1,7 @@
 import pytest
 
+from tests.record.server import Server
+
 
 @pytest.fixture(autouse=True)
 def no_seed_from_outside(monkeypatch):
@@ -14,3 +16,10 @@ def out(tmp_path):
 @pytest.fixture
 def again(tmp_path):
     return tmp_path / "again"
+
+
+@pytest.fixture
+def server():
+    with Server() as running:
+        yield running
+        running.shutdown()

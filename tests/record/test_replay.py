@@ -280,7 +280,7 @@ def test_a_bad_origin_is_named(original, again, tmp_path):
     ):
         refused(origin, again, message, RecordingError)
     refused(original, again, "from 1 to 4", RecordingError, mode="live", from_step=5)
-    refused(original, original / "inside", "part of the run", RecordingError)
+    refused(original, original / "inside", "part of the evidence", RecordingError)
     with replaying(f"{both}#original", again) as run:
         assert agent(run, None) == "ABCD"
 

@@ -1,8 +1,11 @@
 """Ends a run: decides whether it is kept, and turns the loose run into a bundle in the same place."""
 
+import io
 import json
 import shutil
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,9 +13,9 @@ from viewer.capture.generators import derive_seed
 from viewer.errors import TrajscopeError, cause_of
 from viewer.record.errors import RecordingError
 from viewer.record.journal import ARTIFACTS, EVENTS, FORKED, MANIFEST
-from viewer.record.models import add_served
-from viewer.record.opening import UNFINISHED
+from viewer.record.opening import is_of_command
 from viewer.record.session import Session
+from viewer.record.values import Json, encode, error_text
 
 if TYPE_CHECKING:
     from viewer.seal.keys import PrivateKey
@@ -33,51 +36,107 @@ def reason_to_keep(session: Session) -> str | None:
     return "success-sample" if derive_seed(session.root, f"sample:{manifest['run_id']}") < share * 2**32 else None
 
 
-def mark_finished(session: Session) -> None:
-    session.manifest["gaps"] = [gap for gap in session.manifest["gaps"] if gap != UNFINISHED]
-
-
 def finish(session: Session, key: "PrivateKey | None") -> str | None:
     """The bundle's fingerprint, or None if the run was sampled out."""
+    folder = session.journal.folder
+    complete(session)
+    if session.manifest["capture"]["reason"] is None:
+        shutil.rmtree(folder, ignore_errors=True)
+        return None
+    return seal_in_place(folder, [folder], key)
+
+
+def complete(session: Session, last: Callable[[], None] = lambda: None) -> None:
+    """Leaves the loose run as it will be sealed. `last` is called when only the manifest can still change."""
     journal, manifest = session.journal, session.manifest
-    reason = reason_to_keep(session)
-    manifest["capture"] |= {"profile": "full", "reason": reason, "sample_rate": float(session.options.get("sample", 1))}
+    share = float(session.options.get("sample", 1))
+    manifest["capture"] |= {"profile": "full", "reason": reason_to_keep(session), "sample_rate": share}
     if session.flags:
         manifest["capture"]["flags"] = session.flags
     if (journal.folder / FORKED).exists():
         note = "A forked process made calls or drew entropy, which were not recorded."
         manifest["gaps"].append({"what": "events", "why": "not recorded", "note": note})
     try:
-        if not journal.failure:
-            add_served(manifest, (journal.folder / EVENTS).read_bytes())
-        session.close()
+        try:
+            journal.rewrite_events(partial(_completed, manifest, journal.folder))
+            last()
+        finally:
+            session.close()
         if journal.failure:
             raise journal.failure
-        if reason is None:
-            shutil.rmtree(journal.folder)
-            return None
-        return _seal_in_place(journal.folder, key)
-    except (OSError, TrajscopeError) as error:
-        session.close()
-        raise RecordingError(f"could not be sealed ({cause_of(error)}); {_LEFT}", str(journal.folder)) from error
+    except OSError as error:
+        raise _unsealed(error, journal.folder) from error
 
 
-def _seal_in_place(folder: Path, key: "PrivateKey | None") -> str:
+def _unsealed(error: Exception, folder: Path) -> RecordingError:
+    return RecordingError(f"could not be sealed ({cause_of(error)}); {_LEFT}", str(folder))
+
+
+def _completed(manifest: Json, folder: Path, data: bytes) -> bytes:
+    if b'"endpoint":' in data:
+        try:
+            data = _with_steps(manifest, folder, data)
+        # Traffic can hold anything, and failing to read it must not cost the recording.
+        except Exception as error:
+            note = f"Steps could not be read from the model traffic ({error_text(error)})."
+            manifest["gaps"].append({"what": "events", "why": "not understood", "note": note})
+    _add_served(manifest.get("models", {}), data)
+    return data
+
+
+def _with_steps(manifest: Json, folder: Path, data: bytes) -> bytes:
+    from viewer.record.layout import laid_out
+    from viewer.record.replies import describe_models, read_traffic
+    from viewer.record.steps import read_conversations, unread_gap
+
+    events = list(map(json.loads, data.splitlines()))
+    calls = [event for event in events if event["type"] == "model_call" and "endpoint" in event]
+    exchanges = read_traffic(calls, lambda digest: (folder / ARTIFACTS / digest).read_bytes())
+    describe_models(manifest["models"], calls, exchanges)
+    is_command = is_of_command(manifest)
+    lines: list[str] = []
+    for event in laid_out(events, read_conversations(events, exchanges, with_words=is_command)):
+        gap = is_command and "endpoint" in event and unread_gap(event, exchanges.get(event["id"]))
+        for one in (event, gap) if gap else (event,):
+            lines.append(encode({"seq": 0} | one | {"seq": len(lines)}) + "\n")
+    return "".join(lines).encode("utf-8", "backslashreplace")
+
+
+def _add_served(models: Json, events: bytes) -> None:
+    """Names what first answered for each model, a live answer before one that was fed back."""
+    waiting = set(models)
+    for line in io.BytesIO(events):
+        if not waiting:
+            return
+        if b'"served":' not in line or (event := json.loads(line))["type"] != "model_call":
+            continue
+        name, is_live = event["model"], not event.get("replayed")
+        if name in waiting and "served" in event and (is_live or "served" not in models[name]):
+            models[name].pop("fingerprint", None)
+            models[name] |= {field: event[field] for field in ("served", "fingerprint") if field in event}
+            waiting -= {name} if is_live else set()
+
+
+def seal_in_place(folder: Path, runs: list[Path], key: "PrivateKey | None") -> str:
+    """Puts a bundle of the loose runs where the folder that holds them is."""
     from viewer.seal.writer import write_bundle
 
-    staging = Path(tempfile.mkdtemp(prefix=".trajscope-", dir=folder.parent))
-    bundle, loose = staging / "sealed" / folder.name, staging / "loose"
     try:
-        sealed = write_bundle(bundle, [run_files(folder)], [key] if key else [])
-        folder.rename(loose)
+        staging = Path(tempfile.mkdtemp(prefix=".trajscope-", dir=folder.parent))
+        bundle, loose = staging / "sealed" / folder.name, staging / "loose"
         try:
-            bundle.rename(folder)
-        except BaseException:
-            loose.rename(folder)
-            raise
-    finally:
-        if folder.exists():
-            shutil.rmtree(staging, ignore_errors=True)
+            sealed = write_bundle(bundle, map(run_files, runs), [key] if key else [])
+            folder.rename(loose)
+            try:
+                bundle.rename(folder)
+            except BaseException:
+                loose.rename(folder)
+                raise
+        finally:
+            if folder.exists():
+                shutil.rmtree(staging, ignore_errors=True)
+    except (OSError, TrajscopeError) as error:
+        raise _unsealed(error, folder) from error
     return sealed.fingerprint
 
 

@@ -1,8 +1,8 @@
 """Records a command as it is. A Python interpreter is joined from inside; any other is seen only from outside."""
 
+import copy
 import json
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -14,19 +14,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from viewer.errors import cause_of
-from viewer.record.closing import finish, mark_finished
+from viewer.record.closing import finish
 from viewer.record.errors import RecordingError
+from viewer.record.interpreter import interpreter_of, joining
 from viewer.record.journal import MANIFEST, Journal
 from viewer.record.lifecycle import open_session
-from viewer.record.opening import opening_manifest
+from viewer.record.opening import mark_finished, opening_manifest
 from viewer.record.options import SEED_VARIABLE, Options, checked, root_seed
 from viewer.record.session import Session
 from viewer.record.values import Json
+from viewer.text import as_sentence
 
 if TYPE_CHECKING:
     from viewer.seal.keys import PrivateKey
 
-_PYTHON = re.compile(r"(python|pypy)[\d.]*[tw]?(\.exe)?|py(\.exe)?|.*\.py", re.IGNORECASE)
 _OUTSIDE = "Only the command's start and end were seen"
 _UNSEEN = (
     {"what": "environment.runtime", "why": "unresolved", "note": f"{_OUTSIDE}, not what it ran on."},
@@ -47,40 +48,64 @@ class RecordedCommand:
 def record_command(
     command: Sequence[str], destination: Path, options: Options, key: "PrivateKey | None" = None
 ) -> RecordedCommand:
-    if not shutil.which(command[0]):
-        raise RecordingError("is not a command that can be run", command[0])
-    is_python = _PYTHON.fullmatch(os.path.basename(command[0])) is not None
-    name = _name(command, is_python)
-    options = checked(options)
-    options["agent"] = name
-    # Hashed, because command lines hold credentials.
-    arguments = {"arguments_sha256": sha256(json.dumps(list(command[1:])).encode()).hexdigest()}
-    options["task"] = {"id": options.get("task", name), "configuration": arguments}
-    folder, root = Path(os.path.abspath(destination)), root_seed(options.get("seed"))
-    manifest = opening_manifest(options, root)
-    # This interpreter is not the command's.
-    runtime = manifest["environment"]["runtime"]
-    manifest["environment"]["runtime"] = {field: runtime[field] for field in runtime.keys() & {"lockfile_sha256"}}
-    open_session(folder, manifest, options).close()
-    environment = os.environ | {SEED_VARIABLE: str(root)} | (_joining(folder, options) if is_python else {})
-    try:
-        code = _run(command, environment)
-    except OSError as error:
-        shutil.rmtree(folder, ignore_errors=True)
-        raise RecordingError(f"could not be started: {cause_of(error)}", command[0]) from None
-    try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-        session = Session(Journal(folder), manifest, options | {"boundaries": manifest["capture"]["boundaries"]})
-    except (OSError, ValueError) as error:
-        raise RecordingError(f"was damaged while the command ran: {cause_of(error)}", str(folder)) from None
-    was_joined = "watched" in manifest["capture"]
-    if not was_joined:
-        mark_finished(session)
-        del manifest["generators"], manifest["models"]
-        manifest["gaps"] += _UNSEEN
-    session.note({"type": "check", "name": "exit code", "passed": code == 0, "value": code})
-    manifest["outcome"] = _outcome(code, manifest["outcome"].get("message"))
-    return RecordedCommand(code if code >= 0 else 128 - code, finish(session, key), was_joined)
+    session, code = Launch(command, options).run(Path(os.path.abspath(destination)))
+    return RecordedCommand(code, finish(session, key), "watched" in session.manifest["capture"])
+
+
+class Launch:
+    """A command, with the manifest that each run of it starts from."""
+
+    def __init__(self, command: Sequence[str], options: Options) -> None:
+        if not shutil.which(command[0]):
+            raise RecordingError("is not a command that can be run", command[0])
+        self.command = command
+        self.interpreter = interpreter_of(command)
+        name = _name(command, self.interpreter is not None)
+        self.options = options = checked(options)
+        options["agent"] = name
+        # Hashed, because command lines hold credentials.
+        arguments = {"arguments_sha256": sha256(json.dumps(list(command[1:])).encode()).hexdigest()}
+        options["task"] = {"id": options.get("task", name), "configuration": arguments}
+        self.manifest = opening_manifest(options, root_seed(options.get("seed")))
+        # This interpreter is not the command's.
+        runtime = self.manifest["environment"]["runtime"]
+        self.manifest["environment"]["runtime"] = {key: runtime[key] for key in runtime.keys() & {"lockfile_sha256"}}
+
+    def run(
+        self, folder: Path, run_id: str | None = None, replay_of: Json | None = None, feed: Json | None = None
+    ) -> tuple[Session, int]:
+        """The run, which is still to be completed and sealed, and the command's exit code as a shell gives it."""
+        manifest = copy.deepcopy(self.manifest) | ({"replay_of": replay_of} if replay_of else {})
+        manifest["run_id"] = run_id or manifest["run_id"]
+        open_session(folder, manifest, self.options).close()
+        inner = {name: self.options.get(name) for name in ("keep", "harmless", "strict")} | {"seed_globals": True}
+        settings = {"folder": str(folder), "options": inner} | ({"replay": feed} if feed else {})
+        environment = os.environ | {SEED_VARIABLE: manifest["capture"]["root_seed"]}
+        try:
+            code = _run(self.command, environment | (joining(settings) if self.interpreter else {}))
+        except OSError as error:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise RecordingError(f"could not be started: {cause_of(error)}", self.command[0]) from None
+        return self._ended(folder, code), code if code >= 0 else 128 - code
+
+    def _ended(self, folder: Path, code: int) -> Session:
+        try:
+            manifest = json.loads((folder / MANIFEST).read_bytes())
+            session = Session(
+                Journal(folder), manifest, self.options | {"boundaries": manifest["capture"]["boundaries"]}
+            )
+        except (OSError, ValueError) as error:
+            raise RecordingError(f"was damaged while the command ran: {cause_of(error)}", str(folder)) from None
+        if "watched" not in manifest["capture"]:
+            mark_finished(manifest)
+            del manifest["generators"], manifest["models"]
+            manifest["gaps"] += _UNSEEN
+        if stopped := manifest.get("replay_of", {}).get("stopped"):
+            manifest["outcome"] = {"status": "error", "message": as_sentence(stopped["message"])}
+        else:
+            session.note({"type": "check", "name": "exit code", "passed": code == 0, "value": code})
+            manifest["outcome"] = _outcome(code, manifest["outcome"].get("message"))
+        return session
 
 
 def _name(command: Sequence[str], is_python: bool) -> str:
@@ -90,17 +115,6 @@ def _name(command: Sequence[str], is_python: bool) -> str:
         if before == "-m" or word.endswith(".py"):
             return os.path.basename(word)
     return os.path.basename(command[0])
-
-
-def _joining(folder: Path, options: Options) -> dict[str, str]:
-    inner = {name: options.get(name) for name in ("keep", "harmless", "strict")} | {"seed_globals": True}
-    path = os.environ.get("PYTHONPATH")
-    return {
-        "TRAJSCOPE_ATTACH": json.dumps({"folder": str(folder), "options": inner, "path": path}),
-        "PYTHONPATH": os.pathsep.join(filter(None, (str(Path(__file__).with_name("startup")), path))),
-        # One value for every seed, so that another seed is not also another environment.
-        "PYTHONHASHSEED": os.environ.get("PYTHONHASHSEED") or "0",
-    }
 
 
 def _run(command: Sequence[str], environment: dict[str, str]) -> int:

@@ -41,6 +41,11 @@ class Stopped(BaseException):
     """Carries a divergence out to the `with` block, past agents and clients that retry on any Exception."""
 
 
+def stop_fields(error: RecordingError) -> dict[str, Any]:
+    """For the manifest of a replay that stopped."""
+    return {"message": error.message} | ({"step": error.step} if isinstance(error, Diverged) else {})
+
+
 def _text(request: dict[str, Any] | None) -> str:
     return "the end of the run" if request is None else json.dumps(request)
 

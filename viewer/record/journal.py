@@ -7,6 +7,7 @@ import os
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -40,6 +41,7 @@ class Journal:
         self.folder = folder
         self.failure: OSError | None = None
         self._lock = threading.RLock()
+        self._is_closed = False
         written = (folder / EVENTS).read_bytes()
         self._count, self._size = written.count(b"\n"), written.rfind(b"\n") + 1
         self._file = open(folder / EVENTS, "ab", buffering=0)  # noqa: SIM115
@@ -76,10 +78,18 @@ class Journal:
     def save_manifest(self, text: str) -> None:
         self._replace(self.folder / MANIFEST, text.encode("utf-8", "backslashreplace"))
 
+    def rewrite_events(self, change: Callable[[bytes], bytes]) -> None:
+        """The last thing done to them: an event that comes later is dropped."""
+        with self._lock:
+            self._file.close()
+            written = (self.folder / EVENTS).read_bytes()
+            if not self.failure and (changed := change(written)) is not written:
+                self._replace(self.folder / EVENTS, changed)
+
     def _replace(self, path: Path, data: bytes) -> None:
         draft = self.folder / ".draft"
         with self._lock:
-            if self.failure or self._file.closed:
+            if self.failure or self._is_closed:
                 return
             try:
                 path.parent.mkdir(exist_ok=True)
@@ -98,3 +108,4 @@ class Journal:
     def close(self) -> None:
         with self._lock:
             self._file.close()
+            self._is_closed = True

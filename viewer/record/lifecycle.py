@@ -10,13 +10,14 @@ from viewer.capture.entropy import unwatched
 from viewer.capture.environment import patches
 from viewer.errors import TrajscopeError
 from viewer.record.bypasses import RunWatch
-from viewer.record.closing import finish, mark_finished
+from viewer.record.closing import finish
 from viewer.record.errors import RecordingError
 from viewer.record.journal import Journal, claim
-from viewer.record.opening import folder_of, opening_manifest
+from viewer.record.opening import folder_of, mark_finished, opening_manifest
 from viewer.record.options import SEED_VARIABLE, Options, StrPath, root_seed
 from viewer.record.privacy import Privacy
 from viewer.record.session import Session
+from viewer.record.traffic import watch_traffic
 from viewer.record.values import Json, error_text
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ def say(options: Options, message: str) -> None:
         print(f"trajscope: {message}", file=sys.stderr)
 
 
-def _refuse_evidence(folder: Path, *places: str) -> None:
+def refuse_evidence(folder: Path, *places: str) -> None:
     from viewer.seal.protection import refuse_writing_into_evidence
 
     try:
@@ -60,7 +61,7 @@ def open_session(folder: Path, manifest: Json, options: Options, playback: "Play
 
     if faults := validate_manifest(manifest, "")[1]:
         raise RecordingError(f"the run cannot be described: {faults[0]}")
-    _refuse_evidence(folder)
+    refuse_evidence(folder)
     claim(folder)
     session = Session(Journal(folder), manifest, options, playback)
     session.save()
@@ -94,14 +95,16 @@ class Recording:
             else:
                 manifest, playback = opening_manifest(self._options, root_seed(self._options.get("seed"))), None
             self.session = open_session(self._folder, manifest, self._options, playback)
+            watch_traffic(self.session)
             RunWatch(self.session, self._own).start()
 
     def _prepare_replay(self, replaying: Replaying) -> tuple[Json, "Playback"]:
-        from viewer.record.playback import Playback
-        from viewer.record.tape import open_tape
+        from viewer.record.admission import open_original
+        from viewer.record.playback import CallPlayback
 
-        tape = open_tape(replaying.origin)
-        _refuse_evidence(self._folder, tape.exhibit.seal.root)
+        original = open_original(replaying.origin)
+        refuse_evidence(self._folder, original.exhibit.seal.root)
+        tape = original.tape
         options = self._options
         if "task" in tape.manifest:
             options.setdefault("task", tape.manifest["task"])
@@ -112,17 +115,14 @@ class Recording:
             options, root_seed(tape.manifest["capture"].get("root_seed") if seed is None else seed)
         )
         as_written = Privacy("secrets" in options["keep"]).clean_manifest(manifest)
-        verdict, reason = tape.admit(as_written, replaying.mode, replaying.from_step, replaying.accept)
+        manifest["replay_of"], reason = original.admit(
+            as_written, replaying.mode, replaying.from_step, replaying.accept
+        )
+        say(options, reason)
+        # Events that are fed back are copied as they are.
+        manifest["capture"]["typed"] = bool(tape.manifest["capture"].get("typed"))
         live_from = replaying.from_step if replaying.mode == "live" else None
-        manifest["replay_of"] = {
-            "run_id": tape.exhibit.manifest.run_id,
-            "mode": replaying.mode,
-            **({"from_step": live_from} if live_from else {}),
-            "fingerprint": tape.exhibit.seal.fingerprint,
-            "verdict": verdict,
-        }
-        say(options, f"{replaying.mode} replay is {verdict}. {reason}")
-        return manifest, Playback(tape, live_from, replaying.rerun_tools)
+        return manifest, CallPlayback(tape, live_from, replaying.rerun_tools)
 
     def end(self, error: BaseException | None) -> None:
         session = self.session
@@ -138,7 +138,7 @@ class Recording:
             session.manifest["outcome"] = {"status": "error", "message": error_text(cause)} if cause else self.outcome
             if playback:
                 _inherit_unrun(session, playback)
-            mark_finished(session)
+            mark_finished(session.manifest)
             try:
                 self.fingerprint = finish(session, self._key)
             except RecordingError as failure:

@@ -34,7 +34,7 @@ def opening_manifest(options: Options, root: int) -> Json:
         task["seed"] = str(task["seed"])
     return {
         "format": "trajscope.manifest/1",
-        "run_id": options.get("run_id") or f"run-{now:%Y%m%d-%H%M%S}-{os.urandom(3).hex()}",
+        "run_id": options.get("run_id") or new_run_id(),
         "started": f"{now:%Y-%m-%dT%H:%M:%SZ}",
         **({"task": task} if task else {}),
         "environment": environment,
@@ -43,10 +43,32 @@ def opening_manifest(options: Options, root: int) -> Json:
         "generators": {
             name: stated_generator(name, dict(item)) for name, item in options.get("generators", {}).items()
         },
-        "capture": {"recorder": f"{RECORDER_FAMILY}{RECORDER_VERSION}", "root_seed": str(root), "boundaries": []},
+        "capture": {
+            "recorder": f"{RECORDER_FAMILY}{RECORDER_VERSION}",
+            "root_seed": str(root),
+            "boundaries": [],
+            # A value that JSON would alter has its own form beside it, so a replay need not go by annotations.
+            "typed": True,
+        },
         "gaps": [UNFINISHED, *unresolved(environment)],
         "outcome": {"status": "incomplete"},
     }
+
+
+def new_run_id() -> str:
+    return f"run-{datetime.now(UTC):%Y%m%d-%H%M%S}-{os.urandom(3).hex()}"
+
+
+def mark_finished(manifest: Json) -> None:
+    manifest["gaps"] = [gap for gap in manifest["gaps"] if gap != UNFINISHED]
+
+
+def is_of_command(manifest: Json) -> bool:
+    """Whether the run is of an unchanged command, and not of a program that uses the library."""
+    match manifest:
+        case {"task": {"configuration": {"arguments_sha256": _}}}:
+            return True
+    return False
 
 
 def folder_of(options: Options) -> Path | None:

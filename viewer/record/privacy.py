@@ -13,6 +13,8 @@ _HEADERS = "headers"
 _LISTINGS = ("packages", "untracked", "submodules", "tools")
 # A model's own tokens are listed under `token`.
 _MODEL_TOKENS = ("logprobs", "logprobsResult")
+_SWITCHES = ("disabled", "required", "optional", "authorization")
+_SCHEMA_KEYS = frozenset({"type", "anyOf", "oneOf", "$ref"})
 _URL_PASSWORD = re.compile(r"://[^/@:\s]*:([^/@\s]+)@")
 # Anything shorter would also match ordinary text.
 _SHORTEST_SECRET = 8
@@ -21,19 +23,19 @@ _MOST_KEYS_REMEMBERED = 10_000
 
 class Privacy:
     def __init__(self, keep_secrets: bool) -> None:
-        self._is_on = not keep_secrets
+        self.is_on = not keep_secrets
         self._secrets: list[str] = []
         self._variable_count = -1
         self._ordinary_keys: set[str] = set()
 
     def hide(self, secret: str) -> None:
-        if self._is_on and len(secret) >= _SHORTEST_SECRET and secret not in self._secrets:
+        if self.is_on and len(secret) >= _SHORTEST_SECRET and secret not in self._secrets:
             self._secrets = sorted([*self._secrets, secret], key=len, reverse=True)
 
     def _learn_environment(self) -> None:
         self._variable_count = len(os.environ)
         for name, value in os.environ.copy().items():
-            if is_credential_setting(name) and not os.path.isabs(value):
+            if is_credential_setting(name) and not os.path.isabs(value) and value.lower() not in _SWITCHES:
                 self.hide(value)
             for password in _URL_PASSWORD.findall(value):
                 self.hide(password)
@@ -51,7 +53,7 @@ class Privacy:
                 is_plain = False
         if is_plain:
             return text, True
-        cleaned = encode(self._clean(plain(value), _MODEL_TOKENS)) if self._is_on else text
+        cleaned = encode(self._clean(plain(value), _MODEL_TOKENS)) if self.is_on else text
         return cleaned, cleaned == text and f'"{UNKEPT}":' not in text
 
     def _has_notable_key(self, text: str) -> bool:
@@ -73,7 +75,7 @@ class Privacy:
 
     def clean_manifest(self, manifest: Json) -> Json:
         self._learn_environment()
-        cleaned: Json = self._clean(plain(manifest), _LISTINGS) if self._is_on else plain(manifest)
+        cleaned: Json = self._clean(plain(manifest), _LISTINGS) if self.is_on else plain(manifest)
         return cleaned
 
     def _clean(self, value: Any, spared: tuple[str, ...] = (), by_name: bool = True) -> Any:
@@ -100,5 +102,5 @@ def _names_headers(key: str) -> bool:
 def _is_secret(key: str, value: Any) -> bool:
     """A schema that merely describes such a field is not one."""
     if _names_headers(key):
-        return isinstance(value, dict) and bool(value) and "type" not in value
+        return isinstance(value, dict) and bool(value) and _SCHEMA_KEYS.isdisjoint(value)
     return isinstance(value, str) and is_credential(key, value)

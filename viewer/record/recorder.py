@@ -15,10 +15,10 @@ from viewer.errors import cause_of
 from viewer.record import wrappers
 from viewer.record.errors import RecordingError
 from viewer.record.generators import Generators
-from viewer.record.http import record_client
 from viewer.record.lifecycle import Recording, Replaying
 from viewer.record.options import Options, StrPath, checked
 from viewer.record.session import Session
+from viewer.record.traffic import record_client
 from viewer.record.values import plain
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def replay(
     accept: Literal["admissible", "undetermined", "rejected"] = "undetermined",
     **options: Unpack[Options],
 ) -> "Recorder":
-    """Like `record`, but answers the block's calls from `origin` (PATH or PATH#RUN_ID).
+    """Like `record`, but answers the block's calls from `origin` (PATH, PATH#RUN_ID or a citation).
 
     `exact` makes no live call. `live` calls the model from `from_step` on, and everything else once the program
     leaves the record. `accept` is the worst verdict to go ahead on.

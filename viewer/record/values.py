@@ -1,4 +1,4 @@
-"""Python values and exceptions to JSON and back. Nothing that a record names is ever imported or called."""
+"""Python values to JSON and back. Nothing that a record names is ever imported or called."""
 
 import base64
 import dataclasses
@@ -18,6 +18,9 @@ Json = dict[str, Any]
 
 # Stands for a value that has no JSON form. Its repr is left out: that can hold secrets, and changes between runs.
 UNKEPT = "$py.object"
+# The field of an event that holds what only a replay needs. Comparisons leave it out.
+REPLAY = "replay"
+SCALARS = frozenset({str, int, float, bool, type(None)})
 _DEEPEST = 100
 _LONGEST_INTEGER_BITS = 14_000
 # Prefixed, because other formats already use `$date` and the like.
@@ -100,7 +103,7 @@ def restore(value: Any) -> Any:
 
 
 def restorer(function: Callable[..., Any]) -> Callable[[Any], Any]:
-    """Rebuilds what JSON flattens (tuples, dataclasses, pydantic models) from the function's own return annotation."""
+    """For a run recorded without types: rebuilds what JSON flattened from the function's own return annotation."""
     adapters: list[Any] = []
 
     def rebuild(recorded: Any) -> Any:
@@ -122,28 +125,23 @@ def restorer(function: Callable[..., Any]) -> Callable[[Any], Any]:
     return rebuild
 
 
-def error_fields(error: BaseException) -> Json:
-    kinds = [f"{kind.__module__}.{kind.__qualname__}" for kind in type(error).__mro__[:-2]]
-    return {"error": error_text(error), "error_types": kinds}
-
-
 def error_text(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".removesuffix(": ")
 
 
-def rebuilt_error(event: Json) -> BaseException:
-    """An error that the program's own handlers catch. Only classes it has loaded are used, and none is initialised."""
-    name, _, message = str(event["error"]).partition(": ")
-    loaded: dict[str, type[BaseException]] = {}
-    pending = [BaseException]
-    while pending:
-        kind = pending.pop()
-        if not vars(kind).get("_is_rebuilt"):
-            loaded[f"{kind.__module__}.{kind.__qualname__}"] = kind
-            pending += type.__subclasses__(kind)
-    members = {"_is_rebuilt": True, "__init__": BaseException.__init__, "__str__": lambda _: message}
-    for base in (loaded[kind] for kind in event.get("error_types", ()) if kind in loaded):
-        with suppress(Exception):
-            rebuilt: BaseException = type(name, (base,), members | {"__module__": base.__module__})(message)
-            return rebuilt
-    return RuntimeError(event["error"])
+def time_of(event: Json) -> float:
+    try:
+        return datetime.fromisoformat(event["time"]).timestamp()
+    except (LookupError, TypeError, ValueError):
+        return 0.0
+
+
+def read_from(event: Json) -> int | None:
+    """The id of the model call that an event was read from when the run was sealed, if it was."""
+    kept = event.get(REPLAY)
+    return kept.get("from_call") if isinstance(kept, dict) else None
+
+
+def holds(value: Any, key: str) -> bool:
+    """Whether a JSON value has an object with this key, at any depth."""
+    return f'"{key}":' in encode(value)

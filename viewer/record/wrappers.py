@@ -6,9 +6,10 @@ from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import Any
 
-from viewer.record.models import declare_model, describe_reply, sampling_parameters
-from viewer.record.session import Session
-from viewer.record.values import Json, encode, error_fields, plain, rebuilt_error, restorer
+from viewer.record.answers import Call
+from viewer.record.models import declare_model, describe_reply
+from viewer.record.session import Crossing, Session
+from viewer.record.values import Json, encode, plain, restorer
 
 Function = Callable[..., Any]
 
@@ -19,61 +20,68 @@ def _wrap(
     question: Callable[[Json], Json],
     answer: Callable[[Any], Json],
     recorded_value: Callable[[Json], Any],
+    keeps_value: bool = True,
 ) -> Function:
-    bind, rebuild, scope = _binder(function), restorer(function), session.scope
+    bind, by_annotation, scope = _binder(function), restorer(function), session.scope
 
-    def feed_back(event: Json) -> Any:
-        if "error_types" in event:
-            raise rebuilt_error(event)
-        return rebuild(recorded_value(event))
+    def begin(arguments: tuple[Any, ...], keywords: Json) -> tuple[Crossing, Call] | None:
+        if session.records():
+            try:
+                bound = bind(arguments, keywords)
+                made = Call(session, function, bound)
+                return session.ask(question(bound)), made
+            except Exception as fault:
+                session.fault(fault)
+        return None
+
+    def end(crossing: Crossing, made: Call, value: Any, error: BaseException | None = None) -> None:
+        try:
+            fields = answer(value) | made.returned(value, keeps_value) if error is None else made.raised(error)
+            session.answer(crossing, fields)
+        except Exception as fault:
+            session.fault(fault)
+            session.answer(crossing, {"truncated": True})
 
     @wraps(function)
     def call(*arguments: Any, **keywords: Any) -> Any:
-        if not session.records():
+        if not (begun := begin(arguments, keywords)):
             return function(*arguments, **keywords)
-        crossing = session.ask(question(bind(arguments, keywords)))
+        crossing, made = begun
         if crossing.answer is not None:
-            return feed_back(crossing.answer)
+            session.wait_for_turn(crossing)
+            return made.fed_back(crossing.answer, recorded_value, by_annotation)
         token = scope.set(crossing)
         try:
             value = function(*arguments, **keywords)
         except BaseException as error:
-            session.answer(crossing, error_fields(error))
+            end(crossing, made, None, error)
             raise
         finally:
             scope.reset(token)
-        session.answer(crossing, answer(value))
+        end(crossing, made, value)
         return value
 
     @wraps(function)
     async def call_async(*arguments: Any, **keywords: Any) -> Any:
-        if not session.records():
+        if not (begun := begin(arguments, keywords)):
             return await function(*arguments, **keywords)
-        crossing = session.ask(question(bind(arguments, keywords)))
+        crossing, made = begun
         if crossing.answer is not None:
-            await wait_if_cancelled(crossing.answer)
-            return feed_back(crossing.answer)
+            await session.await_turn(crossing)
+            return made.fed_back(crossing.answer, recorded_value, by_annotation)
         token = scope.set(crossing)
         try:
             value = await function(*arguments, **keywords)
         except BaseException as error:
-            session.answer(crossing, error_fields(error))
+            end(crossing, made, None, error)
             raise
         finally:
             scope.reset(token)
-        session.answer(crossing, answer(value))
+        end(crossing, made, value)
         return value
 
     is_async = any(map(inspect.iscoroutinefunction, (function, inspect.unwrap(function), type(function).__call__)))
     return call_async if is_async else call
-
-
-async def wait_if_cancelled(event: Json) -> None:
-    """A call that was cancelled, as by a timeout, waits for the program to cancel it again."""
-    if "asyncio.exceptions.CancelledError" in event.get("error_types", ()):
-        import asyncio
-
-        await asyncio.sleep(2 * event.get("duration", 0) + 1)
 
 
 def _parameters(function: Function) -> list[inspect.Parameter]:
@@ -126,13 +134,19 @@ def _type_name(annotation: Any) -> str:
 
 
 def model(session: Session, function: Function, name: str, identity: Json, parameters: Mapping[str, Any]) -> Function:
+    from viewer.formats.wire.settings import named_parameters
+
     defaults = {item.name: item.default for item in _parameters(function) if item.default is not item.empty}
 
     def question(bound: Json) -> Json:
         asked = defaults | bound
         requested = {"requested": asked["model"]} if isinstance(asked.get("model"), str) else {}
-        listed = declare_model(session, name, identity | requested, {**parameters, **sampling_parameters(asked)})
-        return {"type": "model_call", "model": listed, "input": bound}
+        listed = declare_model(session, name, identity | requested, {**parameters, **named_parameters(asked)})
+        # What the wrapper and the function's defaults add is not in the input, and the manifest has only the first.
+        implied = {key: value for key, value in {**parameters, **named_parameters(asked)}.items() if key not in bound}
+        stated = session.manifest["models"][listed]["parameters"]
+        is_stated = all(stated.get(key) == plain(value) for key, value in implied.items())
+        return {"type": "model_call", "model": listed, "input": bound} | ({} if is_stated else {"parameters": implied})
 
     session.saw("model")
     return _wrap(
@@ -164,13 +178,13 @@ def external(session: Session, function: Function, service: str, details: Json) 
             data, form = (
                 (value, "bytes") if isinstance(value, bytes) else (value.encode("utf-8", "surrogatepass"), "text")
             )
-            return details | body_fields(session, data, form)
+            return details | session.body_fields(data, form)
         text, is_whole = session.privacy.encode(value) if "bodies" in session.keep else (encode(value), True)
-        fields = body_fields(session, text.encode("utf-8", "backslashreplace"), "json")
+        fields = session.body_fields(text.encode("utf-8", "backslashreplace"), "json")
         return details | fields | ({} if is_whole else {"truncated": True})
 
     def recorded_value(event: Json) -> Any:
-        data, form = recorded_body(session, event), event.get("body_form")
+        data, form = session.recorded_body(event["body"]), event.get("body_form")
         return json.loads(data) if form == "json" else data.decode("utf-8", "surrogatepass") if form == "text" else data
 
     def question(bound: Json) -> Json:
@@ -178,17 +192,7 @@ def external(session: Session, function: Function, service: str, details: Json) 
 
     details = {"status": "ok"} | {name: value for name, value in details.items() if value is not None}
     session.saw("external")
-    return _wrap(session, function, question, answer, recorded_value)
-
-
-def body_fields(session: Session, data: bytes, form: str) -> Json:
-    fields = session.reference(data, keep="bodies" in session.keep)
-    return {"body": fields.pop("content"), "body_form": form, **fields}
-
-
-def recorded_body(session: Session, event: Json) -> bytes:
-    assert session.playback
-    return session.playback.tape.artifact(event["body"]["$artifact"])
+    return _wrap(session, function, question, answer, recorded_value, keeps_value="bodies" in session.keep)
 
 
 def judgement(session: Session, function: Function, kind: str, label: Json, verdict_field: str) -> Function:

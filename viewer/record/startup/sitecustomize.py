@@ -17,7 +17,12 @@ def _attach(settings: dict) -> None:  # type: ignore[type-arg]
     sys.modules["viewer"] = importlib.util.module_from_spec(spec)
     try:
         spec.loader.exec_module(sys.modules["viewer"])
-        importlib.import_module("viewer.record.attached").attach(settings["folder"], settings["options"])
+        importlib.import_module("viewer.record.attached").attach(settings)
+    except Exception as error:
+        print(f"trajscope: could not join this interpreter: {error!r}", file=sys.stderr)
+        # A recording goes on as seen from outside. A replay would send every request.
+        if "replay" in settings:
+            os._exit(2)
     finally:
         for name in [name for name in sys.modules if name.partition(".")[0] == "viewer"]:
             del sys.modules[name]

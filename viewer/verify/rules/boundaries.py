@@ -23,7 +23,7 @@ from viewer.model.manifest import BOUNDARIES, Gap
 from viewer.text import count, listed
 from viewer.verify.exhibit import AMBIGUOUS, Placed
 from viewer.verify.finding import Finding, Profile
-from viewer.verify.rule import ALL_MODES, EXACT, LIVE, SEEDED, Context, first_few, rule
+from viewer.verify.rule import ALL_MODES, EXACT, LIVE, SEEDED, Context, first_few, lookup, rule
 
 # For each kind of boundary event: what to call its value, and the fields of which one must hold it.
 _VALUES: dict[type[Event], tuple[str, tuple[str, ...]]] = {
@@ -38,6 +38,8 @@ NO_VERSION = re.compile(
     r"(.*[:@/])?(latest|current|live|main|master|head|prod|production|default|unknown|unversioned|none|null|n/a|)"
 )
 _UNRESOLVED_SECTIONS = ("environment", "task", "agent", "repository", "runtime", "policy")
+_QUESTIONS = ("arguments", "input", "query", "request")
+_OPAQUE = "$py.object"
 _ANY_EVENT = ("event", "events", "transcript")
 
 
@@ -47,6 +49,44 @@ def _subject(gap: Gap | GapEvent) -> str:
 
 def may_hide_draws(gap: Gap | GapEvent) -> bool:
     return _subject(gap) in _ANY_EVENT or _subject(gap).startswith(("random", "generator", "draw", "seed"))
+
+
+def _for_replay(event: Event) -> dict[str, Any]:
+    kept = (event.model_extra or {}).get("replay")
+    return kept if isinstance(kept, dict) else {}
+
+
+def fed_back(c: Context) -> list[Placed[Event]]:
+    """Without what happened within a recorded call, which an exact replay answers without running."""
+    if not _is_by_recorder(c):
+        return c.events
+    calls = {number for placed in c.exhibit.events if type(number := getattr(placed.event, "id", None)) is int}
+    inner: set[Any] = set()
+    needed = []
+    for placed in c.events:
+        event = placed.event
+        if type(within := (event.model_extra or {}).get("within")) is int and within in calls:
+            inner |= {event.id} if isinstance(event, Action) else set()
+        elif not (isinstance(event, Observation) and event.id in inner):
+            needed.append(placed)
+    return needed
+
+
+def _is_by_recorder(c: Context) -> bool:
+    return lookup(c.exhibit.raw, "capture.recorder") is not None
+
+
+def _opaque_question(event: Event) -> str | None:
+    pending = [] if isinstance(event, Random) else [value for field, value in event if field in _QUESTIONS]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, dict):
+            if _OPAQUE in item:
+                return str(item[_OPAQUE])
+            pending += item.values()
+        elif isinstance(item, list):
+            pending += item
+    return None
 
 
 def _is_version(value: Any) -> bool:
@@ -80,8 +120,10 @@ def declared(c: Context) -> list[Finding]:
     "Keep the whole value, in the event or as an artifact.",
 )
 def retained(c: Context) -> list[Finding]:
+    is_by_recorder = _is_by_recorder(c)
+
     def losses() -> Iterator[Finding]:
-        for placed in c.events:
+        for placed in fed_back(c):
             event = placed.event
             name, fields = _VALUES.get(type(event), (f"The payload of a {event.type} event", ()))
             # An error that is off or empty is no outcome.
@@ -94,6 +136,12 @@ def retained(c: Context) -> list[Finding]:
             )
             if event.truncated:
                 yield c.fails(f"{name} was cut short.", at=placed)
+            elif cause := _for_replay(event).get("inexact"):
+                yield c.fails(f"{name} cannot be given back as it was: {cause}.", at=placed)
+            elif is_by_recorder and (opaque := _opaque_question(event)):
+                yield c.fails(
+                    f"A call was given a {opaque}, which was not kept, so another would pass for it.", at=placed
+                )
             elif fields and not has_value:
                 yield c.fails(f"{name} was not kept.", at=placed)
             elif not isinstance(event, Artifact):
@@ -108,7 +156,8 @@ def result(c: Context) -> list[Finding]:
     waiting: dict[str | int | None, list[Placed[Action]]] = {}
     actions = 0
     for placed in c.events:
-        if isinstance(placed.event, Action):
+        # A step that was read from a model's reply is fed back as part of that reply, with or without a result.
+        if isinstance(placed.event, Action) and "from_call" not in _for_replay(placed.event):
             actions += 1
             waiting.setdefault(placed.event.id, []).append(placed)  # type: ignore[arg-type]
         elif isinstance(placed.event, Observation) and waiting.get(placed.event.id):

@@ -6,6 +6,7 @@ from viewer.model.event import EntropyBypass, artifact_references
 from viewer.text import listed
 from viewer.verify.finding import Finding
 from viewer.verify.rule import EXACT, SEEDED, Context, first_few, rule
+from viewer.verify.rules.boundaries import fed_back
 
 PARTIALLY_NON_DETERMINISTIC = "PARTIALLY_NON_DETERMINISTIC"
 
@@ -29,6 +30,8 @@ def watched(c: Context) -> Iterator[Finding]:
     "Use the run's original output from this step on. To make it replayable, draw from a seeded generator instead.",
 )
 def bypass(c: Context) -> list[Finding]:
+    needed = set(map(id, fed_back(c)))
+
     def bypasses() -> Iterator[Finding]:
         for placed in c.events_of(EntropyBypass):
             event = placed.event
@@ -47,7 +50,11 @@ def bypass(c: Context) -> list[Finding]:
                     "so rely on its original output."
                 )
                 yield c.fails(message, modes=SEEDED, **details)
-            if (
+            if id(placed) not in needed:
+                yield c.passes(
+                    f"An entropy bypass ({source}) lies within a call that is fed back.", modes=EXACT, **details
+                )
+            elif (
                 event.value is None
                 or event.truncated
                 or not c.exhibit.artifacts.issuperset(artifact_references(event.value))

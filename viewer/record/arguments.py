@@ -1,0 +1,99 @@
+"""Notices what a call changes in its arguments, so that a replay can make the same changes without the call."""
+
+import dataclasses
+import sys
+from collections.abc import Iterator
+from operator import is_
+from types import MemberDescriptorType
+from typing import Any
+
+from viewer.record.values import SCALARS, Json, encode
+
+Path = list[str | int]
+
+
+def is_data_class(kind: type) -> bool:
+    return dataclasses.is_dataclass(kind) or hasattr(kind, "model_dump")
+
+
+def is_array(value: Any) -> bool:
+    numpy = sys.modules.get("numpy")
+    return numpy is not None and type(value) is numpy.ndarray
+
+
+def state_of(value: Any) -> Json:
+    """Its attributes, slots included, without running any of its code."""
+    state: Any = object.__getstate__(value)
+    return {**(state[0] or {}), **state[1]} if isinstance(state, tuple) else dict(state or {})
+
+
+def set_state(value: Any, state: Json) -> None:
+    for name, item in state.items():
+        slot = next((vars(kind)[name] for kind in type(value).__mro__ if name in vars(kind)), None)
+        if isinstance(slot, MemberDescriptorType):
+            slot.__set__(value, item)
+        else:
+            vars(value)[name] = item
+
+
+def _contents(value: Any) -> Any:
+    """A shallow copy, or None for what holds nothing that a call could change."""
+    if isinstance(value, dict):
+        return dict(value)
+    if isinstance(value, list | tuple | set):
+        return list(value)
+    if is_data_class(type(value)):
+        return state_of(value)
+    return value.tobytes() if is_array(value) else None
+
+
+def _are_same(before: Any, after: Any) -> bool:
+    if type(before) is dict:
+        return list(before) == list(after) and all(map(is_, before.values(), after.values()))
+    return len(before) == len(after) and all(map(is_, before, after)) if type(before) is list else before == after
+
+
+class Arguments:
+    """Every container among a call's arguments, as it was before the call."""
+
+    def __init__(self, bound: Json) -> None:
+        # By id: the container, what it held, and the id and key that it was first reached by.
+        self.found: dict[int, tuple[Any, Any, int | None, Any]] = {}
+        pending: list[tuple[int | None, Any]] = [(None, bound)]
+        for holder, held in pending:
+            for key, item in held.items() if type(held) is dict else enumerate(held):
+                if type(item) not in SCALARS and id(item) not in self.found and (inner := _contents(item)) is not None:
+                    self.found[id(item)] = item, inner, holder, key
+                    if type(inner) is not bytes and not isinstance(item, set):
+                        pending.append((id(item), inner))
+
+    def path_of(self, value: Any) -> Path:
+        path: Path = []
+        number: int | None = id(value)
+        while number is not None:
+            _, _, number, key = self.found[number]
+            path.insert(0, key if type(key) in (str, int) else encode(key))
+        return path
+
+    def at(self, path: Path) -> Any:
+        for value, *_ in self.found.values():
+            if self.path_of(value) == path:
+                return value
+        raise LookupError(f"the call has no argument at {encode(path)}")
+
+    def changed(self) -> Iterator[Any]:
+        return (value for value, before, _, _ in self.found.values() if not _are_same(before, _contents(value)))
+
+
+def take_contents(value: Any, source: Any) -> None:
+    """Changes `value` in place."""
+    if is_array(value):
+        value[...] = source
+    elif isinstance(value, list):
+        value[:] = source
+    elif isinstance(value, dict | set):
+        value.clear()
+        value.update(source)
+    else:
+        getattr(value, "__dict__", {}).clear()
+        set_state(value, state_of(source))
