@@ -15,6 +15,7 @@ from viewer import __version__
 from viewer.assets import asset
 from viewer.errors import TrajscopeError
 from viewer.gui.dialogs.messages import show_error
+from viewer.gui.kit.bugs import describe_bug
 from viewer.gui.window import Window
 from viewer.workers.collector import tune_for_window
 
@@ -31,11 +32,12 @@ def report_errors_in(window: Window) -> None:
     """An error in a handler becomes a dialog, and the window carries on."""
 
     def hook(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
-        details = "" if isinstance(error, TrajscopeError) else "".join(traceback.format_exception(kind, error, trace))
-        sys.stderr.write(details)
+        message, details = (str(error), "") if isinstance(error, TrajscopeError) else describe_bug(error)
+        if details:
+            traceback.print_exception(kind, error, trace)
         # An error while painting would otherwise open one dialog after another.
         if not any(box.isVisible() for box in window.findChildren(QMessageBox)):
-            show_error(window, "That", f"{kind.__name__}: {error}" if details else str(error), details)
+            show_error(window, "That", message, details)
 
     sys.excepthook = hook
 

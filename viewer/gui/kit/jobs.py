@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from PySide6.QtCore import QObject, Qt, Signal
 
 from viewer.errors import Cancelled, TrajscopeError
+from viewer.gui.kit.bugs import describe_bug
 from viewer.workers import collector
 
 if TYPE_CHECKING:
@@ -209,7 +210,8 @@ class Jobs(QObject):
         except TrajscopeError as expected:
             error = str(expected), ""
         except Exception as unexpected:
-            error = f"{type(unexpected).__name__}: {unexpected}", traceback.format_exc()
+            traceback.print_exc()
+            error = describe_bug(unexpected)
         if job._workers and (error or job.cancelled()):
             job._workers.stop()
         elif job._workers:
