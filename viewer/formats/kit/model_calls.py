@@ -13,7 +13,7 @@ from viewer.formats.source import Node
 from viewer.model.manifest import Json
 from viewer.store.events import continued_input
 
-_WHOLE_INPUT_MESSAGES = 1000
+_WHOLE_INPUT_MESSAGES, _WHOLE_INPUT_BYTES = 1000, 2**16
 _INPUTS_REMEMBERED = 8
 _USAGE_KEYS = {
     "input_tokens": (
@@ -74,7 +74,7 @@ class ModelCalls:
         # What each agent last used, to notice changes by.
         self._last: dict[tuple[Any, ...], Any] = {}
         self._inputs: list[tuple[int, list[Any]]] = []
-        self._messages_kept = 0
+        self._messages_kept = self._bytes_kept = 0
         # The tools first offered to the top-level agent.
         self.tools: list[Any] | None = None
 
@@ -147,7 +147,8 @@ class ModelCalls:
         if not isinstance(messages, list):
             return messages
         self._messages_kept += len(messages)
-        if self._messages_kept <= _WHOLE_INPUT_MESSAGES:
+        if self._messages_kept <= _WHOLE_INPUT_MESSAGES and self._bytes_kept <= _WHOLE_INPUT_BYTES:
+            self._bytes_kept += len(comparable(messages))
             return messages
         shared, seq = 0, 0
         for earlier_seq, earlier in self._inputs:
