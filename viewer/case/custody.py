@@ -2,10 +2,9 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from io import BufferedReader
-from pathlib import Path
-from typing import Literal, cast
+from typing import Any, Literal, cast
 
 from pydantic import Field
 
@@ -15,6 +14,9 @@ from viewer.model.run import Run
 from viewer.model.strict import Strict
 from viewer.seal.bag import manifest_file
 from viewer.seal.fault import hex_digest
+
+# Goes through a long loop, giving way to the window.
+Pacing = Callable[[Iterable[Any]], Iterable[Any]]
 
 
 class CustodyEntry(Strict):
@@ -35,7 +37,7 @@ def merged_log(*logs: Iterable[CustodyEntry]) -> list[CustodyEntry]:
     return sorted(dict.fromkeys(entry for log in logs for entry in log), key=lambda entry: entry.time)
 
 
-def receipts(paths: Iterable[str], runs: Sequence[Run], by: str) -> Iterator[CustodyEntry]:
+def receipts(paths: Iterable[str], runs: Iterable[Run], by: str, paced: Pacing = iter) -> Iterator[CustodyEntry]:
     """For each path that runs were read from. Only an archive is read again; other hashes were made on opening."""
     by_path: dict[str, list[Run]] = {}
     for run in runs:
@@ -46,7 +48,7 @@ def receipts(paths: Iterable[str], runs: Sequence[Run], by: str) -> Iterator[Cus
             yield entry.model_copy(update={"sha256": _digest_of(path, by_path.get(path, [])[:1])})
         elif path in by_path and (fingerprint := by_path[path][0].provenance.bundle_fingerprint):
             yield entry.model_copy(update={"sha256": fingerprint, "hash_of": "seal"})
-        elif digests := _digests_below(path, by_path):
+        elif digests := _digests_below(path, by_path, paced):
             yield entry.model_copy(update={"sha256": hex_digest(manifest_file(digests.items())), "hash_of": "listing"})
 
 
@@ -61,14 +63,14 @@ def _digest_of(path: str, runs: list[Run]) -> str | None:
         return None
 
 
-def _digests_below(folder: str, by_path: dict[str, list[Run]]) -> dict[str, str]:
+def _digests_below(folder: str, by_path: dict[str, list[Run]], paced: Pacing) -> dict[str, str]:
     below = os.path.join(folder, "")
     digests: dict[str, str | None] = {}
-    for path, runs in by_path.items():
+    for path, runs in paced(by_path.items()):
         for location, digest in (file for run in runs for file in run.provenance.files):
             if not location.inside:
                 digests[location.path] = digest
             elif path not in digests and path.startswith(below):
                 digests[path] = _digest_of(path, [])
-    names = {path: Path(path[len(below) :]).as_posix() for path in digests if path.startswith(below)}
+    names = {path: path[len(below) :].replace(os.sep, "/") for path in paced(digests) if path.startswith(below)}
     return {name.encode(errors="replace").decode(): digests[path] or "" for path, name in names.items()}

@@ -17,6 +17,7 @@ from viewer.case.casefile import (
 )
 from viewer.case.custody import CustodyEntry, merged_log
 from viewer.case.enclosed import EnclosedCase, load_with_cases
+from viewer.case.held import Held
 from viewer.case.merging import both_conclusions
 from viewer.case.notes import Notes
 from viewer.case.relocate import relocate
@@ -206,6 +207,9 @@ class Evidence:
             require_signature=request.require_signature or any(view.require_signature for view in views),
             expected=request.expected or tuple(one for view in views for one in view.expected),
         )
+
+    def held(self) -> Held:
+        return Held(list(self._copies.values()), self.notes.all, self.conclusion, self.view, list(self.handovers))
 
     def case_maker(self, view: CaseView) -> Callable[[], Case]:
         """For the case as it is now. Listing many runs is slow, so that is left to the function, for any thread."""

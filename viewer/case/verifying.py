@@ -82,12 +82,11 @@ def verifications(
             deciding = deciding_copies(subject.copies)
             results = [verify(rereader.exhibit(copy), request, subject.step) for copy in deciding]
             results.sort(key=_worst_first)
-            if len(subject.copies) > 1:
-                unsealed = Authenticity(Integrity.UNSEALED, Signer.UNSIGNED)
-                results[0].copies = (
-                    *(Copy(result.source, result.authenticity) for result in results),
-                    *(Copy(str(copy.provenance.location), unsealed) for copy in subject.copies if copy not in deciding),
-                )
+            if len(results) > 1:
+                results[0].copies = tuple(Copy(result.source, result.authenticity) for result in results)
+            results[0].originals = tuple(
+                str(copy.provenance.location) for copy in subject.copies if copy not in deciding
+            )
             yield results[0]
 
 

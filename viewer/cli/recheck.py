@@ -52,7 +52,7 @@ def command(
         if not session.evidence.open(paths or [str(report)]) and not session.evidence.handovers:
             raise TrajscopeError("no run could be read")
         own = report if paths else None
-        result = recheck_received(own, session.evidence, trusted, bool(trust) and not paths, patterns, against)
+        result = recheck_received(own, session.evidence.held(), trusted, bool(trust) and not paths, patterns, against)
         if as_json:
             session.print_json(asdict(result))
         else:

@@ -28,13 +28,13 @@ def command(paths: tuple[str, ...], output: Path, keys: tuple[Path, ...], as_jso
     from viewer.cli.terminal import say
     from viewer.load.sealing import seal_runs
     from viewer.model.run import Form
+    from viewer.present.custody import NOT_IN_A_BUNDLE
 
     with opened(as_json) as session:
         runs = session.runs(paths)
         sealed = seal_runs(runs, output, list(map(unlocked, keys)), session.evidence.places())
         if session.evidence.view:
-            kept = "A bundle holds runs only: the case's notes, conclusion and custody log are not in it."
-            click.echo(f"{kept} `trajscope handover` keeps them.", err=as_json)
+            click.echo(f"{NOT_IN_A_BUNDLE} `trajscope handover` keeps them.", err=as_json)
         if as_json:
             session.print_json(sealed_json(sealed))
         else:

@@ -13,6 +13,7 @@ from viewer.compare.values import Change, Difference, shown_sides
 from viewer.compare.words import as_text, folded, word_differences
 from viewer.graph.masks import MaskingDigester
 from viewer.model.run import Run
+from viewer.present.authenticity import with_alteration
 from viewer.present.discrepancies import DIFFERENCES_TITLE, DOUBTS_TITLE, SAMENESS, discrepancy_sentence
 from viewer.present.legends import DRIFT_CAVEAT
 from viewer.present.sentences import comparison_details, comparison_sentence, split_sentence
@@ -139,7 +140,7 @@ def _show_fork(comparison: Comparison) -> None:
 
 
 def _call(run: Run, step: int | None) -> str:
-    return "" if step is None else f"{step:>3} {step_content(run, step).call_text(48)}"
+    return with_alteration("" if step is None else f"{step:>3} {step_content(run, step).call_text(48)}", run, step)
 
 
 def _show_alignment(comparison: Comparison) -> None:

@@ -44,7 +44,7 @@ def _show_branches(tree: Tree) -> None:
                 summary, is_broken = run.summary, run.integrity is Integrity.BROKEN
                 outcome = (
                     f"{summary.outcome_mark} {run.label}",
-                    {True: "green", False: "red", None: ""}[summary.succeeded],
+                    {True: "green", False: "red", None: ""}[summary.believed],
                 )
                 say(
                     indent,

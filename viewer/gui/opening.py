@@ -9,6 +9,8 @@ from PySide6.QtCore import QObject, Signal
 
 from viewer import __version__
 from viewer.case.casefile import Case, is_case, read_case
+from viewer.case.custody import CustodyEntry, receipts
+from viewer.case.enclosed import load_with_cases
 from viewer.case.evidence import Evidence
 from viewer.case.relocate import relocate
 from viewer.case.reopen import Batches, load_case
@@ -30,11 +32,15 @@ class Opening(QObject):
     drawing_prepared = Signal()
     # The case, and its file.
     case_opened = Signal(object, str)
+    # The custody log's entries for what was opened.
+    received = Signal(list)
+    # A public key was among the paths.
+    key_given = Signal(str)
     said = Signal(str)
 
-    def __init__(self, evidence: Evidence, jobs: Jobs, parent: QObject) -> None:
+    def __init__(self, evidence: Evidence, jobs: Jobs, author: Callable[[], str], parent: QObject) -> None:
         super().__init__(parent)
-        self._evidence, self._jobs = evidence, jobs
+        self._evidence, self._jobs, self._author = evidence, jobs, author
         self.has_demo = False
         self._wanted: list[Reference] = []
         self._loading: WeakSet[Job] = WeakSet()
@@ -43,10 +49,13 @@ class Opening(QObject):
     def under_way(self) -> list[Job]:
         return [job for job in self._jobs.running if job in self._loading]
 
-    def open_paths(self, references: Sequence[str]) -> None:
+    def open_paths(self, references: Sequence[str], is_received: bool = True) -> None:
         """Adds to what is open. A reference may name a run and a step, which are then selected."""
         parts = list(map(Reference.parse, references))
         paths = list(dict.fromkeys(os.path.abspath(part.path) for part in parts))
+        for key in [path for path in paths if path.lower().endswith(".pub") and os.path.isfile(path)]:
+            paths.remove(key)
+            self.key_given.emit(key)
         self.paths_given.emit(list(filter(os.path.exists, paths)))
         self._evidence.forget_problems(paths)
         self._wanted += [part for part in parts if part.run]
@@ -54,15 +63,19 @@ class Opening(QObject):
         for path in cases:
             self.open_case(path)
         if rest := [path for path in paths if path not in cases]:
-            self._start_loading("Opening", lambda job: self._batches(job, rest))
+            received = rest if is_received else []
+            self._start_loading("Opening", lambda job: load_with_cases(rest, partial(self._batches, job)), received)
 
     def open_case(self, path: str) -> None:
         def adopt(case: Case) -> None:
             self._evidence.adopt(case)
             self.case_opened.emit(case, path)
-            self._start_loading("Opening the case", lambda job: load_case(case, partial(self._batches, job)))
+            self.load_evidence_of(case)
 
         self._jobs.start("Opening the case", lambda _: relocate(read_case(path), path), adopt)
+
+    def load_evidence_of(self, case: Case) -> None:
+        self._start_loading("Opening the case", lambda job: load_case(case, partial(self._batches, job)))
 
     def open_demo(self) -> None:
         # Kept rather than spooled, so that a case about the demo can be opened again.
@@ -83,7 +96,7 @@ class Opening(QObject):
 
         return load(paths, self._evidence.spool_folder, job.workers, job.cancelled, self._evidence.format)
 
-    def _start_loading(self, title: str, batches: Callable[[Job], Batches]) -> None:
+    def _start_loading(self, title: str, batches: Callable[[Job], Batches], received: Sequence[str] = ()) -> None:
         def work(job: Job) -> int:
             runs = 0
             for loaded, progress in batches(job):
@@ -91,9 +104,27 @@ class Opening(QObject):
                 job.report(progress, loaded)
             return runs
 
-        self._loading.add(self._jobs.start(title, work, self._opened, partial=self.batch_read.emit))
+        def done(runs: int) -> None:
+            self._opened(runs)
+            if runs and received:
+                self._log(received)
+
+        self._loading.add(self._jobs.start(title, work, done, partial=self.batch_read.emit))
         self.began.emit()
         self._jobs.start(title, self._prepare_views)
+
+    def _log(self, paths: Sequence[str]) -> None:
+        # A folder that holds its own case was logged when that case was made.
+        cases = [os.path.dirname(case) + os.sep for case in self._evidence.case_files]
+        paths = [path for path in paths if not any(case.startswith(path + os.sep) for case in cases)]
+        held, by = self._evidence.held(), self._author()
+
+        def work(job: Job) -> list[CustodyEntry]:
+            return list(
+                job.paced(receipts(paths, job.paced(run for each in held.copies for run in each), by, job.paced))
+            )
+
+        self._jobs.start("Logging the evidence", work, self.received.emit)
 
     def _prepare_views(self, job: Job) -> None:
         prepare_drawing(job)

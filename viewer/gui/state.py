@@ -1,19 +1,21 @@
 """Everything the window shows, in one place. Views follow its signals and never call each other."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 
 from PySide6.QtCore import QObject, QSettings, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
-from viewer.case.casefile import Case
+from viewer.case.casefile import Case, CaseView, Conclusion
+from viewer.case.custody import CustodyEntry
+from viewer.case.enclosed import EnclosedCase
 from viewer.case.evidence import Evidence
-from viewer.case.notes import Note
+from viewer.case.notes import Note, default_author
 from viewer.files.settings import settings_folder
 from viewer.graph.masks import Mask
 from viewer.graph.match import Matching
 from viewer.graph.tree import Tree
+from viewer.gui.colouring import Colouring
 from viewer.gui.kit.jobs import Job, Jobs
 from viewer.gui.kit.theme import Theme, apply_theme, theme_named
 from viewer.gui.opening import Opening
@@ -41,8 +43,10 @@ class State(QObject):
     # Another task's tree is to be shown.
     tree_shown = Signal()
     theme_changed = Signal()
+    # Or the conclusion, or the custody log.
     notes_changed = Signal()
-    # The case, and its file.
+    colouring_changed = Signal()
+    # The case, and its file: empty if it lies in an archive or a handover.
     case_opened = Signal(object, str)
     tab_requested = Signal(str)
     # A passing remark for the status bar.
@@ -57,10 +61,13 @@ class State(QObject):
         self.jobs = Jobs(self)
         self.verdicts = Verdicts(self.evidence, self.jobs, self)
         self.search = Search(self.evidence, self.jobs, self.verdicts, self)
-        self.opening = opening = Opening(self.evidence, self.jobs, self)
+        self.opening = opening = Opening(self.evidence, self.jobs, lambda: self.author, self)
         self.open_paths, self.open_case, self.open_demo = opening.open_paths, opening.open_case, opening.open_demo
         self.matching = Matching()
         self.is_split_by_environment = False
+        self.colouring = Colouring.NONE
+        # How often runs were grouped or removed.
+        self.rearrangements = 0
         self.trees: list[Tree] = []
         self.tree: Tree | None = None
         self.selection = Selection()
@@ -80,6 +87,7 @@ class State(QObject):
         opening.case_opened.connect(self._case_opened)
         opening.began.connect(self._loading_began)
         opening.batch_read.connect(self._add)
+        opening.received.connect(lambda made: self.log(*made))
         opening.said.connect(self.said)
         self.trees_changed.connect(lambda: self.search.look_in(self.runs))
         self.notes_changed.connect(self.search.notes_changed)
@@ -117,7 +125,12 @@ class State(QObject):
         self._is_end_of_loading_due = True
 
     def _add(self, loaded: Loaded) -> None:
+        notes = self.evidence.notes.all
         self.evidence.add(loaded)
+        if isinstance(loaded, EnclosedCase):
+            self._case_opened(loaded.case, loaded.location.path if loaded.is_writable else "")
+        elif notes != self.evidence.notes.all:
+            self.notes_changed.emit()
         self.verdicts.evidence_changed(loaded.runs)
         self.evidence_changed.emit()
         self._trees_are_stale |= bool(loaded.runs)
@@ -142,23 +155,41 @@ class State(QObject):
 
     def group_runs(self, runs: Sequence[Run], name: str | None) -> None:
         self.evidence.group(runs, name)
+        self.rearrangements += 1
         self.evidence_changed.emit()
         self.rebuild_trees()
 
     def remove_runs(self, runs: Sequence[Run]) -> None:
         """From the window only. The files are not touched."""
         self.evidence.remove(runs)
+        self.rearrangements += 1
         self.verdicts.evidence_changed(runs)
         self.evidence_changed.emit()
         self.rebuild_trees()
 
     @property
     def author(self) -> str:
-        return str(self.settings.value("author") or os.environ.get("USER") or os.environ.get("USERNAME") or "reviewer")
+        return str(self.settings.value("author") or default_author())
 
     def change_notes(self, add: tuple[Note, ...] = (), remove: tuple[Note, ...] = ()) -> None:
         self.evidence.notes.change(add, remove)
         self.notes_changed.emit()
+
+    def conclude(self, conclusion: Conclusion | None) -> None:
+        self.evidence.conclusion = conclusion
+        self.notes_changed.emit()
+
+    def log(self, *entries: CustodyEntry) -> None:
+        self.evidence.log(*entries)
+        self.notes_changed.emit()
+
+    @property
+    def view(self) -> CaseView:
+        """What a case keeps of how it is being viewed and checked."""
+        view = CaseView(
+            split_by_environment=self.is_split_by_environment, filter=self.search.text, colouring=self.colouring.value
+        )
+        return view.under(self.matching, self.verdicts.request)
 
     # Trees
 
@@ -270,6 +301,10 @@ class State(QObject):
             self._show_selection(self._still_valid(self._history[self._history_at]))
 
     # Looks
+
+    def colour_by(self, colouring: Colouring) -> None:
+        self.colouring = colouring
+        self.colouring_changed.emit()
 
     def choose_theme(self, choice: str) -> None:
         self.theme_choice = choice

@@ -15,6 +15,7 @@ class Window(Workbench):
         ShortcutKeeper(self, (action.shortcut() for action in self.commands.values()))
         self._rows.insertWidget(0, self.menus.toolbar(self.find_bar))
         self.menu_requested.connect(self.menus.pop_up)
+        self.command_requested.connect(self.menus.run)
         state = self.state
         for signal in (
             state.selection_changed,

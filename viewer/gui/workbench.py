@@ -22,6 +22,7 @@ from viewer.gui.tabs import Tabs
 if TYPE_CHECKING:
     from viewer.gui.canvas.tab import GraphTab
     from viewer.gui.panels.evidence import EvidencePanel
+    from viewer.gui.panels.handover import HandoverStrip
     from viewer.gui.panels.inspector import Inspector
 
 _TITLE_BAR = 40
@@ -41,6 +42,8 @@ def _splitter(orientation: Qt.Orientation, stretching: int, *panes: QWidget) -> 
 class Workbench(QMainWindow):
     # A pane asks for the context menu, at this place on the screen.
     menu_requested = Signal(QPoint)
+    # Or for a command, by its id.
+    command_requested = Signal(str)
 
     state: State
     status: StatusBar
@@ -79,6 +82,8 @@ class Workbench(QMainWindow):
         # The empty window has no side panes. They are made while it waits for the first evidence.
         state.jobs.changed.connect(lambda: self.evidence)
         state.evidence_changed.connect(lambda: self.inspector)
+        state.evidence_changed.connect(lambda: state.evidence.handovers and self.handover)
+        state.opening.key_given.connect(self._offer_to_trust)
         state.opening.drawing_prepared.connect(self.graph)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
 
@@ -96,6 +101,19 @@ class Workbench(QMainWindow):
 
         self._right.addWidget(panel := Inspector(self.state))
         return panel
+
+    @cached_property
+    def handover(self) -> "HandoverStrip":
+        from viewer.gui.panels.handover import HandoverStrip
+
+        strip = HandoverStrip(self.state, self.command_requested.emit)
+        self._rows.insertWidget(self._rows.indexOf(self._down), strip)
+        return strip
+
+    def _offer_to_trust(self, key: str) -> None:
+        from viewer.gui.dialogs.trust import TrustDialog
+
+        TrustDialog(self.state, self, key).open()
 
     def graph(self, show: bool = False) -> "GraphTab":
         if self._graph is None:

@@ -82,6 +82,10 @@ def _files_of(run: Run, storage: Storage) -> RunFiles:
 
 def sign_path(path: str, key: PrivateKey) -> Sealed:
     found = discover([path])
+    if found.handovers:
+        raise TrajscopeError(
+            "is a handover, which signing a bundle in it would break; hand it over again instead", path
+        )
     roots = {unit.bundle.root for unit in found.units if isinstance(unit, SealedRun)}
     if not roots and found.problems:
         raise TrajscopeError(found.problems[0].message, found.problems[0].file)

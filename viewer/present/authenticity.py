@@ -1,10 +1,17 @@
 """The first thing said of evidence: whether it is unchanged, who sealed it, who countersigned it, and when."""
 
-from viewer.model.run import Integrity, Signer
-from viewer.seal.signatures import Signature
-from viewer.text import as_sentence, one_line
-from viewer.verify.authenticity import FINGERPRINT_DIGITS, Authenticity, Match
+from collections.abc import Iterable
+from typing import TypeVar
 
+from viewer.model.run import Integrity, Run, Signer
+from viewer.model.transcript import StepFlag
+from viewer.seal.signatures import Signature
+from viewer.text import as_sentence, listed, one_line
+from viewer.verify.authenticity import FINGERPRINT_DIGITS, Authenticity, Match
+from viewer.verify.finding import Result
+
+T = TypeVar("T")
+ALTERED = "≠ changed after sealing:"
 IF_BELIEVED = "if the altered record is believed"
 _EXPECTED = {
     Match.MATCHES: "The fingerprint matches the one that was kept elsewhere.",
@@ -44,6 +51,34 @@ def authenticity_details(found: Authenticity) -> list[str]:
     if found.expected:
         lines.append(_EXPECTED[found.expected])
     return [*lines, f"Fingerprint {found.fingerprint}"] if found.fingerprint else lines
+
+
+def told_once(answers: Iterable[tuple[Authenticity, T]]) -> list[tuple[Authenticity, list[T]]]:
+    """Each distinct answer with all that it is about, the worst first."""
+    alike: dict[object, tuple[Authenticity, list[T]]] = {}
+    for found, subject in answers:
+        stated = tuple((signature.role, signature.time) for signature in found.signatures)
+        alike.setdefault((found, stated), (found, []))[1].append(subject)
+    return sorted(alike.values(), key=lambda answer: list(Result).index(answer[0].result))
+
+
+def originals_sentence(names: Iterable[str]) -> str:
+    return f"Sealed in it byte for byte: {listed(dict.fromkeys(names), 3)}."
+
+
+def alteration_sentence(run: Run) -> str:
+    """For a run whose seal is broken, above whatever is shown of it."""
+    flags = run.transcript.steps.flags
+    steps = [str(step) for step, own in enumerate(flags[:-1], 1) if own & StepFlag.ALTERED.value]
+    places = [f"step{'s' if len(steps) > 1 else ''} {listed(steps, 8)}"] if steps else []
+    places += ["its end"] if flags[-1] & StepFlag.ALTERED.value else []
+    where = f", at {listed(places)}" if places else ""
+    return f"This record was changed after it was sealed{where}. All that it shows is only claimed."
+
+
+def with_alteration(text: str, run: Run, step: int | None) -> str:
+    """A step's words, marked if it is not as it was sealed."""
+    return f"{ALTERED} {text}" if step and run.transcript.steps.has(step, StepFlag.ALTERED) else text
 
 
 def shown_time(time: str) -> str:

@@ -117,6 +117,8 @@ class _CardReader:
         if "time" in event:
             card.seconds, card.recorded_time = seconds_of(event["time"]), show_value(event["time"], _SHORT)
         _take_facts(card, fields)
+        if card.tone == "good" and self._run.summary.is_broken:
+            card.title, card.tone = card.title.replace("✓", "claimed"), ""
         if kind == "model_call":
             self._model_call(card, position, event, fields, whole)
         if len(fields) > _MOST_FIELDS:

@@ -24,6 +24,7 @@ FLAG_SIGNS = {
     StepFlag.CUT: Sign("✂", "?", "doubt", "cut result"),
     StepFlag.TRANSITION: Sign("⇄", "Δ", "doubt", "mid-run change"),
 }
+NOTE_SIGNS = {"note": "✎", "bookmark": "★", "tag": "#"}
 DRIFT_BADGES = {category: f"{category} drift" for category in Category}
 _SHAPES = ("◇ fork", "thicker lane = more runs", "✓ ✕ outcome")
 

@@ -169,6 +169,7 @@ def _run(copies: Sequence[Run], result: Verification, wording: Wording) -> Json:
         "signers": [{"key": item.found, "trusted": item.result is Result.PASS} for item in _signatures(result)],
         "authenticity": _copy(source, result.authenticity, wording)["authenticity"],
         "copies": [_copy(source_of(sources.get(one.source, run)), one.authenticity, wording) for one in result.copies],
+        "originals": [source_name(source_of(sources[original])) for original in result.originals],
         "altered_steps": [step for step, flags in enumerate(run.transcript.steps.flags, 1) if flags & _ALTERED],
         "verdict": result.verdict,
         "signer_text": result.signer_text,

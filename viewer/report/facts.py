@@ -16,7 +16,7 @@ _WORDING = frozenset({"summary", "details", "reason", "text", "message", "remedy
 _OF_THE_SEAL = frozenset({"fingerprint", "bundle_fingerprint", "integrity", "signer", "signers"})
 _OF_THE_READING = frozenset({"content_sha256", "recorded_id", "format", "model", "steps", "outcome"})
 # Names are not compared, and these lists are taken item by item.
-_NOT_WHOLE = ("id", "label", "source", "files", "findings", "copies")
+_NOT_WHOLE = ("id", "label", "source", "files", "findings", "copies", "originals")
 COPY = "copy, "
 _BEST_FIRST = ("admissible", "undetermined", "rejected")
 

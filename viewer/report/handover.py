@@ -9,6 +9,7 @@ from viewer.case.casefile import Case
 from viewer.case.custody import CustodyEntry
 from viewer.case.evidence import Evidence
 from viewer.case.handing import lay_out
+from viewer.case.held import Held
 from viewer.case.verifying import handover_authenticity
 from viewer.errors import TrajscopeError
 from viewer.files.atomic import staged
@@ -16,7 +17,7 @@ from viewer.files.jsonforms import dump_pretty
 from viewer.files.location import Location
 from viewer.files.storage import Storage
 from viewer.load.loading import load
-from viewer.model.run import Run, Signer
+from viewer.model.run import Run
 from viewer.present.authenticity import authenticity_lead
 from viewer.report.options import Commission
 from viewer.report.recheck import recheck
@@ -93,7 +94,7 @@ def _identity(run: Run) -> tuple[object, ...]:
 
 def recheck_received(
     report: Path | None,
-    evidence: Evidence,
+    evidence: Held,
     trusted: Sequence[TrustedKey],
     is_signature_required: bool = False,
     patterns: Sequence[str] = (),
@@ -111,7 +112,7 @@ def recheck_received(
     location = evidence.handovers[0] / layout.HANDOVER_REPORT
     with Storage() as storage:
         stated = parse_report(storage.read(location), str(location))
-    return recheck(stated, evidence, trusted, patterns, against, result, result.handovers[0].signer is Signer.TRUSTED)
+    return recheck(stated, evidence, trusted, patterns, against, result, is_enclosed=True)
 
 
 def _check_seals(

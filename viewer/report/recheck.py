@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from viewer import __version__
-from viewer.case.evidence import Evidence
+from viewer.case.held import Held
 from viewer.case.notes import Note
 from viewer.case.verifying import resolve_target, target_from_run
 from viewer.errors import TrajscopeError
@@ -27,7 +27,7 @@ from viewer.files.storage import Storage
 from viewer.graph.masks import Mask
 from viewer.graph.match import Matching
 from viewer.model.manifest import Json
-from viewer.model.run import Form, Integrity, Run
+from viewer.model.run import Form, Integrity, Run, Signer
 from viewer.report.data import Report, gather, target_digest
 from viewer.report.export import Format, render
 from viewer.report.facts import (
@@ -54,14 +54,14 @@ from viewer.verify.target import Target
 
 def recheck(
     stated: Stated,
-    evidence: Evidence,
+    evidence: Held,
     trusted: Sequence[TrustedKey],
     patterns: Sequence[str],
     against: str | None,
     result: Recheck | None = None,
-    is_vouched_for: bool = False,
+    is_enclosed: bool = False,
 ) -> Recheck:
-    """Adds to `result`. A report is vouched for if a key that the checker trusts has signed it, in a handover."""
+    """Adds to `result`. An enclosed report came in the handover that `result` has the answer for, under its seal."""
     settings, result = stated.settings, result or Recheck()
     is_same_release = settings.made_with.get("trajscope") == __version__
     if not is_same_release:
@@ -71,10 +71,13 @@ def recheck(
         return result
     handovers = evidence.handovers if stated.data.get("handovers") else []
     roots = {copy.provenance.bundle for each in copies for copy in each}.union(handovers)
+    # Whoever trusts the examiner's key has the examiner's word for the others.
+    is_vouched_for = is_enclosed and result.handovers[0].signer is Signer.TRUSTED
     keys = _examiners_keys(settings, roots, trusted, result.remarks if is_vouched_for else result.unchecked)
     commission = _commission(settings, copies, evidence, keys, patterns, against)
     report = gather(replace(commission, handovers=handovers))
-    _compare_notes(settings, evidence, result)
+    if not is_enclosed:
+        _compare_notes(settings, evidence, result)
     try:
         left_out: Json = {}
         if any(MARK.search(mask.text) for mask in settings.method.masks):
@@ -97,13 +100,14 @@ def recheck(
 
 
 def _find_runs(
-    settings: Settings, evidence: Evidence, is_same_release: bool, result: Recheck
+    settings: Settings, evidence: Held, is_same_release: bool, result: Recheck
 ) -> tuple[list[list[Run]], set[str]]:
     """By content, or else by id or label, so that an edited run is compared rather than missed.
 
     Also gives the ids of the runs whose logs a corrected reader reads differently. Only their hashes are compared.
     """
-    free, found = list(evidence.runs), {}
+    copies_of = {each[0]: each for each in evidence.copies}
+    free, found = list(copies_of), {}
     for name in ("content_sha256", "recorded_id", "label"):
         offered = {getattr(run, name): run for run in free}
         for wanted in settings.runs:
@@ -111,7 +115,7 @@ def _find_runs(
                 found[wanted.id] = run
         taken = set(found.values())
         free = [run for run in free if run not in taken]
-    logs = [copy for run in evidence.runs for copy in evidence.copies(run) if copy.provenance.form is Form.LOG]
+    logs = [copy for each in evidence.copies for copy in each if copy.provenance.form is Form.LOG]
     by_file = {file.sha256: run for run in reversed(logs) for file in run.provenance.files}
     copies, reread = [], set()
     for wanted in settings.runs:
@@ -128,7 +132,7 @@ def _find_runs(
             label = run.label if MARK.search(wanted.label) else wanted.label
             if label != run.label:
                 result.remarks.append(f"The run that the report calls {label} is called {run.label} here.")
-            copies.append([replace(copy, id=wanted.id, label=label) for copy in evidence.copies(run)])
+            copies.append([replace(copy, id=wanted.id, label=label) for copy in copies_of[run]])
     if reread:
         labels = listed(wanted.label for wanted in settings.runs if wanted.id in reread)
         result.unchecked.append(
@@ -169,7 +173,8 @@ def _examiners_keys(
         shipped = [TrustedKey.of("", key) for root in bags if root for key in shipped_keys_of(storage, root)]
     at_hand = {key.fingerprint: key for key in shipped} | own
     untrusted += [
-        f"The examiner trusted the key {entry.key}, as {entry.name}. If you do too, name it with --trust."
+        f"The examiner trusted the key {entry.key}, as {entry.name}. "
+        "If you do too, add it to your trusted keys or name it with --trust."
         for entry in settings.method.trusted_keys
         if entry.key not in own
     ]
@@ -180,7 +185,7 @@ def _examiners_keys(
 def _commission(
     settings: Settings,
     copies: list[list[Run]],
-    evidence: Evidence,
+    evidence: Held,
     trusted: Sequence[TrustedKey],
     patterns: Sequence[str],
     against: str | None,
@@ -205,10 +210,10 @@ def _commission(
     return Commission(copies, settings.scope, matching, request, trusted, options, settings.fork_after, notes)
 
 
-def _compare_notes(settings: Settings, evidence: Evidence, result: Recheck) -> None:
+def _compare_notes(settings: Settings, evidence: Held, result: Recheck) -> None:
     """With the case, if it was given. Editing a note gives it a new time, so other words at the old time are false."""
     held = defaultdict(list)
-    for note in evidence.notes.all:
+    for note in evidence.notes:
         held["note", note.author, note.time].append(note.text)
     if conclusion := evidence.conclusion:
         held["conclusion", conclusion.author, conclusion.time].append(conclusion.text)
@@ -225,13 +230,13 @@ def _compare_notes(settings: Settings, evidence: Evidence, result: Recheck) -> N
             result.unchecked.append(f"The {kind} of {one.author}, {one.time}, is not in the case.")
 
 
-def _target(settings: Settings, evidence: Evidence, against: str | None) -> Target:
+def _target(settings: Settings, evidence: Held, against: str | None) -> Target:
     method = settings.method
     digest = method.target_manifest.get("sha256")
     if against is not None or digest is None:
         target = Target.here(Path.cwd()) if method.target_is_here and against is None else resolve_target(against)
     else:
-        sound = (target_from_run(run) for run in evidence.runs if run.integrity is not Integrity.BROKEN)
+        sound = (target_from_run(run) for run, *_ in evidence.copies if run.integrity is not Integrity.BROKEN)
         saved = [evidence.view.replay_target()] if evidence.view and evidence.view.target else []
         if (found := next((each for each in chain(saved, sound) if target_digest(each) == digest), None)) is None:
             raise TrajscopeError(

@@ -51,6 +51,8 @@ class Verification:
     source: str = ""
     # Where the run is open from several: the answer for each, this one first.
     copies: tuple[Copy, ...] = ()
+    # Open files that a bundle among them holds byte for byte, and so answers for.
+    originals: tuple[str, ...] = ()
 
     @property
     def marks(self) -> list[str]:

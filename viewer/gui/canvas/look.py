@@ -73,7 +73,7 @@ class Look:
         if self.colouring is Colouring.AGENT:
             return self.agents.get(agent_name(run), self.theme.lane)
         result = self.verdicts.furthest(run)
-        answer = run.summary.succeeded if self.colouring is Colouring.OUTCOME else result.verdict if result else None
+        answer = run.summary.believed if self.colouring is Colouring.OUTCOME else result.verdict if result else None
         return self.theme.lane if answer is None else self.theme.tone(tone_of(answer))[0]
 
     def verdict_at(self, node: Node) -> Verdict | None:

@@ -15,7 +15,6 @@ from viewer.gui.canvas.legend import legend
 from viewer.gui.canvas.look import AGENT_COLOURS, Look, TextWidths, agent_name
 from viewer.gui.canvas.minimap import Minimap
 from viewer.gui.canvas.view import Canvas
-from viewer.gui.colouring import Colouring
 from viewer.gui.kit.jobs import Job
 from viewer.gui.kit.widgets import Label, button, column, row
 from viewer.gui.state import State
@@ -33,7 +32,6 @@ class GraphTab(QWidget):
         self._state = state
         self.folding = Folding()
         self.is_overview = False
-        self.colouring = Colouring.NONE
         self._shown: list[Tree] = []
         # Until a drawing is done, the canvas still holds the one before it.
         self._drawing: Job | None = None
@@ -58,6 +56,7 @@ class GraphTab(QWidget):
         state.tree_shown.connect(self._lay_out_if_changed)
         state.selection_changed.connect(self._selection_changed)
         state.verdicts.changed.connect(self._restyle)
+        state.colouring_changed.connect(self._restyle)
         state.theme_changed.connect(self._restyle)
         state.notes_changed.connect(self._restyle)
         state.search.changed.connect(self._restyle)
@@ -124,13 +123,13 @@ class GraphTab(QWidget):
             )
             selected = {mark.node for mark in marks if mark}
         lit = frozenset(selection.pair or selection.runs)
-        look = Look(state.theme, state.verdicts, self.colouring, frozenset(selected), lit, agents=self._agents)
+        look = Look(state.theme, state.verdicts, state.colouring, frozenset(selected), lit, agents=self._agents)
         look.noted, look.let_through = self._noted_nodes(), state.search.let_through
         self.canvas.item.look = look
         self.canvas.setBackground(state.theme.background)
         self.canvas.item.update()
         self._minimap.redraw()
-        shows = (self._flags, bool(state.verdicts), self.colouring, self._agents)
+        shows = (self._flags, bool(state.verdicts), state.colouring, self._agents)
         if shows != self._legend_shows:
             old, self._legend, self._legend_shows = self._legend, legend(look, self._flags), shows
             self._footer.replaceWidget(old, self._legend)
@@ -170,10 +169,6 @@ class GraphTab(QWidget):
         self.is_overview = is_overview
         self.folding = replace(self.folding, focus=None)
         self._lay_out()
-
-    def colour_by(self, colouring: Colouring) -> None:
-        self.colouring = colouring
-        self._restyle()
 
     def go_to_fork(self, by: int) -> None:
         if self._drawing in self._state.jobs.running:

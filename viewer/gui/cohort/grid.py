@@ -51,7 +51,7 @@ class GridModel(Table):
         return {
             Role.DisplayRole: f"{run.summary.outcome_mark} {self._names[section]}",
             Role.ToolTipRole: tooltip(f"{run.label}\n{run.summary.outcome_text}"),
-            Role.ForegroundRole: QColor(self._state.theme.tone(tone_of(run.summary.succeeded))[0]),
+            Role.ForegroundRole: QColor(self._state.theme.tone(tone_of(run.summary.believed))[0]),
             Role.FontRole: font(12),
         }.get(Role(role))
 

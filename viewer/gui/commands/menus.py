@@ -45,6 +45,9 @@ class Menus:
         self._window.addAction(action)
         return action
 
+    def run(self, name: str) -> None:
+        self._run(next(command for command in self._commands if command.id == name))
+
     def _run(self, command: Command) -> None:
         # The state can have moved on since the actions were last enabled.
         if command.enabled(self._window):

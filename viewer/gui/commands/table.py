@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, cast
 
 from viewer.graph.match import MatchRule
 from viewer.gui.colouring import Colouring
-from viewer.gui.commands import operations
+from viewer.gui.commands import examining, operations
 from viewer.gui.commands.reading import runs_table, timeline, transcript
 from viewer.gui.kit.theme import THEME_CHOICES
 from viewer.gui.workbench import Workbench
@@ -54,6 +54,10 @@ def _is_in_bundle(w: Workbench) -> object:
     return w.state.selection.run and w.state.selection.run.provenance.bundle_fingerprint
 
 
+def _can_recheck(w: Workbench) -> object:
+    return (w.state.trees or w.state.evidence.handovers) and not w.state.is_loading
+
+
 def _is_wide(w: Workbench) -> object:
     return w.is_wide
 
@@ -79,9 +83,9 @@ def _colour(number: int, colouring: Colouring) -> Command:
         "View/Colour lanes by",
         colouring.capitalize(),
         f"Ctrl+K, {number}",
-        lambda w: w.graph().colour_by(colouring),
+        lambda w: w.state.colour_by(colouring),
         has_runs,
-        lambda w: (w.graph().colouring if w.state.trees else Colouring.NONE) is colouring,
+        lambda w: w.state.colouring is colouring,
     )
 
 
@@ -129,12 +133,14 @@ def tab_command(number: int, name: str) -> Command:
 _FILE = (
     Command("open", "File", "Open…", "Ctrl+O", Workbench.ask_for_files),
     Command("open-folder", "File", "Open a folder…", "Ctrl+Shift+O", Workbench.ask_for_folder),
-    Command("open-found", "File", "Open from this computer…", "", operations.open_found),
+    Command("open-found", "File", "Open from this computer…", "Ctrl+K, O", operations.open_found),
     Command("demo", "File", "Open the demo", "Ctrl+Shift+D", lambda w: w.state.open_demo()),
     Command("save", "File", "Save the case", "Ctrl+S", lambda w: w.casework.save(), has_case, starts_group=True),
     Command("save-as", "File", "Save the case as…", "Ctrl+Shift+S", lambda w: w.casework.save_as(), has_case),
     Command("seal", "File", "Seal into a bundle…", "Ctrl+Shift+B", operations.seal, has_runs, starts_group=True),
+    Command("sign", "File", "Sign or countersign a bundle…", "Ctrl+K, B", examining.sign, has_runs),
     Command("export", "File", "Export PDF…", "Ctrl+E", operations.export_pdf, has_runs),
+    Command("handover", "File", "Hand over…", "Ctrl+Shift+H", examining.hand_over, has_runs),
     Command(
         "cancel", "File", "Cancel the work under way", "Ctrl+.", lambda w: w.status.cancel_work(), starts_group=True
     ),
@@ -158,6 +164,8 @@ _EDIT = (
     Command("tag", "Edit", "Add a tag…", "T", partial(operations.annotate, kind="tag"), has_selection),
     Command("bookmark", "Edit", "Set or clear a bookmark", "B", operations.toggle_bookmark, has_selection),
     Command("notes", "Edit", "All notes and bookmarks…", "Shift+N", operations.all_notes),
+    Command("conclusion", "Edit", "Conclusion…", "Ctrl+K, C", examining.conclude, has_case),
+    Command("custody", "Edit", "Custody log…", "Ctrl+K, U", examining.custody, has_case),
     Command(
         "cite",
         "Edit",
@@ -334,6 +342,16 @@ _VERIFY = (
         checked=lambda w: w.state.verdicts.request.expected,
     ),
     Command("trust", "Verify", "Trusted keys…", "Ctrl+Shift+K", operations.trusted_keys),
+    Command("make-key", "Verify", "Make a signing key…", "Ctrl+K, K", examining.make_key),
+    Command(
+        "recheck",
+        "Verify",
+        "Recheck a handover or report…",
+        "Ctrl+R, R",
+        examining.recheck,
+        _can_recheck,
+        starts_group=True,
+    ),
 )
 _HELP = (
     Command("manual", "Help", "Manual", "F1", operations.manual),

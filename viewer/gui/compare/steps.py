@@ -22,6 +22,7 @@ from viewer.gui.compare.live import Index, Live, Role, Table, size_columns, stac
 from viewer.gui.kit.theme import font
 from viewer.gui.kit.widgets import column, row, tooltip
 from viewer.gui.state import State
+from viewer.present.authenticity import with_alteration
 from viewer.present.discrepancies import discrepancy_sentence
 from viewer.text import count, one_line
 
@@ -140,7 +141,9 @@ class StepsModel(Table):
     def _call(self, at: int) -> tuple[str, str]:
         if at not in self._calls and self.comparison:
             try:
-                self._calls[at] = _call_texts(self.comparison, self.lines[at], at == len(self.lines) - 1)
+                comparison, line = self.comparison, self.lines[at]
+                a, b = _call_texts(comparison, line, at == len(self.lines) - 1)
+                self._calls[at] = with_alteration(a, comparison.a, line.a), with_alteration(b, comparison.b, line.b)
             except TrajscopeError as error:
                 self._calls[at] = (one_line(error.message),) * 2
         return self._calls[at]

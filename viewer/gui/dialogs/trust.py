@@ -15,7 +15,7 @@ from viewer.text import one_line
 
 
 class TrustDialog(Dialog):
-    def __init__(self, state: State, parent: QWidget) -> None:
+    def __init__(self, state: State, parent: QWidget, offered: str = "") -> None:
         super().__init__(parent, "Trusted keys", 640)
         self._state = state
         self._store = TrustStore()
@@ -23,7 +23,7 @@ class TrustDialog(Dialog):
         self.keys = QListWidget()
         self.keys.setAccessibleName("Trusted keys")
         self.file, self.name = (
-            line_edit("Public key", "A public key, PEM or OpenSSH"),
+            line_edit("Public key", "A public key, PEM or OpenSSH", offered),
             line_edit("Name", "Whose key it is"),
         )
         self.copy = button("Copy its fingerprint", lambda: copy_text(self._entries[self.keys.currentRow()].fingerprint))

@@ -35,6 +35,7 @@ class FindBar(QLineEdit):
         self._drop_down.activated[QModelIndex].connect(self._take)  # type: ignore[index]
         self.textEdited.connect(self._edited)
         state.trees_changed.connect(self._runs_changed)
+        state.case_opened.connect(lambda case: self.setText(case.view.filter))
 
     def begin(self) -> None:
         self.setFocus()
@@ -47,7 +48,7 @@ class FindBar(QLineEdit):
     def _runs_changed(self) -> None:
         self._completer = None
         self.setEnabled(bool(self._state.trees))
-        if not self._state.trees and self.text():
+        if not self._state.trees and not self._state.is_opening and self.text():
             self.dismiss()
 
     def _edited(self) -> None:

@@ -74,7 +74,7 @@ class _Rows(QStyledItemDelegate):
     def _paint_run(self, painter: QPainter, box: QRect, run: Run) -> None:
         theme, summary = self._state.theme, run.summary
         line = QRect(box.left(), box.top(), box.width(), 22)
-        _write(painter, line, summary.outcome_mark, theme.tone(tone_of(summary.succeeded))[0], 13)
+        _write(painter, line, summary.outcome_mark, theme.tone(tone_of(summary.believed))[0], 13)
         line.adjust(20, 0, 0, 0)
         below = line.translated(0, 19).adjusted(0, 0, 0, -2)
         _write_right(painter, line, count(run.step_count, "step"), theme.muted)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
@@ -12,10 +13,12 @@ from PySide6.QtWidgets import QGridLayout, QWidget
 
 from viewer.gui.kit.theme import tone_of
 from viewer.gui.kit.widgets import Disclosure, Label, Member, button, card, column, heading, holding
+from viewer.gui.panels.authenticity import authenticity_card
 from viewer.gui.state import State
 from viewer.model.run import Integrity, Run
+from viewer.present.authenticity import IF_BELIEVED, originals_sentence, told_once
 from viewer.present.findings import leading, worst_first
-from viewer.text import count, show_value
+from viewer.text import count, listed, show_value
 from viewer.verify.finding import Finding, Mode, Profile, Result, Verdict
 from viewer.verify.reviewability import reviewability
 
@@ -23,6 +26,7 @@ if TYPE_CHECKING:
     from viewer.verify.engine import Verification
 
 _MOST_RUNS_LISTED = 12
+_MOST_FILES_LISTED = 3
 _VERDICTS = list(Verdict)
 
 
@@ -67,7 +71,7 @@ def verdict_section(state: State, names: dict[Run, str], opened: set[str], is_br
     if len(results) > 1 and len({(result.headline, result.reason) for _, result in results}) > 1:
         tally = ", ".join(f"{totals[verdict]:,} {verdict}" for verdict in Verdict if totals[verdict])
         lines.append(Label(f"{tally}. For {names[run]}:", "small"))
-    members: list[Member] = [heading("Verdict"), card(*lines, Label(worst.reason), tone=tone)]
+    members: list[Member] = [*_authenticity(results), heading("Verdict"), card(*lines, Label(worst.reason), tone=tone)]
     members.append(
         facts(
             [
@@ -87,10 +91,32 @@ def verdict_section(state: State, names: dict[Run, str], opened: set[str], is_br
     return [*members, column(*links, spacing=0), verify]
 
 
+def _authenticity(results: list[tuple[Run, Verification]]) -> list[Member]:
+    """Each file's own answer, the worst first. Of many, those that are alike are told once."""
+    answers = [(copy.authenticity, (copy.source, ())) for _, result in results for copy in result.copies]
+    ordered = told_once(
+        [*answers, *((one.authenticity, (one.source, one.originals)) for _, one in results if not one.copies)]
+    )
+    members: list[Member] = [heading("Authenticity")]
+    for found, subjects in ordered[:_MOST_FILES_LISTED]:
+        files = list(dict.fromkeys(source for source, _ in subjects))
+        names = listed(map(_file_name, files), 3)
+        if originals := [file for _, held in subjects for file in held]:
+            names += f". {originals_sentence(map(_file_name, originals))}"
+        members.append(authenticity_card(found, Label(names, whole="\n".join(files[:20]))))
+    if rest := ordered[_MOST_FILES_LISTED:]:
+        members.append(Label(f"And {count(len(rest), 'other answer')}, none worse than these.", "small"))
+    return [*members, 4]
+
+
+def _file_name(source: str) -> str:
+    return os.path.basename(source.partition("!/")[0])
+
+
 def _replay(result: Verification, mode: Mode) -> Label:
     """A mode takes the record at its word, which a broken seal makes worthless."""
     if result.integrity is Integrity.BROKEN:
-        return Label(f"({result.replay_text(mode)}, if the altered record is believed)", "muted")
+        return Label(f"({result.replay_text(mode)}, {IF_BELIEVED})", "muted")
     return Label(result.replay_text(mode), tone=tone_of(result.modes[mode].verdict))
 
 

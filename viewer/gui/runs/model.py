@@ -75,6 +75,6 @@ class RunsModel(QAbstractTableModel):
             return cell.text if role == _DISPLAY else tooltip(cell.text)
         if cell.value is None:
             return QColor(self._state.theme.muted)
-        answers = {"outcome": run.summary.succeeded, "verdict": cell.value, "seal": cell.value != "broken" and None}
+        answers = {"outcome": run.summary.believed, "verdict": cell.value, "seal": cell.value != "broken" and None}
         tone = tone_of(answers.get(column.id))
         return None if tone == "plain" else QColor(self._state.theme.tone(tone)[0])

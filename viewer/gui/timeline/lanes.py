@@ -90,7 +90,7 @@ class Lanes(pg.GraphicsObject):  # type: ignore[misc]
         for lane, box in self._in_sight(margin):
             if lane.run in selected:
                 painter.fillRect(box, QColor(theme.selection))
-            painter.setPen(QColor(theme.tone(tone_of(lane.run.summary.succeeded))[0]))
+            painter.setPen(QColor(theme.tone(tone_of(lane.run.summary.believed))[0]))
             painter.drawText(box.adjusted(8, 6, 0, 0), Qt.AlignmentFlag.AlignVCenter, lane.run.summary.outcome_mark)
             painter.setPen(QColor(theme.text))
             name = painter.fontMetrics().elidedText(lane.name, Qt.TextElideMode.ElideLeft, int(box.width()) - 28)

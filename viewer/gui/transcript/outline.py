@@ -6,15 +6,17 @@ from PySide6.QtCore import QAbstractListModel, QModelIndex, Qt, Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QHeaderView, QTableView
 
+from viewer.case.notes import Note
 from viewer.gui.following import Index, RowTable
 from viewer.gui.kit.widgets import tooltip
 from viewer.gui.state import State
 from viewer.model.run import Run
 from viewer.model.transcript import StepFlag
 from viewer.present.describe import flags_sentence
+from viewer.present.legends import FLAG_SIGNS, NOTE_SIGNS
 from viewer.text import one_line
 
-_WRONG = StepFlag.ERROR | StepFlag.REFUSED
+_WRONG = StepFlag.ERROR | StepFlag.REFUSED | StepFlag.ALTERED
 _DOUBTFUL = StepFlag.GAP | StepFlag.CUT | StepFlag.NO_RESULT | StepFlag.BYPASS | StepFlag.TRANSITION
 
 
@@ -32,6 +34,7 @@ class _Steps(QAbstractListModel):
         super().__init__()
         self._state = state
         self.run: Run | None = None
+        self.notes: dict[int, list[Note]] = {}
 
     def rowCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
         return self.run.step_count + 1 if self.run and not parent.isValid() else 0
@@ -43,11 +46,14 @@ class _Steps(QAbstractListModel):
         flags = steps.flags[at]
         if role == Qt.ItemDataRole.DisplayRole:
             mark = "✕ " if flags & _WRONG else "! " if flags & _DOUBTFUL else ""
+            mark = f"{FLAG_SIGNS[StepFlag.ALTERED].on_screen} " if flags & StepFlag.ALTERED else mark
+            mark += "".join(dict.fromkeys(f"{NOTE_SIGNS[note.kind]} " for note in self.notes.get(at + 1, ())))
             return f"{at + 1}  {mark}{one_line(steps.names[at], 60)}" if at < len(steps) else f"{mark}End"
         if role == Qt.ItemDataRole.ForegroundRole and flags & (_WRONG | _DOUBTFUL):
             return QColor(self._state.theme.bad if flags & _WRONG else self._state.theme.doubt)
         if role == Qt.ItemDataRole.ToolTipRole:
-            return tooltip(f"{self.data(index)}\n{flags_sentence(flags)}".strip())
+            notes = (one_line(note.text, 200) for note in self.notes.get(at + 1, ()))
+            return tooltip("\n".join(filter(None, (self.data(index), flags_sentence(flags), *notes))))
         return None
 
 
@@ -75,6 +81,12 @@ class Outline(RowTable):
         self._steps.beginResetModel()
         self._steps.run = run
         self._steps.endResetModel()
+
+    def show_notes(self, notes: list[Note]) -> None:
+        self._steps.notes = {}
+        for note in notes:
+            self._steps.notes.setdefault(note.step or 0, []).append(note)
+        self.viewport().update()
 
     def follow(self, step: int) -> None:
         self._is_following = True

@@ -1,7 +1,7 @@
 """One event in the transcript, under its step's heading if it is the first of that step."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -9,15 +9,18 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QMenu, QWidget
 
+from viewer.case.notes import Note
 from viewer.gui.kit.theme import Theme, font
 from viewer.gui.kit.widgets import copy_text, tooltip
 from viewer.gui.transcript.sheet import Sheet, style
 from viewer.gui.transcript.values import PassageWriter, Viewing
 from viewer.present.cards import Card
+from viewer.present.legends import NOTE_SIGNS
 from viewer.present.times import EARLIEST_DATE, utc_text
 from viewer.text import one_line
 
 PASSAGES_AT_ONCE = 12
+_LONGEST_NOTE = 600
 
 
 @dataclass
@@ -39,6 +42,9 @@ class Place:
     ends_step: bool
     # The link that folds the step's sub-agents, on the action that started them.
     folding: tuple[str, Callable[[], object]] | None = None
+    # The step is not as it was sealed.
+    is_altered: bool = False
+    notes: Sequence[Note] = ()
 
 
 class EventRow(Sheet):
@@ -58,9 +64,14 @@ class EventRow(Sheet):
         self.begin()
         if place.heading:
             self.line()
-            self.write(place.heading[0], style(theme.accent, font(14, bold=True)))
-            self.write(f"   {place.heading[1]}", style(theme.doubt, font(12)))
+            self.write(place.heading[0], style(theme.bad if place.is_altered else theme.accent, font(14, bold=True)))
+            self.write(f"   {place.heading[1]}", style(theme.bad if place.is_altered else theme.doubt, font(12)))
         self._first_line(above=6 if place.heading else 0)
+        for note in place.notes:
+            self.line(3)
+            words = one_line(" ".join(note.text.split()), _LONGEST_NOTE) or "Bookmark"
+            self.write(f"{NOTE_SIGNS[note.kind]} {words}", style(theme.accent, font(13, bold=True)))
+            self.write(f"   {one_line(note.byline, 90)}", small)
         whole = (f"{'▾' if self.reading.is_whole else '▸'} {card.more}", self._toggle_whole) if card.more else None
         facts = "" if self._facts_fit() else " · ".join(card.facts)
         if facts or whole:

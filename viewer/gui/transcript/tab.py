@@ -14,6 +14,7 @@ from viewer.gui.transcript.outline import Outline
 from viewer.gui.transcript.source import show_source
 from viewer.gui.transcript.view import TranscriptView
 from viewer.model.run import Run
+from viewer.present.authenticity import alteration_sentence
 from viewer.present.selection import Selection
 from viewer.present.survey import Excerpt, Survey, survey_of
 from viewer.text import count, one_line, show_value
@@ -24,6 +25,8 @@ _MOST_KINDS = 30
 
 def _how_it_went(run: Run) -> str:
     summary, steps = run.summary, count(run.step_count, "step")
+    if summary.is_broken:
+        return f" has a broken seal. Its record shows {steps}; outcome: {summary.outcome_text}."
     ending = {"success": "succeeded in", "failure": "failed after", "error": "ended in an error after"}
     score = "" if summary.score is None else f", scoring {show_value(summary.score, 24)}"
     return f" {ending.get(summary.status or '', 'took')} {steps}{score}."
@@ -60,7 +63,7 @@ class TranscriptTab(FollowingTab):
         self.view.folded.connect(lambda: self._describe())
         self.kinds_menu.aboutToShow.connect(self._list_kinds)
         state.search.hit_shown.connect(self._show_hit)
-        self.follow(state.selection_changed, state.tree_shown, state.theme_changed)
+        self.follow(state.selection_changed, state.tree_shown, state.theme_changed, state.notes_changed)
 
     def _lay_out(self) -> None:
         facts = QGridLayout()
@@ -95,6 +98,8 @@ class TranscriptTab(FollowingTab):
             view.marked_step = selection.step
             self._show_step(self._step if selection.step is None else max(selection.step, 1))
             view.go_to_step(self._step)
+        view.show_notes()
+        self.outline.show_notes(state.evidence.notes.of(run) if run else [])
         hit, self._hit = self._hit, None
         if hit and hit[0] is selection:
             self._show_event(*hit[1:])
@@ -153,6 +158,8 @@ class TranscriptTab(FollowingTab):
         self.kinds_button.setText(f"{'' if shown == total else f'{shown:,} of '}{count(total, 'event')}  ▾")
         self.kinds_button.setEnabled(bool(survey and total))
         remark = error or ("This run has a manifest, but no events." if run and not total else "")
+        if run and run.summary.is_broken and not remark:
+            remark = alteration_sentence(run)
         self._remark.show_text(remark)
         self._remark.setVisible(bool(remark))
 

@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import Qt, Signal
 
+from viewer.case.notes import Note
 from viewer.gui.state import State
 from viewer.gui.transcript.loading import CardLoader, Key
+from viewer.gui.transcript.marks import notes_by_event
 from viewer.gui.transcript.outline import step_heading
 from viewer.gui.transcript.row import PASSAGES_AT_ONCE, EventRow, Place, Reading
 from viewer.gui.transcript.scroller import Scroller
@@ -34,6 +36,7 @@ class TranscriptView(Scroller):
         self._positions: NDArray[np.int64] = np.zeros(0, np.int64)
         self._steps: NDArray[np.int32] = np.zeros(0, np.int32)
         self._highlighted = ""
+        self._notes: dict[int, list[Note]] = {}
         # The event that was last gone to by itself, rather than with its step.
         self.visited: int | None = None
         # The event whose highlighted text is still to be brought into sight.
@@ -53,8 +56,17 @@ class TranscriptView(Scroller):
         self.run, self.survey, self._highlighted, self._sought = run, survey, "", None
         self._folded_steps.clear()
         self._readings.clear()
+        self._notes = self._placed_notes()
         self._list_rows()
         self.viewport().update()
+
+    def _placed_notes(self) -> dict[int, list[Note]]:
+        return notes_by_event(self.run, self._state.evidence.notes.of(self.run)) if self.run else {}
+
+    def show_notes(self) -> None:
+        if (notes := self._placed_notes()) != self._notes:
+            self._notes = notes
+            self.rebuild()
 
     def rebuild(self) -> None:
         """After a change of theme, survey or filter. What is at the top stays there, or else its step does."""
@@ -109,6 +121,7 @@ class TranscriptView(Scroller):
         depth = self.survey.depths[position] if self.survey else 0
         place = Place(position, step, depth, step_heading(run, step) if is_first else None, is_last)
         steps = run.transcript.steps
+        place.is_altered, place.notes = steps.has(step, StepFlag.ALTERED), self._notes.get(position, ())
         if self.survey and steps.has(step, StepFlag.NESTED) and position in steps.action_event[step - 1 : step]:
             text = f"{'▸' if step in self._folded_steps else '▾'} The sub-agent's events"
             place.folding = text, partial(self._fold, step)

@@ -109,7 +109,16 @@ def _step_rows(reading: Reading, comparison: Json) -> Iterator[list[Cell]]:
             yield [cell(f"… {count(skipped, 'step')} not shown", "quiet")]
         last = row["row"]
         numbers = [cell(row[side]["step"] if row[side] else "") for side in ("a", "b")]
-        yield [*numbers, _match(row) + cell("◇ fork", "strong") * row["is_fork"], list(_step_lines(reading, row))]
+        altered = [
+            Line(f"This step of {side.upper()} was changed after sealing.", "bad")
+            for side in ("a", "b")
+            if row[side] and row[side]["step"] in reading.run(comparison[side])["altered_steps"]
+        ]
+        yield [
+            *numbers,
+            _match(row) + cell("◇ fork", "strong") * row["is_fork"],
+            [*_step_lines(reading, row), *altered],
+        ]
 
 
 def _match(row: Json) -> list[Line]:

@@ -5,7 +5,13 @@ from collections.abc import Iterator
 from viewer.case.custody import CustodyEntry
 from viewer.case.notes import place_in_run
 from viewer.model.manifest import Json
-from viewer.present.authenticity import authenticity_details, authenticity_lead, shown_time
+from viewer.present.authenticity import (
+    authenticity_details,
+    authenticity_lead,
+    originals_sentence,
+    shown_time,
+    told_once,
+)
 from viewer.present.custody import custody_hash_name, custody_sentence
 from viewer.report.document import Block, Column, Heading, Line, Style, Table, cell
 from viewer.report.sections.reading import Reading
@@ -22,22 +28,19 @@ _LONGEST_NOTE = 4000
 
 def _answers(reading: Reading) -> list[tuple[Authenticity, str]]:
     """Each distinct answer with the files and runs that it is about, the worst first."""
-    alike: dict[tuple[Authenticity, tuple[str, ...]], tuple[dict[str, None], list[str]]] = {}
-    for run in reading.runs:
-        for copy in run["copies"] or [run]:
-            found = Authenticity.from_json(copy["authenticity"])
-            sources, ids = alike.setdefault((found, tuple(authenticity_details(found))), ({}, []))
-            sources[one_line(copy["source"], 60)] = None
-            ids.append(run["id"])
-    answers = [
-        (found, listed(sources, 3) + (f": {reading.names(ids, 3)}" if len(reading.runs) > 1 else ""))
-        for (found, _), (sources, ids) in alike.items()
-    ]
-    received = [
-        (Authenticity.from_json(one["authenticity"]), f"The handover {one_line(one['source'], 60)}")
-        for one in reading.data["handovers"]
-    ]
-    return sorted([*received, *answers], key=lambda answer: list(Result).index(answer[0].result))
+    copies = [(copy, run) for run in reading.runs for copy in run["copies"] or [run]]
+    copies += [(handover, {}) for handover in reading.data["handovers"]]
+    answers = []
+    for found, subjects in told_once((Authenticity.from_json(each[0]["authenticity"]), each) for each in copies):
+        words = listed(dict.fromkeys(one_line(copy["source"], 60) for copy, _ in subjects), 3)
+        runs = [run for _, run in subjects if run]
+        if not runs:
+            words = f"The handover {words}"
+        elif len(reading.runs) > 1:
+            words += f": {reading.names((run['id'] for run in runs), 3)}"
+        originals = [one_line(name, 60) for run in runs if not run["copies"] for name in run["originals"]]
+        answers.append((found, f"{words}. {originals_sentence(originals)}" if originals else words))
+    return answers
 
 
 def _answer_lines(found: Authenticity, subject: str) -> list[Line]:

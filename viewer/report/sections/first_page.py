@@ -68,7 +68,8 @@ def _examined(reading: Reading) -> str:
     method = data["method"]
     masks = count(len(method["masks"]), "mask") if method["masks"] else "no masks"
     matched = f" Steps were matched by {method['match']}, with {masks}." if len(runs) > 1 else ""
-    return f"{scope}, from {sources}. Task: {tasks}.{matched}"
+    what = "A run is the record of an AI agent at work on one task."
+    return f"{scope}, from {sources}. {what} Task: {tasks.removesuffix('.')}.{matched}"
 
 
 def _parting(reading: Reading) -> Iterator[Line]:

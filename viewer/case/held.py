@@ -1,0 +1,19 @@
+"""The open evidence at one moment, as plain data that can be sent to a worker process."""
+
+from dataclasses import dataclass
+
+from viewer.case.casefile import CaseView, Conclusion
+from viewer.case.notes import Note
+from viewer.files.location import Location
+from viewer.model.run import Run
+
+
+@dataclass(frozen=True)
+class Held:
+    # For each run, every copy of it, the one to show first.
+    copies: list[list[Run]]
+    notes: tuple[Note, ...]
+    conclusion: Conclusion | None
+    # None if no case was opened.
+    view: CaseView | None
+    handovers: list[Location]
