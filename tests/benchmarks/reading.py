@@ -7,6 +7,7 @@ from pathlib import Path
 from tests.formats import logs
 from tests.support import calls, write_run
 from viewer.load.discover import discover
+from viewer.load.joining import join
 from viewer.load.units import load_units
 
 
@@ -16,6 +17,7 @@ def measure(title, path):
         start = time.process_time()
         loaded = load_units(discover([str(path)]).units, spool)
         seconds = time.process_time() - start
+    loaded.runs += join(loaded.pieces)[0].runs
     events = sum(len(run.transcript) for run in loaded.runs)
     print(f"{title:22} {size / 1e6:6.1f} MB {len(loaded.runs):5} runs {events:7} events {seconds:6.2f} s CPU")
 

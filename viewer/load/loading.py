@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from viewer.files.location import Location
 from viewer.load.discover import Discovery, Unit, discover
+from viewer.load.joining import join
 from viewer.load.loaded import Loaded
 from viewer.load.units import load_units, place_of
 from viewer.model.problem import Problem
@@ -51,12 +52,19 @@ def load(
         for size, loaded in zip(sizes, results, strict=True):
             done += size
             held.skipped += loaded.skipped
+            held.pieces += loaded.pieces
             held.dependents += loaded.dependents
             any_run = any_run or bool(loaded.runs or loaded.dependents)
             for run in loaded.runs:
                 taken_in.update(_further_files(run))
             yield loaded, done / total
-    last = Loaded(runs=_standing_alone(held.dependents, taken_in))
+    last, logs = join(held.pieces)
+    again: list[tuple[list[Unit], str, str | None]] = [([log], spool_folder, format) for log in logs]
+    for loaded in workers.each(_load_batch, again, cancelled) if workers else (_load_batch(*call) for call in again):
+        last.runs += loaded.runs
+        last.problems += loaded.problems
+    any_run = any_run or bool(last.runs)
+    last.runs += _standing_alone(held.dependents, taken_in)
     if skipped := sorted(set(held.skipped).difference(map(str, taken_in))):
         last.problems.append(_skipped_once(skipped, unreadable=not any_run))
     if last.runs or last.problems:

@@ -19,7 +19,7 @@ from viewer.formats.source import Log, Source
 from viewer.load.assemble import ReadManifest, assemble, derived_id, place_events, problems_in
 from viewer.load.choosing import best_reader, failure
 from viewer.load.discover import LogFolder, SingleFile
-from viewer.load.loaded import Loaded
+from viewer.load.loaded import Loaded, Piece
 from viewer.model.manifest import MANIFEST_FORMAT, Json, current_shape, validate_manifest
 from viewer.model.problem import Problem
 from viewer.model.run import EvidenceFile, Form, Integrity, Provenance
@@ -62,7 +62,12 @@ def load_file(unit: SingleFile, storage: Storage, spool: Spool, loaded: Loaded, 
     source.report_damage()
     intake = _Intake(log, reader, spool, loaded)
     intake.is_named = unit.named
+    runs, problems = len(loaded.runs), len(loaded.problems)
     intake.add_all(_drafts(reader, source, is_recognised), is_recognised)
+    if source.pieces:
+        held = loaded.runs[runs:], loaded.problems[problems:]
+        del loaded.runs[runs:], loaded.problems[problems:]
+        loaded.pieces.append(Piece(location, unit.size, reader.name, source.pieces, *held))
 
 
 def _drafts(reader: Reader, source: Source, is_recognised: bool) -> Iterator[Draft]:

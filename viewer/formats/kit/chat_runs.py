@@ -9,14 +9,13 @@ from viewer.formats.source import Node, record_type
 from viewer.formats.wire.chat import SYSTEM_ROLES, Said, add_said, add_text, is_message, opening_of
 from viewer.formats.wire.conversations import Turn
 from viewer.formats.wire.exchanges import Exchange
-from viewer.formats.wire.settings import sampling
+from viewer.formats.wire.settings import PARAMETERS, sampling
 from viewer.model.manifest import Json
+from viewer.text.times import time_text
 
 # A wrapper mixes the request's parameters with fields of its own, so only these are taken from it.
-PARAMETERS = (
-    *("temperature", "top_p", "top_k", "seed", "max_tokens", "max_completion_tokens", "max_output_tokens", "stop"),
-    *("stop_sequences", "frequency_penalty", "presence_penalty", "reasoning", "reasoning_effort", "thinking"),
-    *("tool_choice", "parallel_tool_calls", "response_format", "logit_bias"),
+_PARAMETERS = (
+    *PARAMETERS,
     *("maxTokens", "maxOutputTokens", "topP", "topK", "stopSequences", "additionalModelRequestFields"),
 )
 # Any other role is the name of an agent in a team.
@@ -39,8 +38,8 @@ class ChatRun:
         echoed, given = exchange.response.lenient(), exchange.parameters or {}
         requested = exchange.requested or options["model"].text()
         parameters = sampling(
-            None if self._is_traffic else {key: echoed[key].value for key in PARAMETERS},
-            {key: given.get(key) for key in PARAMETERS} if exchange.request is entry else given,
+            None if self._is_traffic else {key: echoed[key].value for key in _PARAMETERS},
+            {key: given.get(key) for key in _PARAMETERS} if exchange.request is entry else given,
             options.value,
         )
         tools = exchange.tools or options["tools"].value or echoed["tools"].value
@@ -52,19 +51,19 @@ class ChatRun:
             self._calls.tools = self._calls.tools or (tools if isinstance(tools, list) else None)
 
     def _add_history(self, said: Said) -> None:
-        draft, message = self._draft, said.at.lenient()
-        time, start = message["timestamp"].time(), len(draft.events)
+        draft, fields = self._draft, said.at.value if isinstance(said.at.value, dict) else {}
+        time, start = time_text(fields["timestamp"]) if "timestamp" in fields else None, len(draft.events)
         # pydantic-ai keeps the facts of each call on its reply.
-        if message["kind"].value == "response":
-            self._calls.add(said.at, output=message["parts"].value, time=time, **reply_facts(message))
+        if fields.get("kind") == "response":
+            self._calls.add(said.at, output=fields.get("parts"), time=time, **reply_facts(said.at))
         if said.role in _ROLES:
             add_said(draft, said, time=time)
         else:
-            name, said.role = message["role"].text(), "agent"
-            add_said(draft, said, time=time, agent=name)
+            said.role = "agent"
+            add_said(draft, said, time=time, agent=fields.get("role"))
             draft.mark_new(*(event for event in draft.events[start:] if event["type"] == "message"))
-        if len(draft.events) == start and not is_message(message) and not message.has("role") and message.object():
-            draft.unread(said.at, record_type(message))
+        if len(draft.events) == start and fields.keys() - {"role", "id", "name"} and not is_message(said.at):
+            draft.unread(said.at, record_type(said.at))
 
     def _add_reply(self, entry: Node, exchange: Exchange, requested: str | None, parameters: Any, tools: Any) -> None:
         response, replies, echoed = exchange.response, exchange.replies, exchange.response.lenient()

@@ -19,7 +19,11 @@ _LAST_PAGE = "last"
 
 def together(read: Callable[[list[Source]], Iterable[Draft]]) -> Folders:
     def read_members(log: Log, members: Collection[str]) -> Iterable[Draft]:
-        return read([log.open(log.root / name) for name in members])
+        for draft in read([log.open(log.root / name) for name in members]):
+            # The readers' first versions made a run of each file's part.
+            if len(draft.sources) > 1:
+                draft.mark_unmappable()
+            yield draft
 
     return Folders(lambda _: (), read_members)
 

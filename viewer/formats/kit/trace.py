@@ -5,6 +5,8 @@ top-level one. Without tool spans, the calls in the models' replies are the step
 """
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from viewer.files.jsonforms import canonical
@@ -58,40 +60,48 @@ class Trace:
         if root and is_wrapper and not any(self._inputs.values()):
             add_text(self._draft, root.at.holding(None), "user", self.opening(), time=time_text(root.start))
         for span in self.spans:
-            self._finish_tools(nanoseconds(span.start))
+            if self._running:
+                self._finish_tools(nanoseconds(span.start))
+            if not (self._running or self._unanswered or any(calls for calls, _ in self._asked.values())):
+                self._draft.settle()
             for fault in faults.get(span, ()):
                 span.at.fault(fault)
-            if span.requested or span.served:
-                self.calls.declare(span.requested, span.parameters, span.served)
-            start = len(self._draft.events)
-            if span.kind is Kind.MODEL:
-                self._add_model_call(span)
-                self._draft.mark_new(*self._draft.events[start:] if span.is_new else ())
-            elif span.kind is Kind.TOOL:
-                self._start_tool(span)
-            elif span in self._doubles:
-                self._draft.mark_dropped(0 if span.is_new else 1)
-            # A span with others inside it groups them, whatever its type is called.
-            elif span.unknown_type and span not in parents:
-                self._draft.unread(span.at, span.unknown_type)
-            elif span.kind is Kind.RETRIEVAL:
-                place = self._place(span)
-                self._draft.add("retrieval", span.at, index=span.name, query=span.input, documents=span.output, **place)
-            elif self._unanswered:
-                self._answer_from_span(span)
+            self._add_span(span, is_leaf=span not in parents)
         self._finish_tools(None)
         if root and is_wrapper and not any(self._outputs.values()):
             said = [one.text for one in root.messages(root.output) if one.role == "agent" and one.text]
-            start = len(self._draft.events)
-            add_text(self._draft, root.at, "agent", said[-1] if said else root.output, time=time_text(root.end))
-            self._draft.mark_new(*self._draft.events[start:] if root.is_new else ())
+            with self._marking(root):
+                add_text(self._draft, root.at, "agent", said[-1] if said else root.output, time=time_text(root.end))
         # Before these tool spans were known for such, the steps were the calls in the replies.
-        if (
-            self._has_tool_spans
-            and not self._had_tool_spans
-            and list(map(id, self._all_run)) != [id(call) for call in self._all_asked if not call.is_new]
-        ):
+        were_steps = [id(call) for call in self._all_asked if not call.is_new]
+        if self._has_tool_spans and not self._had_tool_spans and were_steps != list(map(id, self._all_run)):
             self._draft.mark_unmappable()
+
+    def _add_span(self, span: Span, is_leaf: bool) -> None:
+        if span.requested or span.served:
+            self.calls.declare(span.requested, span.parameters, span.served)
+        if span.kind is Kind.MODEL:
+            with self._marking(span):
+                self._add_model_call(span)
+        elif span.kind is Kind.TOOL:
+            self._start_tool(span)
+        elif span.kind is Kind.RETRIEVAL:
+            place = self._place(span)
+            self._draft.add("retrieval", span.at, index=span.name, query=span.input, documents=span.output, **place)
+        elif span in self._doubles:
+            self._draft.mark_dropped(0 if span.is_new else 1)
+        # A span with others inside it groups them, whatever its type is called.
+        elif span.unknown_type and is_leaf:
+            self._draft.unread(span.at, span.unknown_type)
+        elif self._unanswered:
+            self._answer_from_span(span)
+
+    @contextmanager
+    def _marking(self, span: Span) -> Iterator[None]:
+        start = len(self._draft.events)
+        yield
+        if span.is_new:
+            self._draft.mark_new(*self._draft.events[start:])
 
     def _place(self, span: Span, time: Any = None) -> Json:
         agent = span.nearest(Kind.AGENT)
@@ -125,7 +135,9 @@ class Trace:
         if not replies and isinstance(span.output, str):
             add_text(self._draft, span.at, "agent", span.output, time=time)
         calls, batch = [call for said in replies for call in said.calls], f"b{len(self._draft.events)}"
-        self._asked[span.nearest(Kind.AGENT, Kind.TOOL)] = calls, batch
+        self._asked[owner := span.nearest(Kind.AGENT, Kind.TOOL)] = calls, batch
+        if not calls or not self._has_tool_spans:
+            del self._asked[owner]
         self._all_asked += [call._replace(is_new=True) for call in calls] if span.is_new else calls
         for call in () if self._has_tool_spans else calls:
             self._unanswered.append(call)
@@ -197,6 +209,8 @@ class Trace:
             if output is not None or span.error is not None:
                 details = {"error": span.error, "duration": span.duration, "time": time_text(span.end)}
                 self._draft.add_result(span.at, output, span.name, id=span.call_id, exit_code=span.exit_code, **details)
+            if span is not self.root:
+                span.input = span.output = None
 
     def task(self, prompt: Any, *context: Any, name: str | None = None, **more: Any) -> Json | None:
         """It has no id if the prompt is missing or withheld, so that unrelated traces do not share one."""

@@ -21,5 +21,6 @@ def recognises(source: Source) -> Score:
     return Score.LIKELY.when(source.holds(_is_ours))
 
 
-# The first version of `messages` took these files, and saw no calls in them.
-READER = Reader("bedrock-converse", "Amazon Bedrock Converse messages", recognises, chat_logs.read)
+READER = Reader(
+    "bedrock-converse", "Amazon Bedrock Converse messages", recognises, chat_logs.read, at_most=Score.LIKELY
+)

@@ -8,6 +8,7 @@ from viewer.formats.draft import Draft
 from viewer.formats.kit import chat_logs
 from viewer.formats.reader import Reader, Score
 from viewer.formats.source import Source
+from viewer.formats.wire.chat import opening_of
 
 # Cline and its forks wrap the task in a tag, and unless native tool calling is on, write each call as XML in a reply.
 _XML_CALL = re.compile(
@@ -32,9 +33,10 @@ def read(source: Source) -> Iterator[Draft]:
 
 
 def _has_calls_as_xml(draft: Draft) -> bool:
-    said = [(event.get("role"), str(event["text"])) for event in draft.events if event["type"] == "message"]
-    has_task = "<task>" in next((text for role, text in said if role == "user"), "")
-    return has_task and any(role == "agent" and _XML_CALL.search(text) for role, text in said)
+    replies = (event["text"] for event in draft.events if event["type"] == "message" and event.get("role") == "agent")
+    return "<task>" in str(opening_of(draft)[1]) and any(_XML_CALL.search(str(text)) for text in replies)
 
 
-READER = Reader("messages", "OpenAI, Anthropic or Gemini messages", recognises, read, version="2")
+READER = Reader(
+    "messages", "OpenAI, Anthropic or Gemini messages", recognises, read, version="2", at_most=Score.EMBEDDED
+)

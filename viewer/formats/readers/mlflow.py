@@ -5,14 +5,13 @@ from typing import Any
 
 from viewer.files.jsontext import NotJson, parse
 from viewer.formats.draft import Draft, section
-from viewer.formats.kit.chat_runs import PARAMETERS
 from viewer.formats.kit.model_calls import reply_facts
 from viewer.formats.kit.span_tree import Kind, Span
 from viewer.formats.kit.trace import Trace
 from viewer.formats.reader import Reader, Score
 from viewer.formats.source import Node, Source
 from viewer.formats.wire.chat import messages_in
-from viewer.formats.wire.settings import sampling
+from viewer.formats.wire.settings import PARAMETERS, sampling
 
 _KINDS = {
     "LLM": Kind.MODEL,

@@ -75,7 +75,7 @@ class _Conversation:
     def __init__(self, request: _Request) -> None:
         self.turns: list[Turn] = []
         self.last = request
-        self.opening = request.keys[:1]
+        self.first = request
         # The last request with its reply.
         self.tail: list[_Item] = []
         self.seen: set[Hashable] = set()
@@ -112,9 +112,9 @@ class _Conversation:
         is_reply = last.said.role == "agent"
         if not is_whole and not _is_unique(item, last):
             # Examples that open every request can hold the same words as a reply.
-            is_example = is_reply and not run and request.starts[at + 1 : at + 2] == self.last.starts[at + 1 : at + 2]
+            is_example = is_reply and not run and request.starts[at + 1 : at + 2] == self.first.starts[at + 1 : at + 2]
             is_familiar = all(one.key in self.seen for one in request.items[:at] if _is_prompt(one))
-            is_long_fit = run >= 2 and request.keys[:1] == self.opening
+            is_long_fit = run >= 2 and request.keys[:1] == self.first.keys[:1]
             if is_example or not (is_familiar or is_long_fit) or not (is_reply or last.key[0] == "result" or run):
                 return None
         # Without a reply between them, one more prompt may as well be another user's.

@@ -1,10 +1,7 @@
 """One request to a model with its reply: OpenAI chat and Responses, Anthropic, Gemini and Bedrock Converse."""
 
-import json
-import re
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import unquote
 
 from viewer.files.location import Location
 from viewer.files.splitting import Split
@@ -15,12 +12,12 @@ from viewer.formats.wire.chat import Call, Said, is_message, messages_in, read_m
 from viewer.formats.wire.settings import sampling
 from viewer.formats.wire.toolkits import read_turns
 from viewer.model.manifest import Json
+from viewer.text.model_urls import model_in_url
 
 _HISTORY_KEYS = ("messages", "input", "contents", "conversation", "traj", "history", "trajectory")
 _SYSTEM_KEYS = ("system", "instructions", "systemInstruction", "system_instruction")
 # Gemini and Converse keep their sampling parameters a level down.
 _PARAMETER_GROUPS = ("inferenceConfig", "generationConfig", "generation_config")
-_MODEL_IN_URL = re.compile(r"/model/(.+)/(?:converse|invoke)|/models/([^/:]+):\w*[gG]enerateContent")
 
 
 @dataclass(eq=False)
@@ -40,10 +37,7 @@ class Exchange:
 
     @property
     def requested(self) -> str | None:
-        named = _MODEL_IN_URL.search(self.url)
-        return self.request.lenient().first("model", "modelId").text() or (
-            named and unquote(named[named.lastindex or 0])
-        )
+        return self.request.lenient().first("model", "modelId").text() or model_in_url(self.url)
 
     @property
     def parameters(self) -> Json | None:
@@ -86,8 +80,8 @@ def prompt_of(request: Node) -> list[Node]:
 
 def read_exchange(request: Node, response: Node, messages: list[Node], url: str = "") -> Exchange:
     is_whole = True
-    if (stream := _stream(response)) is not None:
-        body, is_whole = streams.joined(stream)
+    if _is_stream(response):
+        body, is_whole = streams.joined(response)
         response = response.holding(body)
     given = request.lenient().first(*_SYSTEM_KEYS)
     prompt = {"role": "system", "content": (given["parts"] or given).value}
@@ -107,14 +101,11 @@ def exchange_of(request: Any, reply: Any, url: str = "") -> Exchange | None:
     return read_exchange(asked, blank.holding(reply).parsed(), messages, url) if messages else None
 
 
-def _stream(response: Node) -> Node | None:
-    """Server-sent events, also where a log keeps them as a list of their data."""
-    if streams.is_stream(response.value):
-        return response
+def _is_stream(response: Node) -> bool:
+    """Also where a log keeps the events as a list of their data."""
     first = next(iter(response.lenient()), None)
-    if first and (first["type"].value == "message_start" or first["object"].value == "chat.completion.chunk"):
-        return response.holding("".join(f"data: {json.dumps(chunk)}\n" for chunk in response.value))
-    return None
+    is_listed = first and (first["type"].value == "message_start" or first["object"].value == "chat.completion.chunk")
+    return bool(is_listed) or streams.is_stream(response.value)
 
 
 def _pair_by_name(conversation: list[Said]) -> None:

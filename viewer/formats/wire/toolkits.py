@@ -1,6 +1,7 @@
-"""Messages as agent toolkits store them, where one holds several turns: pydantic-ai and the Vercel AI SDK's UI."""
+"""Messages as agent toolkits store them, where one may hold several turns: pydantic-ai, the Vercel AI SDK, AG-UI."""
 
 from viewer.files.jsontext import parse_embedded
+from viewer.formats.draft import stated
 from viewer.formats.source import Node
 from viewer.formats.wire.chat import Call, Result, Said, read_message
 
@@ -10,6 +11,8 @@ _PYDANTIC_PROMPTS = {"system-prompt": "system", "user-prompt": "user", "retry-pr
 def read_turns(message: Node) -> list[Said]:
     """What a message of any layout says, in order."""
     fields = message.value if isinstance(message.value, dict) else {}
+    if "role" in fields and ("toolCalls" in fields or "toolCallId" in fields):
+        return [_camel_case(message)]
     if "parts" not in fields and "toolInvocations" not in fields:
         return [read_message(message)]
     loose = message.lenient()
@@ -22,6 +25,15 @@ def read_turns(message: Node) -> list[Said]:
     if loose["toolInvocations"].each():
         return [*_ui_steps(message, list(message["toolInvocations"])), read_message(message)]
     return [read_message(message)]
+
+
+def _camel_case(message: Node) -> Said:
+    """OpenAI's layout, as AG-UI and other JavaScript toolkits spell it."""
+    renamed = {"tool_calls": message.get("toolCalls"), "tool_call_id": message.get("toolCallId")}
+    said = read_message(message.holding(stated(renamed) | message.without()))
+    if not message.has("tool_calls"):
+        said.calls = [call._replace(is_new=True) for call in said.calls]
+    return said
 
 
 def _pydantic_request(part: Node) -> list[Said]:

@@ -1,6 +1,6 @@
 """The containers that OpenTelemetry records come in: OTLP/JSON, Tempo, Jaeger, Phoenix, flat lists and SDK dumps."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from viewer.formats.kit.pieces import Pages
@@ -9,10 +9,12 @@ from viewer.formats.source import Node
 from viewer.model.manifest import Json
 
 _BATCHES = ("resourceSpans", "resource_spans", "batches")
-_SCOPES = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans")
+SCOPES = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans")
 _OWN_SCOPE = ("scope", "instrumentation_scope", "instrumentationScope", "instrumentationLibrary")
 _LOG_BATCHES = ("resourceLogs", "resource_logs")
 _METRIC_BATCHES = ("resourceMetrics", "resource_metrics")
+# The name and version of an instrumentation.
+Scope = tuple[str | None, str | None]
 
 
 class Record(NamedTuple):
@@ -20,7 +22,7 @@ class Record(NamedTuple):
 
     at: Node
     resource: Json
-    scope: tuple[str | None, str | None]
+    scope: Scope
     is_log: bool = False
 
 
@@ -36,7 +38,7 @@ def is_container(entry: Node) -> bool:
         or any(batch.first("scopeLogs", "scope_logs") for batch in entry.first(*_LOG_BATCHES))
         or any(
             any(_is_flat(span) for span in group["spans"].each()[:20])
-            or any(batch.first(*_SCOPES) for batch in group.first(*_BATCHES))
+            or any(batch.first(*SCOPES) for batch in group.first(*_BATCHES))
             for group in (entry, entry["trace"], *first)
         )
     )
@@ -61,13 +63,19 @@ def records_in(entry: Node, pages: Pages) -> Iterator[Record]:
         if entry.value != {}:
             entry.stray()
     else:
-        yield from _batched(entry.first(*_BATCHES), _SCOPES, ("spans",), is_log=False)
+        yield from spans_in(entry.first(*_BATCHES))
         yield from _batched(
             entry.first(*_LOG_BATCHES), ("scopeLogs", "scope_logs"), ("logRecords", "log_records"), True
         )
 
 
-def _batched(batches: Node, scopes: tuple[str, ...], lists: tuple[str, ...], is_log: bool) -> Iterator[Record]:
+def spans_in(batches: Iterable[Node]) -> Iterator[Record]:
+    return _batched(batches, SCOPES, ("spans",), is_log=False)
+
+
+def _batched(
+    batches: Iterable[Node], scopes: tuple[str, ...], lists: tuple[str, ...], is_log: bool
+) -> Iterator[Record]:
     for batch in batches:
         resource = attributes_in(batch["resource"]["attributes"])
         if not batch.first(*scopes) and batch.without("resource", "schemaUrl", "schema_url", *scopes):
@@ -82,6 +90,6 @@ def _flat(span: Node, resource: Json) -> Record:
     return Record(span, resource | attributes_in(span["resource"].first("attributes", "_attributes")), _scope(span))
 
 
-def _scope(holder: Node) -> tuple[str | None, str | None]:
+def _scope(holder: Node) -> Scope:
     scope = holder.first(*_OWN_SCOPE)
     return scope["name"].text(), scope["version"].text()

@@ -1,6 +1,7 @@
 """What a span's attributes and events mean, under the GenAI, OpenInference and vendors' conventions."""
 
 from collections.abc import Iterator
+from sys import intern
 from typing import Any
 
 from viewer.files.jsontext import parse_embedded
@@ -45,7 +46,10 @@ _WRAPPERS = ("message", "tool_call", "message_content", "tool", "document")
 
 
 def _first(attributes: Json, *keys: str) -> Any:
-    return next((attributes[key] for key in keys if attributes.get(key) is not None), None)
+    for key in keys:
+        if (value := attributes.get(key)) is not None:
+            return value
+    return None
 
 
 def text_in(attributes: Json, *keys: str) -> str | None:
@@ -116,6 +120,8 @@ def _kind(attributes: Json) -> Kind:
 
 def _events(raw: RawSpan) -> list[Event]:
     """With those that pydantic-ai lists in an attribute, and with the fields that Azure's SDK packs into one."""
+    if not raw.events and "events" not in raw.attributes:
+        return []
     listed = raw.at.holding(raw.attributes.get("events")).parsed()
     events = [*raw.events, *(Event(one["event.name"].text(), one.without("event.name")) for one in listed)]
     packed = [raw.at.holding(fields.get("gen_ai.event.content")).parsed().without() for _, fields in events]
@@ -146,10 +152,10 @@ def described(raw: RawSpan) -> Span:
     attributes, kind = raw.attributes, _kind(raw.attributes)
     span = Span(raw.at, raw.id, raw.parent, raw.name, kind, raw.start, raw.end, error=raw.error, is_new=raw.is_new)
     if kind is Kind.TOOL:
-        span.name = text_in(attributes, *_TOOL_NAME) or raw.name.removeprefix("execute_tool ")
+        span.name = intern(text_in(attributes, *_TOOL_NAME) or raw.name.removeprefix("execute_tool "))
         span.call_id = text_in(attributes, *_CALL_ID)
         span.input, span.output = _tool_content(raw)
-        span.is_new = raw.is_new and raw.at.has("span_kind") and not text_in(attributes, *_TOOL_NAME[:3])
+        span.is_new = raw.is_new and _kind(attributes | {_KIND_KEYS[0]: None}) is not Kind.TOOL
         span.exit_code = code if type(code := attributes.get("process.exit.code")) is int else None
         return span
     if kind is Kind.OTHER and set(named := _kind_names(attributes)).isdisjoint(_OTHER_KINDS):

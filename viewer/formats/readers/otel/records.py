@@ -2,6 +2,7 @@
 
 import base64
 import re
+from sys import intern
 from typing import Any, NamedTuple
 
 from viewer.files.jsontext import parse_embedded
@@ -45,29 +46,35 @@ def ids_of(record: Node) -> tuple[str | None, str | None]:
 
 
 def read_span(span: Node) -> RawSpan:
+    given = span.object() or {}
     attributes = attributes_in(span.first("attributes", "tags"))
     # Phoenix moves the kind out of the attributes, and its data frames give each attribute a column.
-    moved = {key[11:]: value for key, value in span.without().items() if key.startswith("attributes.")}
-    if span.has("span_kind") and "openinference.span.kind" not in attributes:
-        moved.setdefault("openinference.span.kind", span.get("span_kind"))
+    moved = {key[11:]: value for key, value in given.items() if key.startswith("attributes.") and value is not None}
+    if given.get("span_kind") and "openinference.span.kind" not in attributes:
+        moved.setdefault("openinference.span.kind", given["span_kind"])
     attributes |= moved
-    parent = span.first("parentSpanId", "parent_span_id", "parentSpanID", "parent_id", "parentId")
-    references = sorted(span["references"], key=lambda one: one["refType"].value != "CHILD_OF")
-    parent = parent or span.first("parent", "parentSpanContext").first("span_id", "spanId")
-    parent = parent or next((one["spanID"] for one in references), parent)
     start = _time(span.first("startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime", "timestamp"))
     end = _time(span.first("endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime"))
-    if end is None and type(start) is int and type(duration := span.get("duration")) is int:
+    if end is None and type(start) is int and type(duration := given.get("duration")) is int:
         end = start + duration
-    events = [Event(event["name"].text(), attributes_in(event["attributes"])) for event in span["events"].parsed()]
+    listed = span["events"].parsed() if given.get("events") else ()
+    events = [Event(event["name"].text(), attributes_in(event["attributes"])) for event in listed]
     # Jaeger keeps a span's events as logs.
-    logged = [attributes_in(entry["fields"]) for entry in span["logs"]]
+    logged = [attributes_in(entry["fields"]) for entry in span["logs"]] if given.get("logs") else []
     events += [Event(str(fields.pop("event", "")), fields) for fields in logged]
     name = span.first("name", "operationName").text() or ""
-    error, is_new = _error(span.lenient(), attributes, events), bool(moved or logged)
-    return RawSpan(
-        span, ids_of(span)[1], _hex_id(parent.value, 16), name, start, end, attributes, events, error, is_new
-    )
+    error, is_new = _error(given, attributes, events), bool(moved or logged)
+    return RawSpan(span, ids_of(span)[1], _parent(span), name, start, end, attributes, events, error, is_new)
+
+
+def _parent(span: Node) -> str | None:
+    parent = span.first("parentSpanId", "parent_span_id", "parentSpanID", "parent_id", "parentId")
+    if not parent:
+        references = sorted(span["references"], key=lambda one: one["refType"].value != "CHILD_OF")
+        parent = span.first("parent", "parentSpanContext").first("span_id", "spanId")
+        parent = parent or next((one["spanID"] for one in references), parent)
+    named = _hex_id(parent.value, 16)
+    return named and intern(named)
 
 
 def read_log(record: Node) -> Event:
@@ -79,24 +86,26 @@ def read_log(record: Node) -> Event:
 
 
 def _time(node: Node) -> Any:
-    """The JavaScript SDK gives seconds and nanoseconds."""
+    """OTLP spells the number as text, and the JavaScript SDK gives seconds and nanoseconds."""
     pair = node.value
+    if type(pair) is str and _INTEGER.fullmatch(pair):
+        return int(pair)
     is_pair = isinstance(pair, list) and [type(part) for part in pair] == [int, int]
     return pair[0] * 10**9 + pair[1] if is_pair else pair
 
 
-def _error(span: Node, attributes: Json, events: list[Event]) -> str | None:
-    status = span["status"]
-    code = status.first("code", "status_code").value or span["status_code"].value or attributes.get("otel.status_code")
+def _error(span: Json, attributes: Json, events: list[Event]) -> str | None:
+    status = span["status"] if isinstance(span.get("status"), dict) else {}
+    code = status.get("code") or status.get("status_code") or span.get("status_code")
+    code = code or attributes.get("otel.status_code")
     is_told = "error" in (attributes.get("gen_ai.tool.status"), attributes.get("tool.status"))
     is_told = is_told or attributes.get("error") is True or bool(attributes.get("error.type"))
     if code != 2 and "ERROR" not in str(code).upper() and not is_told:
         return None
     raised = next((fields.get("exception.message") for name, fields in events if name == "exception"), None)
-    message = status.first("message", "description").value or span["status_message"].value
-    return str(
-        message or attributes.get("otel.status_description") or raised or attributes.get("error.type") or "error"
-    )
+    message = status.get("message") or status.get("description") or span.get("status_message")
+    message = message or attributes.get("otel.status_description") or raised or attributes.get("error.type")
+    return str(message or "error")
 
 
 def _hex_id(value: Any, digits: int) -> str | None:
@@ -119,7 +128,7 @@ def attributes_in(node: Node) -> Json:
     node = node.parsed()
     if isinstance(node.value, dict):
         return _flattened(node.value, "")
-    return {key: _typed(pair["value"].value) for pair in node if (key := pair["key"].text()) is not None}
+    return {key: _typed(pair.get("value")) for pair in node if (key := pair.text_at("key")) is not None}
 
 
 def _flattened(attributes: Json, prefix: str) -> Json:
@@ -133,6 +142,8 @@ def _flattened(attributes: Json, prefix: str) -> Json:
 
 
 def _typed(value: Any) -> Any:
+    if type(value) is dict and len(value) == 1 and "stringValue" in value:
+        return value["stringValue"]
     if isinstance(value, dict) and len(value) > 1 and "string_value" in value:
         value = {kind: inner for kind, inner in value.items() if inner is not None}
     if not isinstance(value, dict) or len(value) > 1:
