@@ -5,8 +5,8 @@ from itertools import product
 
 import pytest
 
-from tests.formats.fixtures import CALLS, PROMPT, anthropic_messages
-from tests.formats.fixtures.claude_code import claude_code
+from tests.formats.fixtures import PROMPT
+from tests.formats.fixtures.claude_code import claude_code, printed
 from tests.formats.logs import of_type, only_run, opened, write
 from tests.support import trajscope
 from viewer.files.location import Location
@@ -150,19 +150,6 @@ def test_a_subagent_in_progress_lines_is_read_once(tmp_path, has_file):
         write(tmp_path / "s/subagents/agent-a1.jsonl", subagent())
     _, events = read(tmp_path, lines)
     assert (nested(events), of_type(events, "gap")) == ([("Bash", "c0")], [])
-
-
-def printed(session="s", **result):
-    def lines(calls, parent=None):
-        return [
-            {"type": one["role"], "message": one, "parent_tool_use_id": parent} for one in anthropic_messages(calls)
-        ]
-
-    init = {"type": "system", "subtype": "init", "cwd": "/shop", "model": "m", "claude_code_version": "2.1.0"}
-    main, ending = lines(CALLS)[1:], {"type": "result", "subtype": "success", "num_turns": 3, "total_cost_usd": 0.1}
-    return [
-        line | {"session_id": session} for line in (init, *main[:3], *lines(INNER, "c1"), *main[3:], ending | result)
-    ]
 
 
 def test_a_printed_session_has_its_subagent_refusals_and_outcome(tmp_path):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.formats.fixtures import CALLS, NOVEL, PROMPT
-from tests.formats.fixtures.codex import codex
+from tests.formats.fixtures.codex import codex, printed
 from tests.formats.logs import of_type, only_run, opened, write
 
 INNER = [("exec_command", {"cmd": "wc a"}, "12")]
@@ -117,17 +117,6 @@ def test_a_fork_starts_with_the_lines_of_its_base_or_with_a_gap(tmp_path):
     write(tmp_path / "s.jsonl", [line | {"ordinal": row} for row, line in enumerate(codex())])
     run, _, problems = only_run(fork)
     assert (run.tools, run.provenance.renumbered, problems) == ([CALLS[0][0], "exec_command"], (2,), [])
-
-
-def printed(thread, *more):
-    command = {"id": "0", "type": "command_execution", "command": "ls"}
-    return [
-        {"type": "thread.started", "thread_id": thread},
-        {"type": "item.started", "item": command | {"status": "in_progress"}},
-        {"type": "item.completed", "item": command | {"aggregated_output": "no", "exit_code": 2, "status": "failed"}},
-        {"type": "item.completed", "item": {"id": "1", "type": "file_change", "changes": [], "status": "declined"}},
-        *more,
-    ]
 
 
 def test_printed_threads_give_each_call_once_with_its_ending(tmp_path):
