@@ -145,10 +145,6 @@ class Draft:
         waiting = self._unanswered.get((parent, call_id))
         return self._due(waiting, None) if waiting else None
 
-    @property
-    def has_open_calls(self) -> bool:
-        return bool(self._unanswered)
-
     def settle(self) -> bool:
         """Promises that no event so far will be changed or looked at again, and that no batch of calls is half made.
 

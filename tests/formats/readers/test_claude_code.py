@@ -60,10 +60,11 @@ def test_a_file_that_quotes_a_refusal_is_none(tmp_path):
     assert "accepted" not in of_type(events, "action")[0]
 
 
-def test_a_call_in_another_folder_says_so(tmp_path):
+def test_each_call_has_its_folder_except_an_inline_subagents(tmp_path):
     lines = claude_code()
     lines[3]["cwd"] = "/shop/till"
-    assert [action.get("cwd") for action in of_type(read(tmp_path, lines)[1], "action")] == [None, "/shop/till"]
+    actions = of_type(read(tmp_path, lines + subagent())[1], "action")
+    assert [action.get("cwd") for action in actions] == ["/shop", "/shop/till", None]
 
 
 def test_a_saved_output_is_read_or_else_marked_as_cut(tmp_path):

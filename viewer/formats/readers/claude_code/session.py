@@ -180,8 +180,8 @@ class Session:
             add_words(draft, said, **place)
         if not said.calls:
             return
-        cwd = line.text_at("cwd")
-        cwd = None if cwd == self._first.get("cwd") else cwd or None
+        # A sub-agent within the session's own file was written when it ended, all under the folder of that moment.
+        cwd = None if speaker.depth and line.source is self._source else line.text_at("cwd") or None
         started = []
         for call in said.calls:
             action = draft.add(

@@ -95,7 +95,8 @@ class _Thread:
         # By call: what Codex reported before the result came, the thread it spawned, and results that may yet fail.
         self._reports: dict[str | None, Output] = {}
         self._spawned: dict[str | None, str | None] = {}
-        self._running: dict[str | None, Json] = {}
+        self._running: dict[str | None, Json | None] = {}
+        self._follows_result = False
         self._script: str | None = None
 
     def add_all(self) -> None:
@@ -157,12 +158,13 @@ class _Thread:
             return
         self._draft.used()
         said = read_message(item)
+        if self._follows_result and not (said.results or self._depth) and self._draft.settle():
+            self._running = dict.fromkeys(self._running)
+        self._follows_result = bool(said.results)
         if said.results:
             for result in said.results:
                 self._add_result(result, place)
             said.results = []
-            if not (self._depth or self._running or self._draft.has_open_calls):
-                self._draft.settle()
         elif said.role == "agent":
             self._reply.append(item.value)
             self._outcome = None
@@ -273,7 +275,9 @@ class _Thread:
         draft, call = self._draft, event.first("call_id", "id").name()
         if call in self._running:
             ending = {"exit_code": report.output.exit_code, "error": report.output.has_failed or None}
-            self._running.pop(call).update(stated(ending))
+            # In a long rollout the result may be in the spool by now.
+            result = self._running.pop(call) or draft.add("process_exit", event, id=call, **place)
+            result.update(stated(ending))
         elif call in self._names:
             report.output.content = None
             self._reports[call] = report.output
