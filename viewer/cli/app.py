@@ -12,6 +12,7 @@ import click
 
 from viewer import __version__
 from viewer.cli import (
+    activity,
     cohort,
     completion,
     demo,
@@ -110,6 +111,7 @@ def trajscope(context: click.Context) -> None:
 
 
 for _command in (
+    activity.command,
     cohort.command,
     completion.command,
     demo.command,

@@ -1,40 +1,12 @@
-from typing import TYPE_CHECKING
-
 import click
 
-from viewer.cli.options import json_option, paths_argument, saved_view
-
-if TYPE_CHECKING:
-    from viewer.cli.opening import Opened
-    from viewer.model.problem import Problem
-    from viewer.model.run import Run
-
-
-def _matching(session: "Opened", paths: tuple[str, ...], expression: str | None) -> "tuple[list[Run], list[Problem]]":
-    if expression is None:
-        return session.runs(paths, may_be_none=True), []
-    from viewer.case.filtering import filter_runs
-    from viewer.errors import TrajscopeError
-    from viewer.query.syntax import FilterError, parse_filter, pointing
-    from viewer.text import one_line
-
-    try:
-        query = parse_filter(expression)
-    except FilterError as error:
-        raise TrajscopeError(f"{error}\n{pointing(expression, error.column)}") from None
-    found = filter_runs(query, session.runs(paths, may_be_none=True), session.evidence, saved_view({"paths": paths}))
-    for problem in found.problems:
-        click.echo(f"problem: {one_line(str(problem))}", err=True)
-    for path in found.unrecorded:
-        click.echo(f"note: no run records {one_line(path)}; to search for it as text, put it in quotes", err=True)
-    return found.runs, found.problems
+from viewer.cli.filtering import filter_option, filtered_runs
+from viewer.cli.options import json_option, paths_argument
 
 
 @click.command("runs")
 @paths_argument
-@click.option(
-    "--filter", "expression", metavar="EXPR", help="Only runs that match, such as 'outcome:failure tool:bash'."
-)
+@filter_option
 @json_option
 def command(paths: tuple[str, ...], expression: str | None, as_json: bool) -> None:
     """List the runs in files, folders or bundles."""
@@ -42,7 +14,7 @@ def command(paths: tuple[str, ...], expression: str | None, as_json: bool) -> No
     from viewer.report.json import run_json
 
     with opened(as_json, runs=[]) as session:
-        runs, unsearched = _matching(session, paths, expression)
+        runs, unsearched = filtered_runs(session, paths, expression)
         if as_json:
             session.print_json({"runs": list(map(run_json, runs))}, *unsearched)
             return

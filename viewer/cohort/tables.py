@@ -1,10 +1,7 @@
 """A cohort as tables, which are its CSV files and, as lists of objects, its JSON. Columns are only ever added."""
 
-import csv
-import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict
-from typing import Any
 
 from viewer.cohort import wording
 from viewer.cohort.grid import Grid
@@ -12,10 +9,7 @@ from viewer.cohort.statistics import ALPHA, SHUFFLES
 from viewer.cohort.study import Cohort
 from viewer.model.manifest import Json
 from viewer.model.tally import Estimate
-from viewer.text import one_line
 
-# A spreadsheet runs a cell that starts with one of these, in its ASCII or its full-width form.
-_FORMULA_STARTS = tuple("=+-@＝＋－＠")
 _CALLS_ONLY = ("calls_share_first_step", "calls_mean_prefix", "calls_rejoin")
 
 
@@ -145,25 +139,3 @@ def cohort_json(cohort: Cohort, most_forks: int | None = None) -> Json:
         "warnings": wording.warnings(cohort),
         "methods": wording.methods(cohort),
     }
-
-
-def _cell(value: Any) -> Any:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, float):
-        return f"{value:.6g}"
-    if not isinstance(value, str):
-        return value
-    text = one_line(value)
-    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
-
-
-def as_csv(rows: Iterable[Json]) -> bytes:
-    """Text is quoted, so that no separator inside it can start a cell of its own. No rows give an empty file."""
-    out = io.StringIO()
-    writer = csv.writer(out, quoting=csv.QUOTE_ALL)
-    for at, row in enumerate(rows):
-        if not at:
-            writer.writerow(map(_cell, row))
-        writer.writerow(map(_cell, row.values()))
-    return out.getvalue().encode()

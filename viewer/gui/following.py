@@ -92,7 +92,7 @@ class RowTable(QTableView):
         )
 
     def copy(self) -> None:
-        from viewer.cohort.tables import as_csv
+        from viewer.text.tables import as_csv
 
         model, across = self.model(), range(self.model().columnCount())
         titles = [model.headerData(at, Qt.Orientation.Horizontal) for at in across]

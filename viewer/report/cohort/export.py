@@ -22,6 +22,7 @@ from viewer.report.cohort import figures
 from viewer.seal.protection import refuse_writing_into_evidence
 from viewer.text import count, one_line
 from viewer.text.redact import Redactor
+from viewer.text.tables import as_csv
 
 _MOST_TOOLS = 50
 _SVG_TEXT = re.compile(r"(?<=>)[^<>]+(?=</text>)")
@@ -74,7 +75,7 @@ def _files(
         "forks": tables.fork_rows(cohort),
     }
     for name, table in (rows | ({"grid": tables.grid_rows(grid)} if grid else {})).items():
-        yield f"{name}.csv", tables.as_csv(redactor.value(list(table)))
+        yield f"{name}.csv", as_csv(redactor.value(list(table)))
     yield "graph.graphml", as_graphml(cohort.runs, cohort.matching, redactor)
     drawings = {}
     if cohort.series:

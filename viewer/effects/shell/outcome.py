@@ -1,0 +1,135 @@
+"""What a command line did, given how it ended. In a failed line, what came before the failing part still counts."""
+
+import re
+from collections.abc import Callable
+
+from viewer.effects.effect import Effect, Kind, Status, not_understood
+from viewer.effects.paths import base_name
+from viewer.effects.shell.line import Unreadable
+from viewer.effects.shell.walk import Stage, Walk
+from viewer.effects.workspace import Workspace
+
+_EDGE_OF_OUTPUT = 4000
+_COMPLAINT = re.compile(r"^(?:/[\w/.-]*/)?(\(eval\)|[\w.+-]{1,30}):(?: line \d+:| -c:|\d+:)? (.{1,300})", re.MULTILINE)
+_SHELLS = frozenset({"bash", "-bash", "sh", "zsh", "dash", "(eval)"})
+_CANNOT = re.compile(
+    r"no such file|permission denied|not permitted|read-only file|cannot |can't |couldn't |is a directory|not found"
+    r"|not a directory|-e expression|unterminated|malformed|did not match|failed|not apply|corrupt",
+    re.IGNORECASE,
+)
+_NAMES_A_FILE = re.compile(r"no such file|permission denied|not permitted|directory|did not match", re.IGNORECASE)
+# Programs whose complaints mean that a change was not made, though the line may have gone on.
+_CHANGING = frozenset({"rm", "rmdir", "mv", "cp", "sed", "mkdir", "touch", "tee", "chmod", "patch", "git", "ln", "cd"})
+_FALLIBLE = frozenset({Kind.RUN, Kind.TEST, Kind.INSTALL, Kind.NETWORK, Kind.OTHER, Kind.VCS, Kind.SEARCH})
+
+_Complaints = list[tuple[str, str]]
+
+
+def shell_effects(
+    start: Callable[[Walk], object], place: Workspace, status: Status, output: str
+) -> tuple[list[Effect], str]:
+    """The effects of whatever `start` sets going, and the folder that the shell is left in."""
+    walk = Walk(place.trial())
+    try:
+        start(walk)
+    except Unreadable as error:
+        return [not_understood(str(error))], place.folder
+    stages = walk.stages
+    complaints = (
+        _complaints(output)
+        if status is Status.FAILED or any(s.redirected or s.program in _CHANGING for s in stages)
+        else []
+    )
+    stopped, doubtful = _stops(stages, complaints, status is Status.FAILED)
+    effects: list[Effect] = []
+    folder = place.folder
+    for at, stage in enumerate(stages):
+        has_failed, has_run = stopped.get(at) is True, stopped.get(at) is not False
+        is_blocked = any(_blocks(complaints, effect) for effect in stage.redirected)
+        own = [
+            effect.undone()
+            if not has_run or is_blocked or (has_failed and _failed(stage, effect, complaints))
+            else effect
+            for effect in stage.effects
+        ]
+        own += [effect if has_run and not is_blocked else effect.undone() for effect in stage.redirected]
+        effects += map(Effect.doubted, own) if at in doubtful else own
+        if has_run and not (has_failed and stage.program == "cd"):
+            folder = stage.folder
+    return effects, folder
+
+
+def _complaints(output: str) -> _Complaints:
+    if len(output) > 2 * _EDGE_OF_OUTPUT:
+        output = f"{output[:_EDGE_OF_OUTPUT]}\n{output[-_EDGE_OF_OUTPUT:]}"
+    found = []
+    for speaker, text in _COMPLAINT.findall(output.replace("<output>", "\n")):
+        if _CANNOT.search(text):
+            subject = text.partition(":")[0]
+            is_about_program = speaker in _SHELLS and (subject == "cd" or "command not found" in text)
+            found.append((subject if is_about_program else "git" if speaker in ("error", "fatal") else speaker, text))
+    return found
+
+
+def _blocks(complaints: _Complaints, redirected: Effect) -> bool:
+    """Whether the shell could not open a redirection's file, and so never started the program."""
+    return any(speaker in _SHELLS and _mentions(text, redirected) for speaker, text in complaints)
+
+
+def _mentions(text: str, effect: Effect) -> bool:
+    names = (base_name(path) for path in (effect.target, effect.source) if path)
+    return any(re.search(rf"(?<![\w.-]){re.escape(name[:200])}(?![\w.-])", text) for name in names)
+
+
+def _complained_of(stage: Stage, complaints: _Complaints) -> bool:
+    for speaker, text in complaints:
+        is_about_files = _NAMES_A_FILE.search(text) and any(effect.is_path for effect in stage.effects)
+        if speaker == stage.program and (not is_about_files or any(_mentions(text, e) for e in stage.effects)):
+            return True
+    return any(_blocks(complaints, effect) for effect in stage.redirected)
+
+
+def _failed(stage: Stage, effect: Effect, complaints: _Complaints) -> bool:
+    """Whether this effect of a failing command did not happen. A test that fails has still run."""
+    if not (effect.is_change or effect.kind in (Kind.READ, Kind.INSTALL, Kind.SUBMIT)):
+        return False
+    # `rm a b` goes on past a missing `a`.
+    named = [text for speaker, text in complaints if speaker == stage.program and _NAMES_A_FILE.search(text)]
+    return (
+        not named
+        or stage.program not in ("rm", "sed", "cat", "touch", "chmod")
+        or any(_mentions(t, effect) for t in named)
+    )
+
+
+def _stops(stages: list[Stage], complaints: _Complaints, has_failed: bool) -> tuple[dict[int, bool], set[int]]:
+    """True for each stage that failed and False for each that never ran; and the stages of which that is unsure."""
+    stopped: dict[int, bool] = {}
+    doubtful: set[int] = set()
+    if not complaints and not has_failed:
+        return stopped, doubtful
+    starts = [at for at, stage in enumerate(stages) if stage.after in (";", "||")]
+    for start, end in zip(starts, [*starts[1:], len(stages)], strict=True):
+        # A pipeline's status is that of its last command.
+        deciding = [at for at in range(start, end) if at + 1 == end or stages[at + 1].after != "|"]
+        stopped |= {at: True for at in range(start, end) if _complained_of(stages[at], complaints)}
+        failing = next((at for at in deciding if at in stopped), None)
+        if end == len(stages) and not has_failed:
+            # The line succeeded, so every `&&` in its last list was passed.
+            stopped = {at: state for at, state in stopped.items() if at not in deciding}
+            continue
+        if failing is None and end == len(stages):
+            suspects = [at for at in deciding if _is_fallible(stages[at])] or deciding[-1:]
+            failing = suspects[-1]
+            stopped[failing] = True
+            doubtful.update(range(suspects[0] + 1, failing))
+        if failing is not None:
+            stopped |= dict.fromkeys(range(failing + 1, end), False)
+    return stopped, doubtful
+
+
+def _is_fallible(stage: Stage) -> bool:
+    """Whether it can fail without saying so in the way that file commands do."""
+    return stage.program in ("test", "[", "false", "exit", "diff", "") or any(
+        e.kind in _FALLIBLE for e in stage.effects
+    )
