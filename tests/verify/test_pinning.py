@@ -11,14 +11,23 @@ NAMES = {
         claude-sonnet-4-5-20250929 claude-opus-4-7 claude-sonnet-5 claude-haiku-4-5@20251001 claude-3-5-sonnet-20241022
         anthropic.claude-sonnet-4-5-20250929-v1:0 anthropic.claude-opus-4-6-v1 us.anthropic.claude-opus-4-7
         gpt-4o-2024-08-06 gpt-4-0613 gpt-4-0125-preview openai/GPT-4.1-2025-04-14 o3-2025-04-16 gemini-2.0-flash-001
+        us-gov.anthropic.claude-3-5-sonnet-20240620-v1:0 au.anthropic.claude-sonnet-4-6 claude-3-5-sonnet-v2@20241022
+        arn:aws:bedrock:us-east-1::foundation-model/anthropic.claude-3-haiku-20240307-v1:0:200k claude-opus-4-6[1m]
+        projects/p/locations/l/publishers/google/models/gemini-1.5-pro-002 vertex_ai/claude-opus-4@20250514
+        openai:gpt-4o-mini-2024-07-18 computer-use-preview-2025-03-11 o4-mini-deep-research-2025-06-26
     """,
     "floating": """
         claude-sonnet-4-5 claude-haiku-4-5 claude-3-5-sonnet-latest opus gpt-4o gpt-5.5 gpt-4o-mini chatgpt-4o-latest
         gemini-flash-latest gemini-2.0-flash gemini-3-pro-preview ollama/llama3 ollama/llama3:8b llama3:latest
+        gpt-4o-audio-preview o3-deep-research anthropic:claude-sonnet-4-0 gemini-1.0-pro-vision deepseek/deepseek-chat
+        arn:aws:bedrock:us-east-1:000000000000:default-prompt-router/anthropic.claude:1
     """,
     "unknown": """
         gpt-5.6-sol gpt-6-astra gemini-2.5-pro amazon.nova-pro-v1:0 house-model
         arn:aws:bedrock:us-east-1:000000000000:application-inference-profile/abc
+        azure/gpt-4o-2024-08-06 azure/gpt-4o azure_ai/claude-opus-4-7 azure:gpt-4-0613 gpt-35-turbo-0613
+        gpt-4o-staging-2024-08-06 gpt-house-1106 claude-house-5 claude-proxy-20250101 gemini-tuned-001
+        tunedModels/gemini-1.5-pro-001 arn:aws:bedrock:us-east-1:000000000000:imported-model/claude-opus-4-7
     """,
 }
 

@@ -14,7 +14,9 @@ from viewer.model.identity import is_digest, is_full_commit
 from viewer.model.manifest import Model
 from viewer.model.strict import check_version
 
-_ROUTING = re.compile(r"^(.*/)?((us|eu|jp|apac|global)\.)?(anthropic\.)?")
+_ROUTING = re.compile(
+    r"^(.*/|(openai|anthropic|bedrock|deepseek|google[-_]\w+):)?((us|us-gov|eu|jp|au|apac|global)\.)?(anthropic\.)?"
+)
 _ALIAS_ENDING = re.compile(r"[-:@]latest$|-0$")
 _VERSION = re.compile(r"[-@]\d{3}[-\d]*(-v\d+(:\d+)?)?")
 _DATED = re.compile(r"20\d\d-?\d\d-?\d\d")
