@@ -4,14 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import date
+from datetime import UTC, date, datetime
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, Signal
 
 from viewer.case.evidence import Evidence
+from viewer.files.stamps import stamp_of
+from viewer.gui.freshness import Check, Freshness
 from viewer.gui.kit.jobs import Job, Jobs
 from viewer.model.run import Run
+from viewer.seal.protection import places_of
 from viewer.verify.request import Request
 
 if TYPE_CHECKING:
@@ -30,6 +34,21 @@ class Verdicts(QObject):
         self._evidence, self._jobs = evidence, jobs
         self.request = Request()
         self._results: dict[Run, dict[int, Verification]] = {}
+        self._freshness = Freshness(self)
+        self._freshness.went_stale.connect(self._withdraw)
+
+    def checked_at(self, run: Run) -> datetime | None:
+        check = self._freshness.checks.get(run)
+        return check and check.time
+
+    def is_stale(self, run: Run) -> bool:
+        """Whether its files have changed since it was verified. It then has no verdict until it is verified again."""
+        return run in self._freshness.stale
+
+    def _withdraw(self, runs: list[Run]) -> None:
+        for run in runs:
+            self._results.pop(run, None)
+        self.changed.emit()
 
     def at(self, run: Run, step: int) -> Verification | None:
         return self._results.get(run, {}).get(step)
@@ -58,6 +77,8 @@ class Verdicts(QObject):
     def redo(self, runs: Sequence[Run]) -> None:
         self._jobs.cancel("verify")
         points = [(run, step) for run in runs for step in self._results.pop(run, ())]
+        for run in runs:
+            self._freshness.forget(run)
         self.changed.emit()
         self.verify([(shown, step) for run, step in points if (shown := self._evidence.shown(run))])
 
@@ -82,21 +103,32 @@ class Verdicts(QObject):
 
             trusted = self.trusted_keys()
             subjects = [Subject(found, step) for found, (_, step) in zip(copies, points, strict=True)]
+            checks = _checks(copies, job)
             starts = range(0, len(subjects), _RUNS_A_BATCH)
             calls = [(subjects[start : start + _RUNS_A_BATCH], request, trusted) for start in starts]
             for start, packed in zip(starts, job.workers.each(verify_packed, calls, job.cancelled), strict=True):
                 results = [answer.unpack() for answer in job.paced(packed)]
-                job.report((start + len(results)) / len(subjects), list(zip(points[start:], results, strict=False)))
+                job.report(
+                    (start + len(results)) / len(subjects),
+                    list(zip(points[start:], results, checks[start:], strict=False)),
+                )
 
         self._jobs.start("Verifying", work, key="verify", partial=self._keep)
 
-    def _keep(self, answers: list[tuple[tuple[Run, int], Verification]]) -> None:
-        for (run, step), result in answers:
+    def _keep(self, answers: list[tuple[tuple[Run, int], Verification, Check]]) -> None:
+        for (run, step), result, check in answers:
             # An older answer about another step stands only if the evidence still looks the same.
-            older = self._results.get(run, {})
+            before = self._freshness.checks.get(run)
+            older = self._results.get(run, {}) if before and before.stamps == check.stamps else {}
+            self._freshness.checked(run, check)
             self._results[run] = {at: old for at, old in older.items() if _standing(old) == _standing(result)}
             self._results[run][step] = result
         self.changed.emit()
+
+
+def _checks(copies: list[list[Run]], job: Job) -> list[Check]:
+    now, stamp = datetime.now(UTC).replace(microsecond=0), cache(stamp_of)
+    return [Check(now, {place: stamp(place) for place in places_of(runs)}) for runs in job.paced(copies)]
 
 
 def _standing(result: Verification) -> tuple[object, ...]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from viewer.gui.freshness import STALE
 from viewer.gui.state import State
 from viewer.model.run import Run
 from viewer.model.transcript import StepFlag
@@ -48,7 +49,11 @@ def _outcome(run: Run, _: State) -> Cell:
 
 def _verdict(run: Run, state: State) -> Cell:
     result = state.verdicts.whole(run)
-    return Cell(result.verdict.value, result.headline) if result else Cell(None, "not verified")
+    return (
+        Cell(result.verdict.value, result.headline)
+        if result
+        else Cell(None, STALE if state.verdicts.is_stale(run) else "not verified")
+    )
 
 
 def _errors(run: Run, _: State) -> Cell:
