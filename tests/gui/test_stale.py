@@ -2,10 +2,11 @@
 
 import os
 import re
+import shutil
 
 import pytest
 
-from tests.support import run_folder, seal, write_run
+from tests.support import SAMPLES, run_folder, seal, write_run
 
 
 def edit_an_event(bundle):
@@ -20,12 +21,12 @@ def add_a_file(bundle):
     (bundle / "data" / "extra.txt").write_text("planted")
 
 
-def replace_the_zip(bundle):
-    bundle.write_bytes(bundle.read_bytes()[:-30])
+def cut_the_zip(bundle):
+    bundle.write_bytes(bundle.read_bytes()[: bundle.stat().st_size // 2])
 
 
 @pytest.mark.parametrize(
-    ("name", "change"), [("folder", edit_an_event), ("folder", add_a_file), ("one.trajbundle", replace_the_zip)]
+    ("name", "change"), [("folder", edit_an_event), ("folder", add_a_file), ("one.trajbundle", cut_the_zip)]
 )
 def test_a_verdict_goes_stale_when_its_files_change(user, qtbot, tmp_path, name, change):
     bundle = seal(tmp_path / name, write_run(tmp_path / "a"))
@@ -41,3 +42,12 @@ def test_a_verdict_goes_stale_when_its_files_change(user, qtbot, tmp_path, name,
     user.press("V")
     assert "Rejected" in user.text()
     assert "Stale" not in user.text()
+
+
+def test_a_handover_is_checked_again_when_its_files_change(user, qtbot, tmp_path):
+    shutil.unpack_archive(SAMPLES / "handover-v1.zip", tmp_path / "handed")
+    [mark] = (path for path in (tmp_path / "handed").rglob("bagit.txt") if "data" not in path.parts)
+    user.drop(mark.parent)
+    assert re.search(r"Matches its seal.*checked at 20\d\d", user.text(user.window.handover), re.DOTALL)
+    add_a_file(mark.parent)
+    qtbot.waitUntil(lambda: "may not be the examiner's words" in user.text(user.window.handover))

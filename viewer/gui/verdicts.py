@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -103,7 +103,8 @@ class Verdicts(QObject):
 
             trusted = self.trusted_keys()
             subjects = [Subject(found, step) for found, (_, step) in zip(copies, points, strict=True)]
-            checks = _checks(copies, job)
+            stamp = cache(stamp_of)
+            checks = [Check.before_reading(places_of(runs), stamp) for runs in job.paced(copies)]
             starts = range(0, len(subjects), _RUNS_A_BATCH)
             calls = [(subjects[start : start + _RUNS_A_BATCH], request, trusted) for start in starts]
             for start, packed in zip(starts, job.workers.each(verify_packed, calls, job.cancelled), strict=True):
@@ -124,11 +125,6 @@ class Verdicts(QObject):
             self._results[run] = {at: old for at, old in older.items() if _standing(old) == _standing(result)}
             self._results[run][step] = result
         self.changed.emit()
-
-
-def _checks(copies: list[list[Run]], job: Job) -> list[Check]:
-    now, stamp = datetime.now(UTC).replace(microsecond=0), cache(stamp_of)
-    return [Check(now, {place: stamp(place) for place in places_of(runs)}) for runs in job.paced(copies)]
 
 
 def _standing(result: Verification) -> tuple[object, ...]:

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QAbstractItemView, QStyle, QStyledItemDelegate, QS
 
 from viewer.graph.labels import short_names
 from viewer.graph.tree import Tree
+from viewer.gui.freshness import STALE
 from viewer.gui.kit.theme import FADED, font, tone_of
 from viewer.gui.kit.widgets import Label, column, heading
 from viewer.gui.models.evidence import EvidenceModel, Index
@@ -30,7 +31,7 @@ class _Rows(QStyledItemDelegate):
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         item = self._model.item(index)
-        return QSize(100, 30 if isinstance(item, Tree) else 62 if self._state.verdicts.furthest(item) else 46)
+        return QSize(100, 30 if isinstance(item, Tree) else 62 if self._state.verdicts.checked_at(item) else 46)
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         item, theme, box = self._model.item(index), self._state.theme, option.rect.adjusted(6, 1, -6, -1)
@@ -91,6 +92,8 @@ class _Rows(QStyledItemDelegate):
         if result:
             text = f"{result.verdict.mark} {result.verdict} · {result.signer}"
             _write(painter, below.translated(0, 16), text, theme.tone(tone_of(result.verdict))[0], 11)
+        elif self._state.verdicts.is_stale(run):
+            _write(painter, below.translated(0, 16), f"? {STALE}", theme.tone("doubt")[0], 11)
 
 
 def _whole_name(run: Run) -> str:

@@ -7,11 +7,13 @@ from PySide6.QtWidgets import QWidget
 
 from viewer.case.verifying import handover_authenticity
 from viewer.files.location import Location
+from viewer.gui.freshness import Check, Freshness
 from viewer.gui.kit.widgets import Label, Member, button, card, column, holding, row
 from viewer.gui.panels.authenticity import authenticity_card
 from viewer.gui.state import State
 from viewer.model.run import Signer
 from viewer.present.authenticity import shown_time
+from viewer.present.times import utc_text
 from viewer.text import count, one_line
 from viewer.verify.authenticity import Authenticity
 from viewer.verify.finding import Result
@@ -25,6 +27,8 @@ class HandoverStrip(QWidget):
         self._state, self._run_command = state, run_command
         self._answers: dict[Location, Authenticity] = {}
         self._checked: list[Location] = []
+        self._freshness = Freshness(self)
+        self._freshness.went_stale.connect(self._check_again)
         self._content = QWidget()
         self._holder = column(self._content, margins=(12, 8, 12, 8))
         self.setLayout(self._holder)
@@ -38,21 +42,32 @@ class HandoverStrip(QWidget):
         if self._checked != self._state.evidence.handovers:
             self._check()
 
+    def _check_again(self) -> None:
+        self._take({})
+        self._check()
+
     def _check(self) -> None:
         self._checked = roots = list(self._state.evidence.handovers)
         verdicts = self._state.verdicts
         self._state.jobs.cancel("handover")
         self._state.jobs.start(
             "Checking the handover",
-            lambda _: {root: handover_authenticity(root, verdicts.trusted_keys()) for root in roots},
+            lambda _: {
+                root: (Check.before_reading([root.path]), handover_authenticity(root, verdicts.trusted_keys()))
+                for root in roots
+            },
             self._take,
             key="handover",
             # Problems already says why it cannot be read.
             failed=lambda _: self._take({}),
         )
 
-    def _take(self, answers: dict[Location, Authenticity]) -> None:
-        self._answers = answers
+    def _take(self, answers: dict[Location, tuple[Check, Authenticity]]) -> None:
+        for root in self._answers:
+            self._freshness.forget(root)
+        for root, (check, _) in answers.items():
+            self._freshness.checked(root, check)
+        self._answers = {root: found for root, (_, found) in answers.items()}
         self._refresh()
 
     def _refresh(self) -> None:
@@ -60,7 +75,8 @@ class HandoverStrip(QWidget):
         if not self._answers:
             return
         root, worst = min(self._answers.items(), key=lambda answer: list(Result).index(answer[1].result))
-        subject = Label(f"The handover {one_line((root.archive if root.inside else root).name, 80)}")
+        name = one_line((root.archive if root.inside else root).name, 80)
+        subject = Label(f"The handover {name}, checked at {utc_text(self._freshness.checks[root].time.timestamp())}")
         layout = row(authenticity_card(worst, subject), self._work(worst))
         layout.setStretch(0, 1)
         layout.setStretch(1, 1)

@@ -18,6 +18,7 @@ from viewer.gui.state import State
 from viewer.model.run import Integrity, Run
 from viewer.present.authenticity import IF_BELIEVED, originals_sentence, told_once
 from viewer.present.findings import leading, worst_first
+from viewer.present.times import utc_text
 from viewer.text import count, listed, show_value
 from viewer.verify.finding import Finding, Mode, Profile, Result, Verdict
 from viewer.verify.reviewability import reviewability
@@ -52,8 +53,12 @@ def verdict_section(state: State, names: dict[Run, str], opened: set[str], is_br
     results = [(run, result) for run, step in points if (result := state.verdicts.at(run, step))]
     what = count(len(selection.nodes), "node") if selection.nodes else count(len(selection.runs), "run")
     what = f"this {what[2:]}" if what.startswith("1 ") else f"these {what}"
-    verify = button(f"Verify {what}{' again' if results else ''}  V", lambda: state.verdicts.verify(points))
+    stale = [run for run, _ in points if state.verdicts.is_stale(run)]
+    verify = button(f"Verify {what}{' again' if results or stale else ''}  V", lambda: state.verdicts.verify(points))
     request = state.verdicts.request
+    if stale:
+        since = f"Files of {names[stale[0]]} have changed since it was checked, at {_checked(state, stale[:1])}."
+        return [heading("Verdict"), card(Label("?  Stale", "strong", "doubt"), Label(since), tone="doubt"), verify]
     if len(results) < len(points):
         note = f"{len(results)} of {count(len(points), 'check')} done." if results else "Unchecked is not passed."
         return [
@@ -79,6 +84,7 @@ def verdict_section(state: State, names: dict[Run, str], opened: set[str], is_br
                 ("Signer", worst.signer),
                 (f"{worst.mode.capitalize()} replay", _replay(worst, worst.mode)),
                 ("Target", request.target.name + (", light profile" if request.profile is Profile.LIGHT else "")),
+                ("Checked", _checked(state, [run for run, _ in results])),
             ]
         )
     )
@@ -89,6 +95,11 @@ def verdict_section(state: State, names: dict[Run, str], opened: set[str], is_br
     if len(results) > 1:
         links.append(Disclosure("Each run", lambda: _each_run(state, results, names), opened))
     return [*members, column(*links, spacing=0), verify]
+
+
+def _checked(state: State, runs: list[Run]) -> str:
+    """Of several, the oldest."""
+    return utc_text(min(filter(None, map(state.verdicts.checked_at, runs))).timestamp())
 
 
 def _authenticity(results: list[tuple[Run, Verification]]) -> list[Member]:
