@@ -164,3 +164,11 @@ def test_a_response_that_is_named_need_not_be_repeated():
             exchange_of({"model": "m", "input": result, "previous_response_id": "r1"}, response("r3", "drop")),
         ]
     ) == [["Hi", "look", "=", "drop"], ["Yo", "list"]]
+
+
+def test_a_call_whose_arguments_the_client_mends_still_continues():
+    said = talk("Hi", "look")
+    broken = openai(*said[1])
+    broken["tool_calls"][0]["function"]["arguments"] = '{"n": 1'
+    first = exchange_of({"messages": [openai(*said[0])]}, broken)
+    assert told([first, traffic(openai, said)[1]]) == [words(said)]

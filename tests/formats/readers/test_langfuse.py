@@ -46,3 +46,9 @@ def test_a_plain_span_that_names_a_tool_is_a_step(tmp_path):
 def test_csv_is_refused_by_name(tmp_path):
     outcome = trajscope("runs", write(tmp_path / "export", b'"id","traceId","parentObservationId"\n"o","t",""\n'))
     assert (outcome.code, "Langfuse export as CSV" in outcome.err) == (2, True)
+
+
+def test_times_in_a_spreadsheets_spelling_do_not_pass_for_an_order(tmp_path):
+    rows = [row | {"start_time": f"01/02/2026 10:0{9 - number}"} for number, row in enumerate(observation_rows())]
+    _, events, (problem,) = only_run(write(tmp_path / "t.jsonl", rows))
+    assert (len(of_type(events, "gap")), "not an ISO time" in problem.message) == (1, True)

@@ -7,6 +7,7 @@ top-level one. Without tool spans, the calls in the models' replies are the step
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 from typing import Any
 
 from viewer.files.jsonforms import canonical
@@ -16,6 +17,7 @@ from viewer.formats.kit.model_calls import ModelCalls
 from viewer.formats.kit.span_tree import Kind, Span, link, merge_doubled
 from viewer.formats.wire.chat import Call, Result, add_call, add_text, add_words, result_content
 from viewer.model.manifest import Json
+from viewer.text import show_value
 from viewer.text.times import nanoseconds, time_text
 
 # What OpenInference writes in place of content that it was told to hide.
@@ -29,6 +31,12 @@ class Trace:
         self.spans, self._faults = link(spans)
         if not is_ordered:
             self.spans.sort(key=lambda span: nanoseconds(span.start) or 0)
+            # Spans without a time sort first.
+            for span in takewhile(lambda span: nanoseconds(span.start) is None, self.spans):
+                if isinstance(span.start, str) and span.start and len(self.spans) > 1:
+                    start = show_value(span.start, 40)
+                    self._faults.append((span, f"starts at {start}, which is not an ISO time, so its order is unknown"))
+                    break
         for source in dict.fromkeys(span.at.source for span in spans):
             draft.uses(source)
         self._doubles = merge_doubled(self.spans)

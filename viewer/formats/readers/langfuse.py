@@ -190,7 +190,8 @@ def _span(observation: Node, has_tools: bool) -> Span:
         _KINDS.get(named.upper(), Kind.OTHER),
         _field(observation, "startTime").value,
         _field(observation, "endTime").value,
-        _decoded(observation["input"]),
+        # The blob-storage export writes empty text for what was not recorded.
+        None if observation.get("input") == "" else _decoded(observation["input"]),
         _decoded(observation["output"]),
         (_field(observation, "statusMessage").value or "error") if is_error else None,
         attributes["gen_ai.tool.call.id"].text(),

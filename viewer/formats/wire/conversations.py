@@ -6,7 +6,7 @@ Any other request starts a new one. Conversations may follow one another or be i
 """
 
 from collections.abc import Hashable, Iterable, Iterator
-from itertools import accumulate
+from itertools import accumulate, takewhile
 from typing import Any, NamedTuple
 
 from viewer.files.jsonforms import canonical
@@ -124,16 +124,18 @@ class _Conversation:
 
     def restart(self, request: _Request, known: int) -> int | None:
         """How many items are known, if the request starts with the last one but does not echo its reply."""
-        replies = self.tail[len(self.last.items) :]
-        following = request.items[known:]
         if not self._has_prompts_of(request):
             return None
-        if following and following[0].said.role == "agent" and following[0].key not in self.seen:
-            # The client reworded the reply. Calls that it has made of the words are new.
-            is_reworded = replies and following[0].key[0] == replies[-1].key[0] == "agent"
-            return known + 1 if is_reworded else None if any(item.id for item in replies) else known
-        # It asked again. An opening alone that was answered before is another conversation's.
-        return known if self.last.has_replies and not any(item.said.role == "agent" for item in following) else None
+        replies, following = self.tail[len(self.last.items) :], request.items[known:]
+        echoed = list(takewhile(lambda item: item.said.role == "agent", following))
+        if not echoed:
+            # It asked again. An opening that was answered before is another conversation's.
+            was_unfinished = self.last.has_replies or not self.last.exchange.is_whole
+            return known if was_unfinished and not any(item.said.role == "agent" for item in following) else None
+        # The client reworded the reply, mended its arguments, or made calls of its words.
+        if list(map(_outline, echoed)) == list(map(_outline, replies)):
+            return known + len(echoed)
+        return None if any(item.key[0] == "call" for item in replies) else known
 
     def _has_prompts_of(self, request: _Request) -> bool:
         return all(key in self.seen for key, _ in request.prompts[:1])
@@ -144,6 +146,10 @@ class _Conversation:
 
 def _is_prompt(item: _Item) -> bool:
     return item.key[0] not in ("agent", "call", "result")
+
+
+def _outline(item: _Item) -> tuple[Any, ...]:
+    return (*item.key[:2], item.id) if item.key[0] == "call" else item.key[:1]
 
 
 def _is_unique(item: _Item, last: _Item) -> bool:
