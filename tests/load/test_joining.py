@@ -7,6 +7,8 @@ import pytest
 from tests.formats.fixtures.langfuse import observation_rows
 from tests.formats.logs import LOGS, of_type, only_run, opened, write, write_log
 from tests.support import seal
+from viewer.case.casefile import Case, write_case
+from viewer.case.evidence import Evidence
 
 TOOLS = ["find_order", "refund"]
 
@@ -72,3 +74,13 @@ def test_a_page_is_whole_only_with_the_others(tmp_path, metas):
     assert "one page of several" in problem.message
     runs, problems = opened(tmp_path)
     assert ([of_type(events, "gap") for _, events in runs], problems) == ([[], []], [])
+
+
+def test_a_case_brings_a_joined_run_back_and_nothing_that_lay_beside_it(tmp_path):
+    parts, case = split(tmp_path / "logs", "flat.jsonl"), tmp_path / "joined.trajcase"
+    write_log(tmp_path / "logs", "openai.json")
+    with Evidence() as evidence:
+        evidence.open(list(map(str, parts)))
+        write_case(case, Case(evidence=evidence.described()))
+    run, _, problems = only_run(case)
+    assert (run.tools, problems) == (TOOLS, [])
