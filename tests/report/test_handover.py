@@ -136,6 +136,13 @@ def test_a_full_disk_leaves_nothing(case, tmp_path, monkeypatch):
     assert (outcome.code, "space" in outcome.err, list(tmp_path.iterdir())) == (2, True, [])
 
 
+def test_a_handover_is_handed_on_whole(handed, tmp_path):
+    assert trajscope("handover", handed, "-o", tmp_path / "on.zip", "--key", OTHER_KEY).code == 0
+    assert opened(tmp_path / "on.zip") == (*WHOLE[:2], [*WHOLE[2], "received", "handed over"], [])
+    assert trajscope("recheck", tmp_path / "on.zip", "--trust", f"{OTHER_KEY}.pub").code == 0
+    assert "is a handover" in trajscope("sign", handed, "--key", KEY).err
+
+
 def test_it_replaces_nothing(case, handed):
     assert "never replaces" in trajscope("handover", case, "-o", handed).err
 

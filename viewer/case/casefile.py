@@ -18,7 +18,7 @@ from viewer.files.splitting import as_utf8
 from viewer.files.storage import open_regular
 from viewer.graph.masks import Mask, MaskKind
 from viewer.graph.match import Matching, MatchRule
-from viewer.model.run import EvidenceFile, Form, Run
+from viewer.model.run import Form, Run
 from viewer.model.strict import Strict, check_version, type_faults
 from viewer.seal import layout
 from viewer.seal.layout import CASE_SUFFIX
@@ -52,7 +52,7 @@ class CaseRun(Strict):
 
     id: str
     label: str | None = None
-    # Empty in a case of version 1, which hashed only the landmark.
+    # Empty for a sealed run, which no reader can change, and in a case of version 1, which hashed only the landmark.
     sources: list[Source] = Field(default_factory=list)
     # The name and version of the reader that gave its steps. A case of version 1 leaves the name empty.
     reader: list[str] | None = None
@@ -248,14 +248,7 @@ def describe_evidence(
 
 def _case_run(path: str, run: Run, group: str | None) -> CaseRun:
     provenance = run.provenance
-    files = provenance.named_files
-    if provenance.form is Form.SEALED:
-        own = dict(provenance.sealed_files)
-        files = tuple(
-            EvidenceFile(provenance.location / name, own[name])
-            for name in (layout.EVENTS, layout.MANIFEST)
-            if name in own
-        )
+    files = () if provenance.form is Form.SEALED else provenance.named_files
     return CaseRun(
         id=run.recorded_id,
         label=run.label,
@@ -267,7 +260,8 @@ def _case_run(path: str, run: Run, group: str | None) -> CaseRun:
 
 
 def _name(location: Location, path: str) -> str:
-    return "" if location.path == path else os.path.relpath(location.path, path).replace(os.sep, "/")
+    is_below = f"{location.path}{os.sep}".startswith(path + os.sep)
+    return (location.path[len(path) + 1 :] if is_below else os.path.relpath(location.path, path)).replace(os.sep, "/")
 
 
 def _landmark(path: str, run: Run) -> Landmark:

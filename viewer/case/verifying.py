@@ -128,7 +128,7 @@ def check_handovers(
     A handover's signature and fingerprint cover all that is in it, so they meet what the user asks for. What its case
     asks of the evidence is still asked.
     """
-    roots = evidence.handovers
+    roots = evidence.held().outer_handovers
     places = (copy.provenance.location for run in evidence.runs for copy in evidence.copies(run))
     covers_all = bool(roots) and all(any(is_handed_over(place, root) for root in roots) for place in places)
     found = {root: handover_authenticity(root, trusted, request.expected, request.require_signature) for root in roots}

@@ -102,14 +102,14 @@ def recheck_received(
 ) -> Recheck:
     """The seal of any open handover, and then a report against the evidence: `report`, or else the handover's own."""
     result = Recheck()
-    is_sound = _check_seals(evidence.handovers, trusted, is_signature_required, result)
+    is_sound = _check_seals(evidence.outer_handovers, trusted, is_signature_required, result)
     if report:
         return recheck(read_report(report), evidence, trusted, patterns, against, result)
-    if len(evidence.handovers) != 1:
+    if len(evidence.outer_handovers) != 1:
         raise TrajscopeError("give one handover, or a report and its evidence")
     if not is_sound:
         return result
-    location = evidence.handovers[0] / layout.HANDOVER_REPORT
+    location = evidence.outer_handovers[0] / layout.HANDOVER_REPORT
     with Storage() as storage:
         stated = parse_report(storage.read(location), str(location))
     return recheck(stated, evidence, trusted, patterns, against, result, is_enclosed=True)

@@ -69,7 +69,8 @@ def recheck(
     copies, reread = _find_runs(settings, evidence, is_same_release, result)
     if not copies:
         return result
-    handovers = evidence.handovers if stated.data.get("handovers") else []
+    enclosing = evidence.outer_handovers if is_enclosed else []
+    handovers = [root for root in evidence.handovers if stated.data.get("handovers") and root not in enclosing]
     roots = {copy.provenance.bundle for each in copies for copy in each}.union(handovers)
     # Whoever trusts the examiner's key has the examiner's word for the others.
     is_vouched_for = is_enclosed and result.handovers[0].signer is Signer.TRUSTED

@@ -41,7 +41,7 @@ def recheck(window: Workbench) -> None:
     """The open handover's own report, or else one that the user chooses."""
     from viewer.gui.dialogs.recheck import RecheckDialog
 
-    if len(window.state.evidence.handovers) == 1:
+    if len(window.state.evidence.held().outer_handovers) == 1:
         RecheckDialog(window.state, window, None).open()
     elif name := QFileDialog.getOpenFileName(window, "The report to recheck", "", "Reports (*.pdf *.json)")[0]:
         RecheckDialog(window.state, window, Path(name)).open()
