@@ -26,15 +26,13 @@ _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (-?\d{1,10})\b")
 _SAVED = re.compile(r"<persisted-output>\s.{0,200}?saved to: .*?([^/\\\n]+?)\s*\n", re.IGNORECASE)
 
 
-def add_result(draft: Draft, main: Source, line: Node, result: Result, is_denied: bool, **place: Any) -> None:
+def add_result(draft: Draft, main: Source, line: Node, result: Result, is_denied: bool, place: dict[str, Any]) -> None:
     """`is_denied` is what the end of a printed session says of the call."""
     output, exit_code, is_cut = result.output, None, None
     text = output if type(output) is str else ""
-    denial = line.get("toolDenialKind")
-    if denial and result.error:
-        is_denied = denial not in _STOPPED
-    elif result.error:
-        is_denied = is_denied or bool(_REFUSED.match(text))
+    if result.error:
+        denial = line.get("toolDenialKind")
+        is_denied = denial not in _STOPPED if denial else is_denied or bool(_REFUSED.match(text))
         exit_code = int(match[1]) if (match := _EXIT_CODE.match(text)) else None
     if is_denied and (call := draft.open_call(result.id, place["parent"])):
         call["accepted"] = False

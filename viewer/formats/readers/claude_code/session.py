@@ -175,7 +175,7 @@ class Session:
     def _add_content(self, line: Node, said: Said, speaker: _Speaker, batch: str | None, place: Json) -> None:
         draft = self._draft
         for result in said.results:
-            add_result(draft, self._source, line, result, result.id in self._denied, **place)
+            add_result(draft, self._source, line, result, result.id in self._denied, place)
         if said.parts or said.reasoning or said.hosted:
             add_words(draft, said, **place)
         if not said.calls:
@@ -205,8 +205,8 @@ class Session:
 
     def _note_settings(self, line: Node, place: Json) -> None:
         fields = line.value
-        for key in [key for key in self._unseen_facts if key in fields]:
-            if fields[key] not in (None, ""):
+        for key in list(self._unseen_facts) if any(map(fields.get, self._unseen_facts)) else ():
+            if fields.get(key):
                 fact = self._unseen_facts.pop(key)
                 self._first.setdefault(fact, line[key].time() if fact == "started" else line[key].name())
         settings, before = list(map(fields.get, _SETTINGS)), self._settings
