@@ -154,6 +154,7 @@ def test_a_plug_in_can_read_what_is_not_json(tmp_path, install):
         "READER = 7",
         "READER = Reader('atif', 'Taken', bool, list)",
         "READER = Reader('shop', 'Shop', lambda source: 1 / 0, list)",
+        "READER = Reader('shop', 'Shop', bool, list, takes_bytes=lambda name, head: 1 / 0, suffixes=('.x',))",
         "READER = Reader('shop', 'Shop', lambda source: source.location.stem == 'odd', lambda source: 1 / 0)",
     ],
 )
@@ -179,6 +180,13 @@ def test_a_plug_in_that_says_yes_ranks_below_a_formats_marks_and_above_plain_mes
     install(PLUG_IN + "READER = Reader('shop', 'Shop', lambda source: len(source.entries()) * 99, read, '3', ())")
     marked, plain = (only_run(write_log(tmp_path, name)) for name in ("tau.json", "openai.json"))
     assert (marked[0].format, marked[2], plain[0].provenance.reader, plain[2]) == ("tau-bench", [], ("shop", "3"), [])
+
+
+def test_a_plug_in_can_read_what_would_be_refused(tmp_path, install):
+    install(PLUG_IN + "READER = Reader('shop', 'Shop', lambda source: b'shop' in source.data, read)")
+    for content in (b"PAR1 shop", {"v": 1, "id": "T-shop", "messages": []}):
+        assert only_run(write(tmp_path / "log", content))[0].format == "shop"
+    assert "Parquet" in opened(write(tmp_path / "log", b"PAR1"))[1][0].message
 
 
 def test_the_best_score_wins(tmp_path, install):

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from viewer.files.compression import plain_name
+from viewer.files.location import Location
 from viewer.formats import registry
 from viewer.formats.reader import Folder, FolderLog, Reader, Score
 from viewer.formats.source import CLOSE_LOOK, GLANCE, Source
@@ -26,6 +28,17 @@ def best_reader(candidates: Sequence[Reader], source: Source, problems: list[Pro
     if others:
         problems.append(Problem(str(source.location), None, _tie(winner, others)))
     return winner
+
+
+def byte_takers(candidates: Sequence[Reader], file: Location, head: bytes, problems: list[Problem]) -> list[Reader]:
+    """The readers that want a file unparsed."""
+    takers, name = [], plain_name(file.name).lower()
+    for reader in candidates:
+        try:
+            takers += [reader] if reader.takes_bytes and reader.takes_bytes(name, head) else []
+        except Exception as error:
+            problems.append(Problem(str(file), None, failure(reader, error)))
+    return takers
 
 
 def _score(reader: Reader, source: Source, failures: dict[Problem, None]) -> Score:

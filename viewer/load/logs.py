@@ -17,7 +17,7 @@ from viewer.formats.readers.native import TRANSCRIPT_READER
 from viewer.formats.readers.refused import REFUSED, refuse_by_bytes
 from viewer.formats.source import Log, Source
 from viewer.load.assemble import ReadManifest, assemble, derived_id, place_events, problems_in
-from viewer.load.choosing import best_reader, failure
+from viewer.load.choosing import best_reader, byte_takers, failure
 from viewer.load.discover import LogFolder, SingleFile
 from viewer.load.loaded import Loaded, Piece
 from viewer.model.manifest import MANIFEST_FORMAT, Json, current_shape, validate_manifest
@@ -38,11 +38,12 @@ def load_file(unit: SingleFile, storage: Storage, spool: Spool, loaded: Loaded, 
     head, looks_like_log = storage.head(location, HEAD_BYTES), name.endswith(_LOG_SUFFIXES)
     log = Log(storage, location, unit.root or location.parent, is_forced=bool(format))
     reader = source = None
-    if takers := [one for one in candidates if one.takes_bytes and one.takes_bytes(name, head)]:
+    if takers := byte_takers(candidates, location, head, loaded.problems):
         source = log.read(location, is_json=False)
         reader = best_reader(takers, source, loaded.problems)
     is_offered = any(name.endswith(one.suffixes) for one in candidates)
-    if reader is None and not (is_offered or format):
+    # A plug-in may read what would be refused, and is then asked first.
+    if reader is None and not (format or registry.plug_ins()[0]):
         refuse_by_bytes(storage, location, head, unit.named)
     if reader is None and (unit.named or looks_like_log or is_offered or _may_hold_json(head)):
         source = log.read(location)
@@ -52,6 +53,8 @@ def load_file(unit: SingleFile, storage: Storage, spool: Spool, loaded: Loaded, 
     if source and not reader and format and unit.named and (source.records.intact or candidates[0].suffixes):
         reader = candidates[0]
     if reader is None or source is None:
+        if registry.plug_ins()[0]:
+            refuse_by_bytes(storage, location, head, unit.named)
         if source and (unit.named or (looks_like_log and (source.records.lost or not source.records.intact))):
             raise _unrecognised(source)
         loaded.skipped.append(str(location))
