@@ -137,7 +137,7 @@ class Opening(QObject):
             self._wanted = [part for part in self._wanted if part.run not in unknown]
             self._jobs.failed.emit("Going to the run", f"there is no run {unknown[0]}; it may have changed", "")
 
-    def take_wanted(self, runs: list[Run]) -> list[tuple[Run, int | None]]:
+    def take_wanted(self, runs: list[Run]) -> list[tuple[Run, int | str | None]]:
         """The runs and steps that the opened references name, once, as soon as any of them is among `runs`."""
         if found := [(run, part.step) for part in self._wanted for run in part.pick(runs)]:
             self._wanted.clear()

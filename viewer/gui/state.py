@@ -15,6 +15,7 @@ from viewer.files.settings import settings_folder
 from viewer.graph.masks import Mask
 from viewer.graph.match import Matching
 from viewer.graph.tree import Tree
+from viewer.gui.activities import Activities
 from viewer.gui.colouring import Colouring
 from viewer.gui.kit.jobs import Job, Jobs
 from viewer.gui.kit.theme import Theme, apply_theme, theme_named
@@ -60,6 +61,7 @@ class State(QObject):
         self.evidence = Evidence()
         self.jobs = Jobs(self)
         self.verdicts = Verdicts(self.evidence, self.jobs, self)
+        self.activities = Activities(self.jobs, self)
         self.search = Search(self.evidence, self.jobs, self.verdicts, self)
         self.opening = opening = Opening(self.evidence, self.jobs, lambda: self.author, self)
         self.open_paths, self.open_case, self.open_demo = opening.open_paths, opening.open_case, opening.open_demo
@@ -90,6 +92,7 @@ class State(QObject):
         opening.received.connect(lambda made: self.log(*made))
         opening.said.connect(self.said)
         self.trees_changed.connect(lambda: self.search.look_in(self.runs))
+        self.trees_changed.connect(lambda: self.activities.keep_only(self.runs))
         self.notes_changed.connect(self.search.notes_changed)
 
     def close(self) -> None:
@@ -259,7 +262,7 @@ class State(QObject):
             return selection
         shown = {run: self.evidence.shown(run) for run in selection.runs}
         runs = {old: new for old, new in shown.items() if new is not None and new in self._tree_of}
-        kept = Selection.of_runs(list(runs.values()), selection.step)
+        kept = Selection.of_runs(list(runs.values()), (selection.run in runs and selection.call) or selection.step)
         pair = selection.pair
         return kept.comparing(runs[pair[0]], runs[pair[1]]) if pair and all(run in runs for run in pair) else kept
 
@@ -274,8 +277,8 @@ class State(QObject):
         self._history_at = len(self._history) - 1
         self._show_selection(selection)
 
-    def select_runs(self, runs: Sequence[Run], step: int | None = None) -> None:
-        """With two runs, they are compared. With a step, views go to it."""
+    def select_runs(self, runs: Sequence[Run], step: int | str | None = None) -> None:
+        """With two runs, they are compared. With a step or a call's address, views go to it."""
         self.select(Selection.of_runs(runs, step))
 
     def _show_selection(self, selection: Selection) -> None:

@@ -1,18 +1,20 @@
-"""References to evidence: PATH, PATH#RUN_ID, or the citable PATH#RUN_ID@HASH#step=N."""
+"""References to evidence: PATH, PATH#RUN_ID, or the citable PATH#RUN_ID@HASH#step=ADDRESS."""
 
 import os
 import re
 from typing import NamedTuple
 
 from viewer.model.run import Run
+from viewer.store.calls import ADDRESS
 
-_STEP = re.compile(r"(.*)#step=([0-9]{1,9})", re.DOTALL)
+_STEP = re.compile(rf"(.*)#step=([0-9]{{1,9}}|{ADDRESS.pattern})", re.DOTALL)
 
 
 class Reference(NamedTuple):
     path: str
     run: str | None = None
-    step: int | None = None
+    # A step's number, or the address of a sub-agent's call.
+    step: int | str | None = None
 
     @classmethod
     def parse(cls, text: str) -> "Reference":
@@ -23,7 +25,9 @@ class Reference(NamedTuple):
         if cut <= 0 or cut == len(text):
             return cls(text)
         step = _STEP.fullmatch(text[cut + 1 :])
-        return cls(text[:cut], step[1], int(step[2])) if step else cls(text[:cut], text[cut + 1 :])
+        if step is None:
+            return cls(text[:cut], text[cut + 1 :])
+        return cls(text[:cut], step[1], step[2] if "." in step[2] else int(step[2]))
 
     def pick(self, runs: list[Run]) -> list[Run]:
         """By id, or failing that by label."""
@@ -35,6 +39,6 @@ def _pinned_id(run: Run) -> str:
     return f"{run.recorded_id}@{run.content_sha256[:12]}"
 
 
-def cite(run: Run, step: int | None) -> str:
+def cite(run: Run, step: int | str | None) -> str:
     """The hash makes the reference fail, rather than mislead, if the run is ever changed."""
     return f"{run.provenance.path}#{_pinned_id(run)}" + (f"#step={step}" if step else "")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from viewer.graph.scene import Node, Shape
 from viewer.model.run import Run
+from viewer.store.calls import step_of
 
 
 @dataclass(frozen=True)
@@ -16,10 +17,16 @@ class Selection:
     step: int | None = None
     # The two runs to compare, where the selection holds at least two.
     pair: tuple[Run, Run] | None = None
+    # The address of a sub-agent's call within `step`, such as "5.22".
+    call: str | None = None
 
     @classmethod
-    def of_runs(cls, runs: Sequence[Run], step: int | None = None) -> "Selection":
-        return cls(tuple(runs), (), step, (runs[0], runs[1]) if len(runs) > 1 else None)
+    def of_runs(cls, runs: Sequence[Run], step: int | str | None = None) -> "Selection":
+        """`step` is a step's number or any call's address, in the first run."""
+        pair = (runs[0], runs[1]) if len(runs) > 1 else None
+        if isinstance(step, str):
+            return cls(tuple(runs), (), step_of(step), pair, step if "." in step else None)
+        return cls(tuple(runs), (), step, pair)
 
     @classmethod
     def of_nodes(cls, nodes: Sequence[Node]) -> "Selection":
@@ -49,8 +56,14 @@ class Selection:
         position = 0 if node.shape is Shape.OUTCOME else node.first + (node.shape is Shape.FORK)
         return run, node.tree.step_of(run, min(position, run.step_count)) or None
 
+    @property
+    def address(self) -> str | None:
+        """Of the call in focus, in the run that `place` gives."""
+        step = self.place()[1] if self.runs else None
+        return self.call or (str(step) if step else None)
+
     def comparing(self, a: Run, b: Run) -> "Selection":
-        return replace(self, pair=(a, b))
+        return replace(self, pair=(a, b), call=self.call if a is self.run else None)
 
     def verification_points(self) -> list[tuple[Run, int]]:
         """Each run with the step to verify it up to: the node's, or its last."""

@@ -156,13 +156,14 @@ def all_notes(window: Workbench) -> None:
 
 def toggle_bookmark(window: Workbench) -> None:
     state = window.state
-    run, step = state.selection.place()
-    present = tuple(note for note in state.evidence.notes.of(run) if note.kind == "bookmark" and note.step == step)
-    state.change_notes(add=() if present else (Note.on(run, step, "bookmark", "", state.author),), remove=present)
+    run, at = state.selection.place()[0], state.selection.address
+    present = tuple(note for note in state.evidence.notes.of(run) if note.kind == "bookmark" and note.address == at)
+    state.change_notes(add=() if present else (Note.on(run, at, "bookmark", "", state.author),), remove=present)
 
 
 def copy_reference(window: Workbench) -> None:
-    copy_text(cite(*window.state.selection.place()))
+    selection = window.state.selection
+    copy_text(cite(selection.place()[0], selection.address))
     window.state.said.emit("Copied a reference that `trajscope` opens.")
 
 

@@ -18,7 +18,7 @@ class NoteDialog(Dialog):
     def __init__(self, state: State, parent: QWidget, kind: Kind, old: Note | None = None) -> None:
         super().__init__(parent, f"{'Edit the' if old else 'Add a'} {kind}")
         self._state, self._old = state, old
-        run, step = state.selection.place()
+        run, step = state.selection.place()[0], state.selection.address
         is_for_many = kind == "tag" and len(state.selection.runs) > 1
         places = [(each, None) for each in state.selection.runs] if is_for_many else [(run, step)]
         self._drafts = [old] if old else [Note.on(each, at, kind, "", "") for each, at in places]
@@ -94,7 +94,7 @@ class AllNotes(Dialog):
     def _go_there(self) -> None:
         note = self._notes[self.list.currentRow()]
         if run := self._runs.get(note.run_sha256):
-            self._state.select_runs([run], note.step)
+            self._state.select_runs([run], note.address)
 
     def _remove(self) -> None:
         self._state.change_notes(remove=(self._notes[self.list.currentRow()],))
