@@ -167,6 +167,12 @@ def test_a_printed_session_keeps_the_requested_and_the_served_model_together(tmp
     assert read(tmp_path, lines[:3])[0].raw_manifest()["models"] == {"main": {"requested": "m", "served": "m-1"}}
 
 
+def test_another_agent_that_prints_the_same_layout_is_not_called_claude_code(tmp_path):
+    lines = printed()
+    lines[0] |= {"claude_code_version": None, "tools": ["Bash"]}
+    assert read(tmp_path, lines)[0].raw_manifest()["agent"] == {"tools": [{"name": "Bash"}]}
+
+
 def test_printed_sessions_in_one_file_are_runs_of_their_own(tmp_path):
     runs, _ = opened(write(tmp_path / "out.jsonl", printed("a") + printed("b")))
     assert [(run.id, len(run.tools)) for run, _ in runs] == [("a", 2), ("b", 2)]

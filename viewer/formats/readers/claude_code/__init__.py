@@ -17,7 +17,7 @@ def _is_session_line(entry: Node) -> bool:
 def _is_printed_line(entry: Node) -> bool:
     if not entry.has("session_id", "type"):
         return False
-    # Other agents print lines of these types too, but with none of these keys.
+    # Other agents print lines of these types too, most of them with none of these keys.
     if entry.get("type") == "system":
         return entry.get("subtype") == "init" and (entry.has("claude_code_version") or entry.has("tools", "cwd"))
     if entry.get("type") == "result":

@@ -68,7 +68,7 @@ class Session:
     def __init__(self, draft: Draft, source: Source, subagents: Subagents, denied: Container[str | None]) -> None:
         self._draft, self._source, self._subagents, self._denied = draft, source, subagents, denied
         self._calls, self._task, self._queue = ModelCalls(draft), Task(), Queue(draft)
-        self._first: Json = {}
+        self._first: Json = {"name": "claude-code"}
         self._unseen_facts = dict(_FACTS)
         self._settings: list[Any] = []
         self._outcome: Json | None = None
@@ -225,6 +225,9 @@ class Session:
         elif subtype == "init":
             self._requested = line["model"].text()
             self._calls.declare(self._requested)
+            # Amp and Qwen Code print the same layout.
+            if not (line.has("claude_code_version") or line.has("apiKeySource")):
+                self._first["name"] = None
             self._first.setdefault("tools", [{"name": tool.text()} for tool in line["tools"]] or None)
         elif line["error"]:
             error = line["error"].lenient()
@@ -266,7 +269,7 @@ class Session:
                     repository=section(branch=first.get(_SETTINGS["gitBranch"])),
                     policy=section(effective=section(permission_mode=first.get(_SETTINGS["permissionMode"]))),
                 ),
-                "agent": section(name="claude-code", version=first.get("agent.version"), tools=first.get("tools")),
+                "agent": section(name=first["name"], version=first.get("agent.version"), tools=first.get("tools")),
                 "models": self._calls.models,
                 "capture": section(boundaries=["tool"], source=first.get("source")),
                 "outcome": self._outcome,
