@@ -140,6 +140,7 @@ def test_whole_and_streamed_replies_are_recorded_and_replayed(out, again, kind, 
     assert [whole["input"], parts["input"]] == sent
     assert (whole["output"], whole["usage"]) == (reply, reply["usage"])
     assert (parts["output"], parts["served"]) == ({"text": "Héllo", "stream": "".join(stream)}, model)
+    assert "error" not in parts
     parameters = {"temperature": 0} if model == GPT else {"max_tokens": 9}
     described = {"requested": model, "served": model, "parameters": parameters}
     assert manifest_of(out)["models"]["main"].items() >= described.items()

@@ -78,7 +78,8 @@ class _Reader:
                     self._answer(step, result, request)
         spoken = self._answer_in_words(conversation, previous, request, new)
         before += self._messages([said for said in new if said is not spoken], request, _asked_at(request))
-        if "error" not in request:
+        # A stream may fail after it has said everything.
+        if "error" not in request or (request.get("status") == 200 and exchange.is_whole):
             conversation.after[request["id"]] = self._messages(exchange.replies, request, request["time"])
             self._add_calls(conversation, request, [call for said in exchange.replies for call in said.calls])
             conversation.last_words = "".join(str(said.text) for said in exchange.replies).strip()

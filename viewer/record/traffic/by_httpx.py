@@ -99,20 +99,25 @@ def _described(request: Any, body: bytes | None) -> Request:
 
 
 class _Tee:
+    """Like a real stream, it goes on from where it was if it is iterated again, as by a client that drains it."""
+
     def __init__(self, exchange: Exchange, response: Any) -> None:
         self._exchange = exchange
         self._response = response
+        self._chunks: Any = None
 
     def __iter__(self) -> Iterator[bytes]:
+        self._chunks = self._chunks or self._response.iter_bytes()
         with self._exchange.reading():
-            for chunk in self._response.iter_bytes():
+            for chunk in self._chunks:
                 self._exchange.chunks.append(chunk)
                 yield chunk
         self._exchange.end()
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
+        self._chunks = self._chunks or self._response.aiter_bytes()
         with self._exchange.reading():
-            async for chunk in self._response.aiter_bytes():
+            async for chunk in self._chunks:
                 self._exchange.chunks.append(chunk)
                 yield chunk
         self._exchange.end()
@@ -128,12 +133,14 @@ class _Tee:
 
 class _Fed:
     def __init__(self, reply: Reply) -> None:
-        self._reply = reply
+        self._left = [reply.data]
+        self._error = reply.error
 
     def __iter__(self) -> Iterator[bytes]:
-        yield self._reply.data
-        if self._reply.error:
-            raise self._reply.error
+        if self._left:
+            yield self._left.pop()
+        if self._error:
+            raise self._error
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         for chunk in self:
