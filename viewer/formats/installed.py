@@ -18,7 +18,7 @@ class _Place(NamedTuple):
     # Patterns below the folder that match one file for each log.
     logs: tuple[str, ...]
     # What to open where the folder holds much else, such as settings and credentials.
-    within: str = ""
+    within: tuple[str, ...] = ()
 
 
 class FoundLogs(NamedTuple):
@@ -46,18 +46,20 @@ def _places() -> Iterator[_Place]:
     editors = [platformdirs.user_config_path(name, False, roaming=True) for name in ("Code", "Code - Insiders")]
     for user in (editor / "User" for editor in (*editors, _home("VSCODE_AGENT_FOLDER", ".vscode-server") / "data")):
         agent = "Copilot in VS Code", "copilot-vscode"
-        yield _Place(*agent, user / "workspaceStorage", ("*/chatSessions/*.json*",), "*/chatSessions")
+        yield _Place(*agent, user / "workspaceStorage", ("*/chatSessions/*.json*",), ("*/chatSessions",))
         yield _Place(*agent, user / "globalStorage/emptyWindowChatSessions", ("*.json*",))
     gemini = _home("GEMINI_CLI_HOME") / ".gemini/tmp"
-    yield _Place("Gemini CLI", "gemini-cli", gemini, ("*/chats/session-*.json*",), "*/chats")
-    yield _Place("Qwen Code", "qwen-code", _home("QWEN_HOME", ".qwen") / "projects", ("*/chats/*.jsonl",), "*/chats")
+    yield _Place("Gemini CLI", "gemini-cli", gemini, ("*/chats/session-*.json*",), ("*/chats",))
+    yield _Place("Qwen Code", "qwen-code", _home("QWEN_HOME", ".qwen") / "projects", ("*/chats/*.jsonl",))
     opencode = _home("XDG_DATA_HOME", ".local", "share") / "opencode"
-    yield _Place("OpenCode", "opencode", opencode, ("opencode*.db",), "opencode*.db")
+    yield _Place("OpenCode", "opencode", opencode, ("opencode*.db",), ("opencode*.db",))
+    yield _Place("OpenCode", "opencode", opencode / "storage", ("session/*/*.json",))
     transcripts = ("*/agent-transcripts/*.jsonl", "*/agent-transcripts/*/*.jsonl")
-    yield _Place("Cursor", "cursor", _home("", ".cursor") / "projects", transcripts, "*/agent-transcripts")
+    yield _Place("Cursor", "cursor", _home("", ".cursor") / "projects", transcripts, ("*/agent-transcripts",))
     yield _Place("pi", "pi", _home("PI_CODING_AGENT_DIR", ".pi", "agent") / "sessions", ("*/*.jsonl",))
     claw = _home("OPENCLAW_STATE_DIR", ".openclaw") / "agents"
-    yield _Place("OpenClaw", "pi", claw, ("*/sessions/*.jsonl",), "*/sessions")
+    claw_logs = ("*/sessions/*.jsonl", "*/agent/openclaw-agent.sqlite")
+    yield _Place("OpenClaw", "pi", claw, claw_logs, ("*/sessions", claw_logs[1]))
     yield _Place("OpenHands", "openhands", _home("", ".openhands") / "conversations", ("*/base_state.json",))
 
 
@@ -74,8 +76,8 @@ def _look_in(place: _Place) -> FoundLogs:
             if file.is_file():
                 sizes[file] = file.stat().st_size
     holders = {*sizes, *(folder for file in sizes for folder in file.parents)}
-    wanted = _matches(place.folder, place.within) if place.within else [place.folder]
-    paths = [str(path) for path in wanted if path in holders]
+    parts = (path for pattern in place.within for path in _matches(place.folder, pattern))
+    paths = [str(path) for path in (parts if place.within else [place.folder]) if path in holders]
     return FoundLogs(place.agent, place.format, str(place.folder), len(sizes), sum(sizes.values()), paths)
 
 

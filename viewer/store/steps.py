@@ -117,6 +117,9 @@ class StepBuilder:
             step = self._observation(event, call, position, nested=parent is not None) or step
         elif kind == "message" or kind not in EVENT_MODELS:
             self._messages.append((position, self._digester.message(event)))
+            if step != _UNPLACED:
+                # A sub-agent that only speaks is one all the same.
+                self._marks.append((position, StepFlag.NESTED))
             if kind == "message" and parent is None and not self._actions and event.get("role") in AGENT_ROLES:
                 self._replies.append((position, self._digester.reply(event)))
                 self._marks.append((position, StepFlag.CUT if event.get("truncated") else 0))

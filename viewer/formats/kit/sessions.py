@@ -1,0 +1,184 @@
+"""What the session logs of coding agents have in common: prompts, replies, calls, settings and sub-agents."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from viewer.files.jsontext import parse_embedded
+from viewer.files.location import Location
+from viewer.formats.draft import Draft, prompt_task, section, stated
+from viewer.formats.kit.model_calls import ModelCalls
+from viewer.formats.source import Node, Source
+from viewer.formats.wire.chat import Call, Said, add_text, add_words, read_message
+from viewer.model.manifest import Json
+
+CWD, VERSION = "task.configuration.cwd", "agent.version"
+BRANCH, COMMIT = "environment.repository.branch", "environment.repository.commit"
+MODE = "environment.policy.effective.permission_mode"
+DEEPEST_SUBAGENT = 30
+REWOUND = "The user went back to an earlier point; the model no longer saw what came after it."
+_TAIL = 400
+
+
+class Session:
+    """One run as it is read. Its events get the `time` and `parent` that are set at the moment."""
+
+    def __init__(self, source: Source, agent: str, within: Node | None = None) -> None:
+        self.draft = Draft(source, source.location.stem, within)
+        self.agent = agent
+        self.id: str | None = None
+        self.time: str | None = None
+        self.parent: str | None = None
+        self.depth = 0
+        self.outcome: Json | None = None
+        self.models = ModelCalls(self.draft)
+        self._first: Json = {}
+        self._batch: str | None = None
+        self._open_below = 0
+
+    def at(self, time: Node) -> None:
+        self.time = time.time()
+        if self.time:
+            self._first.setdefault("started", self.time)
+
+    @contextmanager
+    def under(self, parent: str | None) -> Iterator[None]:
+        """For the events of a sub-agent."""
+        before = self.parent, self.time, self._batch, self.depth
+        self.parent, self.depth = parent, self.depth + 1
+        yield
+        self.parent, self.time, self._batch, self.depth = before
+
+    def add(self, kind: str, at: Node, /, **fields: Any) -> Json:
+        return self.draft.add(kind, at, **fields, time=self.time, parent=self.parent)
+
+    def note(self, at: Node, path: str, value: str | None) -> None:
+        """A setting of the top-level agent. The first value is the manifest's, and a change is a transition."""
+        if value and self.parent is None:
+            self._first.setdefault(path, value)
+            self.models.note(at, path, value, time=self.time)
+
+    def say(self, at: Node, role: str | None, text: Any) -> None:
+        self.draft.used()
+        add_text(self.draft, at, role, text, time=self.time, parent=self.parent)
+
+    def prompt(self, at: Node, text: Any, typed: Any = None) -> None:
+        """`typed` is the user's own words, where the text has context around them."""
+        if text and self.parent is None:
+            self._first.setdefault("prompt", typed or text)
+        self.say(at, "user", text)
+
+    def model_call(self, said: Said, requested: str | None, parameters: Json | None = None, **fields: Any) -> None:
+        if self.parent is None:
+            self.outcome = None
+        output = [{"type": "text", "text": part} if isinstance(part, str) else part for part in said.parts]
+        output += [{"type": "tool_use", "name": call.name, "input": call.arguments} for call in said.calls]
+        self.models.add(said.at, requested, parameters, output=output, time=self.time, parent=self.parent, **fields)
+
+    def reply(self, said: Said) -> list[Json]:
+        """Adds a reply's words and calls, and gives the actions."""
+        # A sub-agent that works in the background may yet have an open call refused.
+        if self.parent is None and not self._open_below:
+            self.draft.settle()
+        self.draft.used()
+        add_words(self.draft, said, time=self.time, parent=self.parent)
+        self._batch = f"b{len(self.draft.events)}"
+        return [self.call(call, batch=self._batch) for call in said.calls]
+
+    def call(self, call: Call, **fields: Any) -> Json:
+        self._open_below += self.parent is not None
+        return self.add("action", call.at, id=call.id, name=call.name, arguments=call.arguments, **fields)
+
+    def open_call(self, call_id: str | None) -> Json | None:
+        return self.draft.open_call(call_id, self.parent)
+
+    def result(
+        self,
+        at: Node,
+        call_id: str | None,
+        output: Any,
+        error: Any = None,
+        exit_code: Any = None,
+        is_refused: bool = False,
+        **fields: Any,
+    ) -> None:
+        if call := self.open_call(call_id):
+            self._open_below -= self.parent is not None
+            if is_refused:
+                call["accepted"] = False
+        exit_code = exit_code if type(exit_code) is int else None
+        fields |= {"error": error or bool(exit_code) or is_refused or None, "exit_code": exit_code}
+        self.draft.add_result(at, output, id=call_id, time=self.time, parent=self.parent, **fields)
+
+    def fail(self, at: Node, message: Any, status: str = "error") -> None:
+        """An error or an interruption, which is the run's outcome unless the model replies again."""
+        message = str(message or status)
+        self.add("error" if status == "error" else "interruption", at, message=message)
+        if self.parent is None:
+            self.outcome = {"status": status, "message": message}
+
+    def subagent(self, at: Node, name: str | None) -> str:
+        """The parent for a sub-agent that no call is known to have started."""
+        return str(self.add("subagent", at, id=f"agent-{len(self.draft.events)}", name=name)["id"])
+
+    def lacks_subagent(self, at: Node, parent: str | None) -> None:
+        note = "The transcript of the sub-agent is not among the opened files."
+        self.draft.add("gap", at, what="subagent", why="not retained", note=note, parent=parent)
+
+    def take_in(self, location: Location) -> Source:
+        self.draft.uses(source := self.draft.sources[0].log.open(location))
+        return source
+
+    def finish(self, has_results: bool = True) -> Draft:
+        first = self._first
+        self.draft.manifest = stated(
+            {
+                "run_id": self.id,
+                "started": first.get("started"),
+                "task": prompt_task(first.get("prompt"), first.get(CWD), configuration=section(cwd=first.get(CWD))),
+                "environment": section(
+                    repository=section(commit=first.get(COMMIT), branch=first.get(BRANCH)),
+                    policy=section(effective=section(permission_mode=first.get(MODE))),
+                ),
+                "agent": section(name=self.agent, version=first.get(VERSION)),
+                "models": self.models.models,
+                "capture": {"boundaries": ["tool"]} if has_results else None,
+                "outcome": self.outcome,
+            }
+        )
+        return self.draft
+
+
+def read_content(at: Node, content: Node, role: str) -> Said:
+    """Text, a part or a list of parts as a message, for logs that keep it in no message's layout."""
+    said = read_message(at.holding({"role": role, "content": content.value}))
+    said.at = at
+    return said
+
+
+def read_call(at: Node, call_id: Node, name: Node, arguments: Node) -> list[Call]:
+    """The call, or none if it has no name."""
+    if not name and not at.is_broken:
+        at.fault("is a tool call without a name")
+    tool = name.text()
+    return [] if tool is None else [Call(at, call_id.name(), tool, parse_embedded(arguments.value))]
+
+
+def exit_code_in(output: Any, ending: re.Pattern[str]) -> int | None:
+    """The code in the words that a shell tool puts at the end of a command's output."""
+    match = ending.search(output[-_TAIL:]) if isinstance(output, str) else None
+    return int(match[1]) if match else None
+
+
+def files_in(source: Source, *path: str) -> list[Location]:
+    """The files in a folder, by its path from a log's own. None outside what was opened."""
+    folder, children = source.location.parent, source.log.storage.children
+    for name in path:
+        if name == ".." and folder != source.log.root:
+            folder = folder.parent
+        elif name in children(folder).folders:
+            folder = folder / name
+        else:
+            return []
+    return [folder / name for name in children(folder).files if not name.startswith(".")]

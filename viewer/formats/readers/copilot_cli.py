@@ -1,0 +1,247 @@
+"""GitHub Copilot CLI: a session's `events.jsonl`. The SDK and the VS Code extension write the same events."""
+
+import re
+from collections.abc import Iterator
+
+from viewer.files.jsonforms import canonical
+from viewer.formats.draft import Draft, section
+from viewer.formats.kit.sessions import (
+    BRANCH,
+    COMMIT,
+    CWD,
+    MODE,
+    REWOUND,
+    VERSION,
+    Session,
+    exit_code_in,
+    read_call,
+    read_content,
+)
+from viewer.formats.reader import Reader, Score
+from viewer.formats.source import Node, Source, record_type
+from viewer.formats.wire.chat import Call
+from viewer.model.manifest import Json
+
+# By the word before the first dot. They are signs of life, settings, or pieces of what other events hold whole.
+_BOOKKEEPING = {
+    "session": """idle title_changed remote_steerable_changed usage_info usage_checkpoint quota_observation
+        compaction_start auto_mode_resolved auto_tier_recommendation auto_tier_switch_failed model_deselected
+        mode_changed mode_notice_delivered session_limits_changed plan_changed todos_changed workspace_file_changed
+        schedule_created schedule_cancelled schedule_rearmed autopilot_objective_changed autopilot_stopped handoff
+        indexed_search completion_receipt permission_recovery binary_asset custom_notification tools_updated
+        fusion_route_started fusion_route_failed fusion_resolved fusion_completed background_tasks_changed
+        managed_settings_resolved managed_settings_enforced skills_loaded custom_agents_updated extensions_loaded
+        mcp_servers_loaded mcp_server_status_changed canvas.opened canvas.closed canvas.recorded canvas.removed""",
+    "assistant": """turn_start turn_end turn_retry intent idle usage message_start message_delta reasoning_delta
+        streaming_delta tool_call_delta fusion_phase_completed fusion_phase_failed""",
+    "model": """call_start call_finished call_final_result call_failure""",
+    "tool": "execution_partial_result execution_progress shell_output",
+    "tool_search": "activated",
+    "skill": "invoked_ref context_delivered context_delivered_ref",
+    "subagent": "configured completed selected deselected",
+    "hook": "start end progress",
+    "permission": """carriedForward messageAuthorization messageAuthorizationRead messageAuthorizationDegraded
+        assentDetected contextualAuthorization""",
+    "sandbox": "decision",
+    "instruction": "update",
+    "human_response": "recorded",
+    "pending_messages": "modified",
+    "workflow": "run_started run_updated run_settled",
+    **dict.fromkeys(("user_input", "elicitation", "external_tool", "exit_plan_mode"), "requested completed"),
+}
+_KNOWN = frozenset(f"{group}.{name}" for group, names in _BOOKKEEPING.items() for name in names.split())
+_MARKS = ("session.start", "session.resume", "user.message", "assistant.message", "tool.execution_start")
+_NOTICES = {
+    "system.message": ("system", "content"),
+    "system.notification": ("notice", "content"),
+    "session.info": ("notice", "message"),
+    "session.warning": ("notice", "message"),
+    "session.task_complete": ("notice", "summary"),
+    "skill.invoked": ("notice", "content"),
+    "assistant.reasoning": ("reasoning", "content"),
+}
+_COMPACTIONS = ("session.compaction_complete", "session.truncation", "session.context_cleared")
+_SHELLS = re.compile(r"(?:read_|write_)?(?:bash|powershell)|(?:local_)?shell")
+_EXIT_CODE = re.compile(r"<[^<>\n]*with exit code (-?\d{1,10})>\s*\Z")
+
+
+def _is_event(entry: Node) -> bool:
+    return entry.get("type") in _MARKS and isinstance(entry.get("data"), dict)
+
+
+def _call_id(node: Node) -> str | None:
+    """The editor adds a suffix to an id in some events and not in others."""
+    return (node.name() or "").partition("__vscode-")[0] or None
+
+
+class _Events:
+    def __init__(self, source: Source) -> None:
+        self.session = Session(source, "copilot-cli")
+        self._chosen: str | None = None
+        self._effort: str | None = None
+        # The parent of each sub-agent's events, by its own id and by its call's.
+        self._parents: dict[str | None, str] = {}
+        # Calls that began before the reply that asks for them was written.
+        self._early: set[str | None] = set()
+        self._asked: dict[str | None, str | None] = {}
+        self._denied: set[str | None] = set()
+        self._has_results = True
+
+    def read(self, source: Source) -> Draft:
+        session = self.session
+        for line in session.draft.each(source.stream(), _KNOWN):
+            if isinstance(line.value, dict):
+                session.at(line["timestamp"])
+                session.parent = self._parent(line)
+                self._add(line, record_type(line) or "", line["data"])
+        return session.finish(self._has_results)
+
+    def _parent(self, line: Node) -> str | None:
+        data = line.lenient()["data"]
+        names = [name for name in (line["agentId"].name(), _call_id(data["parentToolCallId"])) if name]
+        if line.get("type") == "subagent.started" and (call := _call_id(data["toolCallId"])):
+            names.append(call)
+        if not names:
+            return None
+        parent = next((self._parents[name] for name in reversed(names) if name in self._parents), None)
+        if parent is None:
+            self.session.parent = None
+            parent = self.session.subagent(line, data["agentName"].text() or names[0])
+        self._parents |= dict.fromkeys(names, parent)
+        return parent
+
+    def _add(self, line: Node, kind: str, data: Node) -> None:
+        session = self.session
+        if kind == "assistant.message":
+            self._add_reply(data)
+        elif kind in ("tool.execution_start", "tool.user_requested"):
+            for call in read_call(data, data["toolCallId"], data["toolName"], data["arguments"]):
+                self._start(call._replace(id=_call_id(data["toolCallId"])), kind == "tool.user_requested")
+        elif kind == "tool.execution_complete":
+            self._add_result(data)
+        elif kind == "user.message":
+            self._add_prompt(data)
+        elif kind in _NOTICES:
+            session.say(data, _NOTICES[kind][0], data.get(_NOTICES[kind][1]))
+        elif kind in _COMPACTIONS:
+            session.add("compaction", line, details=data.value)
+        elif kind == "session.snapshot_rewind":
+            session.add("rewind", line, note=REWOUND)
+        elif kind in ("session.error", "subagent.failed"):
+            session.fail(line, data.first("message", "error").value)
+        elif kind in ("abort", "agent.interrupted"):
+            session.fail(line, data.get("reason"), "stopped")
+        elif not self._note(kind, data):
+            return
+        session.draft.used()
+
+    def _note(self, kind: str, data: Node) -> bool:
+        """Takes in an event that changes only what later ones mean. False if it is of no such type."""
+        session = self.session
+        if kind in ("session.start", "session.resume", "session.model_change"):
+            session.id = session.id or data["sessionId"].name()
+            session.agent = "copilot-vscode" if data.has("vscodeVersion") else session.agent
+            session.note(data, VERSION, data["copilotVersion"].name())
+            self._note_context(data["context"])
+            if session.parent is None and (model := data.first("newModel", "selectedModel").text()):
+                self._chosen, self._effort = model, data["reasoningEffort"].text()
+        elif kind == "session.context_changed":
+            self._note_context(data)
+        elif kind == "session.permissions_changed":
+            session.note(data, MODE, "allow all" if data.get("allowAllPermissions") else "ask")
+        elif kind == "permission.requested":
+            self._asked[data["requestId"].name()] = _call_id(data["permissionRequest"]["toolCallId"])
+        elif kind == "permission.completed":
+            asked = self._asked.pop(data["requestId"].name(), None)
+            if str(data["result"].get("kind")).startswith(("denied", "reject")):
+                self._deny(_call_id(data["toolCallId"]) or asked)
+        elif kind == "session.shutdown":
+            if data.get("shutdownType") == "error":
+                session.fail(data, data.get("errorReason"))
+        elif kind == "result":
+            session.outcome = session.outcome or {"status": "finished"}
+        else:
+            return kind == "subagent.started"
+        return True
+
+    def _note_context(self, context: Node) -> None:
+        for path, key in ((CWD, "cwd"), (BRANCH, "branch"), (COMMIT, "headCommit")):
+            self.session.note(context, path, context[key].text())
+
+    def _deny(self, call_id: str | None) -> None:
+        self._denied.add(call_id)
+        if call_id and (action := self.session.open_call(call_id)):
+            action["accepted"] = False
+
+    def _add_prompt(self, data: Node) -> None:
+        if str(data.get("source")).startswith(("skill", "system")) or data.get("isAutopilotContinuation"):
+            self.session.say(data, "notice", data.get("content"))
+        else:
+            self.session.prompt(data, data.get("content"))
+        for attachment in data["attachments"]:
+            self.session.add("attachment", attachment, content=attachment.value)
+
+    def _add_reply(self, data: Node) -> None:
+        session, said = self.session, read_content(data, data["content"], "assistant")
+        said.reasoning += filter(None, [data["reasoningText"].text()])
+        said.hosted += data["serverTools"].each()
+        for request in data["toolRequests"]:
+            if (call_id := _call_id(request["toolCallId"])) in self._early:
+                self._early.remove(call_id)
+                continue
+            calls = read_call(request, request["toolCallId"], request["name"], request["arguments"])
+            said.calls += [call._replace(id=call_id) for call in calls]
+        served = data["model"].text()
+        # "auto" names no model, and a sub-agent has a model of its own.
+        requested = None if served and (self._chosen == "auto" or session.parent) else self._chosen
+        effort = None if session.parent else section(effort=self._effort)
+        session.model_call(said, requested, effort, served=served, usage=data.object())
+        for call, action in zip(said.calls, session.reply(said), strict=True):
+            self._may_delegate(call, action)
+
+    def _start(self, call: Call, is_users: bool) -> None:
+        if (action := self.session.open_call(call.id)) is None:
+            self._early.add(call.id)
+            self._may_delegate(call, self.session.call(call, requestor="user" if is_users else None))
+            return
+        # A hook can change a call before it runs.
+        asked, ran = action.get("arguments"), call.arguments
+        if type(asked) is type(ran) is dict and asked != ran and canonical(asked) != canonical(ran):
+            action |= {"arguments": ran, "proposed": asked}
+
+    def _may_delegate(self, call: Call, action: Json) -> None:
+        if call.id:
+            self._parents[call.id] = action["id"]
+
+    def _add_result(self, data: Node) -> None:
+        call_id, result, error = _call_id(data["toolCallId"]), data["result"].lenient(), data["error"].lenient()
+        output = result.get("content") if result.has("content") else result.value
+        message = error["message"].text() or error.text()
+        is_lacking = output is None and not message
+        self._has_results &= not is_lacking
+        states = (data.lenient()["shellExecution"], *result["contents"])
+        exit_code = next((state.get("exitCode") for state in states if state.has("exitCode")), None)
+        if exit_code is None and _SHELLS.fullmatch((self.session.open_call(call_id) or {}).get("name", "")):
+            exit_code = exit_code_in(output or message, _EXIT_CODE)
+        self.session.result(
+            data,
+            call_id,
+            message if output is None else output,
+            message or data.get("success") is False,
+            exit_code,
+            error.get("code") in ("denied", "rejected") or (call_id in self._denied and not data.get("success")),
+            truncated=is_lacking or None,
+        )
+        self._denied.discard(call_id)
+
+
+def read(source: Source) -> Iterator[Draft]:
+    draft = _Events(source).read(source)
+    if source.location.stem == "events":
+        draft.label = source.location.parent.name
+    yield draft
+
+
+READER = Reader(
+    "copilot-cli", "GitHub Copilot CLI session", lambda source: source.holds(_is_event), read, at_most=Score.MARKED
+)

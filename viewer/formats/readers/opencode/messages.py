@@ -1,0 +1,209 @@
+"""Makes runs of OpenCode's sessions. One that another started is that one's sub-agent."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from viewer.formats.draft import Draft, section
+from viewer.formats.kit.sessions import CWD, DEEPEST_SUBAGENT, REWOUND, VERSION, Session, read_call, read_content
+from viewer.formats.readers.opencode.stores import Message, Stored
+from viewer.formats.source import Node, record_type
+from viewer.formats.wire.chat import Call, Said, result_content
+from viewer.model.manifest import Json
+
+_BOOKKEEPING_PARTS = ("step-start", "step-finish", "snapshot", "agent", "source-url")
+_BOOKKEEPING_MESSAGES = ("agent-switched", "model-switched", "idle")
+_REFUSED = re.compile(
+    r"(?:Error: )?(?:The user (?:rejected permission|has specified a rule which prevents|dismissed this question)"
+    r"|Permission (?:denied|rejected|declined)\b(?!,))"
+)
+_DELEGATING = ("task", "subagent")
+
+
+def read_sessions(found: Iterable[Stored]) -> Iterator[Draft]:
+    left = dict(enumerate(found))
+    names = {stored.id for stored in left.values()} - {None}
+    children = defaultdict(list)
+    for number, stored in left.items():
+        children[stored.parent].append(number)
+    # Those whose parent is there come last, and are left only if they are too deep or each other's parents.
+    for number in sorted(left, key=lambda number: left[number].parent in names):
+        if number in left:
+            yield _Run(left.pop(number), left, children).read()
+
+
+class _Run:
+    def __init__(self, main: Stored, left: dict[int, Stored], children: dict[str | None, list[int]]) -> None:
+        self._main, self._left, self._children = main, left, children
+        self._session = Session(main.info.source, "opencode", main.within)
+        self._followed: set[str | None] = set()
+        # For each session being read, innermost last.
+        self._reading: list[Stored] = []
+
+    def read(self) -> Draft:
+        session, info = self._session, self._main.info
+        session.id = self._main.id
+        session.draft.label = info["title"].text() or session.id or session.draft.label
+        session.at(info["time"]["created"])
+        session.note(info, CWD, info["directory"].text() or info["location"]["directory"].text())
+        session.note(info, VERSION, info["version"].name())
+        self._add_session(self._main)
+        return session.finish()
+
+    def _add_session(self, stored: Stored) -> None:
+        session = self._session
+        self._reading.append(stored)
+        self._followed.add(stored.id)
+        session.draft.uses(stored.info.source, stored.within)
+        for source in stored.files:
+            session.draft.uses(source)
+        for message in stored.messages():
+            for node in (message.info, *message.parts):
+                session.draft.uses(node.source)
+            self._add_message(message)
+        if stored.info.get("revert"):
+            session.add("rewind", stored.info, note=REWOUND)
+        for number in self._unclaimed():
+            if child := self._left.pop(number, None):
+                with session.under(session.subagent(child.info, child.info["title"].text())):
+                    self._add_session(child)
+        self._reading.pop()
+
+    def _unclaimed(self) -> list[int]:
+        name = self._reading[-1].id
+        numbers = self._children[name] if name and self._session.depth < DEEPEST_SUBAGENT else []
+        return [number for number in numbers if number in self._left]
+
+    def _add_message(self, message: Message) -> None:
+        session, info = self._session, message.info
+        if not isinstance(info.value, dict):
+            info.fault("is missing or damaged, so only the message's parts were read")
+            self._add_reply(info.holding(None), message.parts)
+            return
+        # The first versions keep a message's facts apart.
+        facts = info["metadata"]["assistant"] if info.lenient()["metadata"].has("assistant") else info
+        session.at((info["time"] or info.lenient()["metadata"]["time"])["created"])
+        kind = info.get("role") or record_type(info)
+        if kind == "assistant":
+            session.note(info, CWD, facts["path"]["cwd"].text())
+            self._add_reply(facts, message.parts or list(info["content"]))
+        elif kind == "user":
+            self._add_prompt(info, message.parts)
+        elif kind in ("system", "synthetic", "skill"):
+            session.say(info, "system" if kind == "system" else "notice", info.get("text"))
+        elif kind == "shell":
+            ran = {"command": info.get("command"), "output": info.get("output"), "exit_code": info.get("exit")}
+            session.add("user_command", info, **ran)
+        elif kind == "compaction":
+            session.add("compaction", info, summary=info.get("summary"))
+        elif kind == "location-switched":
+            session.note(info, CWD, info["location"]["directory"].text())
+        elif kind not in _BOOKKEEPING_MESSAGES:
+            session.draft.unread(info, str(kind) if kind else None, parent=session.parent)
+        if error := info["error"].lenient():
+            is_stopped = "abort" in str(error.first("name", "type").value).lower()
+            words = error["data"].get("message") or error.first("message", "name").value or error.value
+            session.fail(info, words, "stopped" if is_stopped else "error")
+
+    def _add_prompt(self, info: Node, parts: list[Node]) -> None:
+        session = self._session
+        typed = [part for part in parts if record_type(part) == "text" and not part.get("synthetic")]
+        texts = [info["text"].text(), *(part["text"].text() for part in typed)]
+        session.prompt(typed[0] if typed else info, "\n".join(filter(None, texts)))
+        for file in info["files"]:
+            session.add("attachment", file, content=file.value)
+        for part in session.draft.each(
+            (part for part in parts if part not in typed), _BOOKKEEPING_PARTS, parent=session.parent
+        ):
+            if record_type(part) == "subtask":
+                session.prompt(part, part.get("prompt"))
+            elif record_type(part) == "text":
+                session.say(part, "notice", part.get("text"))
+            else:
+                self._add_aside(part)
+
+    def _add_aside(self, part: Node) -> None:
+        session, kind = self._session, record_type(part)
+        if kind == "file":
+            session.add("attachment", part, content=part.without("id", "sessionID", "messageID", "type"))
+        elif kind == "compaction":
+            session.add("compaction", part)
+        elif kind == "patch":
+            session.add("files_changed", part, files=part.get("files"))
+        elif kind == "retry":
+            session.add("error", part, message=part.lenient()["error"]["data"].get("message") or "retried")
+
+    def _add_reply(self, info: Node, parts: list[Node]) -> None:
+        """Older versions keep all the model calls of a turn in one message, each begun by `step-start`."""
+        steps: list[list[Node]] = [[]]
+        for part in parts:
+            if record_type(part) == "step-start" and any(record_type(one) != "snapshot" for one in steps[-1]):
+                steps.append([])
+            steps[-1].append(part)
+        for step in steps:
+            ending = next((part for part in step if record_type(part) == "step-finish"), None)
+            self._add_step(info, step, (ending or info)["tokens"] if ending or step is steps[-1] else None)
+
+    def _add_step(self, info: Node, parts: list[Node], tokens: Node | None) -> None:
+        session, said, asides = self._session, Said(info, "agent"), []
+        for part in parts:
+            kind = record_type(part)
+            if kind in ("text", "reasoning"):
+                words = read_content(part, part["text"], "assistant").parts
+                (said.parts if kind == "text" else said.reasoning).extend(map(str, words))
+            elif kind == "tool":
+                said.calls += read_call(
+                    part, part.first("callID", "id"), part.first("tool", "name"), part["state"]["input"]
+                )
+            elif kind == "tool-invocation":
+                at = part["toolInvocation"]
+                said.calls += read_call(at, at["toolCallId"], at["toolName"], at["args"])
+            else:
+                asides.append(part)
+        model = info["model"].lenient()
+        variant = info["variant"].text() or model["variant"].text()
+        requested = info["modelID"].text() or model.first("id", "modelID").text()
+        session.model_call(said, requested, section(variant=variant), usage=_usage(tokens) if tokens else None)
+        for call, action in zip(said.calls, session.reply(said), strict=True):
+            self._add_result(call, action)
+        for part in session.draft.each(asides, _BOOKKEEPING_PARTS, parent=session.parent):
+            self._add_aside(part)
+
+    def _add_result(self, call: Call, action: Json) -> None:
+        session, part = self._session, call.at
+        if part.has("toolName"):
+            if part.get("state") == "result":
+                session.result(part, call.id, part.get("result"))
+            return
+        state = part["state"]
+        times, facts = state["time"] or part["time"], state.first("metadata", "structured").lenient()
+        if began := times.first("start", "ran", "created").time():
+            action["time"] = began
+        if call.name in _DELEGATING:
+            self._add_subagent(call, facts.first("sessionId", "sessionID").name(), action.get("id"))
+        if state.get("status") not in ("completed", "error"):
+            return
+        error = state["error"].lenient()
+        message = error["message"].text() or error.text()
+        output = state.get("output") if state.has("output") else result_content(state.get("content"))
+        if attached := [file.get("url") for file in state["attachments"]]:
+            output = [output, *attached]
+        # A call that fits no tool is turned into one of the tool "invalid", which completes.
+        has_failed = message or state.get("status") == "error" or call.name == "invalid"
+        is_refused = str(error.get("type")).startswith("permission") or bool(_REFUSED.match(message or ""))
+        session.at(times.first("end", "completed"))
+        exit_code = facts.first("exit", "exitCode").value
+        session.result(state, call.id, message if output is None else output, has_failed, exit_code, is_refused)
+
+    def _add_subagent(self, call: Call, name: str | None, parent: str | None) -> None:
+        number = next((number for number in self._unclaimed() if self._left[number].id == name), None)
+        if number is not None:
+            with self._session.under(parent):
+                self._add_session(self._left.pop(number))
+        elif name and name not in self._followed:
+            self._session.lacks_subagent(call.at, parent)
+
+
+def _usage(tokens: Node) -> Json:
+    cache = {f"cache_{way}_tokens": tokens["cache"].get(way) for way in ("read", "write")}
+    return tokens.without("reasoning") | cache | {"reasoning_tokens": tokens.get("reasoning")}

@@ -1,0 +1,168 @@
+"""Qwen Code: Gemini's message parts in the envelope of Claude Code's lines."""
+
+from collections.abc import Iterator
+
+from viewer.files.compression import plain_name
+from viewer.formats.draft import Draft
+from viewer.formats.kit.gemini_tools import add_response
+from viewer.formats.kit.sessions import (
+    BRANCH,
+    CWD,
+    DEEPEST_SUBAGENT,
+    MODE,
+    REWOUND,
+    VERSION,
+    Session,
+    files_in,
+    read_call,
+)
+from viewer.formats.reader import Reader, Score
+from viewer.formats.source import Node, Source, record_type
+from viewer.formats.wire.chat import Call, read_message
+from viewer.model.manifest import Json
+
+_BOOKKEEPING = frozenset(
+    f"system/{subtype}"
+    for subtype in (
+        *("ui_telemetry", "attribution_snapshot", "file_history_snapshot", "memory_catalog_snapshot", "custom_title"),
+        *("parent_session", "session_source", "session_execution_engine", "session_model", "session_approval_mode"),
+        *("session_workflow_mode", "session_artifact_event", "session_artifact_snapshot", "session_sources_snapshot"),
+        *("agent_bootstrap", "agent_launch_prompt", "agent_retry", "agent_session_ready", "user_text_elements"),
+        *("generated_ui_state", "branch_checkpoint", "goal_state", "goal_turn_end", "turn_result", "turn_attempt"),
+        *("at_command", "slash_command", "omni_recall", "background_task_completed"),
+    )
+)
+_TYPED = (None, "mid_turn_user_message")
+_DELEGATING = ("agent", "task")
+
+
+def _is_line(entry: Node) -> bool:
+    return entry.has("uuid", "sessionId", "type") and (entry["message"].has("parts") or entry.has("systemPayload"))
+
+
+def _type(line: Node) -> str | None:
+    kind = record_type(line)
+    return f"system/{line.get('subtype')}" if kind == "system" else kind
+
+
+def _opening(source: Source) -> object:
+    return next((read_message(line["message"]).text for line in source.head() if line.get("type") == "user"), None)
+
+
+class _Lines:
+    def __init__(self, source: Source) -> None:
+        self.session = session = Session(source, "qwen-code")
+        first = next(filter(_is_line, source.head()), source.document().lenient())
+        session.draft.may_be_part = bool(first.get("isSidechain"))
+        agent = first["agentId"].name() if session.draft.may_be_part else None
+        session.id = "/".join(filter(None, (first["sessionId"].name(), agent))) or None
+        # The sub-agents that no call has claimed yet, each with its call's id if that is known.
+        self._left: dict[Source, str | None] = {}
+        self._followed: set[str | None] = set()
+        files = {plain_name(file.name): file for file in files_in(source, "..", "subagents", session.id or "")}
+        for name in (name for name in files if name.endswith(".jsonl")):
+            own, meta = session.take_in(files[name]), files.get(name.removesuffix("jsonl") + "meta.json")
+            self._left[own] = session.take_in(meta).document()["toolUseId"].name() if meta else None
+
+    def read(self, source: Source) -> Draft:
+        session = self.session
+        self._add_thread(source)
+        while self._left:
+            del self._left[own := next(iter(self._left))]
+            with session.under(session.subagent(own.document(), own.document().lenient()["agentName"].text())):
+                self._add_thread(own)
+        return session.finish()
+
+    def _add_thread(self, source: Source) -> None:
+        session = self.session
+        for line in session.draft.each(source.stream(), _BOOKKEEPING, _type, session.parent):
+            if not isinstance(line.value, dict):
+                continue
+            session.at(line["timestamp"])
+            for path, key in ((CWD, "cwd"), (VERSION, "version"), (BRANCH, "gitBranch")):
+                session.note(line, path, line.text_at(key))
+            session.note(line, MODE, line["executionContext"].text_at("approvalMode"))
+            kind = _type(line)
+            if kind == "assistant" and line.has("message"):
+                self._add_reply(line)
+            elif kind in ("user", "tool_result") and line.has("message"):
+                self._add_user_turn(line)
+            elif kind and kind.startswith("system/"):
+                self._add_system(line, line["systemPayload"].lenient())
+
+    def _add_system(self, line: Node, payload: Node) -> None:
+        session, subtype = self.session, line.get("subtype")
+        if subtype == "chat_compression":
+            session.add("compaction", line, details=payload.get("info"))
+        elif subtype == "rewind":
+            session.add("rewind", line, note=REWOUND)
+        elif subtype == "slash_command" and payload.get("phase") == "invocation":
+            session.say(line, "notice", payload.get("rawCommand"))
+        elif str(payload["uiEvent"].get("event.name")).endswith(".api_error"):
+            session.fail(line, payload["uiEvent"].first("error_message", "error").value)
+
+    def _add_reply(self, line: Node) -> None:
+        session, said = self.session, read_message(line["message"])
+        said.role = "agent"
+        said.calls = [call for call in said.calls if not self._is_repeated(call)]
+        session.model_call(said, line["model"].text(), usage=line.get("usageMetadata"))
+        for call, action in zip(said.calls, session.reply(said), strict=True):
+            if self._left and session.depth < DEEPEST_SUBAGENT:
+                self._add_subagent(call, action)
+
+    def _is_repeated(self, call: Call) -> bool:
+        waiting = self.session.open_call(call.id) if call.id else None
+        return waiting is not None and (waiting["name"], waiting.get("arguments")) == (call.name, call.arguments)
+
+    def _add_subagent(self, call: Call, action: Json) -> None:
+        found = [own for own, call_id in self._left.items() if call_id and call_id == call.id]
+        if not found and call.name in _DELEGATING and (prompt := call.at.holding(call.arguments).get("prompt")):
+            found = [own for own, call_id in self._left.items() if not call_id and _opening(own) == prompt]
+        for own in found[:1]:
+            del self._left[own]
+            self._followed.add(action.get("id"))
+            with self.session.under(action.get("id")):
+                self._add_thread(own)
+
+    def _add_user_turn(self, line: Node) -> None:
+        session, state = self.session, line["toolCallResult"].lenient()
+        parts = line["message"]["parts"].each()
+        responses = [part for part in parts if part.has("functionResponse")]
+        for part in responses:
+            call_id = part["functionResponse"]["id"].name() or state["callId"].name()
+            call_id = call_id if session.open_call(call_id) or not session.open_call(None) else None
+            is_own = len(responses) == 1 or state["callId"].name() == call_id
+            call = session.open_call(call_id) or {}
+            if call.get("name") in _DELEGATING and call.get("id") not in self._followed:
+                self._add_summary(state if is_own else state.holding(None), call.get("id"))
+            given = line["message"]["parts"] if len(responses) == 1 else part
+            add_response(session, part, call_id, given, state if is_own else state.holding(None))
+        if responses:
+            return
+        if line.get("type") == "tool_result" and state.has("callId"):
+            add_response(session, line, state["callId"].name(), line["message"]["parts"], state)
+        elif line.get("type") == "user" and line.get("subtype") in _TYPED:
+            session.prompt(line, read_message(line["message"]).text, line["systemPayload"].get("displayText"))
+        else:
+            session.say(line, "notice", read_message(line["message"]).text)
+
+    def _add_summary(self, state: Node, parent: str | None) -> None:
+        """Without the sub-agent's own file, its calls may be in what the user was shown of it."""
+        session, shown = self.session, state["resultDisplay"]
+        if not shown.has("toolCalls") and (shown.has("subagentName") or state.get("status") != "error"):
+            session.lacks_subagent(state, parent)
+        with session.under(parent):
+            for at in shown["toolCalls"]:
+                for call in read_call(at, at["callId"], at["name"], at["args"]):
+                    session.call(call, truncated=not at.has("args") or None)
+                    if at.get("status") in ("success", "failed"):
+                        error = at.get("error") or at.get("status") == "failed"
+                        state = at.holding({"status": "error" if error else None, "error": error})
+                        add_response(session, at, call.id, at.first("responseParts", "result", "resultDisplay"), state)
+
+
+def read(source: Source) -> Iterator[Draft]:
+    yield _Lines(source).read(source)
+
+
+READER = Reader("qwen-code", "Qwen Code session", lambda source: Score.DISTINCT.when(source.holds(_is_line)), read)
