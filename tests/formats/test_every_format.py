@@ -41,8 +41,6 @@ def test_calls_results_and_model_are_read(tmp_path, name):
 @every_log
 def test_an_unknown_record_is_reported_and_the_run_is_not_the_same(tmp_path, name):
     fixture = LOGS[name]
-    if fixture.plant is None:
-        pytest.xfail("the reader does not account for its records yet")
     value = fixture.build()
     fixture.plant(value)
     path = write(tmp_path / "planted" / name, value)

@@ -12,7 +12,6 @@ from tests.support import trajscope
 
 SHARED = Path(__file__).parents[3] / "shared"
 CASES = SHARED / "cases/readers"
-unfinished = pytest.mark.xfail(reason="not every reader gives these values yet")
 
 
 def listed_in(folder):
@@ -36,13 +35,11 @@ def test_a_log_of_the_corpus_gives_its_runs_calls_and_model(folder, name, expect
     check_counts(folder, name, expected)
 
 
-@unfinished
 @pytest.mark.parametrize(("folder", "name", "expected"), listed_in(SHARED / "more-logs"))
 def test_a_further_log_gives_its_runs_calls_and_model(folder, name, expected):
     check_counts(folder, name, expected)
 
 
-@unfinished
 @pytest.mark.parametrize(("folder", "name", "case"), listed_in(CASES))
 def test_a_hard_case_gives_its_values(tmp_path, folder, name, case):
     paths = [folder / path for path in case.get("open", [name])]
