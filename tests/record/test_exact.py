@@ -6,6 +6,7 @@ import json
 import random
 import socket
 import subprocess
+import sys
 import threading
 import time
 import uuid
@@ -277,12 +278,12 @@ def test_a_cookie_is_left_out_and_says_so(out, server, client):
     assert b"a=b" not in content_of(out) and "a header was left out" in obstacles(out, "exact")[0]
 
 
-@pytest.mark.parametrize("body", [lambda n: {"data": {"amount": n}}, lambda n: {"files": {"f": n.encode()}}])
-def test_another_body_is_another_request(out, again, server, client, body):
+@pytest.mark.parametrize("part", ["data", "files", "params", "headers"])
+def test_another_body_query_or_header_is_another_request(out, again, server, client, part):
     with recording(out, keep="bodies") as run:
-        run.client(client(server)).post("/refunds", **body("40"))
+        run.client(client(server)).post("/refunds", **{part: {"amount": "40"}})
     with pytest.raises(Diverged), replaying(out, again) as run:
-        run.client(client(server)).post("/refunds", **body("41"))
+        run.client(client(server)).post("/refunds", **{part: {"amount": "41"}})
 
 
 def test_traffic_around_the_recorder_is_a_gap_and_an_exact_replay_sends_none(tmp_path, server, client, monkeypatch):
@@ -307,6 +308,15 @@ def test_traffic_around_the_recorder_is_a_gap_and_an_exact_replay_sends_none(tmp
                 send()
             assert server.seen == []
     assert "connect" not in vars(socket.socket)
+
+
+def test_an_exact_replay_starts_no_child_that_could_send(out, again, tmp_path):
+    with recording(out):
+        subprocess.run([sys.executable, "-c", ""], check=True)
+    assert verdicts(out)["exact"] == "undetermined"
+    with pytest.raises(Diverged, match="a child process"), replaying(out, again):
+        subprocess.run([sys.executable, "-c", "open('started', 'w')"], cwd=tmp_path, check=True)
+    assert not (tmp_path / "started").exists()
 
 
 def test_a_shared_clients_other_users_stay_out_of_the_record(out, again, server, client):
@@ -344,6 +354,17 @@ def test_a_wrapped_tool_is_one_step_beside_those_read_from_traffic(out, again, s
     both(out, again, program)
     assert [action["name"] for action in events_of(out, "action")] == ["look_up", "look_up", name]
     assert (trajscope("diff", out, again).code, len(server.seen)) == (0, 3)
+
+
+def test_calls_and_results_that_a_framework_tells_in_words_are_steps(out, server, client):
+    history = [{"role": "user", "content": "Refund."}]
+    with recording(out) as run:
+        http = run.client(client(server))
+        for _ in range(2):
+            reply = http.post("/v1/chat/completions", json={"model": "m", "messages": history, "tools": ["look_up"]})
+            call = reply.json()["choices"][0]["message"]["tool_calls"][0]
+            history += [{"role": "assistant", "content": str(call)}, {"role": "user", "content": f"{call['id']}: 40"}]
+    assert [event["output"] for event in events_of(out, "observation")] == ["…: 40"] * 2
 
 
 def test_a_fault_in_the_recorder_is_a_gap_and_the_agent_goes_on(out, server, client, monkeypatch):

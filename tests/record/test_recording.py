@@ -177,7 +177,8 @@ def test_threads_and_tasks_lose_no_event(out):
     actions = events_of(out, "action")
     assert len(actions) == 320
     assert all(results[action["id"]] == sum(action["arguments"].values()) for action in actions[:300])
-    assert obstacles(out, "seeded") == obstacles(out, "exact") == []
+    assert obstacles(out, "exact") == []
+    assert all("is shared by" in message for message in obstacles(out, "seeded"))
 
 
 def test_a_tool_called_by_a_tool_nests_and_a_batch_is_marked(out):

@@ -31,7 +31,7 @@ _NOT_DRAWS = frozenset({"seed", "getstate", "setstate", "get_state", "set_state"
 _RESCUE_BYTES = 32
 # The audit events that start a command, and which of their arguments it is.
 _COMMANDS = {"subprocess.Popen": 1, "os.system": 0, "os.posix_spawn": 1, "os.spawn": 2}
-_UNWATCHED_CHILD = "a child process was started, and what it draws is not watched"
+UNWATCHED_CHILD = "a child process was started, and what it draws is not watched"
 _RACED = "several threads or tasks draw from it, so their timing decides who gets which draw"
 
 Draw = Callable[[], bytes]
@@ -153,7 +153,7 @@ def _report_child(source: str, command: Any = None) -> None:
         found = trace_child(source, sys._getframe(), watch.own, watch.harmless)
         is_harmless = command is not None and (watch.is_in_call() or draws_nothing(command))
         critical = False if is_harmless or (found and found.critical is False) else None
-        return found and replace(found, critical=critical, note=_UNWATCHED_CHILD)
+        return found and replace(found, critical=critical, note=UNWATCHED_CHILD)
 
     _report_doubt(find)
 

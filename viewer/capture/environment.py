@@ -8,7 +8,6 @@ import sys
 import zipfile
 from functools import cache
 from hashlib import file_digest, sha256
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from typing import Any
 Json = dict[str, Any]
 
 LOCKFILES = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile.lock", "pixi.lock", "requirements.txt")
+_IDENTITY = re.compile(r"^(Name|Version): *(.+)$", re.MULTILINE)
 _GIT_SECONDS = 60
 # Fixed, so that one change has one hash whatever the user's git settings are.
 _DIFF = ("diff", "--binary", "--full-index", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "-U3")
@@ -47,7 +47,9 @@ def describe_repository(folder: Path) -> Json | None:
     if (untracked := git(root, "ls-files", "--others", "--exclude-standard", "-z")) is not None:
         names = _without_by_products(root, os.fsdecode(untracked).split("\0"))
         described["untracked"] = {name: _file_sha256(root / name) for name in names}
-    if (submodules := git(root, "submodule", "status", "--recursive")) is not None:
+    # That command is a shell script, and takes longer than all the others together.
+    submodules = git(root, "submodule", "status", "--recursive") if (root / ".gitmodules").exists() else b""
+    if submodules is not None:
         found = re.findall(r"^.([0-9a-f]+) (.+?)(?: \(.*\))?$", os.fsdecode(submodules), re.MULTILINE)
         described["submodules"] = {path: pinned for pinned, path in found}
     return described
@@ -103,16 +105,23 @@ def package_name(name: str) -> str:
 
 
 def describe_runtime(folder: Path) -> Json:
+    from importlib import metadata
+
     packages: dict[str, str] = {}
-    for found in (distribution.metadata for distribution in metadata.distributions()):
+    for distribution in metadata.distributions():
+        # Parsing each one's whole description would delay a recorded script by a millisecond a package.
+        head = (distribution.read_text("METADATA") or "").partition("\n\n")[0]
+        found = dict(reversed(_IDENTITY.findall(head))) or distribution.metadata
         # Of two copies, the one earlier on the path is the one that gets imported.
-        if found and "Name" in found:
+        if found and "Name" in found and "Version" in found:
             packages.setdefault(package_name(found["Name"]), found["Version"])
     runtime: Json = {"python": platform.python_version(), "packages": dict(sorted(packages.items()))}
     if sys.implementation.name != "cpython":
         runtime["python_implementation"] = sys.implementation.name
+    return runtime | describe_lockfile(folder)
+
+
+def describe_lockfile(folder: Path) -> Json:
     places = dict.fromkeys(filter(None, (folder, repository_root(folder))))
     lockfile = next((place / name for place in places for name in LOCKFILES if (place / name).is_file()), None)
-    if lockfile and (digest := _file_sha256(lockfile)):
-        runtime["lockfile_sha256"] = digest
-    return runtime
+    return {"lockfile_sha256": digest} if lockfile and (digest := _file_sha256(lockfile)) else {}

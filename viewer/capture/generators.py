@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
 from hashlib import sha256
-from importlib import import_module, metadata
+from importlib import import_module
 from typing import Any
 
 from viewer.capture.twister import mt19937_64, seed_seq_state
@@ -82,6 +82,8 @@ def is_runnable(family: Family) -> bool:
 
 
 def installed_version(family: Family) -> str | None:
+    from importlib import metadata
+
     if family is Family.CPYTHON:
         return platform.python_version()
     package = {

@@ -5,7 +5,16 @@ import random
 from types import ModuleType
 from typing import Any
 
-from viewer.capture.entropy import NUMPY_DEFAULT, NUMPY_GLOBAL, PYTHON_GLOBAL, WATCHED, Draw, Watch, unwatched
+from viewer.capture.entropy import (
+    NUMPY_DEFAULT,
+    NUMPY_GLOBAL,
+    PYTHON_GLOBAL,
+    UNWATCHED_CHILD,
+    WATCHED,
+    Draw,
+    Watch,
+    unwatched,
+)
 from viewer.capture.entropy_sites import Bypass
 from viewer.capture.generators import Family
 from viewer.capture.importing import when_imported
@@ -40,7 +49,7 @@ class RunWatch(Watch):
         session.saw("random")
 
     def is_in_call(self) -> bool:
-        return self._session.scope.get() is not None
+        return self._session.around() is not None
 
     def _seed_global(self, name: str, family: Family, module: ModuleType) -> None:
         # numpy is still being imported, so `numpy.random` cannot be reached by that name yet.
@@ -85,6 +94,9 @@ class RunWatch(Watch):
             if bypass.critical:
                 session.missed()
             return None
+        # What it sends cannot be seen, nor stopped once it has started.
+        if session.playback and bypass.note == UNWATCHED_CHILD and bypass.critical is None:
+            session.playback.let_out(f"a child process started at {bypass.site}", may_be_model=False)
         question = {"type": "entropy_bypass", "source": bypass.source, "site": bypass.site}
         verdict = {"critical": bypass.critical, "note": bypass.note}
         is_refused = bypass.critical and session.options.get("strict")

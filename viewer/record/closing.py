@@ -86,20 +86,27 @@ def _completed(manifest: Json, folder: Path, data: bytes) -> bytes:
 
 def _with_steps(manifest: Json, folder: Path, data: bytes) -> bytes:
     from viewer.record.layout import laid_out
-    from viewer.record.replies import describe_models, read_traffic
+    from viewer.record.replies import describe_models, name_models, read_traffic
     from viewer.record.steps import read_conversations, unread_gap
 
     events = list(map(json.loads, data.splitlines()))
-    calls = [event for event in events if event["type"] == "model_call" and "endpoint" in event]
-    exchanges = read_traffic(calls, lambda digest: (folder / ARTIFACTS / digest).read_bytes())
-    describe_models(manifest["models"], calls, exchanges)
+    exchanges = read_traffic(_requests(events), lambda digest: (folder / ARTIFACTS / digest).read_bytes())
     is_command = is_of_command(manifest)
+    events = laid_out(events, read_conversations(events, exchanges, with_words=is_command))
+    if is_command:
+        name_models(manifest, _requests(events))
+    else:
+        describe_models(manifest["models"], _requests(events))
     lines: list[str] = []
-    for event in laid_out(events, read_conversations(events, exchanges, with_words=is_command)):
+    for event in events:
         gap = is_command and "endpoint" in event and unread_gap(event, exchanges.get(event["id"]))
         for one in (event, gap) if gap else (event,):
             lines.append(encode({"seq": 0} | one | {"seq": len(lines)}) + "\n")
     return "".join(lines).encode("utf-8", "backslashreplace")
+
+
+def _requests(events: list[Json]) -> list[Json]:
+    return [event for event in events if event["type"] == "model_call" and "endpoint" in event]
 
 
 def _add_served(models: Json, events: bytes) -> None:

@@ -66,10 +66,7 @@ class Launch:
         # Hashed, because command lines hold credentials.
         arguments = {"arguments_sha256": sha256(json.dumps(list(command[1:])).encode()).hexdigest()}
         options["task"] = {"id": options.get("task", name), "configuration": arguments}
-        self.manifest = opening_manifest(options, root_seed(options.get("seed")))
-        # This interpreter is not the command's.
-        runtime = self.manifest["environment"]["runtime"]
-        self.manifest["environment"]["runtime"] = {key: runtime[key] for key in runtime.keys() & {"lockfile_sha256"}}
+        self.manifest = opening_manifest(options, root_seed(options.get("seed")), is_own_process=False)
 
     def run(
         self, folder: Path, run_id: str | None = None, replay_of: Json | None = None, feed: Json | None = None

@@ -57,10 +57,6 @@ def refuse_evidence(folder: Path, *places: str) -> None:
 
 
 def open_session(folder: Path, manifest: Json, options: Options, playback: "Playback | None" = None) -> Session:
-    from viewer.model.manifest import validate_manifest
-
-    if faults := validate_manifest(manifest, "")[1]:
-        raise RecordingError(f"the run cannot be described: {faults[0]}")
     refuse_evidence(folder)
     claim(folder)
     session = Session(Journal(folder), manifest, options, playback)
@@ -94,6 +90,7 @@ class Recording:
                 manifest, playback = self._prepare_replay(self._replaying)
             else:
                 manifest, playback = opening_manifest(self._options, root_seed(self._options.get("seed"))), None
+            _refuse_invalid(manifest)
             self.session = open_session(self._folder, manifest, self._options, playback)
             watch_traffic(self.session)
             RunWatch(self.session, self._own).start()
@@ -163,6 +160,13 @@ def _inherit_unrun(session: Session, playback: "Playback") -> None:
     tools = (theirs.get("agent") or {}).get("tools")
     if playback.is_exact and isinstance(tools, dict) and isinstance(ours["agent"].get("tools"), dict):
         ours["agent"]["tools"] = tools | ours["agent"]["tools"]
+
+
+def _refuse_invalid(manifest: Json) -> None:
+    from viewer.model.manifest import validate_manifest
+
+    if faults := validate_manifest(manifest, "")[1]:
+        raise RecordingError(f"the run cannot be described: {faults[0]}")
 
 
 def _load_key(path: StrPath | None) -> "PrivateKey | None":

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from viewer.capture.environment import describe_repository, describe_runtime
+from viewer.capture.environment import describe_lockfile, describe_repository, describe_runtime
 from viewer.record.errors import RecordingError
 from viewer.record.options import Options
 from viewer.record.values import Json, plain
@@ -18,10 +18,12 @@ UNFINISHED = {"what": "events", "why": "incomplete", "note": "The recording did 
 _NO_REPOSITORY = "The folder is not in a git repository with a commit, or git is not installed."
 
 
-def opening_manifest(options: Options, root: int) -> Json:
+def opening_manifest(options: Options, root: int, is_own_process: bool = True) -> Json:
     now = datetime.now(UTC)
     folder = folder_of(options)
-    environment = _merged(machine(folder) if folder else {}, plain(dict(options.get("environment", {}))))
+    environment = _merged(
+        _machine(folder, is_own_process) if folder else {}, plain(dict(options.get("environment", {})))
+    )
     if "policy" in options:
         policy = plain(dict(options["policy"]))
         environment["policy"] = (
@@ -78,9 +80,10 @@ def folder_of(options: Options) -> Path | None:
     return None if given is None else Path(os.path.abspath(given))
 
 
-def machine(folder: Path) -> Json:
+def _machine(folder: Path, is_own_process: bool) -> Json:
     repository = describe_repository(folder)
-    return {**({"repository": repository} if repository else {}), "runtime": own_runtime(folder)}
+    runtime = own_runtime(folder) if is_own_process else describe_lockfile(folder)
+    return {**({"repository": repository} if repository else {}), "runtime": runtime}
 
 
 def own_runtime(folder: Path) -> Json:

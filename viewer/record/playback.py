@@ -114,9 +114,15 @@ class Playback:
     def _stop_traffic(self, place: str) -> NoReturn:
         self.stop(self.divergence(first_untaken(self._binding), {"type": "unrecorded traffic", "to": place}))
 
+    def check_headers(self, answer: Json, digest: str | None) -> None:
+        """A request's headers are kept only as a digest, beside its answer."""
+
     def cannot_give(self, answer: Json, cause: str) -> NoReturn:
-        step = next(step for event, step in zip(self.tape.events, self.tape.steps, strict=True) if event is answer)
-        self.stop(Diverged(step or 1, {"type": answer["type"]}, {"type": "unrepeatable answer", "cause": cause}))
+        found = {"type": "unrepeatable answer", "cause": cause}
+        self.stop(Diverged(self._step_of(answer), {"type": answer["type"]}, found))
+
+    def _step_of(self, answer: Json) -> int:
+        return next(step for event, step in zip(self.tape.events, self.tape.steps, strict=True) if event is answer) or 1
 
     def divergence(self, expected: Recorded | None, found: Json | None) -> Diverged:
         if expected is None:
@@ -182,6 +188,10 @@ class CallPlayback(Playback):
                 return crossing
             self.turns.take(crossing)
             return None
+
+    def check_headers(self, answer: Json, digest: str | None) -> None:
+        if self.is_exact and (recorded := answer.get(REPLAY, {}).get("sent", digest)) != digest:
+            self.stop(Diverged(self._step_of(answer), {"headers_sha256": recorded}, {"headers_sha256": digest}))
 
     def _match(self, question: Json, lane: str | None) -> Recorded | None:
         same = self._by_question.get(self._key(question), deque())

@@ -9,6 +9,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from viewer.capture.entropy import UNWATCHED_CHILD
 from viewer.formats.wire.settings import PARAMETERS
 from viewer.model.transcript import DIGEST_BYTES, Steps
 from viewer.record.admission import Original, open_original
@@ -101,6 +102,9 @@ def _inherited(tape: Tape, origin: str, options: Options) -> Options:
         raise RecordingError("was recorded with the library; replay it with `viewer.record.replay`", origin)
     if "watched" not in tape.manifest["capture"]:
         raise RecordingError("holds no model traffic to feed back: its command was seen only from outside", origin)
+    if any(map(_is_child, tape.events)) and not any(event["type"] == "model_call" for event in tape.events):
+        message = "holds no model traffic to feed back; if a child process calls the model, record that command"
+        raise RecordingError(message, origin)
     kept = {
         "entropy": any(event["type"] == "entropy_bypass" and "value" in event for event in tape.events),
         "bodies": any(event["type"] == "external_read" and "replay" in event for event in tape.events),
@@ -119,6 +123,10 @@ def _refuse_unknown(changes: Json, tape: Tape) -> None:
     for name in changes:
         if name.partition(".")[0] not in known:
             raise RecordingError(f"--set cannot change {name}; choose from {listed(sorted(known), len(known))}")
+
+
+def _is_child(event: Json) -> bool:
+    return event.get("note") == UNWATCHED_CHILD and event.get("critical") is None
 
 
 def _is_redone(event: Json, tape: Tape) -> bool:
@@ -154,6 +162,8 @@ def _tool_work(tape: Tape, plan: Plan) -> list[str]:
         elif event["type"] == "external_read" and not is_kept_whole(event, tape):
             request: Any = event.get("request") or {}
             done.append(f"request: {request.get('method')} {event.get('service')}{request.get('path')}")
+        elif _is_child(event):
+            done.append(f"a child process, started at {event.get('site')}")
         elif event["type"] == "gap" and _is_redone(event, tape):
             done.append(str(event.get("note")))
     offered = (event["input"] for event in tape.events if event["type"] == "model_call")

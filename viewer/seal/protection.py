@@ -3,13 +3,16 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from viewer.errors import TrajscopeError
-from viewer.model.run import Run
 from viewer.seal import layout
 
+if TYPE_CHECKING:
+    from viewer.model.run import Run
 
-def places_of(runs: Iterable[Run]) -> set[str]:
+
+def places_of(runs: Iterable["Run"]) -> set[str]:
     """The bundles, folders and files on disk that runs were read from."""
     places = set()
     for run in runs:
@@ -20,7 +23,7 @@ def places_of(runs: Iterable[Run]) -> set[str]:
     return places
 
 
-def refuse_writing_into_evidence(destination: Path, runs: Iterable[Run] = (), places: Iterable[str] = ()) -> None:
+def refuse_writing_into_evidence(destination: Path, runs: Iterable["Run"] = (), places: Iterable[str] = ()) -> None:
     """Protects what `runs` were read from, the files and folders in `places`, and any bundle, open or not."""
     target = Path(os.path.realpath(destination))
     protected = {Path(os.path.realpath(place)) for place in {*places_of(runs), *places}}

@@ -135,7 +135,12 @@ class _Conversation:
         # The client reworded the reply, mended its arguments, or made calls of its words.
         if list(map(_outline, echoed)) == list(map(_outline, replies)):
             return known + len(echoed)
-        return None if any(item.key[0] == "call" for item in replies) else known
+        calls = [item for item in replies if item.key[0] == "call"]
+        # It told the calls in words, as smolagents does.
+        words = "".join(str(item.key[1]) for item in echoed if item.key[0] == "agent")
+        if calls and all(call.key[1] in words for call in calls):
+            return known + len(echoed)
+        return None if calls else known
 
     def _has_prompts_of(self, request: _Request) -> bool:
         return all(key in self.seen for key, _ in request.prompts[:1])

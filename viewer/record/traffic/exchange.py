@@ -69,7 +69,10 @@ class Exchange:
         self.is_fed_back = self.crossing.answer is not None
         # What to send instead, in a what-if.
         self.changed: Request | None = None
-        if self.is_fed_back:
+        self._sent = request.hashed_headers()
+        if self.crossing.answer is not None:
+            if session.playback:
+                session.playback.check_headers(self.crossing.answer, self._sent)
             return
         changes = session.playback.changes if session.playback else None
         if changes and request.is_to_model and request.fields and generates(request.endpoint):
@@ -133,6 +136,8 @@ class Exchange:
             if error:
                 kept = fields.get(REPLAY, {}) | {"attributes": simple_attributes(error)}
                 fields |= error_fields(error) | {REPLAY: kept}
+            if REPLAY in fields:
+                fields[REPLAY]["sent"] = self._sent
             self.session.answer(self.crossing, fields or {"truncated": True})
         except Exception as fault:
             self.session.fault(fault)

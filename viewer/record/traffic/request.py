@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 from viewer.record.values import UNKEPT, Json, encode
-from viewer.text.credentials import is_credential_setting, may_hold_credential
+from viewer.text.credentials import is_credential_setting, may_hold_credential, mentions_credential
 from viewer.text.model_urls import model_in_url, with_model
 
 # A larger body is not read a second time to be hashed.
@@ -17,6 +17,10 @@ LARGEST_BODY_BYTES = 64 * 2**20
 _GENERATES = re.compile(r"/chat/completions$|/v1/(completions|responses|messages)$")
 _DOES_NOT_GENERATE = re.compile(r"embed|moderation|rerank|count_?tokens|input_tokens|/audio/|/images/", re.IGNORECASE)
 _BOUNDARY = re.compile(r'boundary="?([^";]+)')
+_INCIDENTAL_HEADERS = re.compile(
+    r"^(host|connection|user-agent|baggage|x-stainless-.*|x-amz-.*)$|^content-|encoding|trace|date|time|nonce|signature"
+    r"|request-?id|correlation|idempotency"
+)
 _GEMINI_NAMES = {"max_tokens": "maxOutputTokens", "stop": "stopSequences"}
 _CONVERSE_NAMES = {"stop": "stopSequences"}
 _CONVERSE_OWN = ("temperature", "topP", "maxTokens", "stopSequences")
@@ -73,6 +77,16 @@ class Request:
         named = [value for name, value in self.headers.items() if may_hold_credential(name)]
         in_query = [value for name, value in parse_qsl(self.parts.query) if is_credential_setting(f"_{name}")]
         return [value.rpartition(" ")[2] for value in (*named, *(in_query if self.is_to_model else ()))]
+
+    def hashed_headers(self) -> str | None:
+        """Of those that the program chose, and that can change the answer."""
+        chosen = {
+            name: value
+            for name, value in sorted(self.headers.items())
+            if (name.endswith("-beta") if self.is_to_model else not _INCIDENTAL_HEADERS.search(name))
+            and not mentions_credential(name)
+        }
+        return sha256(encode(chosen).encode("utf-8", "backslashreplace")).hexdigest() if chosen else None
 
     def hashed_body(self) -> Json:
         if self.body is None:
