@@ -48,3 +48,12 @@ def test_calls_that_were_only_shown_leave_a_gap(tmp_path):
     run, events, _ = only_run(write(tmp_path / "a.json", chat(cancelled)))
     assert (run.summary.status, len(of_type(events, "gap"))) == ("stopped", 1)
     assert of_type(events, "shown_call")[0]["arguments"] == {"command": "rm x"}
+
+
+def test_a_shown_call_that_the_rounds_lack_is_a_gap_and_a_failure_is_found_by_name(tmp_path):
+    calls = [("mcp_pay", {}, "no"), ("run_in_terminal", {"command": "ls"}, "")]
+    failed = {"kind": "toolInvocationSerialized", "toolId": "mcp_pay", "resultDetails": {"isError": True}}
+    parts = [failed, shown("c1", "ls"), shown("c2", "rm x")]
+    _, events, _ = only_run(write(tmp_path / "a.json", chat(request(calls, shown=parts))))
+    assert [one.get("error") for one in of_type(events, "observation")] == [True, None]
+    assert [one["type"] for one in events[-2:]] == ["shown_call", "gap"]

@@ -53,3 +53,10 @@ def test_printed_events_and_openclaws_database_give_the_same_steps(tmp_path):
     for path in (tmp_path / "agent.sqlite", write(tmp_path / "out.jsonl", [header, *printed])):
         run, _, problems = only_run(path)
         assert (run.transcript.steps.result_digests, problems) == (expected, [])
+
+
+def test_calls_that_a_tool_made_itself(tmp_path):
+    nested = {"calls": [{"id": "c/1", "name": "bash", "arguments": {}, "status": "error"}], "complete": False}
+    _, events, _ = only_run(write(tmp_path / "s.jsonl", [*pi([]), *called("codemode", {}, "ok", nestedCalls=nested)]))
+    inner = [(one["type"], one.get("error")) for one in events if one.get("parent") == "c"]
+    assert inner == [("action", None), ("observation", True), ("gap", None)]

@@ -1,8 +1,9 @@
 """What the session logs of coding agents have in common: prompts, replies, calls, settings and sub-agents."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import groupby
 from typing import Any
 
 from viewer.files.jsontext import parse_embedded
@@ -148,6 +149,19 @@ class Session:
             }
         )
         return self.draft
+
+
+def each_session(records: Iterable[Node], id_in: Callable[[Node], Any]) -> Iterator[Iterator[Node]]:
+    """Splits a file in which one session follows another. `id_in` gives the id that a record states, if any."""
+    current, number = None, 0
+
+    def number_of(record: Node) -> int:
+        nonlocal current, number
+        if isinstance(record.value, dict) and (name := id_in(record)) and name != current:
+            current, number = name, number + (current is not None)
+        return number
+
+    return (own for _, own in groupby(records, number_of))
 
 
 def read_content(at: Node, content: Node, role: str) -> Said:

@@ -1,7 +1,7 @@
 """GitHub Copilot CLI: a session's `events.jsonl`. The SDK and the VS Code extension write the same events."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from viewer.files.jsonforms import canonical
 from viewer.formats.draft import Draft, section
@@ -13,6 +13,7 @@ from viewer.formats.kit.sessions import (
     REWOUND,
     VERSION,
     Session,
+    each_session,
     exit_code_in,
     read_call,
     read_content,
@@ -31,10 +32,13 @@ _BOOKKEEPING = {
         indexed_search completion_receipt permission_recovery binary_asset custom_notification tools_updated
         fusion_route_started fusion_route_failed fusion_resolved fusion_completed background_tasks_changed
         managed_settings_resolved managed_settings_enforced skills_loaded custom_agents_updated extensions_loaded
-        mcp_servers_loaded mcp_server_status_changed canvas.opened canvas.closed canvas.recorded canvas.removed""",
+        mcp_servers_loaded mcp_server_status_changed canvas.opened canvas.closed canvas.recorded canvas.removed
+        usage_record""",
     "assistant": """turn_start turn_end turn_retry intent idle usage message_start message_delta reasoning_delta
         streaming_delta tool_call_delta fusion_phase_completed fusion_phase_failed""",
-    "model": """call_start call_finished call_final_result call_failure""",
+    "model": """call_start call_finished call_final_result call_failure turn_started turn_ended turn_failed message
+        response messages_snapshot model_call_started model_call_success model_call_failure tool_execution telemetry
+        captured_assignment_context""",
     "tool": "execution_partial_result execution_progress shell_output",
     "tool_search": "activated",
     "skill": "invoked_ref context_delivered context_delivered_ref",
@@ -69,6 +73,10 @@ def _is_event(entry: Node) -> bool:
     return entry.get("type") in _MARKS and isinstance(entry.get("data"), dict)
 
 
+def _session_id(line: Node) -> object:
+    return line.get("type") == "session.start" and not line.has("agentId") and line["data"].get("sessionId")
+
+
 def _call_id(node: Node) -> str | None:
     """The editor adds a suffix to an id in some events and not in others."""
     return (node.name() or "").partition("__vscode-")[0] or None
@@ -81,15 +89,17 @@ class _Events:
         self._effort: str | None = None
         # The parent of each sub-agent's events, by its own id and by its call's.
         self._parents: dict[str | None, str] = {}
+        # The parent of each call that is still open, since not every event of a call names its agent.
+        self._makers: dict[str | None, str | None] = {}
         # Calls that began before the reply that asks for them was written.
         self._early: set[str | None] = set()
         self._asked: dict[str | None, str | None] = {}
         self._denied: set[str | None] = set()
         self._has_results = True
 
-    def read(self, source: Source) -> Draft:
+    def read(self, lines: Iterable[Node]) -> Draft:
         session = self.session
-        for line in session.draft.each(source.stream(), _KNOWN):
+        for line in session.draft.each(lines, _KNOWN):
             if isinstance(line.value, dict):
                 session.at(line["timestamp"])
                 session.parent = self._parent(line)
@@ -99,10 +109,11 @@ class _Events:
     def _parent(self, line: Node) -> str | None:
         data = line.lenient()["data"]
         names = [name for name in (line["agentId"].name(), _call_id(data["parentToolCallId"])) if name]
-        if line.get("type") == "subagent.started" and (call := _call_id(data["toolCallId"])):
+        call = _call_id(data["toolCallId"])
+        if call and str(line.get("type")).startswith("subagent."):
             names.append(call)
         if not names:
-            return None
+            return self._makers.get(call)
         parent = next((self._parents[name] for name in reversed(names) if name in self._parents), None)
         if parent is None:
             self.session.parent = None
@@ -131,6 +142,10 @@ class _Events:
             session.fail(line, data.first("message", "error").value)
         elif kind in ("abort", "agent.interrupted"):
             session.fail(line, data.get("reason"), "stopped")
+        elif kind == "result":
+            # The last line that `copilot -p` prints.
+            session.id = session.id or line["sessionId"].name()
+            session.outcome = session.outcome or {"status": "error" if line.get("exitCode") else "finished"}
         elif not self._note(kind, data):
             return
         session.draft.used()
@@ -158,8 +173,6 @@ class _Events:
         elif kind == "session.shutdown":
             if data.get("shutdownType") == "error":
                 session.fail(data, data.get("errorReason"))
-        elif kind == "result":
-            session.outcome = session.outcome or {"status": "finished"}
         else:
             return kind == "subagent.started"
         return True
@@ -170,7 +183,7 @@ class _Events:
 
     def _deny(self, call_id: str | None) -> None:
         self._denied.add(call_id)
-        if call_id and (action := self.session.open_call(call_id)):
+        if call_id and (action := self.session.draft.open_call(call_id, self._makers.get(call_id))):
             action["accepted"] = False
 
     def _add_prompt(self, data: Node) -> None:
@@ -197,21 +210,21 @@ class _Events:
         effort = None if session.parent else section(effort=self._effort)
         session.model_call(said, requested, effort, served=served, usage=data.object())
         for call, action in zip(said.calls, session.reply(said), strict=True):
-            self._may_delegate(call, action)
+            self._remember(call, action)
 
     def _start(self, call: Call, is_users: bool) -> None:
         if (action := self.session.open_call(call.id)) is None:
             self._early.add(call.id)
-            self._may_delegate(call, self.session.call(call, requestor="user" if is_users else None))
+            self._remember(call, self.session.call(call, requestor="user" if is_users else None))
             return
         # A hook can change a call before it runs.
         asked, ran = action.get("arguments"), call.arguments
         if type(asked) is type(ran) is dict and asked != ran and canonical(asked) != canonical(ran):
             action |= {"arguments": ran, "proposed": asked}
 
-    def _may_delegate(self, call: Call, action: Json) -> None:
+    def _remember(self, call: Call, action: Json) -> None:
         if call.id:
-            self._parents[call.id] = action["id"]
+            self._parents[call.id], self._makers[call.id] = action["id"], self.session.parent
 
     def _add_result(self, data: Node) -> None:
         call_id, result, error = _call_id(data["toolCallId"]), data["result"].lenient(), data["error"].lenient()
@@ -233,13 +246,15 @@ class _Events:
             truncated=is_lacking or None,
         )
         self._denied.discard(call_id)
+        self._makers.pop(call_id, None)
 
 
 def read(source: Source) -> Iterator[Draft]:
-    draft = _Events(source).read(source)
-    if source.location.stem == "events":
-        draft.label = source.location.parent.name
-    yield draft
+    for lines in each_session(source.stream(), _session_id):
+        draft = _Events(source).read(lines)
+        if source.location.stem == "events":
+            draft.label = source.location.parent.name
+        yield draft
 
 
 READER = Reader(

@@ -19,7 +19,7 @@ from viewer.model.manifest import Json
 _SNAPSHOT, _SET, _PUSH, _DELETE = range(4)
 _DENIED, _SKIPPED = 0, 5
 _INVOCATIONS = ("toolInvocationSerialized", "toolInvocation")
-_EDITS = ("textEditGroup", "notebookEditGroup", "workspaceEdit")
+_EDITS = ("textEditGroup", "notebookEditGroup", "workspaceEdit", "externalEdit")
 _SHOWN = frozenset(
     {
         *(None, "markdownContent", "markdownVuln", "inlineReference", "codeblockUri", "thinking", "treeData"),
@@ -28,6 +28,7 @@ _SHOWN = frozenset(
         *("confirmation", "elicitation", "elicitation2", "elicitationSerialized", "questionCarousel", "planReview"),
         *("extensions", "pullRequest", "multiDiffData", "hook", "disabledClaudeHooks", "autoModeResolution"),
         *("clearToPreviousToolInvocation", "systemNotification", "reference", "usedContext", "codeCitation"),
+        *("mcpAuthenticationRequired", "mcpServersStartingSlow", "voiceProgress", "move"),
         *_INVOCATIONS,
         *_EDITS,
     }
@@ -134,12 +135,15 @@ class _Requests:
         shown = list({_id(part) or id(part): part for part in parts if part.get("kind") in _INVOCATIONS}.values())
         rounds = chat.items(metadata, "toolCallRounds")
         usage = chat.at(request, "result", "usage").value or _usage(metadata.lenient())
+        made = {_plain(call["id"].text()) or "" for turn in rounds for call in turn.lenient()["toolCalls"]}
         for turn in rounds:
             self._add_round(request, metadata, turn, shown, usage if turn is rounds[-1] else None)
         if not rounds:
             self._add_shown_reply(request, parts, usage)
-        has_calls = any(turn.lenient().get("toolCalls") for turn in rounds)
-        self._add_unmatched(shown if not has_calls else [part for part in shown if _is_subagents(part)])
+        # Where the editor gave calls other ids, those that the rounds lack cannot be told from those that they have.
+        if made and made.isdisjoint(map(_id, parts)):
+            shown = list(filter(_is_subagents, shown))
+        self._add_unmatched([part for part in shown if not str(part.get("toolId")).endswith("_internal")])
         if request.get("isCanceled"):
             session.fail(request, "cancelled", "stopped")
         elif error := chat.at(request, "result", "errorDetails"):
@@ -171,9 +175,10 @@ class _Requests:
         if exit_code is None and call.name == "run_in_terminal":
             exit_code = exit_code_in(text, _EXIT_CODE)
         has_failed = part["resultDetails"].get("isError") or at.lenient().first("hasError", "toolResultError").value
-        # A command's own output may begin with these words too.
-        has_failed = has_failed or (exit_code is None and bool(_FAILED.match(text)))
-        is_refused = _is_refused(part) or bool(_REFUSED.match(text))
+        # The output of a command that ran may begin with these words too.
+        words = text if exit_code is None else ""
+        has_failed = has_failed or bool(_FAILED.match(words))
+        is_refused = _is_refused(part) or bool(_REFUSED.match(words))
         self._session.result(at, call.id, output, has_failed, exit_code, is_refused, **fields)
 
     def _add_subagent(self, call: Call, action: Json, shown: list[Node], shown_id: str | None) -> None:
@@ -238,11 +243,12 @@ def _command(part: Node) -> str | None:
 
 
 def _take_shown(shown: list[Node], call: Call) -> Node | None:
-    """Older versions give a shown call an id of its own, so a command is also known by its text."""
-    command = call.arguments.get("command") if isinstance(call.arguments, dict) else None
+    """Older versions give a shown call an id of its own, so it is also known by its command or its name."""
+    command = call.at.holding(call.arguments).get("command") or call.name
     part = next((part for part in shown if _id(part) == _plain(call.id)), None)
-    if part is None and command:
-        part = next((part for part in shown if _command(part) == command and not _is_subagents(part)), None)
+    if part is None:
+        alike = (one for one in shown if (_command(one) or one.get("toolId")) in (command, call.name))
+        part = next((one for one in alike if not _is_subagents(one)), None)
     if part is not None:
         shown.remove(part)
     return part

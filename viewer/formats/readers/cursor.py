@@ -1,12 +1,12 @@
 """Cursor: an agent transcript, mostly without ids, results or times, and what `--output-format stream-json` prints."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from viewer.files.compression import plain_name
 from viewer.files.location import Location
 from viewer.formats.draft import Draft
-from viewer.formats.kit.sessions import CWD, DEEPEST_SUBAGENT, MODE, Session, files_in, read_call
+from viewer.formats.kit.sessions import CWD, DEEPEST_SUBAGENT, MODE, Session, each_session, files_in, read_call
 from viewer.formats.reader import Reader, Score
 from viewer.formats.source import Node, Source, record_type
 from viewer.formats.wire.chat import Call, Said, read_message
@@ -35,6 +35,16 @@ def _typed(text: object) -> str | None:
     return query[1].strip() if isinstance(text, str) and (query := _QUERY.search(text)) else None
 
 
+def _name_and_arguments(key: str, body: Node) -> tuple[Node, Node]:
+    if key == "function":
+        return body["name"], body["arguments"]
+    arguments = body["args"]
+    if key == "mcpToolCall" and arguments.has("toolName"):
+        server = arguments.first("serverIdentifier", "providerIdentifier").text()
+        return body.holding(f"mcp__{server or ''}__{arguments.get('toolName')}"), arguments["args"]
+    return body.holding(key.removesuffix("ToolCall")), body.holding(arguments.without(*_VOLATILE))
+
+
 def _subagent_files(source: Source) -> list[Location]:
     """A `subagents` folder beside a transcript is its own only if no other transcript could claim it."""
     own, files = source.location, files_in(source, source.location.stem, "subagents")
@@ -60,18 +70,18 @@ class _Transcript:
         text = next((read_message(line["message"]).text for line in source.head() if _is_turn(line)), "")
         return _typed(text) or str(text).strip()
 
-    def read(self, source: Source) -> Draft:
+    def read(self, lines: Iterable[Node]) -> Draft:
         session = self._session
-        self._add_thread(source)
+        self._add_thread(lines)
         while self._left:
             del self._left[own := next(iter(self._left))]
             with session.under(session.subagent(own.document(), own.location.stem)):
-                self._add_thread(own)
+                self._add_thread(own.stream())
         return session.finish(has_results=session.id is not None)
 
-    def _add_thread(self, source: Source) -> None:
+    def _add_thread(self, lines: Iterable[Node]) -> None:
         session = self._session
-        for line in session.draft.each(source.stream(), _BOOKKEEPING, parent=session.parent):
+        for line in session.draft.each(lines, _BOOKKEEPING, parent=session.parent):
             if not isinstance(line.value, dict):
                 continue
             kind = line.get("role") or record_type(line)
@@ -117,12 +127,13 @@ class _Transcript:
         if own is not None and self._session.depth < DEEPEST_SUBAGENT:
             del self._left[own]
             with self._session.under(parent):
-                self._add_thread(own)
+                self._add_thread(own.stream())
         elif not self._has_subagents:
             self._session.lacks_subagent(call.at, parent)
 
     def _add_printed_call(self, line: Node) -> None:
-        session, call_id = self._session, line["call_id"].name()
+        # The provider's own id may follow on a second line.
+        session, call_id = self._session, (line["call_id"].name() or "").partition("\n")[0] or None
         key = next((key for key in line["tool_call"].without() if key.endswith("ToolCall") or key == "function"), None)
         if key is None:
             return
@@ -131,9 +142,7 @@ class _Transcript:
             if not self._running:
                 session.draft.settle()
                 self._batch = f"b{len(session.draft.events)}"
-            name = body["name"] if key == "function" else body.holding(key.removesuffix("ToolCall"))
-            arguments = body["arguments"] if key == "function" else body.holding(body["args"].without(*_VOLATILE))
-            for call in read_call(line, line["call_id"], name, arguments):
+            for call in read_call(line, line.holding(call_id), *_name_and_arguments(key, body)):
                 action = session.call(call, batch=self._batch)
                 self._running.add(call_id)
                 if call.name == "task":
@@ -155,7 +164,8 @@ def recognises(source: Source) -> Score:
 
 
 def read(source: Source) -> Iterator[Draft]:
-    yield _Transcript(source).read(source)
+    for lines in each_session(source.stream(), lambda line: line.get("subtype") == "init" and line.get("session_id")):
+        yield _Transcript(source).read(lines)
 
 
 READER = Reader("cursor", "Cursor agent transcript, or its stream-json output", recognises, read)

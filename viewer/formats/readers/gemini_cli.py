@@ -5,12 +5,12 @@ the model's sake, so they never replace what a message's own line recorded.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from viewer.files.jsonforms import canonical
 from viewer.formats.draft import Draft
 from viewer.formats.kit.gemini_tools import add_response
-from viewer.formats.kit.sessions import CWD, DEEPEST_SUBAGENT, REWOUND, Session, read_call, read_content
+from viewer.formats.kit.sessions import CWD, DEEPEST_SUBAGENT, REWOUND, Session, each_session, read_call, read_content
 from viewer.formats.reader import Reader, Score
 from viewer.formats.source import Node, Source, record_type
 from viewer.formats.wire.chat import Call, Said
@@ -46,14 +46,20 @@ class _Thread:
     def __init__(self, session: Session, source: Source, opened: set[str]) -> None:
         self._session, self._source, self._opened = session, source, opened
         self._id: str | None = None
+        # The row of each message's last line.
+        self._last: dict[str | None, int] = {}
         self._seen: set[str] = set()
         self._calls: set[int] = set()
         self._call_ids: set[str | None] = set()
 
-    def read(self, records: Sequence[Node]) -> None:
-        session, draft = self._session, self._session.draft
-        last = {record.lenient()["id"].name(): row for row, record in enumerate(records) if record.has("id", "type")}
-        for record in draft.each(records, (), _type, session.parent):
+    def read(self, records: Iterable[Node], start: int = 0) -> int:
+        """The records are the file's from a row on. Gives the row after them."""
+        session, draft, end = self._session, self._session.draft, start
+        for record in records:
+            if record.has("id", "type") and (key := record.lenient()["id"].name()):
+                self._last[key] = end
+            end += 1
+        for record in draft.each(map(self._source.stream().__getitem__, range(start, end)), (), _type, session.parent):
             if record.has("$rewindTo"):
                 session.add("rewind", record, note=REWOUND)
             elif record.has("$patch"):
@@ -63,9 +69,10 @@ class _Thread:
                 self._note(header)
                 for message in draft.each(header["messages"], parent=session.parent):
                     # In one document every message is written once.
-                    self._add_once(message, records, last, record.has("$set"))
+                    self._add_once(message, record.has("$set"))
             else:
-                self._add_once(record, records, last, True)
+                self._add_once(record, True)
+        return end
 
     def _note(self, header: Node) -> None:
         session = self._session
@@ -76,13 +83,13 @@ class _Thread:
         session.at(header["startTime"])
         session.draft.used()
 
-    def _add_once(self, message: Node, records: Sequence[Node], last: dict[str | None, int], recurs: bool) -> None:
+    def _add_once(self, message: Node, recurs: bool) -> None:
         key = message.lenient()["id"].name()
         if recurs and key in self._seen:
             self._session.draft.used()
         elif isinstance(message.value, dict):
             self._seen.update(filter(None, [key]))
-            self._add(records[last[key]] if key and key in last else message)
+            self._add(self._source.stream()[self._last[key]] if key in self._last else message)
 
     def _add_patch(self, patch: Node) -> None:
         for update in (patch, *patch["updates"]):
@@ -162,9 +169,9 @@ class _Thread:
             _Thread(session, own := session.take_in(found), self._opened).read(own.stream())
 
 
-def _read_printed(session: Session, source: Source) -> None:
+def _read_printed(session: Session, lines: Iterable[Node]) -> None:
     said: Said | None = None
-    for line in session.draft.each(source.stream()):
+    for line in session.draft.each(lines):
         kind = record_type(line)
         is_words = kind == "message" and line.get("role") == "assistant"
         # A reply is printed in pieces, and its calls one by one.
@@ -199,16 +206,19 @@ def _read_printed(session: Session, source: Source) -> None:
         session.reply(said)
 
 
+def _session_id(record: Node) -> object:
+    return record.get("session_id") if record.get("type") == "init" else record.get("sessionId")
+
+
 def read(source: Source) -> Iterator[Draft]:
-    records = source.stream()
-    if not source.holds(_is_session) and source.holds(_is_printed):
-        _read_printed(session := Session(source, "gemini-cli"), source)
-        yield session.finish()
-        return
-    are_documents = len(records) > 1 and all(record.has("messages") for record in records)
-    for document in records if are_documents else [None]:
-        session = Session(source, "gemini-cli", document)
-        _Thread(session, source, set()).read(records if document is None else [document])
+    is_printed = not source.holds(_is_session) and source.holds(_is_printed)
+    start = 0
+    for own in each_session(source.stream(), _session_id):
+        session = Session(source, "gemini-cli")
+        if is_printed:
+            _read_printed(session, own)
+        else:
+            start = _Thread(session, source, set()).read(own, start)
         yield session.finish()
 
 

@@ -7,7 +7,16 @@ from itertools import groupby
 from viewer.files.compression import decompress
 from viewer.formats.draft import Draft, section
 from viewer.formats.kit.database import Database, declares, is_database, read_database
-from viewer.formats.kit.sessions import CWD, DEEPEST_SUBAGENT, REWOUND, Session, exit_code_in, read_call, read_content
+from viewer.formats.kit.sessions import (
+    CWD,
+    DEEPEST_SUBAGENT,
+    REWOUND,
+    Session,
+    each_session,
+    exit_code_in,
+    read_call,
+    read_content,
+)
 from viewer.formats.reader import Reader, Score
 from viewer.formats.source import Node, Source, record_type
 from viewer.formats.wire.chat import result_content
@@ -36,7 +45,7 @@ _TABLE = "transcript_events"
 
 def _is_ours(entry: Node) -> bool:
     if entry.get("type") == "session":
-        return entry.has("id", "cwd") or entry.has("id", "version", "timestamp")
+        return entry.has("id", "cwd") or entry.has("id", "timestamp")
     message = entry["message"]
     return entry.get("type") == "message" and (message.get("role") == "toolResult" or message.has("api", "stopReason"))
 
@@ -110,7 +119,7 @@ class _Entries:
             session.agent, said.role = "openclaw", "notice"
         else:
             usage = {name: message["usage"].get(key) for key, name in _TOKENS.items()}
-            effort = None if session.parent else section(effort=self._thinking)
+            effort = None if session.parent else section(effort=message["thinkingLevel"].text() or self._thinking)
             session.model_call(said, model, effort, served=message["responseModel"].text(), usage=usage)
         session.reply(said)
         if (reason := message.get("stopReason")) in ("error", "aborted"):
@@ -122,6 +131,7 @@ class _Entries:
         call = session.open_call(call_id) or {}
         if call and session.depth < DEEPEST_SUBAGENT:
             self._add_subagents(details, call)
+            self._add_nested_calls(message["nestedCalls"], call)
         # OpenClaw tells of a failure in the details, with `isError` still false.
         has_failed = message.get("isError") or details.get("status") in ("error", "failed", "forbidden", "blocked")
         exit_code = details.get("exitCode")
@@ -130,6 +140,21 @@ class _Entries:
         is_refused = details.get("status") in ("forbidden", "blocked")
         is_refused |= bool(has_failed and exit_code is None and _REFUSED.match(str(details.get("error") or output)))
         session.result(message, call_id, output, has_failed, exit_code, is_refused)
+
+    def _add_nested_calls(self, nested: Node, outer: Json) -> None:
+        """The calls that a tool made itself, as from a script. Only whether they failed is kept of their results."""
+        session = self._session
+        with session.under(outer.get("id")):
+            for at in nested["calls"]:
+                for call in read_call(at, at["id"], at["name"], at["arguments"]):
+                    session.call(call, truncated=not at.has("arguments") or None)
+                    if at.get("status") in ("ok", "error"):
+                        session.result(
+                            at, call.id, None, at.get("error") or at.get("status") == "error", truncated=True
+                        )
+            if nested.get("complete") is False:
+                note = "Not all of the calls that this tool made were kept whole."
+                session.add("gap", nested, what="events", why="not retained", note=note)
 
     def _add_subagents(self, details: Node, call: Json) -> None:
         """pi's sub-agent extension keeps their messages in the result. OpenClaw's are sessions of their own."""
@@ -154,7 +179,8 @@ def _stored(database: Database, rows: list[Json]) -> Iterator[Node]:
 
 def read(source: Source) -> Iterator[Draft]:
     if not is_database("", source.data):
-        yield _Entries(Session(source, "pi")).read(source.stream())
+        for entries in each_session(source.stream(), lambda entry: entry.get("type") == "session" and entry.get("id")):
+            yield _Entries(Session(source, "pi")).read(entries)
         return
     database = read_database(source, [_TABLE])
     rows = sorted(database.tables.get(_TABLE, ()), key=lambda row: str(row.get("session_id")))

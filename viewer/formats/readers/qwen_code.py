@@ -1,6 +1,7 @@
 """Qwen Code: Gemini's message parts in the envelope of Claude Code's lines."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 from viewer.files.compression import plain_name
 from viewer.formats.draft import Draft
@@ -13,11 +14,12 @@ from viewer.formats.kit.sessions import (
     REWOUND,
     VERSION,
     Session,
+    each_session,
     files_in,
     read_call,
 )
 from viewer.formats.reader import Reader, Score
-from viewer.formats.source import Node, Source, record_type
+from viewer.formats.source import GLANCE, Node, Source, record_type
 from viewer.formats.wire.chat import Call, read_message
 from viewer.model.manifest import Json
 
@@ -50,9 +52,8 @@ def _opening(source: Source) -> object:
 
 
 class _Lines:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, first: Node) -> None:
         self.session = session = Session(source, "qwen-code")
-        first = next(filter(_is_line, source.head()), source.document().lenient())
         session.draft.may_be_part = bool(first.get("isSidechain"))
         agent = first["agentId"].name() if session.draft.may_be_part else None
         session.id = "/".join(filter(None, (first["sessionId"].name(), agent))) or None
@@ -64,18 +65,18 @@ class _Lines:
             own, meta = session.take_in(files[name]), files.get(name.removesuffix("jsonl") + "meta.json")
             self._left[own] = session.take_in(meta).document()["toolUseId"].name() if meta else None
 
-    def read(self, source: Source) -> Draft:
+    def read(self, lines: Iterable[Node]) -> Draft:
         session = self.session
-        self._add_thread(source)
+        self._add_thread(lines)
         while self._left:
             del self._left[own := next(iter(self._left))]
             with session.under(session.subagent(own.document(), own.document().lenient()["agentName"].text())):
-                self._add_thread(own)
+                self._add_thread(own.stream())
         return session.finish()
 
-    def _add_thread(self, source: Source) -> None:
+    def _add_thread(self, lines: Iterable[Node]) -> None:
         session = self.session
-        for line in session.draft.each(source.stream(), _BOOKKEEPING, _type, session.parent):
+        for line in session.draft.each(lines, _BOOKKEEPING, _type, session.parent):
             if not isinstance(line.value, dict):
                 continue
             session.at(line["timestamp"])
@@ -122,7 +123,7 @@ class _Lines:
             del self._left[own]
             self._followed.add(action.get("id"))
             with self.session.under(action.get("id")):
-                self._add_thread(own)
+                self._add_thread(own.stream())
 
     def _add_user_turn(self, line: Node) -> None:
         session, state = self.session, line["toolCallResult"].lenient()
@@ -162,7 +163,10 @@ class _Lines:
 
 
 def read(source: Source) -> Iterator[Draft]:
-    yield _Lines(source).read(source)
+    for lines in each_session(source.stream(), lambda line: line.get("sessionId")):
+        opening = list(islice(lines, GLANCE))
+        first = next((line for line in opening if line.has("sessionId")), opening[0])
+        yield _Lines(source, first.lenient()).read(chain(opening, lines))
 
 
 READER = Reader("qwen-code", "Qwen Code session", lambda source: Score.DISTINCT.when(source.holds(_is_line)), read)

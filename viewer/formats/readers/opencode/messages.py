@@ -14,8 +14,7 @@ from viewer.model.manifest import Json
 _BOOKKEEPING_PARTS = ("step-start", "step-finish", "snapshot", "agent", "source-url")
 _BOOKKEEPING_MESSAGES = ("agent-switched", "model-switched", "idle")
 _REFUSED = re.compile(
-    r"(?:Error: )?(?:The user (?:rejected permission|has specified a rule which prevents|dismissed this question)"
-    r"|Permission (?:denied|rejected|declined)\b(?!,))"
+    r"(?:Error: )?The user (?:rejected permission|has specified a rule which prevents|dismissed this question)"
 )
 _DELEGATING = ("task", "subagent")
 
