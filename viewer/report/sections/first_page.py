@@ -121,10 +121,14 @@ def _drifted(reading: Reading) -> Iterator[Line]:
         return
     trees = reading.data["trees"]
     found = [item for comparison in reading.comparisons for item in comparison["drift"]]
-    drifted = {item["category"] for item in found}.union(*(tree["drift"] for tree in trees))
+    drifted = {item["category"] for item in found}
+    if len(reading.comparisons) < reading.data["comparison_count"]:
+        drifted = drifted.union(*(tree["drift"] for tree in trees))
     for category in (category for category in Category if category in drifted):
         paths = dict.fromkeys(
-            one_line(item["path"].partition("[")[0], 50) for item in found if item["category"] == category
+            one_line(item["path"].partition("[")[0], 50) + ("" if item["change"] == "changed" else " (in one run only)")
+            for item in found
+            if item["category"] == category
         )
         yield Line(f"{category.capitalize()}: {listed(paths, 3) or 'in runs not compared here'}.", badge=category)
     summary = DRIFT_CAVEAT if drifted else "Nothing that was recorded."
