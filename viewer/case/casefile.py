@@ -16,6 +16,7 @@ from viewer.files.jsontext import parse
 from viewer.files.location import Location
 from viewer.files.splitting import as_utf8
 from viewer.files.storage import open_regular
+from viewer.grades.sheet import GradeSheet
 from viewer.graph.masks import Mask, MaskKind
 from viewer.graph.match import Matching, MatchRule
 from viewer.model.run import Form, Run
@@ -156,6 +157,8 @@ class Case(Strict):
     notes: list[Note] = Field(default_factory=list)
     conclusion: Conclusion | None = None
     custody: list[CustodyEntry] = Field(default_factory=list)
+    # Grades from outside the record.
+    outcomes: list[GradeSheet] = Field(default_factory=list)
 
 
 def is_case(path: str) -> bool:

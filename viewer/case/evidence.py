@@ -25,6 +25,8 @@ from viewer.case.reopen import Batches, load_case
 from viewer.case.succession import Succession, follow
 from viewer.errors import TrajscopeError
 from viewer.files.location import Location
+from viewer.grades.joining import Join, join
+from viewer.grades.sheet import GradeSheet, gathered
 from viewer.load.loaded import Loaded
 from viewer.load.reference import Reference
 from viewer.model.problem import Problem
@@ -57,9 +59,15 @@ class Evidence:
         self._enclosed_views: list[CaseView] = []
         # The root of each handover that is open.
         self.handovers: list[Location] = []
-        # Group names given by hand, by content, and the summaries that they replaced.
+        # Group names given by hand, by content.
         self.groups: dict[str, str] = {}
-        self._ungrouped: dict[Run, Summary] = {}
+        # Grades from outside, and which runs they fit now.
+        self.sheets: list[GradeSheet] = []
+        self.grading = Join()
+        # The summaries that a group or a grade replaced.
+        self._recorded: dict[Run, Summary] = {}
+        # The paths that the user opened.
+        self.named: set[str] = set()
         # What opened cases list. Whatever of it is missing or changed is saved again, so the flag is not lost.
         self._listed: list[CaseEvidence] = []
         # Of the runs that they list, those that were removed since, or that are now read as others.
@@ -96,7 +104,7 @@ class Evidence:
 
     @property
     def problems(self) -> list[Problem]:
-        problems = list(self._problems)
+        problems = [*self._problems, *self.grading.problems]
         for run_id in sorted(self._clashing_ids):
             clashing = [self._copies[content][0] for content in sorted(self._contents_by_id[run_id])]
             for run in clashing:
@@ -106,7 +114,8 @@ class Evidence:
 
     def places(self, target: Target | None = None, with_cases: bool = True) -> set[str]:
         """All that must not be written to: what is open, what could not be read, and what it is verified against."""
-        others = (*(self.case_files if with_cases else ()), *(target.places if target else ()))
+        others = [*(self.case_files if with_cases else ()), *(target.places if target else ())]
+        others += filter(os.path.isfile, (f"{s.path}/{file}".rstrip("/") for s in self.sheets for file in s.files))
         return {*places_of(self._every_copy()), *self.unread_files(), *(root.path for root in self.handovers), *others}
 
     def unread_files(self) -> set[str]:
@@ -127,8 +136,10 @@ class Evidence:
             self._copies[run.content_sha256] = sorted([*copies, run], key=_copy_order)
             self._contents_by_id.setdefault(run.recorded_id, set()).add(run.content_sha256)
             self._left_out.get(run.provenance.path, {}).pop(run.recorded_id, None)
-            self._apply_group(run)
+            self._restate(run)
         self._name_clashes({run.recorded_id for run in loaded.runs})
+        if loaded.runs or loaded.grades:
+            self.grade([*self.sheets, *loaded.grades])
         self.handovers += [root for root in loaded.handovers if root not in self.handovers]
         if isinstance(loaded, EnclosedCase):
             self.adopt(loaded.case)
@@ -159,6 +170,7 @@ class Evidence:
             self._removed.add(run.content_sha256)
             self._contents_by_id.get(run.recorded_id, set()).discard(run.content_sha256)
         self._name_clashes({run.recorded_id for run in runs})
+        self.grade(self.sheets if self._copies else [])
         still_open = {run.provenance.path for run in self.runs}
         self.forget_problems({run.provenance.path for run in runs} - still_open if still_open else {""})
 
@@ -174,14 +186,32 @@ class Evidence:
             if name:
                 self.groups[run.content_sha256] = name
             for copy in self.copies(run):
-                self._apply_group(copy)
+                self._restate(copy)
 
-    def _apply_group(self, run: Run) -> None:
-        run.summary = self._ungrouped.pop(run, run.summary)
+    def grade(self, sheets: Sequence[GradeSheet]) -> None:
+        """Joins these grades to the runs afresh, in place of any others."""
+        if not (sheets or self.sheets):
+            return
+        self.sheets = gathered(sheets)
+        self.grading = join(self.sheets, {run: self._recorded.get(run, run.summary) for run in self.runs})
+        for run in self._every_copy():
+            if run.summary.grade != self.grading.grades.get(run.content_sha256):
+                self._restate(run)
+
+    def read_grades(self, references: Sequence[str]) -> None:
+        from viewer.grades.reading import read_grades
+
+        for sheets, problems in map(read_grades, references):
+            self.add(Loaded(grades=sheets, problems=problems))
+
+    def _restate(self, run: Run) -> None:
+        summary = recorded = self._recorded.pop(run, run.summary)
         if name := self.groups.get(run.content_sha256):
-            self._ungrouped[run] = run.summary
             title = f"{name} (grouped by hand)"
-            run.summary = replace(run.summary, task_id=title, task_seed=None, task_name=title)
+            summary = replace(summary, task_id=title, task_seed=None, task_name=title)
+        run.summary = summary.graded(self.grading.grades.get(run.content_sha256))
+        if run.summary is not recorded:
+            self._recorded[run] = recorded
 
     def adopt(self, case: Case) -> None:
         """Takes all but a case's runs, which are loaded separately."""
@@ -192,7 +222,8 @@ class Evidence:
         self._listed += case.evidence
         self.groups |= {run.content_sha256: run.group for item in case.evidence for run in item.runs if run.group}
         for run in self.runs:
-            self._apply_group(run)
+            self._restate(run)
+        self.grade([*case.outcomes, *self.sheets])
 
     def log(self, *entries: CustodyEntry) -> None:
         """Opening the same bytes again is no new receipt."""
@@ -214,8 +245,8 @@ class Evidence:
     def case_maker(self, view: CaseView) -> Callable[[], Case]:
         """For the case as it is now. Listing many runs is slow, so that is left to the function, for any thread."""
         case = Case(view=view, notes=list(self.notes.all), conclusion=self.conclusion, custody=list(self.custody))
-        describe = self._describer()
-        return lambda: case.model_copy(update={"evidence": describe()})
+        describe, graded = self._describer(), self.grading.sheets
+        return lambda: case.model_copy(update={"evidence": describe(), "outcomes": [one.pinned() for one in graded]})
 
     def _describer(self) -> Callable[[], list[CaseEvidence]]:
         copies, groups, in_cases = self._every_copy(), dict(self.groups), list(self._listed)
@@ -265,10 +296,18 @@ class Evidence:
 
     def _load(self, paths: list[str]) -> list[Run]:
         runs = []
+        self.named.update(map(os.path.abspath, paths))
         for loaded, _ in self._batches(paths):
-            self.add(loaded)
+            self.add(self._offering_grades(loaded) if loaded.grades else loaded)
             runs += loaded.runs
         return runs
+
+    def _offering_grades(self, loaded: Loaded) -> Loaded:
+        """A script's figures must not change because a file of grades has come to lie among its logs."""
+        used, message = {sheet.path for sheet in self.sheets}, "holds grades, not runs; give it as --outcomes"
+        unused = [sheet for sheet in loaded.grades if sheet.path not in used]
+        problems = [Problem(sheet.path, None, message, sheet.is_named) for sheet in unused]
+        return replace(loaded, grades=[], problems=[*loaded.problems, *problems])
 
     def _batches(self, paths: list[str]) -> Batches:
         from viewer.load.loading import load

@@ -7,6 +7,7 @@ from pathlib import Path
 from viewer.case.casefile import Case
 from viewer.files.location import Location
 from viewer.files.storage import Storage
+from viewer.grades.sheet import GradeSheet
 from viewer.model.run import Form, Run
 from viewer.seal import layout
 
@@ -38,7 +39,18 @@ def lay_out(case: Case, copies: Sequence[Run], unread: Iterable[str]) -> tuple[C
     for item in case.evidence:
         relative = names.get(item.path, item.name).removeprefix("data/")
         evidence.append(item.model_copy(update={"path": relative, "relative_path": relative}))
-    return case.model_copy(update={"evidence": evidence}), files, {names[path] for path in logs}
+    handed = case.model_copy(update={"evidence": evidence, "outcomes": _grades_used(case)})
+    return handed, files, {names[path] for path in logs}
+
+
+def _grades_used(case: Case) -> list[GradeSheet]:
+    """Only the rows that were joined: among other folders, the rest might come to fit other runs."""
+    sheets = []
+    for number, sheet in enumerate(case.outcomes, 1):
+        rows = [row for row in sheet.rows if row.run_sha256]
+        update = {"path": f"grades/{number}/{sheet.name}", "rows": rows, "lists_only_successes": False}
+        sheets.append(sheet.model_copy(update=update))
+    return sheets
 
 
 def _files_of(run: Run) -> set[str]:

@@ -16,8 +16,10 @@ def merge(base: Case, ours: Case, theirs: Case) -> Case:
         for item in theirs.evidence
         if (runs := [run for run in item.runs if (item.path, run.content_sha256) not in known])
     ]
+    graded = {sheet.path for case in (base, ours) for sheet in case.outcomes}
     return ours.model_copy(
         update={
+            "outcomes": [*ours.outcomes, *(sheet for sheet in theirs.outcomes if sheet.path not in graded)],
             "view": theirs.view if ours.view == base.view else ours.view,
             "evidence": [*ours.evidence, *added],
             "notes": notes,

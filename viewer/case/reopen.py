@@ -21,5 +21,5 @@ def load_case(case: Case, load: Callable[[Sequence[str]], Batches]) -> Batches:
     for loaded, progress in load(list(paths)):
         runs += loaded.runs
         own = [run for run in loaded.runs if run.content_sha256 in contents or run.recorded_id in ids]
-        yield replace(loaded, runs=own), progress
+        yield replace(loaded, runs=own, grades=[]), progress
     yield follow(case.evidence, case.notes, runs), 1.0

@@ -34,6 +34,7 @@ from viewer.cli import (
 )
 from viewer.cli.exits import Exit
 from viewer.cli.options import JSON_OWED, format_option
+from viewer.cli.outcomes import outcomes_option
 from viewer.errors import TrajscopeError
 from viewer.text import visible
 
@@ -98,6 +99,7 @@ def _could_not_run(context: click.Context, error: TrajscopeError) -> NoReturn:
 )
 @click.version_option(__version__, prog_name="trajscope")
 @format_option
+@outcomes_option
 @click.pass_context
 def trajscope(context: click.Context) -> None:
     """A forensic viewer for AI-agent runs. With paths and no command, it opens them in the window.
@@ -134,3 +136,5 @@ for _command in (
     window.self_test,
 ):
     trajscope.add_command(_command)
+for _module in (activity, cohort, diff, handover, recheck, report, runs, tree, window):
+    outcomes_option(_module.command)

@@ -9,6 +9,7 @@ import click
 from viewer.case.evidence import Evidence
 from viewer.cli.exits import Exit
 from viewer.cli.options import JSON_OWED, chosen_format
+from viewer.cli.outcomes import chosen_outcomes
 from viewer.errors import TrajscopeError
 from viewer.files.jsonforms import dump_strict
 from viewer.model.manifest import Json
@@ -38,6 +39,10 @@ class Opened:
         from viewer.report.json import problems_json
 
         click.get_current_context().meta[JSON_OWED] = False
+        if self.evidence.sheets:
+            from viewer.report.grades import grading_json
+
+            content = content | grading_json(self.evidence.grading)
         click.echo(dump_strict(content | problems_json([*self.evidence.problems, *more])))
 
 
@@ -46,6 +51,7 @@ def opened(as_json: bool = False, **empty_json: object) -> Iterator[Opened]:
     with Evidence(chosen_format()) as evidence:
         result = Opened(evidence, empty_json if as_json else None)
         try:
+            evidence.read_grades(chosen_outcomes())
             yield result
         except TrajscopeError as error:
             if result.empty_json is not None:
@@ -54,6 +60,11 @@ def opened(as_json: bool = False, **empty_json: object) -> Iterator[Opened]:
                 )
             raise
         finally:
+            if evidence.sheets and not as_json:
+                from viewer.present.grades import sheet_sentence
+
+                for joined in evidence.grading.sheets:
+                    click.echo(f"note: {one_line(sheet_sentence(joined))}", err=True)
             for problem in evidence.problems:
                 click.echo(f"problem: {one_line(str(problem))}", err=True)
 

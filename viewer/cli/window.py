@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import click
 
 from viewer.cli.options import chosen_format, evidence_path, format_option
+from viewer.cli.outcomes import chosen_outcomes
 from viewer.errors import TrajscopeError
 from viewer.workers.collector import making_what_stays
 
@@ -36,7 +37,7 @@ def open_window(paths: tuple[str, ...], demo: bool = False) -> None:
         raise TrajscopeError("there is no display for the window; `trajscope --help` lists what works without one")
     with making_what_stays(), _needing_qt():
         from viewer.gui.app import run_window
-    click.get_current_context().exit(run_window(paths, demo, chosen_format()))
+    click.get_current_context().exit(run_window(paths, demo, chosen_format(), chosen_outcomes()))
 
 
 @click.command("open")

@@ -55,7 +55,9 @@ def main_window() -> Iterator[Window]:
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
 
-def run_window(paths: Sequence[str], demo: bool = False, format: str | None = None) -> int:
+def run_window(
+    paths: Sequence[str], demo: bool = False, format: str | None = None, outcomes: Sequence[str] = ()
+) -> int:
     tune_interpreter()
     application = QApplication.instance() or QApplication(["trajscope"])
     application.setApplicationName("trajscope")
@@ -75,6 +77,8 @@ def run_window(paths: Sequence[str], demo: bool = False, format: str | None = No
         QTimer.singleShot(0, window.casework.offer_recovery)
         if demo:
             window.state.open_demo()
+        if outcomes:
+            window.state.opening.open_grades(outcomes)
         if paths:
             window.state.open_paths(paths)
         return application.exec()

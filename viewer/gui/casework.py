@@ -128,6 +128,8 @@ class Casework(QObject):
         evidence.notes.change(remove=tuple(note for note in ours.notes if note not in merged.notes))
         evidence.notes.adopt(merged.notes)
         evidence.conclusion, evidence.custody = merged.conclusion, list(merged.custody)
+        if merged.outcomes != ours.outcomes:
+            self._state.grade(merged.outcomes)
         if added:
             theirs = Case(evidence=added, notes=merged.notes)
             evidence.adopt(theirs)

@@ -17,8 +17,10 @@ from viewer.case.reopen import Batches, load_case
 from viewer.files.settings import settings_folder
 from viewer.gui.kit.jobs import Job, Jobs
 from viewer.gui.warming import prepare_drawing, prepare_working
+from viewer.load.loaded import Loaded
 from viewer.load.reference import Reference
 from viewer.model.run import Run
+from viewer.present.grades import sheet_sentence
 from viewer.text import count
 
 
@@ -58,6 +60,7 @@ class Opening(QObject):
             self.key_given.emit(key)
         self.paths_given.emit(list(filter(os.path.exists, paths)))
         self._evidence.forget_problems(paths)
+        self._evidence.named.update(paths)
         self._wanted += [part for part in parts if part.run]
         cases = list(filter(is_case, paths))
         for path in cases:
@@ -65,6 +68,17 @@ class Opening(QObject):
         if rest := [path for path in paths if path not in cases]:
             received = rest if is_received else []
             self._start_loading("Opening", lambda job: load_with_cases(rest, partial(self._batches, job)), received)
+
+    def open_grades(self, references: Sequence[str]) -> None:
+        """As `--outcomes` names them. Dropped grades need none of this: they are found as logs are."""
+
+        def batches(_: Job) -> Batches:
+            from viewer.grades.reading import read_grades
+
+            for sheets, problems in map(read_grades, references):
+                yield Loaded(grades=sheets, problems=problems), 1.0
+
+        self._start_loading("Reading the grades", batches)
 
     def open_case(self, path: str) -> None:
         def adopt(case: Case) -> None:
@@ -97,15 +111,18 @@ class Opening(QObject):
         return load(paths, self._evidence.spool_folder, job.workers, job.cancelled, self._evidence.format)
 
     def _start_loading(self, title: str, batches: Callable[[Job], Batches], received: Sequence[str] = ()) -> None:
+        graded: set[str] = set()
+
         def work(job: Job) -> int:
             runs = 0
             for loaded, progress in batches(job):
                 runs += len(loaded.runs)
+                graded.update(sheet.path for sheet in loaded.grades)
                 job.report(progress, loaded)
             return runs
 
         def done(runs: int) -> None:
-            self._opened(runs)
+            self._opened(runs, graded)
             if runs and received:
                 self._log(received)
 
@@ -131,8 +148,10 @@ class Opening(QObject):
         job.in_window(self.drawing_prepared.emit)
         prepare_working()
 
-    def _opened(self, runs: int) -> None:
-        self.said.emit(f"Read {count(runs, 'run')}." if runs else "Nothing could be read; see Problems.")
+    def _opened(self, runs: int, graded: set[str]) -> None:
+        sheets = [sheet_sentence(one) for one in self._evidence.grading.sheets if one.sheet.path in graded]
+        read = [f"Read {count(runs, 'run')}."] if runs else []
+        self.said.emit(" ".join(read + sheets[:2]) or "Nothing could be read; see Problems.")
         if unknown := [part.run for part in self._wanted if runs and not part.pick(self._evidence.runs)]:
             self._wanted = [part for part in self._wanted if part.run not in unknown]
             self._jobs.failed.emit("Going to the run", f"there is no run {unknown[0]}; it may have changed", "")

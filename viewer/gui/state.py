@@ -12,6 +12,7 @@ from viewer.case.enclosed import EnclosedCase
 from viewer.case.evidence import Evidence
 from viewer.case.notes import Note, default_author
 from viewer.files.settings import settings_folder
+from viewer.grades.sheet import GradeSheet
 from viewer.graph.masks import Mask
 from viewer.graph.match import Matching
 from viewer.graph.tree import Tree
@@ -24,7 +25,7 @@ from viewer.gui.search import Search
 from viewer.gui.verdicts import Verdicts
 from viewer.gui.warming import prepare_drawing
 from viewer.load.loaded import Loaded
-from viewer.model.run import Run
+from viewer.model.run import Grade, Run
 from viewer.present.selection import Selection
 
 _MOST_HISTORY = 200
@@ -68,7 +69,7 @@ class State(QObject):
         self.matching = Matching()
         self.is_split_by_environment = False
         self.colouring = Colouring.NONE
-        # How often runs were grouped or removed.
+        # How often runs were grouped, graded or removed.
         self.rearrangements = 0
         self.trees: list[Tree] = []
         self.tree: Tree | None = None
@@ -81,6 +82,7 @@ class State(QObject):
         self._history_at = 0
         self._trees_are_stale = False
         self._built_groups: dict[str, str] = {}
+        self._built_grades: dict[str, Grade] = {}
         self._is_end_of_loading_due = False
         self._pause = QTimer(self, singleShot=True, interval=_BETWEEN_REDRAWS_MS)
         self._pause.timeout.connect(self._catch_up_trees)
@@ -130,13 +132,14 @@ class State(QObject):
     def _add(self, loaded: Loaded) -> None:
         notes = self.evidence.notes.all
         self.evidence.add(loaded)
+        self.rearrangements += bool(loaded.grades)
         if isinstance(loaded, EnclosedCase):
             self._case_opened(loaded.case, loaded.location.path if loaded.is_writable else "")
         elif notes != self.evidence.notes.all:
             self.notes_changed.emit()
         self.verdicts.evidence_changed(loaded.runs)
         self.evidence_changed.emit()
-        self._trees_are_stale |= bool(loaded.runs)
+        self._trees_are_stale |= bool(loaded.runs) or self._built_grades != self.evidence.grading.grades
 
     @property
     def is_loading(self) -> bool:
@@ -158,6 +161,12 @@ class State(QObject):
 
     def group_runs(self, runs: Sequence[Run], name: str | None) -> None:
         self.evidence.group(runs, name)
+        self.rearrangements += 1
+        self.evidence_changed.emit()
+        self.rebuild_trees()
+
+    def grade(self, sheets: Sequence[GradeSheet]) -> None:
+        self.evidence.grade(sheets)
         self.rearrangements += 1
         self.evidence_changed.emit()
         self.rebuild_trees()
@@ -221,8 +230,9 @@ class State(QObject):
         self._trees_are_stale = False
         runs, matching, is_split = self.evidence.runs, self.matching, self.is_split_by_environment
         unchanged = {tuple(tree.runs): tree for tree in self.trees if tree.matching == matching}
-        if self._built_groups != self.evidence.groups:
-            self._built_groups, unchanged = dict(self.evidence.groups), {}
+        groups, grades = dict(self.evidence.groups), self.evidence.grading.grades
+        if (self._built_groups, self._built_grades) != (groups, grades):
+            self._built_groups, self._built_grades, unchanged = groups, grades, {}
 
         def work(job: Job) -> list[Tree]:
             from viewer.graph.merge import build_tree, group_by_start

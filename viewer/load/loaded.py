@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from viewer.files.location import Location
+from viewer.grades.sheet import GradeSheet
 from viewer.model.problem import Problem
 from viewer.model.run import Run
 
@@ -30,6 +31,8 @@ class Loaded:
     pieces: list[Piece] = field(default_factory=list)
     # Files met in a folder or archive that are not agent logs.
     skipped: list[str] = field(default_factory=list)
+    # Files that hold no runs, but grades for them.
+    grades: list[GradeSheet] = field(default_factory=list)
     # Met in a folder or archive.
     cases: list[Location] = field(default_factory=list)
     handovers: list[Location] = field(default_factory=list)

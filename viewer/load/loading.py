@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 
 from viewer.files.location import Location
+from viewer.grades.sheet import gathered
 from viewer.load.discover import Discovery, Unit, discover
 from viewer.load.joining import join
 from viewer.load.loaded import Loaded
@@ -52,6 +53,8 @@ def load(
         for size, loaded in zip(sizes, results, strict=True):
             done += size
             held.skipped += loaded.skipped
+            held.grades += loaded.grades
+            loaded.grades = []
             held.pieces += loaded.pieces
             held.dependents += loaded.dependents
             any_run = any_run or bool(loaded.runs or loaded.dependents)
@@ -65,9 +68,11 @@ def load(
         last.problems += loaded.problems
     any_run = any_run or bool(last.runs)
     last.runs += _standing_alone(held.dependents, taken_in)
+    # Grades that came without any run were opened for their own sake.
+    last.grades = [one if any_run else one.model_copy(update={"is_named": True}) for one in gathered(held.grades)]
     if skipped := sorted(set(held.skipped).difference(map(str, taken_in))):
-        last.problems.append(_skipped_once(skipped, unreadable=not any_run))
-    if last.runs or last.problems:
+        last.problems.append(_skipped_once(skipped, unreadable=not (any_run or last.grades)))
+    if last.runs or last.problems or last.grades:
         yield last, 1.0
 
 

@@ -16,6 +16,7 @@ from viewer.formats.reader import HEAD_BYTES, Reader
 from viewer.formats.readers.native import TRANSCRIPT_READER
 from viewer.formats.readers.refused import REFUSED, refuse_by_bytes
 from viewer.formats.source import Log, Source
+from viewer.grades.reading import grades_in
 from viewer.load.assemble import ReadManifest, assemble, derived_id, place_events, problems_in
 from viewer.load.choosing import best_reader, byte_takers, failure
 from viewer.load.discover import LogFolder, SingleFile
@@ -53,6 +54,9 @@ def load_file(unit: SingleFile, storage: Storage, spool: Spool, loaded: Loaded, 
     if source and not reader and format and unit.named and (source.records.intact or candidates[0].suffixes):
         reader = candidates[0]
     if reader is None or source is None:
+        if sheet := grades_in(storage, location, unit.named):
+            loaded.grades.append(sheet)
+            return
         if registry.plug_ins()[0]:
             refuse_by_bytes(storage, location, head, unit.named)
         if source and (unit.named or (looks_like_log and (source.records.lost or not source.records.intact))):

@@ -1,6 +1,6 @@
 """A run as it is held while open: small, picklable, and pointing at its evidence."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -71,6 +71,16 @@ class Provenance:
         return (*sealed, *self.named_files) if self.sealed_files else self.named_files
 
 
+class Grade(NamedTuple):
+    """An outcome from outside the record."""
+
+    status: str | None
+    score: float | None
+    # The name of the file or folder of grades, and the hash of the file that holds this one.
+    source: str
+    sha256: str
+
+
 @dataclass(frozen=True)
 class Summary:
     """What lists and trees need of the manifest, so that they need not parse it."""
@@ -84,6 +94,22 @@ class Summary:
     section_digests: dict[Category, bytes]
     # The seal is, so that all of this is only claimed.
     is_broken: bool = False
+    # Where `status` and `score` come from, if not from the record; and then the summary without it.
+    grade: Grade | None = None
+    ungraded: "Summary | None" = None
+
+    def graded(self, grade: Grade | None) -> "Summary":
+        own = self.ungraded or self
+        if grade is None:
+            return own
+        # A run that crashed is bound to fail its grading, which says no more of it.
+        status = own.status if own.is_crash and grade.status == "failure" else grade.status or own.status
+        return replace(own, status=status, score=grade.score, grade=grade, ungraded=own)
+
+    @property
+    def is_crash(self) -> bool:
+        """It died of an API or harness error, so it says nothing of the agent, whatever grade it got."""
+        return "error" in (self.status, self.ungraded and self.ungraded.status)
 
     @property
     def task_key(self) -> tuple[str | None, str | None]:
@@ -105,7 +131,8 @@ class Summary:
     @property
     def stated_outcome(self) -> str:
         score = None if self.score is None else show_value(self.score, 12)
-        return ", ".join(filter(None, (self.status, score))) or "not recorded"
+        stated = ", ".join(filter(None, (self.status, score))) or "not recorded"
+        return f"{stated} (outside grade)" if self.grade else stated
 
     @property
     def outcome_text(self) -> str:

@@ -9,6 +9,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from contextvars import ContextVar
 from multiprocessing import connection
 from multiprocessing.process import BaseProcess
 from typing import Any, Self, TypeVar
@@ -23,6 +25,17 @@ _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 1.0
 _NICENESS = 5
 _STOPS = {signal.SIGINT, signal.SIGTERM}
+_is_alone = ContextVar("is_alone", default=False)
+
+
+@contextmanager
+def in_this_process() -> Iterator[None]:
+    """For work done inside someone else's program, whose main script a new process would run again."""
+    token = _is_alone.set(True)
+    try:
+        yield
+    finally:
+        _is_alone.reset(token)
 
 
 def _can_fork() -> bool:
@@ -119,6 +132,9 @@ class Workers:
         self, function: Callable[..., T], calls: Iterable[tuple[Any, ...]], cancelled: Callable[[], bool] = bool
     ) -> Iterator[T]:
         """The results, in the order of the calls."""
+        if _is_alone.get():
+            yield from (function(*call) for call in calls)
+            return
         try:
             pool = self._pool or self._start()
             pending = deque(pool.submit(function, *call) for call in calls)
