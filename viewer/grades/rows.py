@@ -141,7 +141,7 @@ def json_rows(value: Any, own_name: str, is_named: bool) -> tuple[list[GradeRow]
         return rows, lists.keys().isdisjoint(_COMPLETE)
     if isinstance(value.get("results"), list | dict):
         return json_rows(value["results"], own_name, is_named)
-    if record := _record(value) or (isinstance(value.get("resolved"), bool) and _record(value, own_name)):
+    if record := _record(value) or _record(value, own_name if isinstance(value.get("resolved"), bool) else ""):
         return _rows([(None, record)]), False
     by_task = {task: _record(item, task) for task, item in value.items()}
     if any(by_task.values()):
