@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support import ABSENT, batch, call, calls, reference_events, trajscope, write_run
-from viewer.compare.alignment import moved_steps, rejoins
+from viewer.compare.alignment import moved_steps
 from viewer.compare.pair import compare
 from viewer.compare.shown import candidate_drift, earliest_shown_differently, explanation
 from viewer.compare.steps import all_differences
@@ -117,7 +117,7 @@ def test_alignment_passes_an_inserted_retry_and_rejoins(make):
     assert [tuple(row) for row in comparison.alignment] == [
         (1, 1, True), (2, 2, True), (None, 3, False), (3, 4, True), (4, 5, True)
     ]  # fmt: skip
-    assert rejoins(comparison.alignment) == [(3, 4, True)]
+    assert comparison.rejoins == [(3, 4, True)]
     assert split_sentence(comparison) == (
         "The split: a different action. They rejoin at step 3 of A and step 4 of B, and share 2 more steps."
     )

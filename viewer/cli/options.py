@@ -95,7 +95,7 @@ def matching_options(command: Command) -> Command:
     @click.option(
         "--match",
         "rule",
-        type=click.Choice(["tool", "action", "result", "messages"]),
+        type=click.Choice(["tool", "action", "result", "messages", "effect", "change"]),
         default="action",
         show_default=True,
         help="What two steps must agree on to be the same.",

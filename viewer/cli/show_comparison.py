@@ -14,9 +14,19 @@ from viewer.compare.words import as_text, folded, word_differences
 from viewer.graph.masks import MaskingDigester
 from viewer.model.run import Run
 from viewer.present.authenticity import with_alteration
+from viewer.present.changes import (
+    CHANGES_TITLE,
+    EXPECTED_TITLE,
+    changed_text,
+    changes_verdict,
+    expected_rows,
+    made_at,
+    source_of_changes,
+)
 from viewer.present.discrepancies import DIFFERENCES_TITLE, DOUBTS_TITLE, SAMENESS, discrepancy_sentence
 from viewer.present.legends import DRIFT_CAVEAT
-from viewer.present.sentences import comparison_details, comparison_sentence, split_sentence
+from viewer.present.sentences import split_sentence
+from viewer.present.story import pair_lead
 from viewer.text import count, one_line
 
 _MOST_ROWS = 60
@@ -25,16 +35,19 @@ _MOST_SPANS = 24
 
 
 def show_comparison(comparison: Comparison) -> None:
-    for side, run in (("A", comparison.a), ("B", comparison.b)):
+    for side, run in _sides(comparison):
         say(
             (f"{side}  {run.label}", "bold"),
             f"  {count(run.step_count, 'step')} · outcome {run.summary.outcome_text} · {run.integrity}",
         )
     say()
-    say((comparison_sentence(comparison), "bold"))
-    say(" ".join(comparison_details(comparison)))
+    lead = pair_lead(comparison)
+    say((lead.headline, "bold"))
+    say(" ".join(lead.details))
     if split := split_sentence(comparison):
         say(split)
+    _show_changes(comparison)
+    _show_expected(comparison)
     _show_explanation(comparison)
     _show_discrepancies(comparison, DIFFERENCES_TITLE, comparison.differences)
     _show_discrepancies(comparison, DOUBTS_TITLE, comparison.doubts)
@@ -45,6 +58,28 @@ def show_comparison(comparison: Comparison) -> None:
     say()
     say((SAMENESS[comparison.sameness], "bold"))
     say((f"shared: {comparison.shared} · environment: {comparison.environment} · {comparison.matching}", "dim"))
+
+
+def _show_changes(comparison: Comparison) -> None:
+    changes = comparison.changes
+    if not changes.items:
+        return
+    say()
+    say((CHANGES_TITLE, "bold"), f"  {changes_verdict(changes)}")
+    rows = [(one_line(i.target, 70), changed_text(i), made_at(i.a), made_at(i.b)) for i in changes.items[:_MOST_ROWS]]
+    table(("Changed", "", *(f"{side}, by {source_of_changes(run)}" for side, run in _sides(comparison))), rows, "  ")
+    if len(changes.items) > _MOST_ROWS:
+        say(f"  and {len(changes.items) - _MOST_ROWS:,} more; --json lists them")
+
+
+def _sides(comparison: Comparison) -> tuple[tuple[str, Run], ...]:
+    return ("A", comparison.a), ("B", comparison.b)
+
+
+def _show_expected(comparison: Comparison) -> None:
+    if rows := expected_rows(comparison.a, comparison.b, comparison.matching.masks):
+        say()
+        table((EXPECTED_TITLE, "A", "B"), [(f"  {one_line(what, 70)}", a, b) for what, a, b in rows[:_MOST_ROWS]])
 
 
 def _show_explanation(comparison: Comparison) -> None:
@@ -86,7 +121,7 @@ def _show_words(difference: Difference) -> None:
             pieces.append(span.a)
             continue
         pieces += [(f"[-{one_line(span.a, 200)}-]", "red")] if span.a else []
-        pieces += [(f"{{+{one_line(span.b, 200)}+}}", "green")] if span.b else []
+        pieces += [(f"{{+{one_line(span.b, 200)}+}}", "cyan")] if span.b else []
     say("      ", *pieces, " …" if len(spans) > _MOST_SPANS else "")
 
 
@@ -98,7 +133,7 @@ def _show_sides(difference: Difference) -> None:
         return
     a, b = shown_sides(difference, 100)
     say("      ", (f"A  {a}", "red"))
-    say("      ", (f"B  {b}", "green"))
+    say("      ", (f"B  {b}", "cyan"))
 
 
 def _show_drift(comparison: Comparison) -> None:
@@ -145,6 +180,7 @@ def _call(run: Run, step: int | None) -> str:
 
 def _show_alignment(comparison: Comparison) -> None:
     rows = []
+    linked = {(link.a, link.b) for link in comparison.links}
     for same, group in groupby(comparison.alignment, key=lambda row: row.same):
         stretch = list(group)
         if same and len(stretch) > 3:
@@ -152,6 +188,7 @@ def _show_alignment(comparison: Comparison) -> None:
             stretch = stretch[-1:]
         for row in stretch[: max(_MOST_ROWS - len(rows), 0)]:
             mark = "=" if same else "-" if row.b is None else "+" if row.a is None else "~"
+            mark = "≈" if not same and row[:2] in linked else mark
             rows.append((mark, _call(comparison.a, row.a), _call(comparison.b, row.b)))
     if rows:
         say()

@@ -19,6 +19,7 @@ def command(
 ) -> None:
     """Show where runs of the same task part."""
     from viewer.cli.opening import opened
+    from viewer.graph.choosing import is_quick_to_read
     from viewer.graph.merge import build_trees
     from viewer.report.json import matching_json, tree_json
 
@@ -27,9 +28,10 @@ def command(
         if group:
             session.evidence.group(runs, group)
         trees = build_trees(runs, matching, split_by_environment)
+        may_read = is_quick_to_read(runs)
         if as_json:
-            session.print_json(matching_json(matching) | {"trees": list(map(tree_json, trees))})
+            session.print_json(matching_json(matching) | {"trees": [tree_json(tree, may_read) for tree in trees]})
         else:
             from viewer.cli.show_trees import show_trees
 
-            show_trees(trees, matching)
+            show_trees(trees, matching, may_read)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Hashable, Iterator, Sequence
-from itertools import groupby, pairwise, zip_longest
+from itertools import groupby, zip_longest
 from typing import NamedTuple
 
 from viewer.graph.match import Cursor, MatchRule, step_keys, take_common
@@ -87,11 +87,6 @@ def stretches(
         x, y = block.a + block.size, block.b + block.size
         if block.size:
             yield True, left[block.a : x], right[block.b : y]
-
-
-def rejoins(rows: Sequence[Row]) -> list[Row]:
-    """The rows at which the runs make the same step again after differing."""
-    return [row for before, row in pairwise(rows) if row.same and not before.same]
 
 
 def moved_steps(rows: Sequence[Row], a: Steps, b: Steps, rule: MatchRule) -> dict[int, int]:

@@ -90,7 +90,7 @@ def outcome_checks(comparison: Comparison) -> list[OutcomeCheck]:
         return OutcomeCheck(check_id, title, *finding)
 
     return [
-        checked("patch", "Same patch on the same base", "artifact", _patch(a, b)),
+        checked("patch", "Same patch on the same base", "artifact", _patch(a, b, comparison)),
         checked("tests", "Same build and test results", "check", _tests(a, b)),
         checked("policy", "Same policy decisions", "policy_decision", _policy(a, b)),
         checked("artifacts", "Equivalent artifacts", "artifact", _artifacts(a, b)),
@@ -111,13 +111,13 @@ def _unrecorded(in_a: object, in_b: object, what: str) -> _Ruling:
     return Answer.NOT_RECORDED, f"{who} {what}."
 
 
-def _patch(a: _Side, b: _Side) -> _Ruling:
+def _patch(a: _Side, b: _Side, comparison: Comparison) -> _Ruling:
     if not (a.patches and b.patches):
         return _unrecorded(a.patches, b.patches, "a patch")
     pairs = zip(a.patches, b.patches, strict=False)
     agreed = [_equivalent(a.run, x, b.run, y, _patch_form) for x, y in pairs]
     if False in agreed or len(a.patches) != len(b.patches):
-        return Answer.NO, "The patches differ."
+        return Answer.NO, _how_patches_differ(comparison)
     x, y = (environment_anchors(side.run.manifest()).get("commit", "").lower() for side in (a, b))
     if x and y and not (x.startswith(y) or y.startswith(x)):
         return Answer.NO, f"The bases differ: commits {short_digest(x)} and {short_digest(y)}."
@@ -129,6 +129,14 @@ def _patch(a: _Side, b: _Side) -> _Ruling:
     if changed := [key for key in _WORKING_TREE if key in tree_a and key in tree_b and tree_a[key] != tree_b[key]]:
         return Answer.NO, f"The patches and commits are the same, but the working trees differ in {listed(changed)}."
     return Answer.YES, f"The same patch on commit {short_digest(max(x, y))}."
+
+
+def _how_patches_differ(comparison: Comparison) -> str:
+    files = [item for item in comparison.changes.items if not item.is_record]
+    same, others = ([item.target for item in files if bool(item.same) is wanted] for wanted in (True, False))
+    if not (same and others):
+        return "The patches differ."
+    return f"The patches agree on {listed(same, 3)}, and differ in {listed(others, 3)}."
 
 
 def _tests(a: _Side, b: _Side) -> _Ruling:

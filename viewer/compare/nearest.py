@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from viewer.compare.alignment import align, shared_prefix
-from viewer.graph.match import Cursor, Matching, masked_steps
+from viewer.graph.match import Matching
+from viewer.graph.tracks import tracks_of
 from viewer.graph.tree import run_order
 from viewer.model.run import Run
 from viewer.model.sections import Category
@@ -18,15 +19,12 @@ def nearest_good_run(run: Run, candidates: Iterable[Run], matching: Matching) ->
     ]
     if not good:
         return None
-    rule, steps = matching.rule, masked_steps(run, matching.masks)
-    prefixes = {
-        other: len(shared_prefix(Cursor(steps, rule), Cursor(masked_steps(other, matching.masks), rule)))
-        for other in good
-    }
+    tracks = tracks_of([run, *good], matching)[1]
+    prefixes = {other: len(shared_prefix(tracks[run].cursor(), tracks[other].cursor())) for other in good}
     longest = max(prefixes.values())
 
     def distance(other: Run) -> tuple[int, int]:
-        rows = align(steps, masked_steps(other, matching.masks), rule)
+        rows = align(tracks[run].steps, tracks[other].steps, tracks[run].rule)
         drifted = (run.summary.section_digests[kind] != other.summary.section_digests[kind] for kind in Category)
         return sum(not row.same for row in rows), sum(drifted)
 

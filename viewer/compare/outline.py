@@ -11,6 +11,7 @@ from viewer.compare.midrun import MidRunDrift
 from viewer.compare.pair import Comparison, results_differ
 from viewer.model.transcript import RESULT_UNKNOWN, Steps, digest_at
 
+SAME_CHANGE = "= same change"
 _FEWEST_FOLDED = 2
 
 
@@ -52,9 +53,15 @@ _NOTES = {
 
 
 def outline(comparison: Comparison) -> list[Line]:
-    matching, fork = comparison.matching, comparison.fork
+    fork, rule = comparison.fork, comparison.rule
     a, b = comparison.steps
-    moved = moved_steps(comparison.alignment, a, b, matching.rule)
+    links = {link.a: link for link in comparison.links} if rule.needs_effects else {}
+    moved = (
+        {x: link.b for x, link in links.items()}
+        if rule.needs_effects
+        else moved_steps(comparison.alignment, a, b, rule)
+    )
+    rejoins = set(comparison.rejoins)
     moved_back = {y: x for x, y in moved.items()}
     drift: dict[tuple[int, int | None], list[MidRunDrift]] = defaultdict(list)
     for side, changes in enumerate(comparison.mid_run):
@@ -69,19 +76,22 @@ def outline(comparison: Comparison) -> list[Line]:
     def with_events(likeness: Likeness, x: int | None, y: int | None) -> Likeness:
         return max(likeness, *(around.get(place, likeness) for place in ((0, x), (1, y)) if place[1]))
 
-    lines, was_same = [], True
+    lines = []
     for at, (x, y, same) in enumerate(comparison.alignment):
         likeness = with_events(_likeness(comparison, a, x, b, y), x, y) if same and x and y else Likeness.DIFFERENT
         note = _NOTES[likeness]
         if not same:
             note = "≠" if x and y else "− only A" if x else "+ only B"
             note = f"↕ {moved[x]} in B" if x in moved else f"↕ {moved_back[y]} in A" if y in moved_back else note
-        if fork and at == comparison.prefix:
+        if x in links and links[x].b == y and (links[x].is_same_change or likeness >= Likeness.OTHER_ARGUMENTS):
+            note = SAME_CHANGE if links[x].is_same_change else "= same effect" if same else "≈ same target"
+        elif rule.needs_effects and likeness is Likeness.OTHER_ARGUMENTS:
+            note = "= same effect"
+        if at == comparison.fork_row:
             note = "◇ fork" if note == "≠" else f"◇ fork, {note.lstrip('−+')}".replace("  ", " ")
-        elif same and not was_same:
+        elif (x, y, same) in rejoins and not rule.needs_effects:
             note = "= rejoin" if likeness is Likeness.SAME else f"rejoin, {note}"
         lines.append(Line(x, y, likeness, note, (drift.get((0, x), ()), drift.get((1, y), ()))))
-        was_same = same
     x, y = len(a) + 1, len(b) + 1
     is_parted = bool(fork and fork.a_step is None and fork.b_step is None)
     likeness = Likeness.DIFFERENT if is_parted else with_events(Likeness.SAME, x, y)

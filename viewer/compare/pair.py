@@ -1,24 +1,26 @@
 """Compares two runs: what they share, where they part, and what drifted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 
 from viewer.compare.alignment import Row, align, shared_prefix
+from viewer.compare.by_effect import align_by_effect, parting
+from viewer.compare.changes import Changes, compare_changes
 from viewer.compare.discrepancy import Discrepancy, Doubt
 from viewer.compare.drift import Drift, EnvironmentMatch, drift_between, environment_match, unsure_drift
 from viewer.compare.midrun import MidRunDrift, changes_key, echoes, mid_run_drift, transitions
 from viewer.compare.rest import MOST_LISTED, compare_rest
 from viewer.compare.values import Change
 from viewer.compare.withheld import reconciled_steps
+from viewer.graph.deeds import deeds_of, has_declared_gap
+from viewer.graph.links import Link, links_between
 from viewer.graph.match import Cursor, Matching, MatchRule, end_key
+from viewer.graph.tracks import in_force
 from viewer.model.run import Run
 from viewer.model.sections import Category
 from viewer.model.transcript import RESULT_UNKNOWN, StepFlag, Steps, digest_at
 from viewer.store.events import read_step
-
-# A manifest's gap that names one of these may hide an action or a result.
-_TRANSCRIPT_GAPS = frozenset({"events", "action", "observation", "tool", "transcript"})
 
 
 class Shared(StrEnum):
@@ -78,6 +80,23 @@ class Comparison:
     doubts: list[Discrepancy]
     # False where there are more of either than are listed.
     is_listed_whole: bool
+    # The rule in force: `action` where the one asked for needs effects, and neither run has any that are understood.
+    rule: MatchRule
+    # Under `effect` and `change`, the comparison by action.
+    literal: "Comparison | None" = None
+
+    @property
+    def by_action(self) -> "Comparison":
+        """What decides whether the runs are the same, and what they were shown. A looser rule does not."""
+        return self.literal or self
+
+    @cached_property
+    def links(self) -> list[Link]:
+        return links_between(self.a, self.b)
+
+    @cached_property
+    def changes(self) -> Changes:
+        return compare_changes(self.a, self.b, self.matching.masks)
 
     @cached_property
     def mid_run(self) -> tuple[tuple[MidRunDrift, ...], tuple[MidRunDrift, ...]]:
@@ -86,10 +105,34 @@ class Comparison:
 
     @cached_property
     def alignment(self) -> list[Row]:
-        return align(*self.steps, self.matching.rule)
+        if self.rule.needs_effects:
+            return align_by_effect(self.a, self.b, self.matching, self.links)
+        return align(*self.steps, self.rule)
+
+    @cached_property
+    def fork_row(self) -> int | None:
+        """Where the fork is in the alignment."""
+        if self.fork is None or self.rule is not MatchRule.CHANGE:
+            return self.fork and self.prefix
+        x, y = self.fork.a_step or 0, self.fork.b_step or 0
+        return next(at for at, row in enumerate(self.alignment) if row.a == x or row.b == y)
+
+    @cached_property
+    def rejoins(self) -> list[Row]:
+        """The rows at which the runs make the same step again after differing. Boilerplate is no such step."""
+        found, is_apart = [], False
+        for row in self.alignment[self.fork_row :] if self.fork else ():
+            if not (row.same and row.a and row.b):
+                is_apart = True
+            elif is_apart and not (deeds_of(self.a).is_boilerplate(row.a) or deeds_of(self.b).is_boilerplate(row.b)):
+                found.append(row)
+                is_apart = False
+        return found
 
     @property
     def sameness(self) -> Sameness:
+        if self.literal:
+            return self.literal.sameness
         if self.shared is Shared.NOTHING or self.first_result_difference or self.differences:
             return Sameness.DIFFERENT
         if any(item.is_certain for item in self.drift):
@@ -106,6 +149,26 @@ class Comparison:
 
 def compare(a: Run, b: Run, matching: Matching) -> Comparison:
     """Reads both runs' events, so the evidence must be open."""
+    if not matching.rule.needs_effects:
+        return _compare_literally(a, b, matching)
+    literal = _compare_literally(a, b, replace(matching, rule=MatchRule.ACTION))
+    if in_force([a, b], matching) != matching:
+        return replace(literal, matching=matching)
+    prefix, x, y = parting(a, b, matching)
+    fork = None
+    if x or y:
+        is_lost = deeds_of(a).is_incomplete or deeds_of(b).is_incomplete
+        kind = ForkKind.ACTION if x and y else ForkKind.GAP if is_lost else ForkKind.END
+        fork = Fork(min(filter(None, (x, y))) if matching.rule is MatchRule.CHANGE else prefix + 1, kind, x, y)
+    shared = literal.shared
+    if shared in (Shared.START, Shared.PREFIX):
+        shared = Shared.START if not prefix else Shared.PREFIX if fork else Shared.ACTIONS
+    return replace(
+        literal, matching=matching, rule=matching.rule, literal=literal, shared=shared, prefix=prefix, fork=fork
+    )
+
+
+def _compare_literally(a: Run, b: Run, matching: Matching) -> Comparison:
     steps_a, steps_b, withheld = reconciled_steps(a, b, matching.masks)
     in_a, in_b = Cursor(steps_a, matching.rule), Cursor(steps_b, matching.rule)
     pairs = action_pairs = shared_prefix(in_a, in_b)
@@ -113,8 +176,8 @@ def compare(a: Run, b: Run, matching: Matching) -> Comparison:
         action_pairs = shared_prefix(Cursor(steps_a, MatchRule.ACTION), Cursor(steps_b, MatchRule.ACTION))
     fork = _fork(a, b, steps_a, steps_b, in_a, in_b, matching.rule)
     first_difference = min((min(x, y) for x, y in action_pairs if results_differ(steps_a, x, steps_b, y)), default=None)
-    has_declared_gap = any(gap.what in _TRANSCRIPT_GAPS for run in (a, b) for gap in run.manifest().gaps or ())
-    lacks_evidence = has_declared_gap or _lacks_evidence(steps_a) or _lacks_evidence(steps_b)
+    is_gap_declared = has_declared_gap(a) or has_declared_gap(b)
+    lacks_evidence = is_gap_declared or _lacks_evidence(steps_a) or _lacks_evidence(steps_b)
     every_action = len(steps_a) == len(steps_b) == len(action_pairs) > 0
     if a.summary.task_key != b.summary.task_key:
         shared = Shared.NOTHING
@@ -140,11 +203,12 @@ def compare(a: Run, b: Run, matching: Matching) -> Comparison:
         lacks_evidence,
         drift,
         environment_match(a, b, drift, unsure) if _moved_alike(a, b) else EnvironmentMatch.DRIFTED,
-        has_declared_gap,
+        is_gap_declared,
         (steps_a, steps_b),
         rest.differences,
         doubts,
         rest.is_complete and len(withheld) <= MOST_LISTED,
+        matching.rule,
     )
 
 

@@ -52,6 +52,7 @@ class ShownDifferently:
 
 def earliest_shown_differently(comparison: Comparison) -> ShownDifferently | None:
     """Before the fork, or anywhere if there is none. An agent's own words are not something it was shown."""
+    comparison = comparison.by_action
     if comparison.sameness is Sameness.SAME:
         return None
     found = [*_in_events(comparison), *_in_results(comparison)]
@@ -127,7 +128,7 @@ def _describe(event: Json) -> str:
 
 def candidate_drift(comparison: Comparison) -> list[Drift]:
     """The drift, likeliest first: the environment where a result differed first, otherwise the agent's own side."""
-    fork, first = comparison.fork, comparison.first_result_difference
+    fork, first = comparison.by_action.fork, comparison.first_result_difference
     is_world_first = first is not None and (fork is None or fork.kind is ForkKind.RESULT or first < fork.step)
     return sorted(
         comparison.drift,
@@ -137,10 +138,11 @@ def candidate_drift(comparison: Comparison) -> list[Drift]:
 
 def explanation(comparison: Comparison, shown: ShownDifferently | None) -> list[str]:
     """Sentences on what could explain the runs' differences; none where they do not differ."""
-    fork = comparison.fork
+    fork = comparison.by_action.fork
     if not (fork or shown):
         return []
-    sentences = [shown.sentence if shown else "Nothing recorded was shown to the agents differently before the fork."]
+    until = "their actions differ" if comparison.literal else "the fork"
+    sentences = [shown.sentence if shown else f"Nothing recorded was shown to the agents differently before {until}."]
     paths = [item.path for item in candidate_drift(comparison)]
     for side, changes in zip("AB", comparison.mid_run, strict=True):
         paths += [f"{c.path} (in {side}, at step {c.step})" for c in changes if fork is None or c.step <= fork.step]

@@ -23,7 +23,16 @@ class StepContent:
     # None where there is no result.
     result: Json | None
 
+    @property
+    def command(self) -> str | None:
+        """The command line, where that is all there is to the call."""
+        is_alone = isinstance(self.arguments, dict) and list(self.arguments) in (["command"], ["cmd"])
+        command = next(iter(self.arguments.values())) if is_alone else None
+        return f"{self.name} {command}" if isinstance(command, str) else None
+
     def call_text(self, limit: int) -> str:
+        if self.command is not None:
+            return one_line(self.command, limit)
         if isinstance(self.arguments, str):
             return one_line(
                 self.arguments if self.arguments.startswith(self.name) else f"{self.name} {self.arguments}", limit

@@ -1,42 +1,22 @@
-"""Short names for runs, environments and steps, as a drawing has room for."""
+"""Short names for environments and steps, as a drawing has room for."""
 
 import os
-import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from viewer.errors import TrajscopeError
 from viewer.files.jsonforms import canonical
+from viewer.graph.match import MatchRule
+from viewer.graph.names import short_names as short_names
 from viewer.graph.tree import Branch, Tree
-from viewer.model.run import Run
 from viewer.model.sections import Category, drift_sections
 from viewer.store.digests import normal_arguments
 from viewer.store.events import read_events
 from viewer.text import one_line, short_digest, show_value
 
-_BREAK = re.compile(r"[-_/ ·]+")
 _MOST_COMPARED = 12
+_OTHERWISE = {MatchRule.RESULT: "result", MatchRule.EFFECT: "effect", MatchRule.CHANGE: "change"}
 Fields = dict[tuple[str | int, ...], Any]
-
-
-def short_names(runs: Sequence[Run]) -> dict[Run, str]:
-    """The labels without the beginning and end that they all share, told apart by id where they are equal."""
-    labels = [run.label for run in runs]
-    if len(set(labels)) > 1:
-        head = os.path.commonprefix(labels)
-        # "trial 3" must not shrink to "3".
-        breaks = [found.end() for found in _BREAK.finditer(head)]
-        start = next((end for end in reversed(breaks) if not any(label[end:].isdigit() for label in labels)), 0)
-        tail = os.path.commonprefix([label[start:][::-1] for label in labels])[::-1]
-        cut = len(tail) - found.start() if (found := _BREAK.search(tail)) else 0
-        shortened = [label[start : len(label) - cut] for label in labels]
-        labels = shortened if all(shortened) else labels
-    repeated = {label for label, times in Counter(labels).items() if times > 1}
-    return {
-        run: one_line(label, 28) + (f"@{run.content_sha256[:6]}" if label in repeated else "")
-        for run, label in zip(runs, labels, strict=True)
-    }
 
 
 def _fields(value: Any, path: tuple[str | int, ...] = ()) -> Iterator[tuple[tuple[str | int, ...], Any]]:
@@ -120,9 +100,7 @@ def way_details(tree: Tree, fork: Branch, limit: int = 30, always: bool = True) 
         telling = _telling_path(list(ways.values())[:_MOST_COMPARED])
         for child, fields in ways.items():
             if telling is None and len(ways) > 1:
-                details[child] = "same call, other " + (
-                    "result" if tree.matching.rule == "result" else "result or words"
-                )
+                details[child] = "same call, other " + _OTHERWISE.get(tree.rule, "result or words")
             elif telling is None:
                 details[child] = one_line(
                     " ".join(show_value(value, limit) for value in list(fields.values())[:4]), limit

@@ -21,6 +21,13 @@ class MatchRule(StrEnum):
     ACTION = "action"
     RESULT = "result"
     MESSAGES = "messages"
+    EFFECT = "effect"
+    CHANGE = "change"
+
+    @property
+    def needs_effects(self) -> bool:
+        """If so, keys come from `tracks`, and not from a run's steps alone."""
+        return self in (MatchRule.EFFECT, MatchRule.CHANGE)
 
     @property
     def meaning(self) -> str:
@@ -32,6 +39,8 @@ _MEANINGS = {
     MatchRule.ACTION: "the tool name and arguments",
     MatchRule.RESULT: "the action and its result",
     MatchRule.MESSAGES: "the action, its result and every message",
+    MatchRule.EFFECT: "the kinds and targets of their effects",
+    MatchRule.CHANGE: "the lasting change that they make",
 }
 
 

@@ -5,11 +5,11 @@ from collections.abc import Hashable, Iterable
 
 import networkx as nx
 
-from viewer.graph.match import Cursor, Matching, end_key, masked_steps, step_keys, take_common
+from viewer.graph.match import Cursor, Matching, MatchRule, take_common
+from viewer.graph.tracks import Track, tracks_of
 from viewer.graph.tree import Branch, Environment, Tree, natural_key, run_order
 from viewer.model.run import Run
 from viewer.model.sections import Category
-from viewer.model.transcript import Steps
 
 _OWN_READERS = ("transcript", "manifest", "seed-state")
 
@@ -44,24 +44,23 @@ def build_trees(runs: Iterable[Run], matching: Matching, split_by_environment: b
 
 def build_tree(runs: list[Run], matching: Matching) -> Tree:
     """`runs` must be in `run_order`, which becomes the order of the lanes."""
-    tree = Tree(runs, matching, nx.DiGraph(), Branch(1, 0, runs))
+    used, tracks = tracks_of(runs, matching)
+    tree = Tree(runs, matching, nx.DiGraph(), Branch(1, 0, runs), used.rule)
     environments: dict[bytes, list[Run]] = defaultdict(list)
     for run in runs:
         environments[_environment_of(run)].append(run)
     tree.graph.add_edges_from((Environment(members), tree.trunk) for members in environments.values())
-    steps = {run: masked_steps(run, matching.masks) for run in runs}
-    if any(one.has_batches() for one in steps.values()):
-        _merge_batches(tree, {run: Cursor(steps[run], matching.rule) for run in runs})
+    if used.rule is MatchRule.CHANGE or any(track.steps.has_batches() for track in tracks.values()):
+        _merge_batches(tree, tracks)
     else:
-        _merge_sequences(tree, steps)
+        _merge_sequences(tree, tracks)
     return tree
 
 
-def _merge_sequences(tree: Tree, steps: dict[Run, Steps]) -> None:
+def _merge_sequences(tree: Tree, tracks: dict[Run, Track]) -> None:
     """Where no run has a choice of next step, the tree is that of their common prefixes."""
-    rule = tree.matching.rule
     # Each ends in a tuple, which equals no step's key.
-    keys = {run: [*step_keys(one, rule), (end_key(one, rule),)] for run, one in steps.items()}
+    keys = {run: [*track.keys, (track.end,)] for run, track in tracks.items()}
     pending, edges = [tree.trunk], []
     while pending:
         branch = pending.pop()
@@ -81,12 +80,13 @@ def _merge_sequences(tree: Tree, steps: dict[Run, Steps]) -> None:
     tree.graph.add_edges_from(edges)
 
 
-def _merge_batches(tree: Tree, cursors: dict[Run, Cursor]) -> None:
+def _merge_batches(tree: Tree, tracks: dict[Run, Track]) -> None:
+    cursors = {run: track.cursor() for run, track in tracks.items()}
     rank = {run: at for at, run in enumerate(tree.runs)}
     pending = [tree.trunk]
     while pending:
         branch = pending.pop()
-        ways = _extend(branch, cursors, tree.matching)
+        ways = _extend(branch, cursors, tracks, tree.rule)
         for key, members in sorted(ways, key=lambda way: rank[way[1][0]]):
             child = Branch(branch.last + 1, branch.last, members)
             tree.graph.add_edge(branch, child)
@@ -94,8 +94,9 @@ def _merge_batches(tree: Tree, cursors: dict[Run, Cursor]) -> None:
                 _advance(child, key, cursors)
                 pending.append(child)
     for run, cursor in cursors.items():
-        if run.transcript.steps.has_batches() and (order := cursor.taken + cursor.rest()) != sorted(order):
-            tree.reordered[run] = order
+        order = cursor.taken + cursor.rest()
+        if tree.rule is MatchRule.CHANGE or order != sorted(order):
+            tree.reordered[run] = [tracks[run].numbers[at - 1] for at in order]
 
 
 def _advance(branch: Branch, key: bytes, cursors: dict[Run, Cursor]) -> None:
@@ -104,17 +105,25 @@ def _advance(branch: Branch, key: bytes, cursors: dict[Run, Cursor]) -> None:
     branch.last += 1
 
 
-def _extend(branch: Branch, cursors: dict[Run, Cursor], matching: Matching) -> list[tuple[bytes | None, list[Run]]]:
+def _extend(
+    branch: Branch, cursors: dict[Run, Cursor], tracks: dict[Run, Track], rule: MatchRule
+) -> list[tuple[bytes | None, list[Run]]]:
     """Lengthens the branch while its runs agree. Returns the ways they then go, where None is ending."""
     if len(branch.runs) == 1:
-        branch.last = branch.runs[0].step_count
+        branch.last = len(tracks[branch.runs[0]].numbers)
         return []
-    branch.last += sum(1 for _ in take_common([cursors[run] for run in branch.runs], lambda _: 0))
-    ways = _ways(branch.runs, cursors, matching)
+    own = [cursors[run] for run in branch.runs]
+    # Shared changes are taken in the order in which the first run made them.
+    branch.last += sum(
+        1 for _ in take_common(own, lambda key: own[0].offers[key][0] if rule is MatchRule.CHANGE else 0)
+    )
+    ways = _ways(branch.runs, cursors, tracks)
     return ways if len(ways) > 1 else []
 
 
-def _ways(runs: list[Run], cursors: dict[Run, Cursor], matching: Matching) -> list[tuple[bytes | None, list[Run]]]:
+def _ways(
+    runs: list[Run], cursors: dict[Run, Cursor], tracks: dict[Run, Track]
+) -> list[tuple[bytes | None, list[Run]]]:
     able: dict[bytes, list[Run]] = {}
     ending: dict[bytes, list[Run]] = {}
     has_choice = False
@@ -124,7 +133,7 @@ def _ways(runs: list[Run], cursors: dict[Run, Cursor], matching: Matching) -> li
         for key in offers:
             able.setdefault(key, []).append(run)
         if not offers:
-            ending.setdefault(end_key(masked_steps(run, matching.masks), matching.rule), []).append(run)
+            ending.setdefault(tracks[run].end, []).append(run)
     ways: list[tuple[bytes | None, list[Run]]] = [(None, members) for members in ending.values()]
     if not has_choice:
         return ways + list(able.items())

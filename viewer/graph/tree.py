@@ -1,7 +1,7 @@
 """One task's runs as a path-compressed tree: a graph node for each unbroken stretch, not for each step.
 
 A *position* counts steps along the tree. It equals a run's own step number except inside a batch, whose calls
-the tree may take in another order.
+the tree may take in another order, and under `change`, where it counts only lasting changes.
 """
 
 import re
@@ -10,7 +10,7 @@ from functools import cached_property, lru_cache
 from itertools import combinations
 from typing import TYPE_CHECKING
 
-from viewer.graph.match import Matching
+from viewer.graph.match import Matching, MatchRule
 from viewer.model.run import Integrity, Run
 from viewer.model.sections import Category
 
@@ -44,7 +44,9 @@ class Tree:
     matching: Matching
     graph: "nx.DiGraph[Branch | Environment]"
     trunk: Branch
-    # For runs whose batches were taken out of recorded order: the step at each position.
+    # The rule in force: `action` where the one asked for needs effects, and these runs have none that are understood.
+    rule: MatchRule
+    # For runs whose positions are not their own step numbers: the step at each position.
     reordered: dict[Run, list[int]] = field(default_factory=dict)
 
     @property
@@ -96,6 +98,10 @@ class Tree:
         shared = [mine for mine, theirs in zip(self.path(a), self.path(b), strict=False) if mine is theirs]
         return shared[-1] if self.graph.out_degree(shared[-1]) else None
 
+    def length(self, run: Run) -> int:
+        """How many positions the run has."""
+        return len(self.reordered[run]) if run in self.reordered else run.step_count
+
     def step_of(self, run: Run, position: int) -> int:
         order = self.reordered.get(run)
         return order[position - 1] if order and position else position
@@ -103,6 +109,12 @@ class Tree:
     def step_reached(self, run: Run, position: int) -> int:
         """The highest of the run's own steps that lies at or before a position."""
         return max(self.reordered[run][:position], default=0) if run in self.reordered else position
+
+    def fork_step(self, fork: Branch) -> int:
+        """The step after which the runs part. Under `change` their own numbers differ, and this is the earliest."""
+        if self.rule is not MatchRule.CHANGE:
+            return fork.last
+        return min(self.step_of(run, way.first) for way in self.children(fork) if len(way) for run in way.runs) - 1
 
     def drift_at(self, fork: Branch) -> list[Category]:
         """The categories that set some branch wholly apart from another. Drift within a branch shows further on."""

@@ -2,7 +2,9 @@
 
 from viewer.compare.steps import step_content
 from viewer.errors import TrajscopeError
+from viewer.graph.match import MatchRule
 from viewer.graph.scene import Node, Shape
+from viewer.graph.tree import Tree
 from viewer.model.transcript import StepFlag
 from viewer.text import count, listed, show_value
 
@@ -23,10 +25,20 @@ def node_title(node: Node) -> str:
     if node.shape is Shape.ENVIRONMENT:
         return "Environment"
     if node.shape is Shape.FORK:
-        return f"Fork after step {node.last}" if node.last else "Fork at the start"
+        return fork_title(node.tree, node.last)
     if node.shape is Shape.OUTCOME:
         return node.runs[0].label if len(node.runs) == 1 else f"End of {count(len(node.runs), 'run')}"
-    return f"Step {node.first}" if node.first == node.last else f"Steps {node.first} to {node.last}"
+    unit = position_unit(node.tree).capitalize()
+    return f"{unit} {node.first}" if node.first == node.last else f"{unit}s {node.first} to {node.last}"
+
+
+def position_unit(tree: Tree) -> str:
+    """What a tree's positions count."""
+    return "change" if tree.rule is MatchRule.CHANGE else "step"
+
+
+def fork_title(tree: Tree, after: int) -> str:
+    return f"Fork after {position_unit(tree)} {after}" if after else "Fork at the start"
 
 
 def flags_sentence(flags: int) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from viewer.compare.alignment import rejoins
 from viewer.compare.drift import EnvironmentMatch
 from viewer.compare.pair import Comparison, ForkKind, Sameness, Shared
 from viewer.graph.match import MatchRule, masked_steps
@@ -14,7 +13,12 @@ from viewer.model.transcript import DIGEST_BYTES
 from viewer.present.discrepancies import discrepancy_clause, leading_discrepancies
 from viewer.text import count, listed
 
-_UNITS = {MatchRule.TOOL: "tool name", MatchRule.ACTION: "action", MatchRule.RESULT: "step", MatchRule.MESSAGES: "step"}
+_UNITS = {
+    MatchRule.TOOL: "tool name",
+    MatchRule.ACTION: "action",
+    MatchRule.EFFECT: "effect",
+    MatchRule.CHANGE: "change",
+}
 _ENVIRONMENTS = {
     EnvironmentMatch.SAME: "Their recorded environments are the same.",
     EnvironmentMatch.DRIFTED: "Their environments drifted.",
@@ -23,7 +27,9 @@ _ENVIRONMENTS = {
 
 
 def _steps(number: int, run: Run, rule: MatchRule) -> str:
-    return count(number, "reply", "replies") if run.transcript.steps.are_replies else count(number, _UNITS[rule])
+    if run.transcript.steps.are_replies and rule is not MatchRule.CHANGE:
+        return count(number, "reply", "replies")
+    return count(number, _UNITS.get(rule, "step"))
 
 
 def _first(number: int, run: Run, rule: MatchRule) -> str:
@@ -36,7 +42,9 @@ def _all(number: int, run: Run, rule: MatchRule) -> str:
 
 def comparison_sentence(comparison: Comparison) -> str:
     """What the two runs share, in one sentence."""
-    fork, rule, run = comparison.fork, comparison.matching.rule, comparison.a
+    if comparison.literal and (comparison.rule is MatchRule.CHANGE or comparison.literal.fork is None):
+        return comparison_sentence(comparison.literal)
+    fork, rule, run = comparison.fork, comparison.rule, comparison.a
     if comparison.shared is Shared.NOTHING:
         return "These runs share nothing: they start from different tasks or task seeds."
     if comparison.shared is Shared.TRANSCRIPT:
@@ -69,6 +77,7 @@ def comparison_sentence(comparison: Comparison) -> str:
 
 def comparison_details(comparison: Comparison) -> list[str]:
     details = []
+    comparison = comparison.by_action
     fork = comparison.fork
     if fork and fork.kind is ForkKind.RESULT:
         what = "a message differs" if fork.in_messages else "the same action gave a different result"
@@ -95,14 +104,18 @@ def split_sentence(comparison: Comparison) -> str | None:
     fork = comparison.fork
     if fork is None:
         return None
+    if comparison.rule is MatchRule.CHANGE:
+        own = [f"step {step} of {side}" for side, step in zip("AB", (fork.a_step, fork.b_step), strict=True) if step]
+        return f"The split: the other run is not seen to make the change at {' or at '.join(own)}."
     if fork.kind is ForkKind.END:
         return f"The split: {'A' if fork.a_step is None else 'B'} ends and the other run goes on."
+    what = "effect" if comparison.literal else "reply" if comparison.a.transcript.steps.are_replies else "action"
     kind = {
-        ForkKind.ACTION: "a different reply" if comparison.a.transcript.steps.are_replies else "a different action",
+        ForkKind.ACTION: f"a different {what}",
         ForkKind.RESULT: "a different message" if fork.in_messages else "a different result for the same action",
         ForkKind.GAP: "missing evidence",
     }[fork.kind]
-    rejoined = rejoins(comparison.alignment)
+    rejoined = comparison.rejoins
     if not rejoined:
         return f"The split: {kind}." + (" They do not rejoin." if fork.a_step and fork.b_step else "")
     x, y, _ = rejoined[0]
@@ -113,10 +126,13 @@ def split_sentence(comparison: Comparison) -> str | None:
 
 def branch_sentence(tree: Tree, branch: Branch) -> str:
     """What the runs through a branch share."""
-    runs, rule = branch.runs, tree.matching.rule
+    runs, rule = branch.runs, tree.rule
     if len(runs) == 1:
         return f"This run has {count(runs[0].step_count, 'step')}."
     these = f"These {len(runs):,} runs"
+    if rule is MatchRule.CHANGE:
+        shared = count(branch.last, "change") if branch.last else "no change"
+        return f"{these} share {shared}, and {'part over others' if tree.children(branch) else 'show no other'}."
     if not tree.children(branch):
         return f"{these} share {_all(branch.last, runs[0], rule)}." if branch.last else f"{these} have no steps."
     if not branch.last:
@@ -133,7 +149,7 @@ def branch_details(tree: Tree, branch: Branch) -> list[str]:
     if others := [name for name in drifted if name != Category.ENVIRONMENT]:
         details.append(f"There is {listed(others)} drift.")
     said = {masked_steps(run, tree.matching.masks).message_digests[: branch.last * DIGEST_BYTES] for run in runs}
-    if len(said) > 1:
+    if len(said) > 1 and tree.rule is not MatchRule.CHANGE:
         details.append("Their messages differed" + (" before the fork." if tree.children(branch) else "."))
     if known := [run.summary.succeeded for run in runs if run.summary.succeeded is not None]:
         good = sum(known)

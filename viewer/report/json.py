@@ -5,12 +5,12 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from viewer.compare.pair import Comparison
-from viewer.graph.match import Matching
-from viewer.graph.tree import Tree
+from viewer.graph.match import Matching, MatchRule
+from viewer.graph.tree import Branch, Tree
 from viewer.model.manifest import Json
 from viewer.model.problem import Problem
 from viewer.model.run import Run
-from viewer.present.sentences import branch_sentence, comparison_sentence
+from viewer.present.story import pair_lead, tree_lead
 from viewer.report.comparison_json import details_json
 from viewer.verify.reviewability import reviewability
 
@@ -45,20 +45,24 @@ def run_json(run: Run) -> Json:
     }
 
 
-def tree_json(tree: Tree) -> Json:
+def tree_json(tree: Tree, may_read: bool = True) -> Json:
+    lead = tree_lead(tree, may_read=may_read)
     return {
         "task": tree.task_id,
         "task_seed": tree.runs[0].summary.task_seed,
-        "summary": branch_sentence(tree, tree.trunk),
+        "summary": lead.headline,
+        "details": lead.details,
+        "matched_by": tree.rule,
         "runs": sorted(run.id for run in tree.runs),
         "environments": len(tree.environments),
         # Ordered by id rather than by lane, so that renaming files changes nothing here.
         "forks": sorted(
             (
                 {
-                    "after_step": fork.last,
+                    "after_step": tree.fork_step(fork),
                     "branches": sorted(sorted(run.id for run in child.runs) for child in tree.children(fork)),
                     "drift": tree.drift_at(fork),
+                    **_next_steps(tree, fork),
                 }
                 for fork in tree.forks
             ),
@@ -67,17 +71,30 @@ def tree_json(tree: Tree) -> Json:
     }
 
 
+def _next_steps(tree: Tree, fork: Branch) -> Json:
+    """Under `change`, each run's own step for the change with which it leaves the fork."""
+    if tree.rule is not MatchRule.CHANGE:
+        return {}
+    steps = {
+        run.id: tree.step_of(run, way.first) if len(way) else None for way in tree.children(fork) for run in way.runs
+    }
+    return {"next_steps": dict(sorted(steps.items()))}
+
+
 def comparison_json(comparison: Comparison) -> Json:
-    fork = comparison.fork
+    fork, lead = comparison.fork, pair_lead(comparison)
+    own_steps = {"a": fork.a_step, "b": fork.b_step} if fork and comparison.rule.needs_effects else {}
     return {
         "a": comparison.a.id,
         "b": comparison.b.id,
         **matching_json(comparison.matching),
-        "summary": comparison_sentence(comparison),
+        "summary": lead.headline,
+        "details": lead.details,
+        "matched_by": comparison.rule,
         "shared": comparison.shared,
         "environment": comparison.environment,
         "prefix": comparison.prefix,
-        "fork": fork and {"step": fork.step, "kind": fork.kind},
+        "fork": fork and {"step": fork.step, "kind": fork.kind, **own_steps},
         "first_result_difference": comparison.first_result_difference,
         "messages_differ": comparison.messages_differ,
         "alignment": [row._asdict() for row in comparison.alignment],

@@ -1,0 +1,79 @@
+"""Names runs and tasks by what tells them apart."""
+
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+
+from viewer.graph.tree import Tree
+from viewer.model.run import Run
+from viewer.text import one_line
+
+_BREAK = re.compile(r"[-_/ ·|\]]+")
+_LONGEST = 28
+_SHORTEST_HINT = 8
+
+
+def without_shared(texts: Sequence[str]) -> list[str]:
+    """Without the words at the beginning and the end that they all share."""
+    if len(set(texts)) < 2:
+        return list(texts)
+    head = os.path.commonprefix(list(texts))
+    # "trial 3" must not shrink to "3".
+    breaks = [found.end() for found in _BREAK.finditer(head)]
+    start = next((end for end in reversed(breaks) if not any(text[end:].isdigit() for text in texts)), 0)
+    tail = os.path.commonprefix([text[start:][::-1] for text in texts])[::-1]
+    cut = len(tail) - found.start() if (found := _BREAK.search(tail)) and found[0] != "]" else 0
+    shortened = [text[start : len(text) - cut] for text in texts]
+    return shortened if all(shortened) else list(texts)
+
+
+def told_apart(texts: Sequence[str], limit: int) -> list[str]:
+    """Cut to `limit`, so that texts which differ still do: the part that they share gives way first."""
+    names = {text: one_line(text, limit) for text in texts}
+    alike: dict[str, list[str]] = defaultdict(list)
+    for text, name in names.items():
+        alike[name].append(text)
+    for group in (group for group in alike.values() if len(group) > 1):
+        hint = one_line(group[0], max(limit // 3, _SHORTEST_HINT))
+        shared = len(os.path.commonprefix(group))
+        breaks = [found.end() for found in _BREAK.finditer(group[0], max(shared - limit // 3, 0), shared)]
+        start = breaks[-1] if breaks else shared
+        names |= {text: one_line(hint + text[start:], limit) for text in group}
+    return [names[text] for text in texts]
+
+
+def task_names(trees: Sequence[Tree], limit: int = 60) -> dict[Tree, str]:
+    """Titles that are too long lose what they all share."""
+    titles = [tree.title for tree in trees]
+    if any(len(title) > limit // 2 for title in titles):
+        titles = without_shared(titles)
+    return dict(zip(trees, told_apart(titles, limit), strict=True))
+
+
+def short_names(runs: Sequence[Run], clean: Callable[[str], str] = str) -> dict[Run, str]:
+    """By model where logs differ in that, and by what is left of the label. `clean` sees a text before it is cut.
+
+    A recording keeps its label, which its maker chose.
+    """
+    models = [clean(run.summary.model or "") for run in runs]
+    if not (all(models) and len(set(models)) > 1 and all(run.provenance.reader for run in runs)):
+        return _by_label(runs, clean, _LONGEST)
+    distinct = sorted(set(models))
+    bare = [model.rpartition("/")[2] or model for model in distinct]
+    shown = told_apart(bare if len(set(bare)) == len(bare) else distinct, _LONGEST)
+    names = {}
+    for model, name in zip(distinct, shown, strict=True):
+        own = [run for run, its in zip(runs, models, strict=True) if its == model]
+        labels = _by_label(own, clean, _LONGEST // 2)
+        names |= {run: f"{name} · {labels[run]}" if len(own) > 1 else name for run in own}
+    return {run: names[run] for run in runs}
+
+
+def _by_label(runs: Sequence[Run], clean: Callable[[str], str], limit: int) -> dict[Run, str]:
+    labels = told_apart(without_shared([clean(run.label) for run in runs]), limit)
+    repeated = {label for label, times in Counter(labels).items() if times > 1}
+    return {
+        run: label + (f"@{run.content_sha256[:6]}" if label in repeated else "")
+        for run, label in zip(runs, labels, strict=True)
+    }

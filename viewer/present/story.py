@@ -1,0 +1,80 @@
+"""The lead for two or more runs: what matters most, then the rest. Window, terminal and report all show this one."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from viewer.compare.pair import Comparison, Shared
+from viewer.compare.reference import has_expected
+from viewer.graph.choosing import is_quick_to_read
+from viewer.graph.deeds import deeds_of
+from viewer.graph.masks import Mask
+from viewer.graph.match import MatchRule
+from viewer.graph.names import short_names
+from viewer.graph.tree import Branch, Tree
+from viewer.model.run import Run
+from viewer.present.changes import Cast, change_sentences, departure_sentences, habit_sentences
+from viewer.present.sentences import branch_details, branch_sentence, comparison_details, comparison_sentence
+
+FALLEN_BACK = "These runs have no effects that trajscope understands, so their steps are matched by action."
+_AT_ONCE = "They take different first steps."
+
+
+class Lead(NamedTuple):
+    headline: str
+    details: list[str]
+
+
+def pair_lead(comparison: Comparison, clean: Callable[[str], str] = str) -> Lead:
+    """Reads both runs' calls. `clean` redacts a name before it is shortened."""
+    runs, matching = [comparison.a, comparison.b], comparison.matching
+    plain = Lead(comparison_sentence(comparison), comparison_details(comparison))
+    if comparison.rule is not matching.rule:
+        return Lead(plain.headline, [FALLEN_BACK, *plain.details])
+    if comparison.shared is Shared.NOTHING or comparison.by_action.fork is None:
+        return plain
+    fork = comparison.fork and comparison.fork.step
+    return _told(plain, runs, runs, short_names(runs, clean), comparison.rule, matching.masks, fork)
+
+
+def tree_lead(
+    tree: Tree, branch: Branch | None = None, clean: Callable[[str], str] = str, may_read: bool = True
+) -> Lead:
+    """For the runs through a branch. Their calls are read if the rule needs that, or it is allowed and quick."""
+    branch = branch or tree.trunk
+    plain = Lead(branch_sentence(tree, branch), branch_details(tree, branch))
+    if tree.rule is not tree.matching.rule:
+        return Lead(plain.headline, [FALLEN_BACK, *plain.details])
+    is_parted = bool(tree.children(branch))
+    if len(branch.runs) < 2 or not (
+        tree.rule.needs_effects or (is_parted and may_read and is_quick_to_read(tree.runs))
+    ):
+        return plain
+    names = short_names(tree.runs, clean)
+    fork = branch.last + 1 if is_parted else None
+    return _told(plain, branch.runs, tree.runs, names, tree.rule, tree.matching.masks, fork)
+
+
+def _told(
+    plain: Lead,
+    runs: Sequence[Run],
+    references: Sequence[Run],
+    names: Mapping[Run, str],
+    rule: MatchRule,
+    masks: tuple[Mask, ...],
+    fork: int | None,
+) -> Lead:
+    all_deeds = list(map(deeds_of, runs))
+    if not any(deeds.is_understood or deeds.patched for deeds in all_deeds):
+        return plain
+    cast = Cast(runs, names)
+    departures = departure_sentences(cast, references, masks)
+    changes_files = any(not change.is_record for deeds in all_deeds for change in deeds.changes)
+    # Where runs repeat each other for a while, and there is no patch or expectation to hold them to, the fork leads.
+    if not (rule.needs_effects or fork == 1 or changes_files or has_expected(runs[0])):
+        return plain
+    changes = change_sentences(cast, masks)
+    headline, *more = [*departures, changes[0]] if departures else changes
+    course = [] if rule is MatchRule.CHANGE else [_AT_ONCE if fork == 1 else plain.headline]
+    if rule is MatchRule.EFFECT and fork and fork > 1:
+        course = [f"They go about it differently from step {fork}."]
+    return Lead(headline, [*course, *more, *habit_sentences(cast), *plain.details])
