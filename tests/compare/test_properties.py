@@ -12,7 +12,7 @@ from viewer.graph.merge import build_trees
 from viewer.report.json import tree_json
 
 one_call = st.tuples(st.sampled_from("xy"), st.sampled_from([0, 0, 1]), st.sampled_from([0, 0, 0, 1]))
-matchings = st.sampled_from(MatchRule).map(Matching)
+matchings = st.sampled_from([rule for rule in MatchRule if not rule.needs_effects]).map(Matching)
 
 
 def transcripts(widest):

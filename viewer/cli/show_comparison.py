@@ -11,7 +11,9 @@ from viewer.compare.shown import earliest_shown_differently, explanation
 from viewer.compare.steps import step_content, step_differences
 from viewer.compare.values import Change, Difference, shown_sides
 from viewer.compare.words import as_text, folded, word_differences
+from viewer.graph.deeds import deeds_of
 from viewer.graph.masks import MaskingDigester
+from viewer.graph.match import MatchRule
 from viewer.model.run import Run
 from viewer.present.authenticity import with_alteration
 from viewer.present.changes import (
@@ -159,13 +161,13 @@ def _show_drift(comparison: Comparison) -> None:
 
 def _show_fork(comparison: Comparison) -> None:
     fork = comparison.fork
-    if not (fork and fork.a_step and fork.b_step):
+    if not (fork and fork.a_step and fork.b_step) or comparison.rule is MatchRule.EFFECT:
         return
     found = step_differences(step_content(comparison.a, fork.a_step), step_content(comparison.b, fork.b_step))
     digester = MaskingDigester(comparison.matching.masks)
     if found:
         say()
-        say((f"Step {fork.step}", "bold"))
+        say((f"Steps {fork.a_step} and {fork.b_step}" if comparison.literal else f"Step {fork.step}", "bold"))
     for difference in found[:_MOST_FIELDS]:
         is_masked = digester.hides(difference.parts, difference.a, difference.b)
         say(f"  {difference.path}", (" (masked)" if is_masked else "", "dim"))
@@ -174,8 +176,11 @@ def _show_fork(comparison: Comparison) -> None:
         say(f"  and {count(len(found) - _MOST_FIELDS, 'more field')}")
 
 
-def _call(run: Run, step: int | None) -> str:
-    return with_alteration("" if step is None else f"{step:>3} {step_content(run, step).call_text(48)}", run, step)
+def _call(run: Run, step: int | None, rule: MatchRule) -> str:
+    if step is None:
+        return ""
+    text = deeds_of(run).label(step) if rule.needs_effects else step_content(run, step).call_text(48)
+    return with_alteration(f"{step:>3} {text}", run, step)
 
 
 def _show_alignment(comparison: Comparison) -> None:
@@ -189,7 +194,9 @@ def _show_alignment(comparison: Comparison) -> None:
         for row in stretch[: max(_MOST_ROWS - len(rows), 0)]:
             mark = "=" if same else "-" if row.b is None else "+" if row.a is None else "~"
             mark = "≈" if not same and row[:2] in linked else mark
-            rows.append((mark, _call(comparison.a, row.a), _call(comparison.b, row.b)))
+            rows.append(
+                (mark, _call(comparison.a, row.a, comparison.rule), _call(comparison.b, row.b, comparison.rule))
+            )
     if rows:
         say()
         table(("", "A", "B"), rows[:_MOST_ROWS], "  ")

@@ -113,7 +113,7 @@ class Comparison:
     def fork_row(self) -> int | None:
         """Where the fork is in the alignment."""
         if self.fork is None or self.rule is not MatchRule.CHANGE:
-            return self.fork and self.prefix
+            return self.prefix if self.fork else None
         x, y = self.fork.a_step or 0, self.fork.b_step or 0
         return next(at for at, row in enumerate(self.alignment) if row.a == x or row.b == y)
 

@@ -14,6 +14,8 @@ from viewer.store.digests import normal_arguments, payload
 from viewer.store.events import read_step
 from viewer.text import one_line
 
+_BESIDE_A_COMMAND = frozenset({"command", "cmd", "description", "timeout", "workdir"})
+
 
 @dataclass
 class StepContent:
@@ -26,13 +28,11 @@ class StepContent:
     @property
     def command(self) -> str | None:
         """The command line, where that is all there is to the call."""
-        is_alone = isinstance(self.arguments, dict) and list(self.arguments) in (["command"], ["cmd"])
-        command = next(iter(self.arguments.values())) if is_alone else None
-        return f"{self.name} {command}" if isinstance(command, str) else None
+        fields = self.arguments if isinstance(self.arguments, dict) else {}
+        command = fields.get("command", fields.get("cmd"))
+        return command if isinstance(command, str) and _BESIDE_A_COMMAND.issuperset(fields) else None
 
     def call_text(self, limit: int) -> str:
-        if self.command is not None:
-            return one_line(self.command, limit)
         if isinstance(self.arguments, str):
             return one_line(
                 self.arguments if self.arguments.startswith(self.name) else f"{self.name} {self.arguments}", limit

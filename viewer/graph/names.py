@@ -62,7 +62,7 @@ def short_names(runs: Sequence[Run], clean: Callable[[str], str] = str) -> dict[
     distinct = sorted(set(models))
     bare = [model.rpartition("/")[2] or model for model in distinct]
     shown = told_apart(bare if len(set(bare)) == len(bare) else distinct, _LONGEST)
-    names = {}
+    names: dict[Run, str] = {}
     for model, name in zip(distinct, shown, strict=True):
         own = [run for run, its in zip(runs, models, strict=True) if its == model]
         labels = _by_label(own, clean, _LONGEST // 2)

@@ -87,7 +87,7 @@ def change_sentences(cast: Cast, masks: tuple[Mask, ...]) -> list[str]:
     if not made:
         return [f"{'Neither run' if len(cast.runs) == 2 else 'No run'} is seen to leave anything changed.", *doubt]
     common: dict[bool | None, list[_Made]] = defaultdict(list)
-    partial = []
+    partial: list[_Made] = []
     for _, each in sorted(made.items()):
         (common[_agreement(each)] if len(each) == len(cast.runs) else partial).append(each)
     # What every patch holds and no call made was there before the runs began.

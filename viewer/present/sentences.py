@@ -11,6 +11,7 @@ from viewer.model.run import Integrity, Run
 from viewer.model.sections import Category
 from viewer.model.transcript import DIGEST_BYTES
 from viewer.present.discrepancies import discrepancy_clause, leading_discrepancies
+from viewer.present.drifted import certain_drift
 from viewer.text import count, listed
 
 _UNITS = {
@@ -144,9 +145,9 @@ def branch_details(tree: Tree, branch: Branch) -> list[str]:
     runs = branch.runs
     if len(runs) == 1:
         return [f"Outcome: {runs[0].summary.outcome_text}.", *_broken(runs)]
-    details = [_environments(runs)]
-    drifted = [c.value for c in Category if len({run.summary.section_digests[c] for run in runs}) > 1]
-    if others := [name for name in drifted if name != Category.ENVIRONMENT]:
+    drifted = certain_drift(runs)
+    details = [_environments(runs, Category.ENVIRONMENT in drifted)]
+    if others := [category.value for category in drifted if category is not Category.ENVIRONMENT]:
         details.append(f"There is {listed(others)} drift.")
     said = {masked_steps(run, tree.matching.masks).message_digests[: branch.last * DIGEST_BYTES] for run in runs}
     if len(said) > 1 and tree.rule is not MatchRule.CHANGE:
@@ -162,11 +163,13 @@ def branch_details(tree: Tree, branch: Branch) -> list[str]:
     return details + _broken(runs)
 
 
-def _environments(runs: Sequence[Run]) -> str:
+def _environments(runs: Sequence[Run], has_drifted: bool) -> str:
     distinct = list({run.summary.section_digests[Category.ENVIRONMENT]: run for run in runs}.values())
     anchors = [environment_anchors(run.manifest()) for run in distinct[:64]]
     if len(distinct) == 1:
         return _ENVIRONMENTS[EnvironmentMatch.SAME if anchors[0] else EnvironmentMatch.UNKNOWN]
+    if not has_drifted:
+        return _ENVIRONMENTS[EnvironmentMatch.UNKNOWN]
     if len({found["commit"] for found in anchors if "commit" in found}) == len(distinct):
         return f"Their environments drifted: {len(distinct)} different commits."
     return f"They record {len(distinct):,} different environments."

@@ -32,7 +32,7 @@ def pair_lead(comparison: Comparison, clean: Callable[[str], str] = str) -> Lead
         return Lead(plain.headline, [FALLEN_BACK, *plain.details])
     if comparison.shared is Shared.NOTHING or comparison.by_action.fork is None:
         return plain
-    fork = comparison.fork and comparison.fork.step
+    fork = comparison.fork.step if comparison.fork else None
     return _told(plain, runs, runs, short_names(runs, clean), comparison.rule, matching.masks, fork)
 
 

@@ -39,7 +39,9 @@ def changes_json(changes: Changes) -> Json:
 
 def _expected_json(run: Run, masks: tuple[Mask, ...]) -> list[Json] | None:
     expected = expected_of(run, masks)
-    return expected and [{"name": e.name, "arguments": e.arguments, "fate": e.fate, "step": e.step} for e in expected]
+    if expected is None:
+        return None
+    return [{"name": e.name, "arguments": e.arguments, "fate": e.fate, "step": e.step} for e in expected]
 
 
 def details_json(comparison: Comparison) -> Json:
