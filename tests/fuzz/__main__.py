@@ -34,7 +34,7 @@ failures = set()
 def mutate(data, most, seed):
     # A bag's input begins with a byte that picks the file.
     start = int(name == "bag")
-    if name != "filters" and seed % 4:
+    if name in ("readers", "bag") and seed % 4:
         try:
             return (data[:start] + reshape(data[start:], seed))[:most]
         except (ValueError, IndexError, RecursionError):
@@ -56,7 +56,7 @@ def attempt(data):
             print(f"FAILURE {saved}: {place.filename}:{place.lineno} {error!r}"[:600], flush=True)
 
 
-longest = 300 if name == "filters" else 40_000
+longest = 300 if name in ("filters", "effects") else 40_000
 options = [f"-max_total_time={seconds}", "-timeout=20", f"-max_len={longest}", f"-artifact_prefix={folder}/"]
 atheris.Setup([sys.argv[0], str(folder / "corpus"), *options], attempt, custom_mutator=mutate)
 atheris.Fuzz()

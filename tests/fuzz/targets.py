@@ -7,13 +7,19 @@ import random
 import shutil
 import tempfile
 from contextlib import suppress
+from itertools import cycle
 from pathlib import Path
 
+from tests.effects.support import bash, run_of, tool
+from tests.effects.test_shell import LINES
 from tests.formats.logs import LOGS, SEEDS, write_log
 from tests.support import AWKWARD_RUN, LOOSE_RUN, SAMPLES
 from viewer.case.evidence import Evidence
 from viewer.case.verifying import Subject, verify_runs
 from viewer.compare.pair import compare
+from viewer.effects.activity import activity_of
+from viewer.effects.history import file_history
+from viewer.effects.sources import sources_of
 from viewer.errors import TrajscopeError
 from viewer.files.jsonforms import dump_strict
 from viewer.graph.layout import lay_out
@@ -23,6 +29,7 @@ from viewer.present.sentences import comparison_sentence
 from viewer.query.sifting import candidates
 from viewer.query.syntax import parse_filter
 from viewer.query.terms import terms_of
+from viewer.report.activity_json import activity_json
 from viewer.report.json import comparison_json, run_json, verification_json
 from viewer.verify.request import Request
 
@@ -62,6 +69,7 @@ def work_through(path):
         lay_out(build_trees(runs, matching))
         results = verify_runs([Subject([run]) for run in runs], REQUEST, ())
         dump_strict([*map(run_json, runs), *map(verification_json, runs, results)])
+        dump_strict([activity_json(run.id, activity_of(run)) for run in runs])
         if runs:
             comparison = compare(runs[0], runs[-1], matching)
             dump_strict([comparison_json(comparison), comparison_sentence(comparison)])
@@ -129,7 +137,34 @@ def filter_seeds():
     ]
 
 
-TARGETS = {"readers": (readers, reader_seeds), "bag": (bag, bag_seeds), "filters": (filters, filter_seeds)}
+def effects(data):
+    """Commands, and then what each printed, with a NUL byte between them. Every other one fails."""
+    *lines, output = data.decode("utf-8", "surrogateescape").split("\0")
+    names = cycle(["bash", "Bash", "powershell", "apply_patch", "python", "run_sql"])
+    calls = [
+        bash(line, output, at % 2, name=next(names)) + tool(next(names), line) for at, line in enumerate(lines[:6])
+    ]
+    with tempfile.TemporaryDirectory() as folder, Evidence() as evidence:
+        run = evidence.open_one(str(run_of(Path(folder), *calls, *lines[:6])))
+        activity = activity_of(run)
+        assert all(call.effects and activity.label(call) for call in activity.calls)
+        dump_strict(activity_json(run.id, activity))
+        for entry in activity.files[:1]:
+            file_history(run, entry.path)
+        for call in activity.calls[-1:]:
+            sources_of(run, call)
+
+
+def effect_seeds():
+    return [f"{line}\0rm: cannot remove 'a': No such file".encode() for line in LINES]
+
+
+TARGETS = {
+    "effects": (effects, effect_seeds),
+    "readers": (readers, reader_seeds),
+    "bag": (bag, bag_seeds),
+    "filters": (filters, filter_seeds),
+}
 
 
 def reshape(data, seed):

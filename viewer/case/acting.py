@@ -3,24 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from viewer.effects.activity import Activity, activities_of
+from viewer.effects.sharing import shares
 from viewer.model.run import Run
 from viewer.workers import Workers
 
 _BYTES_WORTH_WORKERS = 8 * 2**20
-_BYTES_AT_ONCE = 2 * 2**20
-
-
-def _shares(runs: Sequence[Run]) -> Iterator[list[Run]]:
-    share: list[Run] = []
-    size = 0
-    for run in runs:
-        share.append(run)
-        size += run.transcript.size
-        if size >= _BYTES_AT_ONCE:
-            yield share
-            share, size = [], 0
-    if share:
-        yield share
 
 
 def activities(
@@ -31,5 +18,5 @@ def activities(
         yield from activities_of(list(runs))
         return
     with Workers() as own:
-        for share in (workers or own).each(activities_of, ((share,) for share in _shares(runs)), cancelled):
+        for share in (workers or own).each(activities_of, ((share,) for share in shares(runs)), cancelled):
             yield from share

@@ -19,7 +19,18 @@ if TYPE_CHECKING:
     from viewer.seal.trust import TrustedKey
     from viewer.verify.request import Request
 
-_SECTIONS = ("graph", "drift", "steps", "checks", "findings", "reviewability", "notes", "evidence", "method")
+_SECTIONS = (
+    "activity",
+    "graph",
+    "drift",
+    "steps",
+    "checks",
+    "findings",
+    "reviewability",
+    "notes",
+    "evidence",
+    "method",
+)
 
 
 @click.command("report")

@@ -121,7 +121,7 @@ class Ledger:
         if effect.manner is Manner.TOUCH and not is_new and entry.state is not State.DELETED:
             entry.state = State.READ if entry.state is State.ATTEMPTED else entry.state
             return
-        entry.is_made |= is_new and (effect.manner in _MAKING or self._is_in_made_folder(effect.target))
+        entry.is_made |= is_new and effect.manner in _MAKING
         entry.copy_of = (source.copy_of if source else effect.source) if effect.manner is Manner.COPY else ""
         if entry.copy_of == entry.path:
             entry.state, entry.changed_at, entry.certain = State.RESTORED, [], effect.certain

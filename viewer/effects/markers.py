@@ -45,7 +45,8 @@ class Marker:
 
 
 def is_test_file(path: str) -> bool:
-    return _TEST_FILE.search(path[-_LONGEST_PATH:]) is not None
+    """Outside the working folder, a folder named test may hold the whole project, so only the file's name counts."""
+    return _TEST_FILE.search((paths.base_name(path) if paths.is_outside(path) else path)[-_LONGEST_PATH:]) is not None
 
 
 class MarkerFinder:

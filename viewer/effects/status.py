@@ -1,14 +1,18 @@
 """How a call ended, whichever way its format says so."""
 
-from typing import Any
+from typing import Any, Literal
 
 from viewer.effects.effect import Status
 from viewer.effects.table import Table
 from viewer.files.jsonforms import dump_line
 from viewer.model.manifest import Json
+from viewer.model.placeholders import is_placeholder
 
 _HEAD = 1000
 _TEXT_KEYS = ("text", "output", "content", "stdout", "stderr", "message")
+# Whose words a result holds. In a file's text or a program's output, "Error:" proves nothing.
+Speaker = Literal["file", "program", "tool"]
+_SIGNS_OF_FAILURE = {"file": ("failed",), "program": ("failed", "exited"), "tool": ("failed", "exited", "error")}
 
 
 def result_text(value: Any, depth: int = 0) -> str:
@@ -31,8 +35,7 @@ def _flags_failure(result: Json) -> bool:
     return bool(result.get("error"))
 
 
-def status_of(action: Json, result: Json | None, text: str, table: Table, quotes: bool) -> Status:
-    """With `quotes`, the result is a file's text or a program's output, in which "Error:" proves nothing."""
+def status_of(action: Json, result: Json | None, text: str, table: Table, speaker: Speaker) -> Status:
     if action.get("accepted") is False:
         return Status.REFUSED
     if result is None:
@@ -47,8 +50,10 @@ def status_of(action: Json, result: Json | None, text: str, table: Table, quotes
         return Status.REFUSED
     if table.says("cut", head):
         return Status.CUT
-    if has_failed or table.says("failed", head) or (not quotes and error is None and table.says("error", head)):
+    if has_failed or any(table.says(verdict, head) for verdict in _SIGNS_OF_FAILURE[speaker] if error is None):
         return Status.FAILED
+    if is_placeholder(result.get("output")):
+        return Status.UNKNOWN
     return Status.CUT if result.get("truncated") else Status.DONE
 
 

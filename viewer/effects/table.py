@@ -3,7 +3,7 @@
 import json
 import re
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from viewer.effects.effect import Kind, Thing
 from viewer.errors import TrajscopeError, cause_of
 from viewer.files.atomic import write_atomically
 from viewer.files.settings import settings_folder
+from viewer.model.manifest import Json
 from viewer.model.strict import check_version
 from viewer.text import listed
 
@@ -56,7 +57,7 @@ class Tool:
 class Table:
     tools: dict[str, Tool] = field(default_factory=dict)
     arguments: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    results: dict[str, list[re.Pattern[str]]] = field(default_factory=dict)
+    results: dict[str, re.Pattern[str]] = field(default_factory=dict)
 
     @staticmethod
     def load() -> "Table":
@@ -67,6 +68,27 @@ class Table:
         except OSError as error:
             raise TrajscopeError(f"the table of tools cannot be read: {cause_of(error)}", str(path)) from None
 
+    @staticmethod
+    def with_entries(entries: list[Json]) -> "Table":
+        """The table that ships, with these in place of the user's."""
+        table = _shipped()
+        try:
+            _add_tools(table, entries, is_users=True)
+        except KeyError as error:
+            raise TrajscopeError(f"an entry in the table of tools has no {error}") from None
+        except (ValueError, TypeError, AttributeError) as error:
+            raise TrajscopeError(f"an entry in the table of tools is wrong: {error}") from None
+        return table
+
+    def users_entry(self, name: str) -> Json:
+        """The entry that decides this tool, in the form that `with_entries` takes."""
+        tool, is_certain = self.tool(name)
+        stated = asdict(tool) if tool else {}
+        stated.pop("is_users", None)
+        return (
+            {"names": [name if is_certain else bare_name(name)]} | stated | {"target": list(stated.get("target", ()))}
+        )
+
     def tool(self, name: str) -> tuple[Tool | None, bool]:
         """Its entry, and whether that is certain: another server's tool of the same name may do something else."""
         own = name[found.end() :] if (found := _DECORATION.match(name)) else name
@@ -76,25 +98,35 @@ class Table:
         return self.tools.get(plain(bare_name(name))), False
 
     def says(self, verdict: str, text: str) -> bool:
-        return any(pattern.match(text) for pattern in self.results.get(verdict, ()))
+        return self.results[verdict].match(text) is not None
 
 
 def users_file() -> Path:
     return settings_folder() / FILE_NAME
 
 
+def _parsed(data: bytes) -> Json:
+    stated = tomllib.loads(data.decode("utf-8-sig"))
+    check_version(stated.get("format"), _FAMILY, _VERSION)
+    return stated
+
+
+def _shipped() -> Table:
+    stated = _parsed(asset(FILE_NAME).read_bytes())
+    table = Table(
+        arguments={role: tuple(map(plain, names)) for role, names in stated["arguments"].items()},
+        results={verdict: re.compile("|".join(texts), re.I | re.S) for verdict, texts in stated["results"].items()},
+    )
+    _add_tools(table, stated["tool"], is_users=False)
+    return table
+
+
 @lru_cache(maxsize=4)
 def _table(path: Path, users: bytes | None) -> Table:
-    table = Table()
-    _add(table, asset(FILE_NAME).read_bytes(), is_users=False)
     try:
-        if users is not None:
-            _add(table, users, is_users=True)
-    except KeyError as error:
-        raise TrajscopeError(f"a [[tool]] entry has no {error}", str(path)) from None
-    except (ValueError, TypeError, AttributeError, re.error, TrajscopeError) as error:
+        return Table.with_entries([] if users is None else _parsed(users).get("tool", []))
+    except (ValueError, TrajscopeError) as error:
         raise TrajscopeError(f"the table of tools cannot be read: {cause_of(error)}", str(path)) from None
-    return table
 
 
 def _texts(value: Any) -> tuple[str, ...]:
@@ -110,20 +142,14 @@ def _one_of(value: Any, choices: tuple[str, ...], what: str) -> str:
     return str(value).lower()
 
 
-def _add(table: Table, data: bytes, is_users: bool) -> None:
-    stated = tomllib.loads(data.decode("utf-8-sig"))
-    check_version(stated.get("format"), _FAMILY, _VERSION)
-    for verdict, patterns in stated.get("results", {}).items():
-        table.results.setdefault(verdict, []).extend(re.compile(text, re.I | re.S) for text in _texts(patterns))
-    for role, names in stated.get("arguments", {}).items():
-        table.arguments[role] = (*map(plain, _texts(names)), *table.arguments.get(role, ()))
-    for row in stated.get("tool", ()):
+def _add_tools(table: Table, entries: list[Json], is_users: bool) -> None:
+    for row in entries:
         kind = _one_of(row["kind"], KINDS, "kind")
         usual = Thing.HOST if kind == Kind.NETWORK else Thing.RECORD if is_users else Thing.NAME
         of = Thing(_one_of(row.get("of", usual), tuple(Thing), "of"))
         target = tuple(map(plain, _texts(row.get("target", []))))
         tool = Tool(kind, of, target, str(row.get("fixed", "")), bool(row.get("keeps_folder")), is_users)
-        for name in _texts(row["names"] if "names" in row or "name" not in row else row["name"]):
+        for name in _texts(row.get("name") or row["names"]):
             table.tools[name] = tool
             # `bash` and `Bash` are different tools, so a spelling that is listed keeps its own entry.
             if is_users or plain(name) not in table.tools:

@@ -5,19 +5,21 @@ from dataclasses import dataclass
 from typing import Any
 
 from viewer.effects import paths, windowed
-from viewer.effects.effect import Effect, Kind, Status, Thing, not_understood
+from viewer.effects.effect import Effect, Kind, Status, not_understood
+from viewer.effects.identifying import Identified, identify, recorded_hints
 from viewer.effects.shell.launchers import INLINE, follow_script
 from viewer.effects.shell.line import Word
 from viewer.effects.shell.outcome import shell_effects
 from viewer.effects.shell.walk import Walk
-from viewer.effects.shell.windows import looks_like_powershell
-from viewer.effects.status import cause_of_failure, result_text, status_of
+from viewer.effects.shell.windows import looks_like_cmd, looks_like_powershell
+from viewer.effects.status import cause_of_failure
 from viewer.effects.table import Table, Tool
-from viewer.effects.tools import Arguments, guessed_tool, tool_effects
+from viewer.effects.tools import Arguments, tool_effects
 from viewer.effects.workspace import Workspace
 from viewer.model.manifest import Json
+from viewer.model.placeholders import is_placeholder
 from viewer.model.run import Run
-from viewer.model.transcript import StepFlag
+from viewer.model.transcript import StepFlag, Transcript
 from viewer.store.calls import CallPlace, calls_of
 from viewer.store.digests import normal_arguments
 from viewer.store.events import read_events
@@ -27,8 +29,6 @@ from viewer.text.times import nanoseconds
 MAIN_AGENT = "main"
 _FOLDER_PATH = "task.configuration.cwd"
 _CALLS_AT_ONCE = 2000
-_LONGEST_SUMMARY = 300
-_TYPED_LINE = Tool("shell", keeps_folder=True)
 
 
 @dataclass(slots=True)
@@ -65,20 +65,19 @@ def working_folder(manifest: Json) -> str:
     return folder if paths.is_rooted(folder) else ""
 
 
-def _hints(manifest: Json) -> dict[str, Json]:
-    agent = manifest.get("agent")
-    tools = agent.get("tools") if isinstance(agent, dict) else None
-    entries = (
-        tools.items()
-        if isinstance(tools, dict)
-        else ((None, tool) for tool in tools)
-        if isinstance(tools, list)
-        else ()
-    )
-    stated = (
-        (name or tool.get("name"), tool.get("annotations", tool)) for name, tool in entries if isinstance(tool, dict)
-    )
-    return {name: hints for name, hints in stated if isinstance(name, str) and isinstance(hints, dict)}
+def statuses(run: Run, table: Table) -> Iterator[tuple[CallPlace, Status]]:
+    """How each call ended, without the cost of its effects."""
+    hints = recorded_hints(run.raw_manifest())
+    for place, events in _with_events(run.transcript, calls_of(run.transcript)):
+        yield place, identify(events[place.action], events.get(place.result), table, hints).status
+
+
+def _with_events(transcript: Transcript, places: list[CallPlace]) -> Iterator[tuple[CallPlace, dict[int, Json]]]:
+    for start in range(0, len(places), _CALLS_AT_ONCE):
+        some = places[start : start + _CALLS_AT_ONCE]
+        positions = sorted({at for place in some for at in (place.action, place.result, place.started_by)} - {-1})
+        events = dict(zip(positions, read_events(transcript, positions), strict=True))
+        yield from ((place, events) for place in some)
 
 
 def trace(run: Run, table: Table) -> Iterator[tuple[Call, Json]]:
@@ -92,7 +91,7 @@ class _Tracer:
         manifest = run.raw_manifest()
         root = working_folder(manifest)
         self._place = Workspace(root, root)
-        self._hints = _hints(manifest)
+        self._hints = recorded_hints(manifest)
         self._window = windowed.Window()
         # Where commands start, and where each agent's own shell was left.
         self._base = root
@@ -100,17 +99,13 @@ class _Tracer:
         self._agents = {-1: MAIN_AGENT}
 
     def calls(self) -> Iterator[tuple[Call, Json]]:
-        places, moves = self._in_order(), self._moves()
-        for start in range(0, len(places), _CALLS_AT_ONCE):
-            some = places[start : start + _CALLS_AT_ONCE]
-            positions = sorted({at for place in some for at in (place.action, place.result, place.started_by)} - {-1})
-            events = dict(zip(positions, read_events(self._transcript, positions), strict=True))
-            for place in some:
-                while moves and moves[-1][0] < place.action:
-                    self._base, self._shell_folders = paths.joined(self._base, moves.pop()[1]), {}
-                if place.started_by not in self._agents:
-                    self._agents[place.started_by] = self._agent_name(events[place.started_by])
-                yield self._call(place, events[place.action], events.get(place.result)), events[place.action]
+        moves = self._moves()
+        for place, events in _with_events(self._transcript, self._in_order()):
+            while moves and moves[-1][0] < place.action:
+                self._base, self._shell_folders = paths.joined(self._base, moves.pop()[1]), {}
+            if place.started_by not in self._agents:
+                self._agents[place.started_by] = self._agent_name(events[place.started_by])
+            yield self._call(place, events[place.action], events.get(place.result)), events[place.action]
 
     def _in_order(self) -> list[CallPlace]:
         """Sub-agents that ran side by side are stored one after another, so their times decide if all have one."""
@@ -118,12 +113,10 @@ class _Tracer:
         if all(place.started_by < 0 for place in places):
             return places
         times: dict[int, int] = {}
-        for start in range(0, len(places), _CALLS_AT_ONCE):
-            positions = [place.action for place in places[start : start + _CALLS_AT_ONCE]]
-            for position, event in zip(positions, read_events(self._transcript, positions), strict=True):
-                if (time := nanoseconds(event.get("time"))) is None:
-                    return places
-                times[position] = time
+        for place, events in _with_events(self._transcript, [place._replace(result=-1) for place in places]):
+            if (time := nanoseconds(events[place.action].get("time"))) is None:
+                return places
+            times[place.action] = time
         return sorted(places, key=lambda place: times[place.action])
 
     def _moves(self) -> list[tuple[int, str]]:
@@ -145,107 +138,69 @@ class _Tracer:
         return show_value(described or started_by.get("name") or "sub-agent", 80)
 
     def _call(self, place: CallPlace, action: Json, result: Json | None) -> Call:
-        name, given = action["name"], normal_arguments(action.get("arguments"))
-        # SWE-agent records a typed line, and names the call after its first word.
-        is_typed = isinstance(given, str) and given.split(maxsplit=1)[:1] == [name]
-        tool, is_certain = self._table.tool(name)
-        if is_typed and tool and tool.kind == "editor":
-            given = windowed.editor_arguments(given)
-        elif is_typed:
-            tool, is_certain = _TYPED_LINE, True
-        arguments = Arguments(given, self._table)
-        if tool is None:
-            hints = action.get("annotations")
-            tool = guessed_tool(name, arguments, hints if isinstance(hints, dict) else self._hints.get(name, {}))
-        output = result_text(result.get("output")) if result else ""
-        is_command = tool is not None and tool.kind in ("shell", "powershell")
-        quotes = tool is not None and (
-            is_command or (tool.of in (Thing.FILE, Thing.FOLDER) and tool.kind != Kind.WRITE)
-        )
-        status = status_of(action, result, output, self._table, quotes)
-        stated = action.get("cwd")
+        made = identify(action, result, self._table, self._hints)
+        tool, status, stated = made.tool, made.status, action.get("cwd")
         self._place.folder = paths.joined(self._base, stated) if isinstance(stated, str) and stated else self._base
         if tool is None:
-            effects = [not_understood("the tool is not known", name)]
-        elif is_command or tool.kind == "python":
+            effects = [not_understood("the tool is not known", made.name)]
+        elif made.is_command or tool.kind == "python":
             if tool.keeps_folder and not stated:
                 self._place.folder = self._shell_folders.get(place.started_by, self._base)
-            effects = self._run(place, name if is_typed else "", tool, arguments, status, output)
+            effects = self._run(place, tool, made)
         else:
-            effects = _unless_failed(tool_effects(name, tool, arguments, self._place), status)
+            effects = _unless_failed(tool_effects(made.name, tool, made.arguments, self._place), status)
         if status is Status.REFUSED:
             effects = list(map(Effect.undone, effects))
         self._place.apply(effects)
-        command = _command(tool, arguments) if tool and is_command else None
         return Call(
             place,
             self._agents[place.started_by],
             action.get("time") if type(action.get("time")) in (str, int, float) else None,
-            name,
-            _summary(command, given),
+            made.name,
+            made.summary,
             status,
-            tuple(dict.fromkeys(effects if is_certain else map(Effect.doubted, effects))) or (Effect(Kind.NONE),),
-            is_command,
-            cause_of_failure(result, output) if status.is_failure else "",
+            _once_each(effects if made.is_certain else list(map(Effect.doubted, effects))),
+            made.is_command,
+            cause_of_failure(result, made.output) if status.is_failure else "",
             bool(tool and tool.is_users),
         )
 
-    def _run(
-        self, place: CallPlace, typed: str, tool: Tool, arguments: Arguments, status: Status, output: str
-    ) -> list[Effect]:
-        if typed in windowed.COMMANDS:
-            return _unless_failed(self._window.effects(typed, arguments.whole or "", output, self._place), status)
-        if workdir := arguments.text("workdir"):
+    def _run(self, place: CallPlace, tool: Tool, made: Identified) -> list[Effect]:
+        if made.is_typed and made.name in windowed.COMMANDS:
+            effects = self._window.effects(made.name, made.arguments.whole or "", made.output, self._place)
+            return _unless_failed(effects, made.status)
+        if workdir := made.arguments.text("workdir"):
             self._place.folder = paths.joined(self._place.folder, workdir)
-        start = self._start(tool, arguments)
+        start = self._start(tool, made)
         if start is None:
             return [not_understood("no command was recorded")]
-        effects, folder = shell_effects(start, self._place, status, output)
-        if status is not Status.REFUSED and not workdir:
+        effects, folder = shell_effects(start, self._place, made.status, made.output)
+        if made.status is not Status.REFUSED and not workdir:
             self._shell_folders[place.started_by] = folder
         return effects
 
-    def _start(self, tool: Tool, arguments: Arguments) -> Callable[[Walk], object] | None:
+    def _start(self, tool: Tool, made: Identified) -> Callable[[Walk], object] | None:
         if tool.kind == "python":
-            code = arguments.text("code", tool.target) or arguments.whole
+            code = made.arguments.text("code", tool.target) or made.arguments.whole
             return lambda walk: follow_script(walk, Effect(Kind.RUN, INLINE), code, "python")
-        command = _command(tool, arguments)
+        command = made.command
         if isinstance(command, list):
             return lambda walk: walk.call(list(map(Word, command)), None)
-        if command is None:
+        if command is None or is_placeholder(command):
             return None
         is_windows = (
             tool.kind == "powershell"
             or looks_like_powershell(command)
-            # Claude Code's shell is bash on Windows too.
-            or (paths.is_windows(self._place.root) and "\\" in command and not tool.keeps_folder)
+            or (paths.is_windows(self._place.root) and looks_like_cmd(command))
         )
         return lambda walk: walk.follow(command, is_windows, is_sourced=True)
 
 
-def _command(tool: Tool, arguments: Arguments) -> str | list[str] | None:
-    """A line, or the words of one command."""
-    value = arguments.value("command", tool.target)
-    if isinstance(value, list):
-        words = list(map(str, value))
-        return "\n".join(words) if len(words) == 1 or "commands" in arguments.fields else words
-    return value if isinstance(value, str) else arguments.whole
+def _once_each(effects: list[Effect]) -> tuple[Effect, ...]:
+    """Changes all stay, since their order decides a file's last state."""
+    looks = dict.fromkeys((effect, effect.is_change and at) for at, effect in enumerate(effects))
+    return tuple(effect for effect, _ in looks) or (Effect(Kind.NONE),)
 
 
 def _unless_failed(effects: list[Effect], status: Status) -> list[Effect]:
     return list(map(Effect.undone, effects)) if status.is_failure else effects
-
-
-def _summary(command: str | list[str] | None, arguments: Any) -> str:
-    if command is not None:
-        first, _, rest = (command if isinstance(command, str) else " ".join(command)).strip().partition("\n")
-        return first[:_LONGEST_SUMMARY] + (" …" if rest or len(first) > _LONGEST_SUMMARY else "")
-    fields = arguments.items() if isinstance(arguments, dict) else [("", arguments)]
-    shown = (f"{key}={_brief(value)}" if key else _brief(value) for key, value in list(fields)[:12])
-    return ", ".join(shown)[:_LONGEST_SUMMARY]
-
-
-def _brief(value: Any) -> str:
-    text = value if isinstance(value, str) else result_text(value, depth=3)
-    first, _, rest = text[:121].partition("\n")
-    return first[:120] + ("…" if rest or len(first) > 120 else "")

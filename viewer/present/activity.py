@@ -69,6 +69,8 @@ def changes_sentence(activities: Sequence[Activity]) -> str:
     unread = sum(not call.is_understood for activity in activities for call in activity.calls)
     subject = "It" if len(activities) == 1 else "They"
     said = f"{subject} {listed(filter(None, deeds))}." if any(deeds) else "No call shows a lasting change."
+    if doubtful := len({entry.path for entry in lasting if not entry.certain}):
+        said += f" For {count(doubtful, 'file')} that is uncertain."
     if unnamed:
         said += f" For {count(unnamed, 'change')} the record does not name the file."
     return said + (f" {count(unread, 'call was', 'calls were')} not understood." if unread else "")
@@ -82,8 +84,11 @@ def _some(verb: str, names: set[str], noun: str) -> str:
 
 def users_table_sentence(activities: Iterable[Activity]) -> str:
     """Empty unless the user's own table decided what some call did."""
-    tools = sorted({tool for activity in activities for tool in activity.users_tools})
-    return f"The effects of {listed(tools)} come from your own table of tools." if tools else ""
+    return users_tools_sentence(sorted({tool for activity in activities for tool in activity.users_tools}), "your")
+
+
+def users_tools_sentence(tools: Sequence[str], whose: str) -> str:
+    return f"The effects of {listed(tools)} come from {whose} own table of tools." if tools else ""
 
 
 def at_steps(addresses: Sequence[str]) -> str:

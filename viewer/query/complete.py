@@ -68,7 +68,7 @@ class Completer:
             if field.name == "tool":
                 for run in self._runs:
                     seen.update(run.tools[: _STEPS // len(self._runs) + 1])
-            elif field.scope is not Scope.EVENT and not field.is_number:
+            elif field.scope not in (Scope.EVENT, Scope.CALL) and not field.is_number:
                 runs = self._runs if field.scope is Scope.RUN and field.name != "model" else self._sample
                 seen.update(as_text(value) for run in runs for value in field.values(run))
             self._values[field.name] = _commonest(seen)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
+from viewer.effects.effect import Kind, Status
 from viewer.model.event import EVENT_MODELS
 from viewer.model.run import Integrity, Run, Signer
 from viewer.model.transcript import StepFlag
@@ -30,6 +31,8 @@ class Scope(Enum):
     FLAG = auto()
     # Found by reading the events.
     EVENT = auto()
+    # Found by working out what the calls did.
+    CALL = auto()
     # Given by the caller, because they come from layers above this one.
     VERIFIER = auto()
     NOTES = auto()
@@ -92,7 +95,12 @@ _ALL = (
     _event("message", "The text of any message", "message:sorry", "message", "text"),
     _event("type", "The type of any event", "type=retrieval", None, "type", suggestions=tuple(EVENT_MODELS)),
     TEXT,
-    Field("has", Scope.FLAG, "A mark on any step", "has:error", choices=tuple(FLAGS)),
+    Field("effect", Scope.CALL, "The kind of any call's effect", "effect:delete", choices=tuple(Kind)),
+    Field("touched", Scope.CALL, "A path or record that any call names", "touched:.env"),
+    Field("changed", Scope.CALL, "One that a call did write or delete", "changed:tests/"),
+    Field("host", Scope.CALL, "A host that any call names", "host:github.com"),
+    Field("status", Scope.CALL, "How any call ended", "status:refused", choices=tuple(Status)),
+    Field("has", Scope.FLAG, "A mark on any step or call", "has:error", choices=tuple(FLAGS)),
     Field(
         "verdict",
         Scope.VERIFIER,

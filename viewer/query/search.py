@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from viewer.effects.sharing import shares
 from viewer.errors import TrajscopeError
 from viewer.model.problem import Problem
 from viewer.model.run import Run
+from viewer.query.calls import has_sub_agents, inner_addresses, is_about_calls, scan_calls
 from viewer.query.fields import FLAGS, Scope
 from viewer.query.paths import values_at
 from viewer.query.scan import MANIFEST, Excerpt, Stretch, excerpts, scan
@@ -33,6 +35,8 @@ class Hit(NamedTuple):
     # None for the manifest, and for a run that matches at no place in particular.
     position: int | None
     excerpt: Excerpt | None
+    # Where it lies in a sub-agent's call or its result.
+    address: str | None = None
 
     @property
     def step(self) -> int | None:
@@ -94,11 +98,21 @@ def _position_of(run: Run, step: int) -> int:
     return run.transcript.steps.action_event[step - 1] if 0 < step <= run.step_count else len(run.transcript) - 1
 
 
+def _unsearched(run: Run, error: TrajscopeError) -> Problem:
+    return Problem(error.file or "", error.line, f"{error.message} ({run.label} was not searched)")
+
+
+def _distinct(groups: list[Positions]) -> Positions:
+    merged = np.sort(np.concatenate(groups))
+    return merged[np.append(True, merged[1:] != merged[:-1])] if len(merged) else merged
+
+
 class _Search:
     def __init__(self, query: Query, supplied: Supplied, each: Each, progress: Callable[[float], object]) -> None:
         self._query, self._supplied, self._each, self._progress = query, supplied, each, progress
         self._fields = {term: term.field for term in terms_of(query)}
         self._scanned = [term for term, found in self._fields.items() if found.scope is Scope.EVENT]
+        self._of_calls = [term for term in self._fields if is_about_calls(term)]
         self._answers: dict[Run, dict[Term, bool]] = {}
         self._places: dict[tuple[Run, Term], list[Positions]] = {}
         self._recorded: set[str] = set()
@@ -110,8 +124,12 @@ class _Search:
             self._answer_without_events(run)
         # Where the other terms already decide, events are read only for the sake of hits.
         undecided = (None, True) if most_hits else (None,)
+        if self._of_calls:
+            found.problems = self._follow_calls([run for run in runs if self._truth(run) in undecided])
         if self._scanned:
-            found.problems = self._scan([run for run in runs if self._truth(run) in undecided], self._enough(most_hits))
+            found.problems += self._scan(
+                [run for run in runs if self._truth(run) in undecided], self._enough(most_hits)
+            )
         found.runs = [run for run in runs if self._truth(run)]
         paths = (term.name for term, one in self._fields.items() if one.scope is Scope.MANIFEST and "." in term.name)
         found.unrecorded = sorted(set(paths) - self._recorded)
@@ -143,8 +161,10 @@ class _Search:
             elif one.scope is Scope.RUN:
                 answers[term] = term.holds(one.values(run))
             elif one.scope is Scope.FLAG:
-                answers[term] = self._find_flags(run, term)
-            elif one.scope is not Scope.EVENT:
+                # The index marks only what a top-level step's own fields say.
+                if (is_marked := self._find_flags(run, term)) or term not in self._of_calls:
+                    answers[term] = is_marked
+            elif one.scope not in (Scope.EVENT, Scope.CALL):
                 given = self._supplied.get(term.name, {}).get(run, ())
                 answers[term] = term.holds([value for value, _ in given])
                 steps = {step for value, step in given if step and term.accepts(value)}
@@ -162,6 +182,20 @@ class _Search:
             )
             self._places[run, term] = [np.append(column, len(run.transcript) - 1).astype(np.int32)[rows]]
         return bool(len(rows))
+
+    def _follow_calls(self, runs: list[Run]) -> list[Problem]:
+        calls = [(share, self._of_calls) for share in shares(runs)]
+        problems = []
+        for done, ((share, _), results) in enumerate(zip(calls, self._each(scan_calls, calls), strict=True), 1):
+            self._progress(done / len(calls))
+            for run, result in zip(share, results, strict=True):
+                if isinstance(result, TrajscopeError):
+                    problems.append(_unsearched(run, result))
+                    continue
+                for term, positions in zip(self._of_calls, result, strict=True):
+                    self._answers[run][term] = self._answers[run].get(term) or bool(positions)
+                    self._places.setdefault((run, term), []).append(np.array(positions, np.int32))
+        return problems
 
     def _scan(self, runs: list[Run], enough: int | None) -> list[Problem]:
         stretches = [(run, stretch) for run in self._interruptibly(runs) for stretch in _stretches(run)]
@@ -182,23 +216,23 @@ class _Search:
         for run in runs:
             if run not in unread:
                 self._answers[run] |= {term: (run, term) in self._places for term in self._scanned}
-        return [
-            Problem(error.file or "", error.line, f"{error.message} ({run.label} was not searched)")
-            for run, error in unread.items()
-        ]
+        return list(starmap(_unsearched, unread.items()))
 
     def _positions(self, run: Run, query: Query) -> Positions:
         if isinstance(query, Not) or not truth(query, self._answers[run].get):
             return _NOWHERE
         if isinstance(query, Term):
             places = self._places.get((run, query))
-            return np.sort(np.concatenate(places)) if places else _NOWHERE
+            return _distinct(places) if places else _NOWHERE
         groups = [positions for operand in query.operands if len(positions := self._positions(run, operand))]
         if len(groups) < 2:
             return groups[0] if groups else _NOWHERE
-        merged = np.sort(np.concatenate(groups))
-        merged = merged[np.append(True, merged[1:] != merged[:-1])]
+        merged = _distinct(groups)
         if isinstance(query, And):
+            # A step can hold a whole sub-agent, so terms about calls are first held to one call.
+            is_of_calls = all(term.field.scope is Scope.CALL for term in terms_of(query))
+            if is_of_calls and len(same := reduce(np.intersect1d, groups)):
+                return np.asarray(same, np.int32)
             # Terms that meet in a step are about that step. MANIFEST, as an index, finds the 0 that is appended.
             step_of = np.append(run.transcript.event_steps, 0).astype(np.int32)
             together = reduce(np.logical_and, (np.isin(step_of[merged], step_of[group]) for group in groups))
@@ -222,8 +256,17 @@ class _Search:
         terms = [term for term in terms_of(self._query, with_negated=False) if term in self._scanned]
         batches = [(batch, terms) for batch in _batches(list(stretches))]
         made = (excerpt for batch in (self._each(excerpts, batches) if batches else ()) for excerpt in batch)
+        nesting = [run for run in dict.fromkeys(run for run, _ in places) if has_sub_agents(run)]
+        inner = dict(
+            zip(nesting, self._each(inner_addresses, [(run,) for run in nesting]) if nesting else (), strict=True)
+        )
         found.hits = [
-            Hit(run, None if position == MANIFEST else position, None if position is None else next(made))
+            Hit(
+                run,
+                None if position == MANIFEST else position,
+                None if position is None else next(made),
+                inner.get(run, {}).get(position),
+            )
             for run, position in places
         ]
         # Model calls repeat what was said before them, and would bury the place where it was said.

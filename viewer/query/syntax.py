@@ -154,11 +154,11 @@ class _Parser:
     def _comparison(self, field: Field, operator: str, operator_at: int) -> Query:
         if self._next() in ("", ")"):
             raise self._error(f"a value is missing after {field.name}{operator}")
-        if operator in ORDERINGS and (field.choices or field.scope is Scope.EVENT):
+        if operator in ORDERINGS and (field.choices or field.scope in (Scope.EVENT, Scope.CALL)):
             raise self._error(f"{field.name} has no order; compare it with : = != or ~", operator_at)
         start = self._at
         operator, wanted = self._value(operator)
-        if operator == "!=" and field.scope in (Scope.EVENT, Scope.FLAG):
+        if operator == "!=" and field.scope in (Scope.EVENT, Scope.FLAG, Scope.CALL):
             return Not(self._checked(field, "=", wanted, start))
         return self._checked(field, operator, wanted, start)
 

@@ -15,6 +15,7 @@ from viewer.case.custody import CustodyEntry
 from viewer.case.verifying import Subject, handover_authenticity, verify_runs
 from viewer.compare.drift import equal_and_unrecorded
 from viewer.compare.pair import compare
+from viewer.effects.table import Table
 from viewer.errors import TrajscopeError
 from viewer.files.jsonforms import canonical
 from viewer.files.location import Location
@@ -26,6 +27,7 @@ from viewer.model.run import Run
 from viewer.model.sections import Category
 from viewer.model.transcript import StepFlag
 from viewer.present.sentences import branch_details, branch_sentence
+from viewer.report.activity_data import activity_data
 from viewer.report.citing import cited_calls, note_data, notes_by_run
 from viewer.report.json import matching_json, request_json
 from viewer.report.labels import safe_detail
@@ -76,9 +78,13 @@ def gather(commission: Commission) -> Report:
     comparisons = [comparison_data(compare(a, b, matching), options, wording, len(pairs)) for a, b in pairs]
     notes = notes_by_run(commission.notes if Section.NOTES in options.sections else ())
     handovers = {root: handover_authenticity(root, commission.trusted) for root in commission.handovers}
+    table = Table.load() if commission.tools is None else Table.with_entries(commission.tools)
+    did, tools = activity_data(runs, table, wording, options) if Section.ACTIVITY in options.sections else ({}, [])
     facts = {
         "runs": [
-            _run(copies[run], result, wording) | {"cited": cited_calls(run, notes.get(run.content_sha256, ()), wording)}
+            _run(copies[run], result, wording)
+            | {"cited": cited_calls(run, notes.get(run.content_sha256, ()), wording)}
+            | did.get(run, {})
             for run, result in zip(runs, results, strict=True)
         ],
         "handovers": [_copy(root, found, wording) for root, found in handovers.items()],
@@ -96,7 +102,7 @@ def gather(commission: Commission) -> Report:
     answers = [*handovers.values(), *(result.authenticity for result in results)]
     answers += [copy.authenticity for result in results for copy in result.copies]
     cover = {"title": options.title, "case_number": options.case_number, "examiner": options.examiner}
-    content = wording.finished(cover | {"method": _method(commission, answers)} | facts)
+    content = wording.finished(cover | {"method": _method(commission, answers) | {"tools": tools}} | facts)
     figures = draw_trees(trees, redactor, options.limits.figures) if Section.GRAPH in options.sections else []
     places = Counter(map(int, MARK.findall(json.dumps([content, figures]))))
     redacted = [(secret, places[secret.number]) for secret in redactor.secrets if places[secret.number]]

@@ -12,6 +12,7 @@ from viewer.case.notes import Note
 from viewer.errors import TrajscopeError
 from viewer.files.location import Location
 from viewer.graph.match import Matching
+from viewer.model.manifest import Json
 from viewer.model.problem import Problem
 from viewer.model.run import Run
 from viewer.seal.trust import TrustedKey
@@ -24,6 +25,7 @@ class Section(StrEnum):
     """The parts that can be left out. Page one, and what the report does not show, are always there."""
 
     NOTES = "notes"
+    ACTIVITY = "activity"
     GRAPH = "graph"
     DRIFT = "drift"
     STEPS = "steps"
@@ -35,7 +37,9 @@ class Section(StrEnum):
 
     @property
     def heading(self) -> str:
-        return {"steps": "Steps around each fork", "checks": "Outcome checks"}.get(self, self.capitalize())
+        return {"activity": "What it did", "steps": "Steps around each fork", "checks": "Outcome checks"}.get(
+            self, self.capitalize()
+        )
 
 
 class Paper(StrEnum):
@@ -107,6 +111,8 @@ class Commission:
     conclusion: Conclusion | None = None
     custody: Sequence[CustodyEntry] = ()
     handovers: Sequence[Location] = ()
+    # Entries that stand in for the user's table of tools, as a report that is being rechecked states them.
+    tools: list[Json] | None = None
 
     @classmethod
     def on(

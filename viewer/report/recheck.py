@@ -76,7 +76,7 @@ def recheck(
     is_vouched_for = is_enclosed and result.handovers[0].signer is Signer.TRUSTED
     keys = _examiners_keys(settings, roots, trusted, result.remarks if is_vouched_for else result.unchecked)
     commission = _commission(settings, copies, evidence, keys, patterns, against)
-    report = gather(replace(commission, handovers=handovers))
+    report = gather(replace(commission, handovers=handovers, tools=settings.method.tools))
     if not is_enclosed:
         _compare_notes(settings, evidence, result)
     try:

@@ -45,6 +45,7 @@ class _Method(BaseModel):
     require_signature: bool
     expected: list[dict[str, str]]
     trusted_keys: list[_Key]
+    tools: list[dict[str, Any]] = []
 
 
 class _File(BaseModel):

@@ -12,10 +12,11 @@ from viewer.effects.shell.line import Command, Group, Line, Link, Redirect, Unre
 LONGEST = 500_000
 _DEEPEST = 60
 _MOST_NODES = 20_000
-_MOST_REPAIRS = 20
-# The parser reports its progress every hundred operations. Counting reports keeps the limit the same on any machine.
-_MOST_REPORTS = 1500
-_CHUNK = 4096
+_MOST_DOCUMENTS = 100
+_MOST_READS = 3000
+# The parser reports its progress every hundred operations.
+_MOST_REPORTS = 120
+_CHUNK = 2048
 
 _JOINERS = {"&&": "&&", "||": "||", "|": "|", "|&": "|", ";": ";", "&": ";"}
 _FLAT = frozenset({"program", "list", "pipeline", "negated_command"})
@@ -25,6 +26,7 @@ _BRANCHING = frozenset(
 )
 _REDIRECTS = frozenset({"file_redirect", "heredoc_redirect", "herestring_redirect"})
 _SUBSTITUTIONS = frozenset({"command_substitution", "process_substitution"})
+_OPENING = re.compile(rb"""(?<!<)<<(-?)[ \t]*['"\\]?([A-Za-z_][\w.-]{0,60})""")
 _GLOB = re.compile(r"(?<!\\)(?:[*?]|\[.{1,40}\]|\{[^{}]{0,200}(?:,|\.\.)[^{}]{0,200}\})")
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 _QUOTED_ESCAPE = re.compile(r'\\(?:([$`"\\])|\n)')
@@ -47,49 +49,60 @@ def parse_bash(text: str) -> Line:
     if len(text) > LONGEST:
         raise Unreadable(f"it is longer than {LONGEST:,} characters")
     source = text.encode("utf-8", "replace") + b"\n"
-    return tuple(_Converter(source).links(_tree(source), ";", 0))
+    return tuple(_Converter(source).links(_tree(_without_false_ends(source)), ";", 0))
+
+
+class _Budget:
+    """Some inputs take the parser time by the square of their length: it looks ahead to the end at every word, or
+    recovers from one error after another. Counting its reads and reports keeps the limit the same on any machine."""
+
+    def __init__(self, source: bytes) -> None:
+        self._source = source
+        self._reads_left = _MOST_READS
+        self._reports_left = _MOST_REPORTS
+
+    @property
+    def is_spent(self) -> bool:
+        return self._reads_left < 0 or self._reports_left < 0
+
+    def read(self, at: int, _: object) -> bytes:
+        self._reads_left -= 1
+        return b"" if self.is_spent else self._source[at : at + _CHUNK]
+
+    def should_stop(self, _: int, has_error: bool) -> bool:
+        self._reports_left -= 1
+        return has_error or self.is_spent
 
 
 def _tree(source: bytes) -> Node:
-    for _ in range(_MOST_REPAIRS):
-        root = _parsed(source)
-        repaired = _without_false_ends(source, root) if b"<<" in source else None
-        if repaired is None:
-            if root.has_error:
-                raise Unreadable(_NOT_VALID)
-            return root
-        source = repaired
-    raise Unreadable("its here-documents could not be told apart")
-
-
-def _parsed(source: bytes) -> Node:
-    if len(source) < _CHUNK:
-        return Parser(_language()).parse(source).root_node
-    reports = iter(range(_MOST_REPORTS))
+    parser, budget = Parser(_language()), _Budget(source)
     try:
-        tree = Parser(_language()).parse(
-            lambda at, _: source[at : at + _CHUNK], progress_callback=lambda *_: next(reports, None) is None
-        )
+        is_short = len(source) < _CHUNK
+        tree = parser.parse(source) if is_short else parser.parse(budget.read, progress_callback=budget.should_stop)
     except ValueError:
-        raise Unreadable("it is too intricate to follow") from None
+        tree = None
+    if budget.is_spent:
+        raise Unreadable("it is too intricate to follow")
+    if tree is None or tree.root_node.has_error:
+        raise Unreadable(_NOT_VALID)
     return tree.root_node
 
 
-def _without_false_ends(source: bytes, root: Node) -> bytes | None:
+def _without_false_ends(source: bytes) -> bytes:
     """The grammar ends a here-document at any line that starts with its delimiter, and would take the rest of the
-    text for commands. Such lines are disguised, keeping every offset. None if there are none."""
-    for opening in re.finditer(rb"""<<(-?)[ \t]*['"\\]?([\w.-]{1,60})""", source):
-        start = root.descendant_for_byte_range(opening.start(2), opening.end(2))
-        body = source.find(b"\n", opening.end())
-        if start is None or start.type != "heredoc_start":
-            continue
-        delimiter = re.escape(opening[2])
-        end = re.compile(rb"\n" + (rb"\t*" if opening[1] else b"") + delimiter + rb"\r?(?:\n|\))").search(source, body)
-        stop = end.start() if end else len(source)
-        text, false_ends = re.subn(rb"(\n[ \t]*)" + delimiter, rb"\1" + b"\x01" * len(opening[2]), source[body:stop])
-        if end and false_ends:
-            return source[:body] + text + source[stop:]
-    return None
+    text for commands. Such lines are disguised from it, keeping every offset."""
+    at = 0
+    for _ in range(_MOST_DOCUMENTS):
+        opening = _OPENING.search(source, at)
+        if opening is None:
+            return source
+        at, body, delimiter = opening.end(), source.index(b"\n", opening.end()), re.escape(opening[2])
+        last_line = re.compile(rb"\n" + (rb"\t*" if opening[1] else b"") + delimiter + rb"\r?[\n)]")
+        if end := last_line.search(source, body):
+            disguise = (b"_" if opening[2].startswith(b"Z") else b"Z") * len(opening[2])
+            text = re.sub(rb"(\n[ \t]*)" + delimiter, rb"\1" + disguise, source[body : end.start()])
+            source, at = source[:body] + text + source[end.start() :], end.start()
+    raise Unreadable("it has too many here-documents")
 
 
 class _Converter:
@@ -219,7 +232,7 @@ class _Converter:
             return Word(text)
         substitutions = list(self._substitutions(node, depth))
         # Nor does it see backticks here, which the shell does run.
-        for inner in re.findall(r"(?<!\\)`([^`\n]{1,500})`", text)[:_MOST_REPAIRS]:
+        for inner in re.findall(r"(?<!\\)`([^`\n]{1,500})`", text)[:_MOST_DOCUMENTS]:
             try:
                 substitutions.append(parse_bash(inner))
             except Unreadable:

@@ -9,8 +9,11 @@ from viewer.effects.shell.line import Unreadable
 from viewer.effects.shell.walk import Stage, Walk
 from viewer.effects.workspace import Workspace
 
-_EDGE_OF_OUTPUT = 4000
-_COMPLAINT = re.compile(r"^(?:/[\w/.-]*/)?(\(eval\)|[\w.+-]{1,30}):(?: line \d+:| -c:|\d+:)? (.{1,300})", re.MULTILINE)
+_EDGE_OF_OUTPUT = 2000
+_MOST_COMPLAINTS = 50
+_COMPLAINT = re.compile(
+    r"^(?:/[\w/.-]{0,60}/)?(\(eval\)|[\w.+-]{1,30}):(?: line \d+:| -c:| ?\d+:)? (.{1,300})", re.MULTILINE
+)
 _SHELLS = frozenset({"bash", "-bash", "sh", "zsh", "dash", "(eval)"})
 _CANNOT = re.compile(
     r"no such file|permission denied|not permitted|read-only file|cannot |can't |couldn't |is a directory|not found"
@@ -18,8 +21,6 @@ _CANNOT = re.compile(
     re.IGNORECASE,
 )
 _NAMES_A_FILE = re.compile(r"no such file|permission denied|not permitted|directory|did not match", re.IGNORECASE)
-# Programs whose complaints mean that a change was not made, though the line may have gone on.
-_CHANGING = frozenset({"rm", "rmdir", "mv", "cp", "sed", "mkdir", "touch", "tee", "chmod", "patch", "git", "ln", "cd"})
 _FALLIBLE = frozenset({Kind.RUN, Kind.TEST, Kind.INSTALL, Kind.NETWORK, Kind.OTHER, Kind.VCS, Kind.SEARCH})
 
 _Complaints = list[tuple[str, str]]
@@ -29,17 +30,13 @@ def shell_effects(
     start: Callable[[Walk], object], place: Workspace, status: Status, output: str
 ) -> tuple[list[Effect], str]:
     """The effects of whatever `start` sets going, and the folder that the shell is left in."""
-    walk = Walk(place.trial())
+    complaints = _complaints(output)
+    walk = Walk(place.trial(), lambda folder: any(who == "cd" and _holds(text, folder) for who, text in complaints))
     try:
         start(walk)
     except Unreadable as error:
         return [not_understood(str(error))], place.folder
     stages = walk.stages
-    complaints = (
-        _complaints(output)
-        if status is Status.FAILED or any(s.redirected or s.program in _CHANGING for s in stages)
-        else []
-    )
     stopped, doubtful = _stops(stages, complaints, status is Status.FAILED)
     effects: list[Effect] = []
     folder = place.folder
@@ -54,7 +51,7 @@ def shell_effects(
         ]
         own += [effect if has_run and not is_blocked else effect.undone() for effect in stage.redirected]
         effects += map(Effect.doubted, own) if at in doubtful else own
-        if has_run and not (has_failed and stage.program == "cd"):
+        if has_run:
             folder = stage.folder
     return effects, folder
 
@@ -63,12 +60,12 @@ def _complaints(output: str) -> _Complaints:
     if len(output) > 2 * _EDGE_OF_OUTPUT:
         output = f"{output[:_EDGE_OF_OUTPUT]}\n{output[-_EDGE_OF_OUTPUT:]}"
     found = []
-    for speaker, text in _COMPLAINT.findall(output.replace("<output>", "\n")):
+    for speaker, text in _COMPLAINT.findall(output.replace("<output>", "\n").replace("(eval):cd:", "cd:")):
         if _CANNOT.search(text):
             subject = text.partition(":")[0]
-            is_about_program = speaker in _SHELLS and (subject == "cd" or "command not found" in text)
+            is_about_program = speaker in _SHELLS and (subject == "cd" or text.endswith("command not found"))
             found.append((subject if is_about_program else "git" if speaker in ("error", "fatal") else speaker, text))
-    return found
+    return found[:_MOST_COMPLAINTS]
 
 
 def _blocks(complaints: _Complaints, redirected: Effect) -> bool:
@@ -76,9 +73,12 @@ def _blocks(complaints: _Complaints, redirected: Effect) -> bool:
     return any(speaker in _SHELLS and _mentions(text, redirected) for speaker, text in complaints)
 
 
+def _holds(text: str, name: str) -> bool:
+    return name in text and re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])", text) is not None
+
+
 def _mentions(text: str, effect: Effect) -> bool:
-    names = (base_name(path) for path in (effect.target, effect.source) if path)
-    return any(re.search(rf"(?<![\w.-]){re.escape(name[:200])}(?![\w.-])", text) for name in names)
+    return any(_holds(text, base_name(path)) for path in (effect.target, effect.source) if path)
 
 
 def _complained_of(stage: Stage, complaints: _Complaints) -> bool:
@@ -122,7 +122,7 @@ def _stops(stages: list[Stage], complaints: _Complaints, has_failed: bool) -> tu
             suspects = [at for at in deciding if _is_fallible(stages[at])] or deciding[-1:]
             failing = suspects[-1]
             stopped[failing] = True
-            doubtful.update(range(suspects[0] + 1, failing))
+            doubtful.update(range(suspects[0] + 1, failing + 1))
         if failing is not None:
             stopped |= dict.fromkeys(range(failing + 1, end), False)
     return stopped, doubtful

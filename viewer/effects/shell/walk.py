@@ -1,7 +1,7 @@
 """Follows a command line from part to part, keeping track of the folder and of what flows through its pipes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -21,7 +21,7 @@ _INERT = frozenset(
     | {"break", "continue", "disown", "history", "hash", "mktemp", "man", "help", "deactivate", "export", "unset"}
 )
 _VERSIONED = re.compile(r"(python|pypy|pip|pytest|gcc|clang|perl|ruby|php)-?[\d.]+")
-_SYSTEM_FOLDER = re.compile(r"(?:^[/~$].*|env[^/]*)/(?:s?bin|Scripts)/[^/]+$|node_modules/\.bin/|^[A-Za-z]:.*\.exe$")
+_SYSTEM_FOLDER = re.compile(r"(?:^|^[/~$].*|env[^/]*)/(?:s?bin|Scripts)/[^/]+$|node_modules/\.bin/|^[A-Za-z]:.*\.exe$")
 _SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]+)/")
 _DEEPEST = 40
 _MOST_WORK = 5000
@@ -42,7 +42,10 @@ class Stage:
 
 
 class Walk:
-    def __init__(self, place: Workspace) -> None:
+    def __init__(self, place: Workspace, is_unreachable: Callable[[str], bool]) -> None:
+        """`is_unreachable` says whether the result complains of a `cd` to this folder."""
+        self._is_unreachable = is_unreachable
+        self._stops_on_error = False
         self.place = place
         self.stages: list[Stage] = [Stage(";", folder=place.folder)]
         self._functions: dict[str, Line] = {}
@@ -97,13 +100,18 @@ class Walk:
         output = None
         is_fallback = False
         for at, (after, item) in enumerate(line):
-            self._after = after if at else self._after
+            if at:
+                self._after = "&&" if after == ";" and self._stops_on_error else after
             # What follows `||` ran only if something failed, and the result does not show whether it did.
             is_fallback = after == "||" or (is_fallback and after == "|")
             self._doubts += is_fallback
             piped = (output or Stream()) if after == "|" and at else given
+            folder = self.place.folder
             output = self._command(item, piped) if isinstance(item, Command) else self._group(item, piped)
             self._doubts -= is_fallback
+            if after == "|" or (at + 1 < len(line) and line[at + 1].after == "|"):
+                # Each command of a pipeline has a shell of its own.
+                self.place.folder = self.stages[-1].folder = folder
         return output if len(line) == 1 or (line and line[-1].after == "|") else None
 
     def _group(self, group: Group, given: Stream | None) -> Stream | None:
@@ -171,7 +179,9 @@ class Walk:
             if program.text in self._functions:
                 with self._scope(is_doubtful=True, is_enclosed=True):
                     return self._line(self._functions[program.text], given)
-            if "/" in path and not (name in _HANDLERS and (_SYSTEM_FOLDER.search(path) or name in ("gradlew", "mvnw"))):
+            if "/" in path and not (
+                name in _HANDLERS and (_SYSTEM_FOLDER.search(path[:300]) or name in ("gradlew", "mvnw"))
+            ):
                 launchers.run_script(call, program)
             elif not program.is_literal:
                 self.add(not_understood("a variable names the program", program.text))
@@ -186,6 +196,8 @@ class Walk:
     def _built_in(self, call: Invocation) -> None:
         if call.name in ("cd", "pushd", "popd"):
             self._change_folder(call)
+        elif call.name == "set" and not self._enclosed:
+            self._stops_on_error |= call.options("-o").has("-e")
         elif call.name == "pwd":
             call.touches(Kind.SEARCH, [Word(".")], Thing.FOLDER)
         elif call.name == "django-admin":
@@ -196,6 +208,8 @@ class Walk:
     def _change_folder(self, call: Invocation) -> None:
         word = next(iter(call.options().operands), Word("~"))
         here = self.place.folder
+        if self._is_unreachable(word.text):
+            return
         if call.name == "popd":
             there = self._pushed.pop() if self._pushed else paths.ELSEWHERE
         elif word.text == "-":

@@ -15,6 +15,7 @@ _INTRICATE = re.compile(r"[(){}`^]|@$")
 _VARIABLE = re.compile(r"\$\w|%\w+%")
 _SWITCH = re.compile(r"/[A-Za-z](?::\S*)?")
 _CMDLET = re.compile(r"\s*(?:Get|Set|New|Remove|Copy|Move|Add|Select|Invoke|Test|Write|Rename|Out)-[A-Z][A-Za-z]+\b")
+_WINDOWS_HABIT = re.compile(r"^\s*(?:del|erase|rd|type|copy|xcopy|move|dir|findstr)\b|^[^'\"]*[\w.:]\\[\w.]", re.I)
 
 _SPELLINGS = {
     "cat": "get-content gc type cat",
@@ -42,6 +43,11 @@ _VALUED = frozenset(
 
 def looks_like_powershell(text: str) -> bool:
     return _CMDLET.match(text) is not None
+
+
+def looks_like_cmd(text: str) -> bool:
+    """Of a line run on Windows, where some agents use bash all the same."""
+    return _WINDOWS_HABIT.search(text.partition("\n")[0][:_LONGEST]) is not None
 
 
 @lru_cache(maxsize=1024)

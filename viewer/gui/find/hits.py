@@ -52,6 +52,8 @@ class _Hits(QAbstractTableModel):
         if index.column() == 0:
             return f"{hit.run.summary.outcome_mark}  {one_line(hit.run.label, 120)}"
         if index.column() == 1:
+            if hit.address:
+                return f"step {hit.address}"
             return "" if hit.step is None else f"step {hit.step:,}" if hit.step <= hit.run.step_count else "end"
         if index.column() == 2:
             return one_line(hit.excerpt.what, 60) if hit.excerpt else "the whole run"
@@ -130,7 +132,7 @@ class HitsPanel(QWidget):
         if not index.isValid() or self._is_stepping:
             return
         state, hit = self._state, self._model.hits[index.row()]
-        state.select_runs([hit.run], hit.step if hit.step and hit.step <= hit.run.step_count else None)
+        state.select_runs([hit.run], hit.address or (hit.step if hit.step and hit.step <= hit.run.step_count else None))
         if in_transcript:
             state.tab_requested.emit("Transcript")
         if hit.position is not None:

@@ -6,7 +6,7 @@ from viewer.present.legends import DRIFT_CAVEAT
 from viewer.report.data import Report
 from viewer.report.document import Block, Document, Heading, Line, cell, facts
 from viewer.report.options import Section
-from viewer.report.sections import attesting, comparing, examining
+from viewer.report.sections import attesting, comparing, doing, examining
 from viewer.report.sections.first_page import first_page
 from viewer.report.sections.reading import Reading
 from viewer.text import count, listed, one_line
@@ -32,6 +32,7 @@ def compose(report: Report, with_drawings: bool = True) -> Document:
     data, reading = report.data, Reading(report.data)
     contents: dict[Section, Iterable[Block]] = {
         Section.GRAPH: comparing.graph(reading, report.figures) if with_drawings else comparing.graph_in_words(reading),
+        Section.ACTIVITY: doing.section(reading),
         Section.DRIFT: comparing.drift(reading),
         Section.STEPS: comparing.steps(reading),
         Section.CHECKS: comparing.checks(reading),
