@@ -9,7 +9,7 @@ from viewer.present.findings import MOST_LEADING
 from viewer.present.legends import DRIFT_CAVEAT
 from viewer.report.document import Block, Column, Heading, Line, Table, cell, facts
 from viewer.report.options import Scope
-from viewer.report.sections import examining
+from viewer.report.sections import doing, examining
 from viewer.report.sections.reading import STYLES, Reading
 from viewer.text import count, listed, one_line
 from viewer.verify.finding import Mode, Verdict
@@ -27,6 +27,7 @@ def first_page(reading: Reading) -> list[Block]:
         facts(
             ("Conclusion", list(examining.leading_conclusion(reading))),
             ("Notes", list(examining.leading_notes(reading))),
+            (doing.leading_title(reading), list(doing.leading(reading))),
             ("Where they part", list(_parting(reading))),
             ("What drifted", list(_drifted(reading))),
             ("Replay", cell(_replay(reading))),
@@ -40,6 +41,8 @@ def first_page(reading: Reading) -> list[Block]:
 
 def _shared(reading: Reading) -> list[str]:
     trees = reading.data["trees"]
+    if len(reading.runs) == 1 and (did := reading.runs[0].get("activity")):
+        return [did["summary"], did["details"]]
     if len(reading.runs) == 2:
         return [reading.comparisons[0]["summary"], *reading.comparisons[0]["details"]]
     if len(trees) == 1:
