@@ -30,7 +30,10 @@ class PackedActivity:
 
     def unpack(self, paced: Pacing) -> Activity:
         calls, files = self._calls.unpack(paced), self._files.unpack(paced)
-        return replace(self._rest, calls=calls, files=files, markers=self._markers.unpack(paced))
+        activity = replace(self._rest, calls=calls, files=files, markers=self._markers.unpack(paced))
+        # Made here, or the window would on its first look.
+        activity.by_address = {call.address: call for call in paced(calls)}
+        return activity
 
 
 def packed_activities(runs: list[Run]) -> list[PackedActivity | str]:

@@ -22,6 +22,8 @@ _SHARES = 8
 class Activities(QObject):
     # Some arrived, or all were dropped.
     changed = Signal()
+    # All were dropped, since the user's table of tools is another now.
+    table_changed = Signal()
 
     def __init__(self, jobs: Jobs, parent: QObject) -> None:
         super().__init__(parent)
@@ -55,7 +57,7 @@ class Activities(QObject):
 
     def check_table(self) -> None:
         """Starts afresh if the user's table of tools is not the one that was used."""
-        if not self._wanted:
+        if self._table is None and not any(self._wanted.values()):
             return
         from viewer.effects.table import users_file
 
@@ -68,6 +70,7 @@ class Activities(QObject):
             self._known.clear()
             self._jobs.cancel("activities")
             self._work_on()
+            self.table_changed.emit()
             self.changed.emit()
 
     def _next_runs(self) -> list[Run]:

@@ -2,6 +2,7 @@
 
 from importlib import import_module
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QTabWidget, QWidget
 
 from viewer.gui.kit.widgets import column, holding
@@ -10,15 +11,21 @@ from viewer.gui.state import State
 # Name, and the "module:class" of a widget that takes the state.
 TABS = {
     "Graph": "viewer.gui.canvas.tab:GraphTab",
+    "Activity": "viewer.gui.activity.tab:ActivityTab",
     "Transcript": "viewer.gui.transcript.tab:TranscriptTab",
     "Compare": "viewer.gui.compare.tab:CompareTab",
     "Runs": "viewer.gui.runs.tab:RunsTab",
     "Cohort": "viewer.gui.cohort.tab:CohortTab",
     "Timeline": "viewer.gui.timeline.tab:TimelineTab",
 }
+# In the order of their shortcuts, which stay as they are when a tab is added.
+NUMBERED = sorted(TABS, key=lambda name: name == "Activity")
 
 
 class Tabs(QTabWidget):
+    # A tab that has a signal of this name asks for one of the window's commands through it.
+    command_requested = Signal(str)
+
     def __init__(self, state: State) -> None:
         super().__init__()
         self._state = state
@@ -32,6 +39,8 @@ class Tabs(QTabWidget):
         if name not in self._built:
             module, _, widget = TABS[name].partition(":")
             self._built[name] = getattr(import_module(module), widget)(self._state)
+            if requested := getattr(self._built[name], "command_requested", None):
+                requested.connect(self.command_requested)
             page = self.widget(list(TABS).index(name))
             if page and (layout := page.layout()):
                 layout.addWidget(self._built[name])

@@ -11,7 +11,15 @@ from PySide6 import QtCore, QtGui, QtWidgets
 from viewer.gui.kit.jobs import Job
 from viewer.gui.sliced_import import SlicedImport
 
-_FOR_DRAWING = ("numpy", "numpy.ma", "viewer.graph.merge", "viewer.graph.layout", "viewer.verify.engine")
+_FOR_DRAWING = (
+    "viewer.present.call_table",
+    "viewer.effects.history",
+    "numpy",
+    "numpy.ma",
+    "viewer.graph.merge",
+    "viewer.graph.layout",
+    "viewer.verify.engine",
+)
 _FOR_WORKING = (
     "deepdiff",
     "viewer.case.filtering",

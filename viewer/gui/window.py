@@ -3,14 +3,14 @@
 from viewer.gui.commands.menus import Menus
 from viewer.gui.commands.table import COMMANDS, tab_command
 from viewer.gui.kit.shortcuts import ShortcutKeeper
-from viewer.gui.tabs import TABS
+from viewer.gui.tabs import NUMBERED, TABS
 from viewer.gui.workbench import Workbench
 
 
 class Window(Workbench):
     def __init__(self) -> None:
         super().__init__()
-        self.menus = Menus(self, [*(tab_command(number, name) for number, name in enumerate(TABS, 1)), *COMMANDS])
+        self.menus = Menus(self, [*(tab_command(NUMBERED.index(name) + 1, name) for name in TABS), *COMMANDS])
         self.commands = self.menus.actions
         ShortcutKeeper(self, (action.shortcut() for action in self.commands.values()))
         self._rows.insertWidget(0, self.menus.toolbar(self.find_bar))

@@ -62,6 +62,7 @@ class Workbench(QMainWindow):
         self.find_bar = FindBar(state)
         self.hits = HitsPanel(state, self.find_bar)
         self._graph: GraphTab | None = None
+        self._is_on_first_tab = False
         self._across = _splitter(Qt.Orientation.Horizontal, 1, self._sides[0], self.tabs, self._sides[1])
         self.welcome = Welcome(state, self.ask_for_files, self.ask_for_folder)
         self._pages = QStackedWidget()
@@ -77,6 +78,8 @@ class Workbench(QMainWindow):
         state.trees_changed.connect(self._show_page)
         state.search.changed.connect(self._make_room_for_hits)
         state.evidence_changed.connect(self._make_room_for_hits)
+        self.tabs.command_requested.connect(self.command_requested)
+        self.tabs.currentChanged.connect(self._leave_first_tab)
         state.tab_requested.connect(self.show_tab)
         state.jobs.failed.connect(partial(show_error, self))
         # The empty window has no side panes. They are made while it waits for the first evidence.
@@ -174,9 +177,22 @@ class Workbench(QMainWindow):
         was_empty = self._pages.currentWidget() is self.welcome
         self._pages.setCurrentWidget(self._across if self.state.trees else self.welcome)
         if was_empty and self.state.trees:
-            self.graph(show=True)
+            self._show_first_tab()
             if not self.state.settings.contains("across"):
                 self._across.setSizes(self._usual_widths())
+        elif self._is_on_first_tab and len(self.state.runs) > 1:
+            self._show_first_tab()
+
+    def _show_first_tab(self) -> None:
+        """A lone run that made calls opens on what they did. More runs bring the graph, unless the user has moved."""
+        first, *others = self.state.runs
+        is_lone = not others and first.step_count > 0 and not first.transcript.steps.are_replies
+        self.graph()
+        self.show_tab("Activity" if is_lone else "Graph")
+        self._is_on_first_tab = is_lone
+
+    def _leave_first_tab(self) -> None:
+        self._is_on_first_tab = False
 
     def _make_room_for_hits(self) -> None:
         self.problems.setVisible(not self.state.search.text or bool(self.state.evidence.problems))

@@ -6,6 +6,7 @@ from viewer.gui.following import FollowingTab
 from viewer.gui.workbench import Workbench
 
 if TYPE_CHECKING:
+    from viewer.gui.activity.tab import ActivityTab
     from viewer.gui.runs.tab import RunsTab
     from viewer.gui.timeline.tab import TimelineTab
     from viewer.gui.transcript.tab import TranscriptTab
@@ -19,6 +20,10 @@ def _shown(window: Workbench, name: str) -> FollowingTab:
         # A tab that was only just built is shown a moment later.
         tab.show()
     return tab
+
+
+def activity(window: Workbench) -> "ActivityTab":
+    return cast("ActivityTab", _shown(window, "Activity"))
 
 
 def transcript(window: Workbench) -> "TranscriptTab":

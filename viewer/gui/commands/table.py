@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, cast
 from viewer.graph.match import MatchRule
 from viewer.gui.colouring import Colouring
 from viewer.gui.commands import examining, operations
-from viewer.gui.commands.reading import runs_table, timeline, transcript
+from viewer.gui.commands.reading import activity, runs_table, timeline, transcript
 from viewer.gui.kit.theme import THEME_CHOICES
 from viewer.gui.workbench import Workbench
 from viewer.verify.finding import Mode, Profile
@@ -267,6 +267,10 @@ _READ = tuple(
         ("previous-run", "The same step in the previous run", "Shift+K", lambda w: transcript(w).switch_run(-1)),
         ("event-types", "Event types to show…", "Ctrl+Shift+T", lambda w: transcript(w).kinds_button.showMenu()),
         ("source", "Show the original bytes…", "Ctrl+U", lambda w: transcript(w).show_source()),
+        ("history", "History of this call's file", "H", lambda w: activity(w).show_history()),
+        ("values", "Where this call's values came from", "S", lambda w: activity(w).show_sources()),
+        ("treat-tool", "Treat this tool as…", "Ctrl+K, T", lambda w: activity(w).treat_tool()),
+        ("export-activity", "Export the Activity table as CSV…", "Ctrl+K, X", lambda w: activity(w).views.export()),
         ("columns", "Columns of the Runs table…", "Ctrl+Shift+L", lambda w: runs_table(w).choose_columns()),
         ("sort", "Sort the Runs table…", "Ctrl+Shift+R", lambda w: runs_table(w).sort_button.showMenu()),
         ("axis", "Switch the timeline's axis", "Ctrl+Shift+A", lambda w: timeline(w).next_axis()),

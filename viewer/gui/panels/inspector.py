@@ -12,9 +12,10 @@ from viewer.graph.match import Matching
 from viewer.graph.scene import Shape
 from viewer.gui.following import next_turn
 from viewer.gui.kit.widgets import Disclosure, Label, Member, button, column, heading, holding, row
+from viewer.gui.panels.call import call_events, step_section
 from viewer.gui.panels.difference import discrepancy_section, drift_section, fork_section
 from viewer.gui.panels.notes import notes_section
-from viewer.gui.panels.run_facts import json_box, run_section, source_details, step_section
+from viewer.gui.panels.run_facts import json_box, run_section, source_details
 from viewer.gui.panels.verdict import verdict_section
 from viewer.gui.state import State
 from viewer.model.run import Run
@@ -48,6 +49,7 @@ class Inspector(QScrollArea):
         self._opened: set[str] = set()
         self._compared: tuple[tuple[Run, Run, Matching], Comparison] | None = None
         self._showing: object = None
+        self._activity: object = None
         self._content = QWidget()
         self._holder = column(self._content)
         self.setWidget(holding(self._holder))
@@ -57,7 +59,13 @@ class Inspector(QScrollArea):
         for signal in (state.selection_changed, state.notes_changed):
             signal.connect(self.refresh)
         next_turn(self, self.refresh, state.verdicts.changed)
+        state.activities.changed.connect(self._take_activity)
         self.refresh()
+
+    def _take_activity(self) -> None:
+        run, store = self._state.selection.run, self._state.activities
+        if run and self._state.selection.step and (store.of(run) or store.problem(run)) is not self._activity:
+            self.refresh()
 
     def refresh(self) -> None:
         selection = self._state.selection
@@ -96,18 +104,21 @@ class Inspector(QScrollArea):
         if step and selection.nodes:
             step = selection.nodes[0].tree.step_of(run, selection.nodes[0].first)
         comparison = self._comparison() if selection.pair and not is_about_a_step else None
-        sections = [
-            self._title(names, comparison),
-            verdict_section(state, names, self._opened, is_brief=bool(comparison)),
-        ]
+        call = selection.call
+        # A sub-agent's call has no other way to be found.
+        state.activities.want([run] if call else [], self)
+        self._activity = state.activities.of(run) or state.activities.problem(run)
+        about = _guarded(lambda: step_section(state, run, step or 0, call)) if step or call else []
+        verdict = verdict_section(state, names, self._opened, is_brief=bool(comparison))
+        # A verdict that was asked for comes first.
+        is_verified = any(map(state.verdicts.furthest, selection.runs))
+        sections = [self._title(names, comparison), *((verdict, about) if is_verified else (about, verdict))]
         if comparison:
             sections += [
                 discrepancy_section(comparison, names),
                 drift_section(comparison, names, self._opened),
                 _guarded(lambda: fork_section(comparison, names)),
             ]
-        if step:
-            sections.append(_guarded(lambda: step_section(run, step, lambda: state.tab_requested.emit("Transcript"))))
         if len(selection.runs) == 1:
             sections.append(run_section(run))
         sections.append(notes_section(state, names))
@@ -118,7 +129,9 @@ class Inspector(QScrollArea):
                 Disclosure(f"Manifest{whose}", lambda: json_box(run.raw_manifest(), "Manifest"), self._opened),
                 Disclosure(
                     f"Raw source{whose}",
-                    lambda: holding(column(*_guarded(lambda: [source_details(run, step)]))),
+                    lambda: holding(
+                        column(*_guarded(lambda: [source_details(run, call_events(state, run, step, call))]))
+                    ),
                     self._opened,
                 ),
             ],

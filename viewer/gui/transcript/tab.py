@@ -1,5 +1,6 @@
 """The Transcript tab: the selected run's task, answer and score, an outline, and its events."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -14,9 +15,11 @@ from viewer.gui.transcript.outline import Outline
 from viewer.gui.transcript.source import show_source
 from viewer.gui.transcript.view import TranscriptView
 from viewer.model.run import Run
+from viewer.model.transcript import StepFlag
 from viewer.present.authenticity import alteration_sentence
 from viewer.present.selection import Selection
 from viewer.present.survey import Excerpt, Survey, survey_of
+from viewer.store.calls import calls_of
 from viewer.text import count, one_line, show_value
 
 _SURVEYED_AT_ONCE = 1_000_000
@@ -38,6 +41,8 @@ class TranscriptTab(FollowingTab):
         # The step being read. It stays as it is in a run that is too short to have it.
         self._step = 1
         self._followed: object = None
+        # The address of a sub-agent's call that is still to be gone to.
+        self._call_sought: str | None = None
         # A hit that was chosen while the tab was out of sight: the selection it made, its event and its text.
         self._hit: tuple[Selection, int, str] | None = None
         self.headline = ElidedLabel(role="headline")
@@ -58,12 +63,13 @@ class TranscriptTab(FollowingTab):
         self.setFocusProxy(self.view)
         self.step_box.valueChanged.connect(self.select_step)
         self.outline.chosen.connect(self.select_step)
-        self.view.step_clicked.connect(partial(self.select_step, scroll=False))
+        self.view.event_clicked.connect(self._select_event)
         self.view.scrolled.connect(lambda: self._show_step(self.view.top_step or 1))
         self.view.folded.connect(lambda: self._describe())
         self.kinds_menu.aboutToShow.connect(self._list_kinds)
         state.search.hit_shown.connect(self._show_hit)
         self.follow(state.selection_changed, state.tree_shown, state.theme_changed, state.notes_changed)
+        state.activities.changed.connect(lambda: self._call_sought and self._catch_up_if_visible())
 
     def _lay_out(self) -> None:
         facts = QGridLayout()
@@ -91,13 +97,19 @@ class TranscriptTab(FollowingTab):
         run = selection.run or (state.tree.runs[0] if state.tree else None)
         if view.theme != state.theme:
             view.rebuild()
-        if (run, selection.step) != self._followed:
-            self._followed = run, selection.step
+        if (run, selection.step, selection.call) != self._followed:
+            self._followed = run, selection.step, selection.call
             if run is not view.run:
                 self._show_run(run)
             view.marked_step = selection.step
             self._show_step(self._step if selection.step is None else max(selection.step, 1))
             view.go_to_step(self._step)
+            self._call_sought = selection.call
+        if run and self._call_sought and state.activities.want([run], self):
+            activity = state.activities.of(run)
+            if call := activity and activity.by_address.get(self._call_sought):
+                self._show_event(call.place.action)
+            self._call_sought = None
         view.show_notes()
         self.outline.show_notes(state.evidence.notes.of(run) if run else [])
         hit, self._hit = self._hit, None
@@ -204,20 +216,31 @@ class TranscriptTab(FollowingTab):
             self._show_step(self.view.run.transcript.event_steps[position])
             self._describe()
 
-    def select_step(self, step: int, scroll: bool = True) -> None:
+    def _select_event(self, position: int) -> None:
+        """Selects the sub-agent's call that the event is or answers, and otherwise its step."""
+        if run := self.view.run:
+            step, call = run.transcript.event_steps[position], None
+            if step > run.step_count or run.transcript.steps.has(step, StepFlag.NESTED):
+                activity = self._state.activities.of(run)
+                with suppress(TrajscopeError):
+                    places = (each.place for each in activity.calls) if activity else calls_of(run.transcript)
+                    call = next((at.address for at in places if position in (at.action, at.result)), None)
+            self.select_step(step, scroll=False, call=call if call and "." in call else None)
+
+    def select_step(self, step: int, scroll: bool = True, call: str | None = None) -> None:
         run, selection = self.view.run, self._state.selection
         if run is None:
             return
         step = max(1, min(step, run.step_count + 1))
         # The run's end is not a step that other views know.
-        selected = step if step <= run.step_count else None
-        self._followed, self.view.marked_step = (run, selected), step
+        selected = step if step <= run.step_count or call else None
+        self._followed, self.view.marked_step, self._call_sought = (run, selected, call), step, None
         self._show_step(step)
         self.view.go_to_step(step) if scroll else self.view.viewport().update()
         if selection.pair and selection.runs == selection.pair:
-            self._state.select(replace(selection, nodes=(), step=selected))
+            self._state.select(replace(selection, nodes=(), step=selected, call=call))
         else:
-            self._state.select_runs([run], selected)
+            self._state.select_runs([run], call or selected)
 
     def move_by(self, steps: int) -> None:
         self.select_step(self._step + steps)

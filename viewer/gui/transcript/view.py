@@ -21,7 +21,7 @@ from viewer.present.survey import Survey
 
 
 class TranscriptView(Scroller):
-    step_clicked = Signal(int)
+    event_clicked = Signal(int)
     folded = Signal()
 
     def __init__(self, state: State) -> None:
@@ -128,7 +128,7 @@ class TranscriptView(Scroller):
         row = EventRow(self.theme, place, self._readings[position], self.viewport())
         # Queued, because the link that asked for the change is part of the text that gets replaced.
         row.changed.connect(self._row_changed, Qt.ConnectionType.QueuedConnection)
-        row.clicked.connect(partial(self.step_clicked.emit, step))
+        row.clicked.connect(partial(self.event_clicked.emit, position))
         row.focused_at.connect(self._reveal_focus)
         row.source_wanted.connect(partial(show_source, self._state, self, run, position))
         self._write(row)

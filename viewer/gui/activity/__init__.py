@@ -1,0 +1,1 @@
+"""The Activity tab: what the selected runs did."""
