@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, Generic, TypeVar
 
 from viewer.effects.activity import Activity, activity_of
+from viewer.effects.table import Table
 from viewer.errors import TrajscopeError
 from viewer.model.run import Run
 from viewer.workers.packing import Packed
@@ -36,12 +37,12 @@ class PackedActivity:
         return activity
 
 
-def packed_activities(runs: list[Run]) -> list[PackedActivity | str]:
+def packed_activities(runs: list[Run], table: Table) -> list[PackedActivity | str]:
     """One worker's share. A run that cannot be read gives the reason, and costs the others nothing."""
     found: list[PackedActivity | str] = []
     for run in runs:
         try:
-            found.append(PackedActivity(activity_of(run)))
+            found.append(PackedActivity(activity_of(run, table)))
         except TrajscopeError as error:
             found.append(str(error))
     return found

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
+from viewer.errors import TrajscopeError
 from viewer.gui.kit.jobs import Job, Jobs
 from viewer.model.run import Run
 
@@ -90,9 +91,14 @@ class Activities(QObject):
 
         def work(job: Job) -> dict[Run, Activity | str]:
             from viewer.case.packed_activity import packed_activities
+            from viewer.effects.table import Table
 
+            try:
+                table = Table.load()
+            except TrajscopeError as error:
+                return dict.fromkeys(runs, str(error))
             shares = [runs[at::_SHARES] for at in range(min(_SHARES, len(runs)))]
-            answers = job.workers.each(packed_activities, [(share,) for share in shares], job.cancelled)
+            answers = job.workers.each(packed_activities, [(share, table) for share in shares], job.cancelled)
             found: dict[Run, Activity | str] = {}
             for share, packed in zip(shares, answers, strict=True):
                 for run, each in zip(share, packed, strict=True):

@@ -12,6 +12,7 @@ from viewer.effects.effect import Status
 from viewer.effects.history import GAP, Touch, file_history
 from viewer.effects.patches import FilePatch
 from viewer.effects.sources import Source, sources_of
+from viewer.effects.table import Table
 from viewer.effects.tracing import Call
 from viewer.gui.activity.columns import status_text
 from viewer.gui.activity.grid import PADDING, Cell, Column, Grid
@@ -107,7 +108,7 @@ class Detail(QWidget):
         """It opens at the call of that address."""
 
         def work(job: Job) -> Iterable[Line]:
-            touches, patch = job.call(file_history, run, path), job.call(final_patch, run) or []
+            touches, patch = job.call(file_history, run, path, Table.load()), job.call(final_patch, run) or []
             return history_lines(activity, touches, [file for file in patch if path in (file.path, file.old_path)])
 
         self._open(run, f"History of {path}", work, "No call is seen to touch it.", address)
