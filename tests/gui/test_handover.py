@@ -132,6 +132,10 @@ def test_the_altered_step_is_marked(user, tmp_path):
     lines = events.read_text().splitlines(keepends=True)
     events.write_text("".join([*lines[:12], lines[12].replace("12.5", "92.5"), *lines[13:]]))
     user.drop(tmp_path / "edited")
+    activity = user.window.tabs.tab("Activity")
+    assert "changed after it was sealed, at step 4" in user.text(activity)
+    assert activity.grid.model().index(3, 0).data() == "≠ 4"
+    user.command("tab-graph")
     assert "≠ changed after sealing" in user.text(user.window.graph()).replace("\xa0", " ")
     user.state.select_runs([user.run("refund-0001")], 4)
     outline, cards, heading = transcript(user)

@@ -11,6 +11,7 @@ from viewer.effects.sources import Turn
 from viewer.gui.activity.grid import Cell, Column
 from viewer.model.run import Run
 from viewer.present.activity import ROLE_NAMES, effect_text, state_text
+from viewer.present.authenticity import with_alteration
 from viewer.present.call_table import CallRow, CallTable, FileRow, Patches
 from viewer.present.marks import STATUS_SIGNS
 from viewer.present.times import EARLIEST_DATE, seconds_of, utc_text
@@ -42,6 +43,11 @@ def status_text(status: Status) -> str:
 
 def _effects_tip(row: CallRow) -> str:
     return "\n".join([ROLE_NAMES[row.role].capitalize(), *map(effect_text, row.call.effects[:20])])
+
+
+def _step(row: CallRow) -> Cell:
+    text = with_alteration(row.call.address, row.run, row.call.place.step)
+    return Cell(text, "text" if text == row.call.address else "bad")
 
 
 def _did(row: CallRow) -> Cell:
@@ -86,7 +92,7 @@ def call_columns(table: CallTable, names: Names, note_on: Callable[[Run, str], s
     agent = Column("Agent", lambda row: Cell(row.call.agent, "muted"), 100, 1, needs=900)
     return [
         *_run_column(names),
-        Column("Step", lambda row: Cell(row.call.address), max(48, 16 + 8 * longest)),
+        Column("Step", _step, max(48, 16 + 8 * longest)),
         *([time] if table.has_times else []),
         *([agent] if any(strip.address for strip in table.strips) else []),
         Column("Did", _did, 88),

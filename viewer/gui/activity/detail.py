@@ -50,7 +50,7 @@ def history_lines(activity: Activity, touches: Iterable[Touch], patch: list[File
         title = "  ".join(filter(None, (touch.address, effect_text(effect._replace(target="")), ending)))
         ink = "bad" if touch.status.is_failure and not effect.happened else "text"
         role = activity.role_of(call, effect) if call else None
-        after = " · ".join(filter(None, (touch.summary, call and call.cause)))
+        after = " · ".join(filter(None, (touch.summary, call.cause if call else "")))
         yield Line(Cell(title, ink, is_bold=effect.is_change, role=role, after=after, fill="surface"), touch.address)
         if effect.is_change and effect.happened and not touch.lines and effect.kind == "write":
             yield Line(Cell(effect.note or "The record does not show the lines.", "muted"), touch.address)

@@ -21,9 +21,10 @@ from viewer.gui.kit.widgets import Label, button, column, holding, menu_text, ro
 from viewer.gui.state import State
 from viewer.model.run import Run
 from viewer.present.activity import CAVEAT, marker_sentence
+from viewer.present.authenticity import alteration_sentence
 from viewer.present.call_table import CallRow, CallTable, FileRow, View, call_table
 from viewer.present.selection import Selection
-from viewer.text import count, one_line
+from viewer.text import count, listed, one_line
 
 _CALLS_AT_ONCE = 1000
 # A lower tab has no room for the strips and markers beside an open detail.
@@ -133,8 +134,12 @@ class ActivityTab(FollowingTab):
         self.headline.show_text(table.lead or ("What was done cannot be read." if problems else "No run is open."))
         self.details.show_text(table.details, f"{table.details} {CAVEAT}")
         left_out = f"{count(len(problems), 'run')} left out: " if runs else ""
-        self.problem.show_text(left_out + one_line(problems[0], 400) if problems else "")
-        self.problem.setVisible(bool(problems))
+        warnings = [left_out + one_line(problems[0], 400)] if problems else []
+        if broken := [run for run in runs if run.summary.is_broken]:
+            whose = f"{listed(self._names[run] for run in broken)}: the seal is broken."
+            warnings.append(whose if len(runs) > 1 else alteration_sentence(broken[0]))
+        self.problem.show_text(" ".join(warnings))
+        self.problem.setVisible(bool(warnings))
         self.markers.show_rows(table.markers, [Column("Pointed out", self._marker_cell, 100, 1)])
         self.strips.show_strips(table.strips, self._names)
         self.views.show_table(table, self._names)
