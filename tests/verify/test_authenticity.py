@@ -9,8 +9,8 @@ from tests.support import LOOSE_RUN, SAMPLES, run_folder, seal, trajscope
 from viewer.case.casefile import CaseView, write_case
 from viewer.case.evidence import Evidence
 from viewer.case.verifying import Subject, verify_runs
-from viewer.present.authenticity import authenticity_details
 from viewer.verify.request import Request
+from viewer.verify.wording import authenticity_details
 
 KEY, OTHER_KEY = SAMPLES / "keys-v1/ed25519", SAMPLES / "keys-v1/p256"
 TRUST = ("--trust", f"{KEY}.pub")

@@ -17,8 +17,7 @@ from viewer.files.location import Location
 from viewer.files.splitting import as_utf8
 from viewer.files.storage import open_regular
 from viewer.grades.sheet import GradeSheet
-from viewer.graph.masks import Mask, MaskKind
-from viewer.graph.match import Matching, MatchRule
+from viewer.model.matching import Mask, MaskKind, Matching, MatchRule
 from viewer.model.run import Form, Run
 from viewer.model.strict import Strict, check_version, type_faults
 from viewer.seal import layout

@@ -15,6 +15,7 @@ from viewer.model.strict import Strict
 from viewer.seal.bag import manifest_file
 from viewer.seal.fault import hex_digest
 
+NOT_IN_A_BUNDLE = "A bundle holds runs only: the case's notes, conclusion and custody log are not in it."
 # Goes through a long loop, giving way to the window.
 Pacing = Callable[[Iterable[Any]], Iterable[Any]]
 

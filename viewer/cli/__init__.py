@@ -10,4 +10,4 @@ def main() -> None:
     tune_for_command()
     from viewer.cli.app import trajscope
 
-    trajscope(prog_name="trajscope")
+    trajscope(prog_name="trajscope", windows_expand_args=False)

@@ -13,9 +13,9 @@ def command(paths: tuple[str, ...], expression: str | None, as_json: bool, as_ta
     """Show what runs did: every call with its effects, and the files and hosts they touched."""
     if as_json and as_table:
         raise click.UsageError("give --json or --csv, not both")
-    from viewer.case.acting import activities
     from viewer.cli.opening import opened
     from viewer.cli.show_activity import show_activity
+    from viewer.effects.acting import activities
     from viewer.present.activity import users_table_sentence
     from viewer.report.activity_json import CALL_COLUMNS, activity_json, call_rows
     from viewer.text import one_line

@@ -6,37 +6,22 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from importlib.util import find_spec
 from typing import Any, NoReturn
 
 import click
 
 from viewer import __version__
-from viewer.cli import (
-    activity,
-    cohort,
-    completion,
-    demo,
-    diff,
-    formats,
-    handover,
-    keys,
-    recheck,
-    record,
-    replay,
-    report,
-    rules,
-    runs,
-    schema,
-    seal,
-    tree,
-    verify,
-    window,
-)
+from viewer.cli import light
 from viewer.cli.exits import Exit
 from viewer.cli.options import JSON_OWED, format_option
 from viewer.cli.outcomes import outcomes_option
+from viewer.cli.wildcards import with_evidence_expanded
 from viewer.errors import TrajscopeError
 from viewer.text import visible
+
+_IS_LIGHT = find_spec("viewer.gui") is None
+_LIGHT_HELP = "Record, replay, seal and verify AI-agent runs. This is the light install: `trajscope` has the rest.\n"
 
 
 class _Group(click.Group):
@@ -45,9 +30,13 @@ class _Group(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         """Anything that is not a command is a path for the window."""
         if args[0] in self.commands or args[0].startswith("-"):
-            return super().resolve_command(ctx, args)
-        # An empty name keeps usage messages from showing a command that does not exist.
-        return "", window.command, args
+            name, command, args = super().resolve_command(ctx, args)
+        elif _IS_LIGHT and ctx.resilient_parsing:
+            return None, None, args
+        else:
+            # An empty name keeps usage messages from showing a command that does not exist.
+            name, command = "", _window(args[0])
+        return name, command, with_evidence_expanded(command, args) if command else args
 
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):
@@ -81,6 +70,16 @@ class _Group(click.Group):
             _could_not_run(ctx, TrajscopeError(f"unexpected error ({cause}); set TRAJSCOPE_DEBUG=1 for details"))
 
 
+def _window(asked_for: str | None = None) -> click.Command:
+    if _IS_LIGHT:
+        names = ", ".join(sorted(trajscope.commands))
+        message = f"this light install has only {names}; for the window and the other commands, install `trajscope`"
+        raise TrajscopeError(message, asked_for)
+    from viewer.cli.window import command
+
+    return command
+
+
 def _could_not_run(context: click.Context, error: TrajscopeError) -> NoReturn:
     if context.meta.get(JSON_OWED):
         problem = {"file": error.file or "", "line": error.line, "message": error.message}
@@ -109,32 +108,16 @@ def trajscope(context: click.Context) -> None:
     Exit codes: 0 same, admissible or done; 1 different or rejected; 2 could not run; 3 undetermined.
     """
     if context.invoked_subcommand is None:
-        context.invoke(window.command, paths=())
+        context.invoke(_window(), paths=())
 
 
-for _command in (
-    activity.command,
-    cohort.command,
-    completion.command,
-    demo.command,
-    diff.command,
-    formats.command,
-    handover.command,
-    keys.keygen,
-    keys.sign,
-    keys.trust,
-    recheck.command,
-    record.command,
-    replay.command,
-    report.command,
-    rules.command,
-    runs.command,
-    schema.command,
-    seal.command,
-    tree.command,
-    verify.command,
-    window.self_test,
-):
+for _command in light.COMMANDS:
     trajscope.add_command(_command)
-for _module in (activity, cohort, diff, handover, recheck, report, runs, tree, window):
-    outcomes_option(_module.command)
+if _IS_LIGHT:
+    trajscope.help = _LIGHT_HELP + str(trajscope.help).partition("\n")[2]
+    trajscope.subcommand_metavar = "COMMAND [ARGS]..."
+else:
+    from viewer.cli import full
+
+    for _command in full.COMMANDS:
+        trajscope.add_command(_command)

@@ -21,8 +21,8 @@ def filtered_runs(
 ) -> "tuple[list[Run], list[Problem]]":
     if expression is None:
         return session.runs(paths, may_be_none=True), []
-    from viewer.case.filtering import filter_runs
     from viewer.errors import TrajscopeError
+    from viewer.query.filtering import filter_runs
     from viewer.query.syntax import FilterError, parse_filter, pointing
     from viewer.text import one_line
 

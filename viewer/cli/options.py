@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -28,9 +29,14 @@ class _Filled(click.types.StringParamType):
         return value if str(value).strip() else self.fail(_BLANK, param, ctx)
 
 
+def from_home(path: str) -> str:
+    """Windows shells leave `~` to the program."""
+    return os.path.expanduser(path) if re.match(r"~[/\\]", path) and not os.path.lexists("~") else path
+
+
 class FilledPath(click.Path):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        return super().convert(value, param, ctx) if value else self.fail(_BLANK, param, ctx)
+        return super().convert(from_home(os.fspath(value)), param, ctx) if value else self.fail(_BLANK, param, ctx)
 
 
 def _owe_json(context: click.Context, _option: click.Parameter, wanted: bool) -> bool:
@@ -108,8 +114,7 @@ def matching_options(command: Command) -> Command:
     def with_matching(
         rule: str, mask: tuple[str], mask_argument: tuple[str], mask_preset: tuple[str], **rest: Any
     ) -> Any:
-        from viewer.graph.masks import Mask, MaskKind
-        from viewer.graph.match import Matching, MatchRule
+        from viewer.model.matching import Mask, MaskKind, Matching, MatchRule
 
         given = {MaskKind.REGEX: mask, MaskKind.ARGUMENT: mask_argument, MaskKind.PRESET: mask_preset}
         given[MaskKind.RESULT] = rest.pop("mask_result")

@@ -24,11 +24,11 @@ def command(paths: tuple[str, ...], output: Path, keys: tuple[Path, ...], as_jso
 
     Exits with 3 if the bundle was written without an input that could not be read.
     """
+    from viewer.case.custody import NOT_IN_A_BUNDLE
     from viewer.cli.opening import finish, opened
     from viewer.cli.terminal import say
     from viewer.load.sealing import seal_runs
     from viewer.model.run import Form
-    from viewer.present.custody import NOT_IN_A_BUNDLE
 
     with opened(as_json) as session:
         runs = session.runs(paths)

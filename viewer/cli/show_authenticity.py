@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from viewer.cli.terminal import STYLES, say
 from viewer.files.location import Location
 from viewer.model.run import Run
-from viewer.present.authenticity import authenticity_details, authenticity_lead, told_once
 from viewer.text import count, listed
 from viewer.verify.authenticity import Authenticity
 from viewer.verify.engine import Verification
+from viewer.verify.wording import authenticity_details, authenticity_lead, told_once
 
 _MOST_ANSWERS = 12
 

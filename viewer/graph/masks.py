@@ -3,71 +3,19 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from enum import StrEnum
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from viewer.errors import TrajscopeError
 from viewer.files.jsonforms import canonical, normal_numbers
 from viewer.files.jsontext import parse_embedded
 from viewer.model.event import referenced_artifact
 from viewer.model.manifest import Json
+from viewer.model.matching import Mask as Mask
+from viewer.model.matching import MaskKind as MaskKind
 from viewer.store.digests import Digester
 
-if TYPE_CHECKING:
-    import regex
-
-PRESETS = {
-    "uuids": r"(?i)\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b",
-    "times": r"\b(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[-+]\d\d:?\d\d)?",
-    "temp-paths": r"(?:/private)?(?:/tmp|/var/tmp|/var/folders/[^/\s]+/[^/\s]+/T"
-    r"|[A-Za-z]:\\[^\s\"']*?\\Temp)[/\\][^/\\\s\"']+",
-}
 _HIDDEN = "\ufffc"
 _MOST_SECONDS = 2.0
-_PATH_PART = re.compile(r'\[("(?:[^"\\]|\\.)*")\]|([^.\[\]]+)')
-
-
-class MaskKind(StrEnum):
-    REGEX = "regex"
-    # A dotted path into an action's arguments, such as `items[0].id`; `*` stands for any key or position.
-    ARGUMENT = "argument"
-    PRESET = "preset"
-    # The same kind of path, into a result that is JSON.
-    RESULT = "result"
-
-
-@dataclass(frozen=True)
-class Mask:
-    kind: MaskKind
-    text: str
-
-    def __post_init__(self) -> None:
-        if self.kind is MaskKind.PRESET and self.text not in PRESETS:
-            raise TrajscopeError(f"there is no mask preset {self.text}; choose from {', '.join(PRESETS)}")
-        if not self.text:
-            raise TrajscopeError("a mask cannot be empty")
-        if self.pattern() is None and not self.path():
-            raise TrajscopeError(f"the mask {self.text} names no field; write a path such as items[*].id")
-
-    def path(self) -> list[str]:
-        try:
-            return [json.loads(quoted) if quoted else plain for quoted, plain in _PATH_PART.findall(self.text)]
-        except ValueError:
-            return []
-
-    def pattern(self) -> "regex.Pattern[str] | None":
-        if self.kind in (MaskKind.ARGUMENT, MaskKind.RESULT):
-            return None
-        import regex
-
-        try:
-            return regex.compile(PRESETS[self.text] if self.kind is MaskKind.PRESET else self.text)
-        except regex.error as error:
-            raise TrajscopeError(f"the mask {self.text} is not a regular expression: {error}") from None
-
-    def __str__(self) -> str:
-        return f"/{self.text}/" if self.kind is MaskKind.REGEX else f"{self.kind} {self.text}"
 
 
 def path_text(parts: Sequence[str | int]) -> str:

@@ -1,12 +1,13 @@
 """When two steps count as the same, as one key for each step."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from enum import StrEnum
 from functools import lru_cache
 from heapq import heappop, heappush
 
-from viewer.graph.masks import Mask, MaskingDigester
+from viewer.graph.masks import MaskingDigester
+from viewer.model.matching import Mask
+from viewer.model.matching import Matching as Matching
+from viewer.model.matching import MatchRule as MatchRule
 from viewer.model.run import Run
 from viewer.model.transcript import DIGEST_BYTES, StepFlag, Steps, digest_at
 from viewer.store.events import read_all
@@ -14,43 +15,6 @@ from viewer.store.index import index_events
 
 _REFUSED = StepFlag.REFUSED.value
 _SILENCE = bytes(DIGEST_BYTES)
-
-
-class MatchRule(StrEnum):
-    TOOL = "tool"
-    ACTION = "action"
-    RESULT = "result"
-    MESSAGES = "messages"
-    EFFECT = "effect"
-    CHANGE = "change"
-
-    @property
-    def needs_effects(self) -> bool:
-        """If so, keys come from `tracks`, and not from a run's steps alone."""
-        return self in (MatchRule.EFFECT, MatchRule.CHANGE)
-
-    @property
-    def meaning(self) -> str:
-        return _MEANINGS[self]
-
-
-_MEANINGS = {
-    MatchRule.TOOL: "the tool name",
-    MatchRule.ACTION: "the tool name and arguments",
-    MatchRule.RESULT: "the action and its result",
-    MatchRule.MESSAGES: "the action, its result and every message",
-    MatchRule.EFFECT: "the kinds and targets of their effects",
-    MatchRule.CHANGE: "the lasting change that they make",
-}
-
-
-@dataclass(frozen=True)
-class Matching:
-    rule: MatchRule = MatchRule.ACTION
-    masks: tuple[Mask, ...] = ()
-
-    def __str__(self) -> str:
-        return f"match: {self.rule} · " + (f"masks: {', '.join(map(str, self.masks))}" if self.masks else "no masks")
 
 
 def masked_steps(run: Run, masks: tuple[Mask, ...]) -> Steps:

@@ -90,7 +90,7 @@ class Activities(QObject):
             return
 
         def work(job: Job) -> dict[Run, Activity | str]:
-            from viewer.case.packed_activity import packed_activities
+            from viewer.effects.packed import packed_activities
             from viewer.effects.table import Table
 
             try:

@@ -60,7 +60,7 @@ class Search(QObject):
         return runs if self.let_through is None else [run for run in runs if run in self.let_through]
 
     def supplied(self) -> "Supplied":
-        from viewer.case.filtering import supplied_values
+        from viewer.query.filtering import supplied_values
 
         return supplied_values(self._runs, self._evidence.notes.all, self._verdicts.whole)
 
@@ -82,8 +82,8 @@ class Search(QObject):
     def _needs(self, scope: str) -> bool:
         if self._query is None:
             return False
-        from viewer.case.filtering import needs
         from viewer.query.fields import Scope
+        from viewer.query.filtering import needs
 
         return needs(self._query, Scope[scope])
 
@@ -132,7 +132,7 @@ class Search(QObject):
 def _search(
     query: "Query", runs: list[Run], notes: "Sequence[Note]", verified: "Callable[[Run], Verification | None]", job: Job
 ) -> "Found":
-    from viewer.case.filtering import supplied_values
+    from viewer.query.filtering import supplied_values
     from viewer.query.search import search
     from viewer.query.terms import terms_of
 

@@ -22,7 +22,7 @@ _FOR_DRAWING = (
 )
 _FOR_WORKING = (
     "deepdiff",
-    "viewer.case.filtering",
+    "viewer.query.filtering",
     "viewer.query.syntax",
     "viewer.report.export",
     "viewer.cohort.study",

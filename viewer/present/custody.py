@@ -3,7 +3,6 @@
 from viewer.case.custody import CustodyEntry
 from viewer.text import one_line
 
-NOT_IN_A_BUNDLE = "A bundle holds runs only: the case's notes, conclusion and custody log are not in it."
 _HASHES = {"file": "SHA-256", "seal": "Fingerprint", "listing": "SHA-256 of the list of files read"}
 
 

@@ -18,7 +18,6 @@ from viewer.files.location import Location
 from viewer.files.storage import Storage
 from viewer.load.loading import load
 from viewer.model.run import Run
-from viewer.present.authenticity import authenticity_lead
 from viewer.report.options import Commission
 from viewer.report.recheck import recheck
 from viewer.report.rechecked import Disagreement, Recheck
@@ -30,6 +29,7 @@ from viewer.seal.protection import refuse_writing_into_evidence
 from viewer.seal.trust import TrustedKey
 from viewer.store.spool import SpoolFolder
 from viewer.verify.finding import Result
+from viewer.verify.wording import authenticity_lead
 from viewer.workers import Workers
 
 

@@ -8,9 +8,9 @@ from viewer.case.custody import CustodyEntry
 from viewer.gui.dialogs.base import Dialog, line_edit
 from viewer.gui.kit.widgets import Label, button, copy_text, row
 from viewer.gui.state import State
-from viewer.present.authenticity import shown_time
 from viewer.present.custody import custody_hash_name, custody_sentence
 from viewer.text import one_line
+from viewer.verify.wording import shown_time
 
 
 class ConclusionEdit(QPlainTextEdit):

@@ -5,11 +5,12 @@ from dataclasses import replace
 from PySide6.QtWidgets import QCheckBox, QPlainTextEdit, QWidget
 
 from viewer.errors import TrajscopeError
-from viewer.graph.masks import PRESETS, Mask, MaskKind
+from viewer.graph.masks import Mask, MaskKind
 from viewer.gui.dialogs.base import Dialog
 from viewer.gui.kit.theme import font
 from viewer.gui.kit.widgets import Label, heading, row
 from viewer.gui.state import State
+from viewer.model.matching import PRESETS
 
 _HINTS = {
     MaskKind.REGEX: ("Regular expressions, one a line", r"req_[0-9a-f]+"),

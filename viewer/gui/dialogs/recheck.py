@@ -9,10 +9,10 @@ from viewer.gui.dialogs.base import WorkDialog
 from viewer.gui.kit.theme import tone_of
 from viewer.gui.kit.widgets import Label, card
 from viewer.gui.state import State
-from viewer.present.authenticity import authenticity_details, authenticity_lead
 from viewer.report.handover import recheck_received
 from viewer.report.rechecked import Recheck
 from viewer.text import one_line
+from viewer.verify.wording import authenticity_details, authenticity_lead
 
 
 def _lines(result: Recheck) -> list[str]:

@@ -5,14 +5,13 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QComboBox, QFormLayout, QWidget
 
-from viewer.case.custody import CustodyEntry
+from viewer.case.custody import NOT_IN_A_BUNDLE, CustodyEntry
 from viewer.gui.dialogs.base import WorkDialog, line_edit, with_browse
 from viewer.gui.dialogs.keys import KeyChoice, KeyFields
 from viewer.gui.kit.widgets import Label
 from viewer.gui.state import State
 from viewer.load.sealing import seal_runs
 from viewer.model.run import Run
-from viewer.present.custody import NOT_IN_A_BUNDLE
 from viewer.seal.writer import Sealed
 from viewer.text import count
 

@@ -4,8 +4,8 @@ from PySide6.QtWidgets import QWidget
 
 from viewer.gui.kit.theme import tone_of
 from viewer.gui.kit.widgets import Label, card
-from viewer.present.authenticity import authenticity_details, authenticity_lead
 from viewer.verify.authenticity import Authenticity
+from viewer.verify.wording import authenticity_details, authenticity_lead
 
 
 def authenticity_card(found: Authenticity, subject: Label) -> QWidget:

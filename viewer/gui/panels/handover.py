@@ -12,11 +12,11 @@ from viewer.gui.kit.widgets import Label, Member, button, card, column, holding,
 from viewer.gui.panels.authenticity import authenticity_card
 from viewer.gui.state import State
 from viewer.model.run import Signer
-from viewer.present.authenticity import shown_time
 from viewer.present.times import utc_text
 from viewer.text import count, one_line
 from viewer.verify.authenticity import Authenticity
 from viewer.verify.finding import Result
+from viewer.verify.wording import shown_time
 
 _LONGEST_CONCLUSION = 320
 

@@ -5,19 +5,14 @@ from collections.abc import Iterator
 from viewer.case.custody import CustodyEntry
 from viewer.case.notes import place_in_run
 from viewer.model.manifest import Json
-from viewer.present.authenticity import (
-    authenticity_details,
-    authenticity_lead,
-    originals_sentence,
-    shown_time,
-    told_once,
-)
+from viewer.present.authenticity import originals_sentence
 from viewer.present.custody import custody_hash_name, custody_sentence
 from viewer.report.document import Block, Column, Heading, Line, Style, Table, cell
 from viewer.report.sections.reading import Reading
 from viewer.text import count, listed, one_line
 from viewer.verify.authenticity import Authenticity
 from viewer.verify.finding import Result
+from viewer.verify.wording import authenticity_details, authenticity_lead, shown_time, told_once
 
 _TONES: dict[Result, Style] = {Result.PASS: "good", Result.FAIL: "bad", Result.UNKNOWN: "doubt"}
 _MOST_LEADING_FILES = 3
