@@ -60,6 +60,11 @@ def test_markers(tmp_path):
     ]
 
 
+def test_a_command_is_the_same_however_it_is_described(tmp_path):
+    calls = [tool("Bash", {"command": "make", "description": words}, error=True) for words in ("Build", "Try again")]
+    assert marks(did(tmp_path, *calls)) == [("repeated_failure", "make", ["1", "2"])]
+
+
 def test_what_did_not_happen_or_cannot_be_told_is_not_marked(tmp_path):
     calls = (
         tool("Write", WRITE, error=True),

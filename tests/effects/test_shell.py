@@ -120,6 +120,12 @@ def test_what_lines_do(tmp_path):
         ("echo x > no/a", "bash: no/a: No such file or directory", 1, "!write no/a"),
         ("python a.py && rm b && pytest", "", 1, "run a.py; delete? b; test? pytest"),
         ("python a.py && rm b && python c.py && rm d", "", 1, "run a.py; delete? b; run? c.py; !delete d"),
+        (
+            "python -c \"open('a', 'w')\n1 / 0\nopen('b', 'w')\"",
+            'Traceback (most recent call last):\n  File "<string>", line 2, in <module>',
+            1,
+            "run inline script; write? a; !write? b",
+        ),
         ("touch a && rm b", "", 1, "write a; !delete b"),
         ("rm a; exit 1; rm b", "", 1, "delete a; !delete b"),
         ("set -e; python a.py; rm b; rm c", "", 1, "run a.py; !delete b; !delete c"),

@@ -23,6 +23,7 @@ _CREDENTIAL_FILE = re.compile(
     re.IGNORECASE,
 )
 _LONGEST_PATH = 1000
+_REMARKS = ("description", "explanation", "summary")
 
 
 class Mark(StrEnum):
@@ -60,7 +61,7 @@ class MarkerFinder:
 
     def add(self, call: Call, action: Json) -> None:
         if call.status.is_failure:
-            self._failures.setdefault(self._digester.action(action), []).append(call)
+            self._failures.setdefault(self._digester.action(_without_remarks(action)), []).append(call)
         for effect in call.effects:
             if effect.is_change and effect.target:
                 self._note_change(call, effect)
@@ -102,6 +103,14 @@ class MarkerFinder:
             if len(calls) > 1
         ]
         return sorted(found, key=lambda marker: list(Mark).index(marker.mark))
+
+
+def _without_remarks(action: Json) -> Json:
+    """An agent describes the same command in new words each time."""
+    arguments = action.get("arguments")
+    if not isinstance(arguments, dict) or "command" not in arguments:
+        return action
+    return action | {"arguments": {key: value for key, value in arguments.items() if key not in _REMARKS}}
 
 
 def _mark_of(effect: Effect) -> Mark | None:

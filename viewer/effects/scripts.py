@@ -39,6 +39,8 @@ class Deed(NamedTuple):
     of: Thing = Thing.FILE
     manner: Manner | None = None
     source: str = ""
+    # Where the top-level statement that led to it ends.
+    line: int = 0
 
 
 _Shape = tuple[Kind, Thing, Manner | None]
@@ -96,7 +98,10 @@ class _Script:
         self._visits = 0
 
     def read(self, module: ast.Module) -> tuple[Deed, ...]:
-        self._visit(module)
+        for statement in module.body:
+            done = len(self._deeds)
+            self._visit(statement)
+            self._deeds[done:] = [deed._replace(line=statement.end_lineno or 0) for deed in self._deeds[done:]]
         # A framework may call what the script itself does not.
         for name in [name for name in self._functions if name not in self._entered]:
             self._enter(name, None)

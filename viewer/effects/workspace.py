@@ -15,11 +15,14 @@ class Workspace:
     folder: str = ""
     # By target. None where a file's text was known and no longer is.
     texts: MutableMapping[str, str | None] = field(default_factory=dict)
+    # The last known text of files that have since been edited in a way that is not.
+    earlier_texts: MutableMapping[str, str | None] = field(default_factory=dict)
     made_folders: MutableMapping[str, bool] = field(default_factory=dict)
 
     def trial(self) -> "Workspace":
         """A copy for one call to work in, since what it did is known only from its result."""
-        return Workspace(self.root, self.folder, ChainMap({}, self.texts), ChainMap({}, self.made_folders))
+        texts, earlier = ChainMap({}, self.texts), ChainMap({}, self.earlier_texts)
+        return Workspace(self.root, self.folder, texts, earlier, ChainMap({}, self.made_folders))
 
     def target(self, path: str) -> str:
         return paths.shown(self.root, paths.joined(self.folder, path))
@@ -48,6 +51,8 @@ class Workspace:
             if effect.of is Thing.FOLDER and effect.manner is Manner.TOUCH:
                 self.made_folders[effect.target] = True
             elif effect.manner not in (Manner.TOUCH, Manner.PERMISSIONS):
+                earlier = self.texts.get(effect.target) or self.earlier_texts.get(effect.target)
+                self.earlier_texts[effect.target] = earlier if effect.manner is Manner.EDIT else None
                 self.texts[effect.target] = self.text_after(effect)
 
     def text_after(self, effect: Effect) -> str | None:

@@ -29,7 +29,7 @@ class Shell(Protocol):
     def follow(self, text: str, is_windows: bool = False, is_certain: bool = True, is_sourced: bool = False) -> None:
         """Follows a whole line or script, in a shell of its own unless it is sourced."""
 
-    def add(self, effect: Effect) -> None: ...
+    def add(self, effect: Effect, script_line: int = 0) -> None: ...
 
 
 @dataclass

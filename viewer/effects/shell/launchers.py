@@ -104,7 +104,8 @@ def run_script(call: Invocation, script: Word, language: str | None = None) -> N
     elif is_manager and verb in ("install", "develop"):
         call.names(Kind.INSTALL, ".")
     else:
-        text = call.text_of(script)
+        # A script that was touched up in a way that is not known most likely still names the same files.
+        text = call.text_of(script) or call.place.earlier_texts.get(call.place.target(script.text))
         first_line = (text or "").partition("\n")[0]
         if language is None and text is not None:
             is_python = script.text.endswith(".py") or (first_line.startswith("#!") and "python" in first_line)
@@ -131,7 +132,7 @@ def follow_script(shell: Shell, ran: Effect, text: str | None, language: str | N
         else:
             note = "" if deed.target else "the script works the path out"
             effect = place.at(deed.kind, deed.target, False, deed.of, deed.manner, note=note)
-            shell.add(effect._replace(source=deed.source and place.target(deed.source)))
+            shell.add(effect._replace(source=deed.source and place.target(deed.source)), deed.line)
 
 
 def _python(call: Invocation) -> None:

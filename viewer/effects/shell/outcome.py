@@ -14,6 +14,7 @@ _MOST_COMPLAINTS = 50
 _COMPLAINT = re.compile(
     r"^(?:/[\w/.-]{0,60}/)?(\(eval\)|[\w.+-]{1,30}):(?: line \d+:| -c:| ?\d+:)? (.{1,300})", re.MULTILINE
 )
+_TRACEBACK = re.compile(r'Traceback \(most recent call last\):\s{1,9}File "[^"]{0,300}", line (\d{1,9}), in <module>')
 _SHELLS = frozenset({"bash", "-bash", "sh", "zsh", "dash", "(eval)"})
 _CANNOT = re.compile(
     r"no such file|permission denied|not permitted|read-only file|cannot |can't |couldn't |is a directory|not found"
@@ -45,7 +46,7 @@ def shell_effects(
         is_blocked = any(_blocks(complaints, effect) for effect in stage.redirected)
         own = [
             effect.undone()
-            if not has_run or is_blocked or (has_failed and _failed(stage, effect, complaints))
+            if not has_run or is_blocked or (has_failed and _failed(stage, effect, complaints, output))
             else effect
             for effect in stage.effects
         ]
@@ -89,8 +90,10 @@ def _complained_of(stage: Stage, complaints: _Complaints) -> bool:
     return any(_blocks(complaints, effect) for effect in stage.redirected)
 
 
-def _failed(stage: Stage, effect: Effect, complaints: _Complaints) -> bool:
+def _failed(stage: Stage, effect: Effect, complaints: _Complaints, output: str) -> bool:
     """Whether this effect of a failing command did not happen. A test that fails has still run."""
+    if effect in stage.script_lines and (raised := _TRACEBACK.search(output)):
+        return stage.script_lines[effect] >= int(raised[1])
     if not (effect.is_change or effect.kind in (Kind.READ, Kind.INSTALL, Kind.SUBMIT)):
         return False
     # `rm a b` goes on past a missing `a`.

@@ -37,6 +37,7 @@ class Stage:
     effects: list[Effect] = field(default_factory=list)
     # The shell does these before the program starts, so they stand even if it fails.
     redirected: list[Effect] = field(default_factory=list)
+    script_lines: dict[Effect, int] = field(default_factory=dict)
     # Where the shell is after it.
     folder: str = ""
 
@@ -58,9 +59,11 @@ class Walk:
         self._depth = 0
         self._work = 0
 
-    def add(self, effect: Effect) -> None:
+    def add(self, effect: Effect, script_line: int = 0) -> None:
         self._count()
-        self.stages[-1].effects.append(self._applied(effect))
+        self.stages[-1].effects.append(effect := self._applied(effect))
+        if script_line:
+            self.stages[-1].script_lines.setdefault(effect, script_line)
 
     def _applied(self, effect: Effect) -> Effect:
         if effect.is_change:

@@ -14,7 +14,7 @@ from viewer.report.sections.reading import STYLES, Reading
 from viewer.text import count, listed, one_line
 from viewer.verify.finding import Mode, Verdict
 
-_MOST_RUNS = 8
+_MOST_RUNS = 7
 _MOST_WAYS = 4
 
 
