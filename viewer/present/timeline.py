@@ -16,7 +16,9 @@ from viewer.model.transcript import Transcript
 from viewer.present.describe import flags_sentence
 from viewer.present.survey import every_event
 from viewer.present.times import EARLIEST_DATE, duration_text, seconds_of, utc_text
-from viewer.text import one_line, show_value
+from viewer.present.waterfall import SPENT_NAMES, AgentBars, Spent, Waterfall
+from viewer.store.calls import calls_of
+from viewer.text import listed, one_line, show_value
 
 Numbers = NDArray[np.float64]
 _LARGEST = 1e15
@@ -33,7 +35,7 @@ class Axis(StrEnum):
 class Series:
     """A row for each step, and one more for the run's end if it has events."""
 
-    # A step begins where the one before it ended, so it includes the thinking that led to its action.
+    # A step begins where the last of those before it ended, so it includes the thinking that led to its action.
     start: Numbers
     end: Numbers
     # The end as the record spells it.
@@ -47,26 +49,28 @@ class Series:
     first: float
     last: float
     flags: int
+    # The main agent first.
+    agents: list[AgentBars]
 
     @property
     def tokens(self) -> Numbers:
         both = np.nan_to_num(self.input_tokens) + np.nan_to_num(self.output_tokens)
         return np.where(np.isnan(self.input_tokens) & np.isnan(self.output_tokens), np.nan, both)
 
-    def _shift(self, axis: Axis) -> float:
+    def shift(self, axis: Axis) -> float:
         return self.first if axis is Axis.ELAPSED else 0 if self.first >= EARLIEST_DATE else math.nan
 
     def spans(self, axis: Axis) -> tuple[Numbers, Numbers]:
         if axis is Axis.STEP:
             steps = np.arange(1.0, len(self.start) + 1)
             return steps - 0.5, steps + 0.5
-        return self.start - self._shift(axis), self.end - self._shift(axis)
+        return self.start - self.shift(axis), self.end - self.shift(axis)
 
     def extent(self, axis: Axis) -> tuple[float, float] | None:
         """None if the run has no place on this axis."""
         if axis is Axis.STEP:
             return (0.5, len(self.start) + 0.5) if len(self.start) else None
-        shift = self._shift(axis)
+        shift = self.shift(axis)
         return None if math.isnan(shift) else (self.first - shift, self.last - shift)
 
 
@@ -95,15 +99,19 @@ def _by_row(pairs: list[tuple[int, float]], rows: int, combine: np.ufunc = np.ad
 
 def series_of(transcript: Transcript) -> Series:
     rows = max(transcript.event_steps, default=0)
-    times, durations, inputs, outputs, contexts = (list[tuple[int, float]]() for _ in range(5))
+    times, own_times, durations, inputs, outputs, contexts = (list[tuple[int, float]]() for _ in range(6))
+    waterfall = Waterfall(calls_of(transcript))
     latest: dict[int, tuple[float, Any]] = {}
-    for step, event in zip(transcript.event_steps, every_event(transcript), strict=True):
+    for position, (step, event) in enumerate(zip(transcript.event_steps, every_event(transcript), strict=True)):
         row, is_own = step - 1, event.get("parent") is None
-        if "time" in event and (seconds := seconds_of(event["time"])) is not None:
+        seconds, duration = seconds_of(event["time"]) if "time" in event else None, _amount(event.get("duration"))
+        waterfall.add(position, step, event, seconds, duration)
+        if seconds is not None:
             times.append((row, seconds))
+            own_times += times[-1:] if is_own else []
             if row not in latest or seconds >= latest[row][0]:
                 latest[row] = seconds, event["time"]
-        if is_own and (duration := _amount(event.get("duration"))) is not None:
+        if is_own and duration is not None:
             durations.append((row, duration))
         if event["type"] == "model_call" and isinstance(event.get("usage"), dict):
             given, made = _tokens_of(event["usage"])
@@ -111,15 +119,21 @@ def series_of(transcript: Transcript) -> Series:
             outputs += [] if made is None else [(row, made)]
             contexts += [(row, given)] if given is not None and is_own else []
     end = _by_row(times, rows, np.maximum)
-    start = np.where(np.isnan(end), np.nan, np.fmin(_by_row(times, rows, np.minimum), np.append(np.nan, end)[:rows]))
+    # Calls of a batch end in any order, and a sub-agent in the background may outlast the steps that follow.
+    own_end = _by_row(own_times, rows, np.maximum)
+    ended = np.append(np.nan, np.where(np.isnan(own_end), np.nan, np.fmax.accumulate(own_end)))[:rows]
+    start = np.where(np.isnan(end), np.nan, np.fmin(_by_row(times, rows, np.minimum), ended))
     # One time alone measures nothing.
     is_measured = (np.bincount([row for row, _ in times], minlength=rows) > 1) | (end > start)
     recorded = [str(latest[row][1])[:48].encode("utf-8", "replace") if row in latest else b"" for row in range(rows)]
     duration_of = np.where(is_measured, end - start, _by_row(durations, rows))
     used = _by_row(inputs, rows), _by_row(outputs, rows), _by_row(contexts, rows, np.maximum)
     first, last = (pick((seconds for _, seconds in times), default=math.nan) for pick in (min, max))
+    agents = waterfall.agents()
+    for bars in (each for each in agents if len(each.start)):
+        first, last = min(first, float(bars.start.min())), max(last, float(bars.end.max()))
     flags = int(np.bitwise_or.reduce(transcript.steps.flags))
-    return Series(start, end, np.array(recorded, np.bytes_), duration_of, *used, first, last, flags)
+    return Series(start, end, np.array(recorded, np.bytes_), duration_of, *used, first, last, flags, agents)
 
 
 def series_of_each(transcripts: Sequence[Transcript]) -> list[Series | TrajscopeError]:
@@ -130,6 +144,23 @@ def series_of_each(transcripts: Sequence[Transcript]) -> list[Series | Trajscope
         except TrajscopeError as error:
             results.append(error)
     return results
+
+
+def spent_sentence(series: Sequence[Series]) -> str:
+    """Empty where the times tell nothing."""
+    agents = [bars for one in series for bars in one.agents]
+    totals = {spent: sum(bars.total(spent) for bars in agents) for spent in SPENT_NAMES if spent is not Spent.SUB_AGENT}
+    parts = [f"{SPENT_NAMES[spent]} {duration_text(total)}" for spent, total in totals.items() if total]
+    over = "the runs" if len(series) > 1 else f"{len(agents):,} agents" if len(agents) > 1 else "the run"
+    return f"Added up over {over}: {listed(parts)}." if parts else ""
+
+
+def bar_facts(bars: AgentBars, at: int, name: str) -> list[str]:
+    address, start, end = bars.addresses[at].decode(), bars.start[at], bars.end[at]
+    title = f"Step {address}: {name}" if address else SPENT_NAMES[Spent(bars.spent[at])].capitalize()
+    if end == start:
+        return [title, f"At {utc_text(start)}", "How long it took is not recorded."]
+    return [title, f"From {utc_text(start)}", f"to {utc_text(end)}", f"Took {duration_text(end - start)}"]
 
 
 def step_facts(run: Run, series: Series, step: int) -> list[str]:

@@ -3,6 +3,7 @@ import pytest
 from PySide6.QtTest import QTest
 
 from tests.gui.driver import LEFT, NO_KEYS
+from tests.present.test_waterfall import delegating
 from tests.support import AWKWARD_RUN, call, calls, write_run
 from viewer.present.times import seconds_of
 
@@ -47,6 +48,7 @@ def test_times_in_any_spelling(time):
 
 def test_durations_tokens_and_context(user, tmp_path):
     tab = show(user, timed(tmp_path / "a"))
+    tab.axis_box.setCurrentText("By step")
     assert tab.headline.plain == "This run took 3 steps, in 15 s."
     assert plotted(tab) == {"Duration": [2, 10, 3], "Tokens": [110, 9276], "Context size": [100, 255]}
     assert tab.chart.words_at(tab.chart.point_of(0, 2)).splitlines()[1:] == [
@@ -63,8 +65,8 @@ def test_durations_tokens_and_context(user, tmp_path):
 def test_the_axes_and_the_link_to_the_selection(user, tmp_path):
     tab = show(user, timed(tmp_path / "a"), timed(tmp_path / "b", offset=30))
     chart = tab.chart
-    b = [lane.run.id for lane in chart.lanes.lanes].index("b")
-    for expected in (2, 7, 1796115600 + 37):
+    for expected in (9, 1796115600 + 39, 2):
+        b = [lane.run.id for lane in chart.lanes.lanes].index("b")
         user.state.select_runs([])
         QTest.mouseClick(chart.viewport(), LEFT, NO_KEYS, chart.point_of(b, 2), delay=1)
         assert (user.state.selection.run.id, user.state.selection.step) == ("b", 2)
@@ -110,3 +112,17 @@ def test_many_lanes_scroll_to_the_selection_and_one_error_shows_among_thousands_
     user.window.resize(user.window.width(), user.window.height() - 120)
     user.settle()
     assert chart.scroll_bar.value() + chart.scroll_bar.pageStep() == 41
+
+
+def test_a_sub_agent_has_a_row_and_parallel_calls_lie_side_by_side(user, tmp_path):
+    tab = show(user, delegating(tmp_path / "a"))
+    chart = tab.chart
+    assert [lane.title(user.state.activities.of(lane.run)) for lane in chart.lanes.lanes] == ["a", "1  Models"]
+    assert tab.details.plain.startswith("Added up over 2 agents: model 11 s, tools 7 s and waiting 20 s.")
+    assert chart.point_of(0, 1).y() < chart.point_of(0, 2).y()
+    QTest.mouseClick(chart.viewport(), LEFT, NO_KEYS, chart.point_of(0, 2), delay=1)
+    assert user.state.selection.address == "2"
+    assert chart.words_at(chart.point_of(1, "1.1")).splitlines()[::3] == ["Step 1.1: test", "Took 4 s"]
+    chart.setFocus()
+    user.press("Down")
+    assert user.state.selection.call == "1.1"

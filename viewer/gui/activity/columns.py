@@ -73,7 +73,8 @@ def _result(row: CallRow) -> Cell:
 
 
 def _run_column(names: Names) -> list[Column]:
-    column = Column("Run", lambda row: Cell(names[row.run], "muted", is_path=True, tip=row.run.label), 90, 1)
+    width = min(7 * max(map(len, names.values()), default=0) + 16, 130)
+    column = Column("Run", lambda row: Cell(names[row.run], "muted", is_path=True, tip=row.run.label), max(width, 48))
     return [column] if len(names) > 1 else []
 
 

@@ -4,7 +4,17 @@ from collections.abc import Mapping
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPoint, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent
+from PySide6.QtGui import (
+    QColor,
+    QFontMetrics,
+    QHelpEvent,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+    QResizeEvent,
+)
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 
 from viewer.effects.activity import Role
@@ -40,7 +50,7 @@ class Strips(QAbstractScrollArea):
         self._state = state
         self.strips: list[Strip] = []
         self._names: Mapping[Run, str] = {}
-        self._longest = 1
+        self._longest, self._widest_name = 1, 0
         # The strip that holds the selected call, and the call's place in it.
         self._current: tuple[int, int] | None = None
         self.setFrameShape(QFrame.Shape.NoFrame)
@@ -50,6 +60,8 @@ class Strips(QAbstractScrollArea):
     def show_strips(self, strips: list[Strip], names: Mapping[Run, str]) -> None:
         self.strips, self._names, self._current = strips, names, None
         self._longest = max((len(strip.rows) for strip in strips), default=1)
+        longest = max((f"{strip.address} {self._name(strip)}" for strip in strips), key=len, default="")
+        self._widest_name = QFontMetrics(font(12, bold=True)).horizontalAdvance(longest[:100])
         self.verticalScrollBar().setValue(0)
         self._set_range()
 
@@ -75,7 +87,7 @@ class Strips(QAbstractScrollArea):
 
     @property
     def _margin(self) -> int:
-        return 56 if len(self.strips) == 1 else min(self.width() // 4, 230)
+        return min(self._widest_name + 24, self.width() // 4, 260)
 
     def _pitch(self, strip: Strip) -> float:
         """The same for all strips, unless one is so long that the others would be lost."""

@@ -13,7 +13,7 @@ from viewer.gui.kit.theme import font
 from viewer.present.timeline import Axis
 from viewer.present.times import duration_text
 
-MARGIN = 150
+MARGIN = 170
 _DAY = 86_400
 _PIXELS_A_TICK = {Axis.STEP: 44, Axis.ELAPSED: 80, Axis.CLOCK: 110}
 _STEPS = [digit * 10**power for power in range(10) for digit in (1, 2, 5)]
@@ -63,7 +63,7 @@ class TimeAxis(pg.AxisItem):  # type: ignore[misc]
         if self.axis is Axis.STEP:
             return [f"{value:,.0f}" for value in values]
         # Rounded minutes would make neighbouring ticks read the same.
-        return [duration_text(value) if spacing >= 60 else seconds_text(value) for value in values]
+        return [duration_text(value).removesuffix(" 0 s") if spacing >= 60 else seconds_text(value) for value in values]
 
 
 class MarginAxis(pg.AxisItem):  # type: ignore[misc]

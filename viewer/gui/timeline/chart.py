@@ -1,6 +1,7 @@
 """The lanes, and below them a plot for each measure that the charted runs record, all on one axis."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,13 +13,15 @@ from PySide6.QtWidgets import QScrollBar, QToolTip
 from viewer.gui.kit.widgets import tooltip
 from viewer.gui.state import State
 from viewer.gui.timeline.axes import MARGIN, MarginAxis, TimeAxis, amount_text, seconds_text
-from viewer.gui.timeline.lanes import LANE_HEIGHT, Lane, Lanes
-from viewer.present.timeline import Axis, Numbers, Series, step_facts
+from viewer.gui.timeline.lane import LANE_HEIGHT, Lane
+from viewer.gui.timeline.lanes import Lanes
+from viewer.present.selection import Selection
+from viewer.present.timeline import Axis, Numbers, Series, bar_facts, step_facts
 
 # For each charted run: the theme's colour, pyqtgraph's symbol, and that symbol as text.
 LINES = (("accent", "o", "●"), ("text", "s", "■"), ("doubt", "t", "▼"), ("lane", "+", "✚"))
 _AXIS_HEIGHT = 24
-_LEAST_PLOT_HEIGHT = 60
+_LEAST_PLOT_HEIGHT = 40
 _MOST_SYMBOLS = 300
 _REACH = 12
 
@@ -37,7 +40,7 @@ MEASURES = (
 
 
 class Chart(pg.GraphicsLayoutWidget):  # type: ignore[misc]
-    # A run, and a step or None.
+    # A run, and a step, a call's address or None.
     picked = Signal(object, object)
     activated = Signal()
     # pyqtgraph resizes the widget before it is built.
@@ -114,7 +117,7 @@ class Chart(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             plot.clearPlots()
             highest = None
             for lane, (colour, symbol, _) in zip(lanes, LINES, strict=False):
-                x, y = self._x_of(lane), measure.of(lane.series)
+                x, y = lane.step_middles, measure.of(lane.series)
                 rows = np.flatnonzero(~np.isnan(x + y))
                 rows = rows[np.argsort(x[rows], kind="stable")]
                 if len(rows):
@@ -139,9 +142,6 @@ class Chart(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             self.shown_measures = measures
         self._share_height()
 
-    def _x_of(self, lane: Lane) -> Numbers:
-        return (lane.left + lane.right) / 2
-
     def restyle(self) -> None:
         theme = self._state.theme
         self.setBackground(theme.background)
@@ -153,15 +153,16 @@ class Chart(pg.GraphicsLayoutWidget):  # type: ignore[misc]
                 axis.setTextPen(theme.muted)
 
     def _current(self) -> int | None:
-        run = self._state.selection.run
-        return next((at for at, lane in enumerate(self.lanes.lanes) if lane.run is run), None)
+        selection, run = self._state.selection, self._state.selection.run
+        return next((at for at, lane in enumerate(self.lanes.lanes) if lane.run is run and lane.holds(selection)), None)
 
     def show_selection(self) -> None:
-        at, step, bar, x = self._current(), self._state.selection.step, self.scroll_bar, np.nan
+        at, bar, x = self._current(), self.scroll_bar, np.nan
         if at is not None:
             lane = self.lanes.lanes[at]
             bar.setValue(min(max(bar.value(), at - bar.pageStep() + 1), at))
-            x = self._x_of(lane)[step - 1] if step and step <= len(lane.left) else x
+            if (own := lane.bar_of(self._state.selection)) is not None:
+                x = (lane.left[own] + lane.right[own]) / 2
         for cursor in self.cursors.values():
             cursor.setVisible(not np.isnan(x))
             cursor.setValue(np.nan_to_num(x))
@@ -172,7 +173,7 @@ class Chart(pg.GraphicsLayoutWidget):  # type: ignore[misc]
 
     def _share_height(self) -> None:
         below = len(self.shown_measures) * (_LEAST_PLOT_HEIGHT + 12)
-        room = min(self.height() - below, self.height() * 0.55) if below else self.height()
+        room = min(self.height() - below, self.height() * 0.65) if below else self.height()
         total = len(self.lanes.lanes)
         fitting = max(min(int((room - _AXIS_HEIGHT - 10) // LANE_HEIGHT), total), 1)
         self.lane_plot.setFixedHeight(fitting * LANE_HEIGHT + _AXIS_HEIGHT + 2)
@@ -197,36 +198,46 @@ class Chart(pg.GraphicsLayoutWidget):  # type: ignore[misc]
 
     # The mouse and the keyboard
 
-    def point_of(self, at: int, step: int) -> QPoint:
-        """Where a lane's step is in the viewport."""
-        place = QPointF(self._x_of(self.lanes.lanes[at])[step - 1], at + 0.6)
+    def point_of(self, at: int, step: int | str) -> QPoint:
+        """Where a lane's step or call is in the viewport."""
+        lane = self.lanes.lanes[at]
+        bar = lane.bar_of(Selection.of_runs([lane.run], step)) or 0
+        place = QPointF((lane.left[bar] + lane.right[bar]) / 2, at + lane.height_of(bar))
         point: QPoint = self.mapFromScene(self.lane_plot.vb.mapViewToScene(place))
         return point
 
     def _under(self, point: QPointF) -> tuple[Lane, int | None] | None:
-        """For a point of the scene: a lane, or the nearest charted run's, and the step there."""
+        """For a point of the scene: a lane, or the nearest charted run's, and the bar there."""
         plots = (self.lane_plot, *(self.plots[measure] for measure in self.shown_measures))
         at = next((at for at, plot in enumerate(plots) if plot.sceneBoundingRect().contains(point)), None)
         if at is None:
             return None
         view = plots[at].vb
-        place, reach = view.mapSceneToView(point), _REACH * view.viewPixelSize()[0]
+        place, pixel = view.mapSceneToView(point), view.viewPixelSize()[0]
         is_in_margin = point.x() < view.sceneBoundingRect().left()
         if at == 0:
             if not self.lanes.first <= place.y() < len(self.lanes.lanes):
                 return None
             lane = self.lanes.lanes[int(place.y())]
-            return lane, None if is_in_margin else lane.step_at(place.x(), reach)
+            return lane, None if is_in_margin else lane.bar_at(place.x(), place.y() % 1, pixel, _REACH)
         measure = self.shown_measures[at - 1]
-        near = [(lane, step) for lane in self.charted if (step := lane.step_at(place.x(), reach)) and not is_in_margin]
-        gaps = [np.nan_to_num(abs(measure.of(lane.series)[step - 1] - place.y()), nan=np.inf) for lane, step in near]
+        # The plots are of whole steps.
+        by_step = [] if is_in_margin else [replace(lane, bars=None) for lane in self.charted]
+        near = [(lane, bar) for lane in by_step if (bar := lane.bar_at(place.x(), 0, pixel, _REACH)) is not None]
+        gaps = [np.nan_to_num(abs(measure.of(lane.series)[bar] - place.y()), nan=np.inf) for lane, bar in near]
         return near[int(np.argmin(gaps))] if near else None
 
     def words_at(self, point: QPoint) -> str:
-        lane, step = self._under(self.mapToScene(point)) or (None, None)
-        if lane is None:
-            return ""
-        return "\n".join(step_facts(lane.run, lane.series, step)) if step else lane.run.label
+        found = self._under(self.mapToScene(point))
+        return self._words(*found) if found else ""
+
+    def _words(self, lane: Lane, bar: int | None) -> str:
+        activity = self._state.activities.of(lane.run)
+        if bar is None:
+            return lane.run.label if lane.is_main else lane.title(activity)
+        if lane.bars:
+            return "\n".join(bar_facts(lane.bars, bar, lane.bar_name(activity, bar)))
+        return "\n".join(step_facts(lane.run, lane.series, bar + 1))
 
     def viewportEvent(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
@@ -241,10 +252,24 @@ class Chart(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             if click.double():
                 self.activated.emit()
 
-    def _pick(self, lane: Lane, step: int | None) -> None:
-        is_step = step is not None and 1 <= step <= lane.run.step_count
-        self.setAccessibleDescription(" ".join(step_facts(lane.run, lane.series, step)) if step and is_step else "")
-        self.picked.emit(lane.run, step if is_step else None)
+    def _pick(self, lane: Lane, bar: int | None) -> None:
+        self.setAccessibleDescription(self._words(lane, bar))
+        self.picked.emit(lane.run, None if bar is None else lane.place_of(bar))
+
+    def _move(self, down: int, along: int) -> None:
+        """To the next call in a lane, or to the next lane's call that is nearest on the axis."""
+        lanes, at = self.lanes.lanes, self._current()
+        # A sub-agent that made no calls has nothing to select.
+        ahead = lanes[: at or 0][::-1] if down < 0 else lanes[0 if at is None else at + down :]
+        lane = next((lane for lane in ahead if lane.is_main or len(lane.calls)), lanes[at or 0])
+        bar = None if at is None else lanes[at].bar_of(self._state.selection)
+        if not len(lane.calls) or not lane.is_placed or (bar is None and down and lane.is_main):
+            self._pick(lane, None)
+        elif at is None or bar is None:
+            self._pick(lane, int(lane.calls[0]))
+        else:
+            distance = abs(lane.left[lane.calls] - lanes[at].left[bar]) if down else abs(lane.calls - bar)
+            self._pick(lane, int(lane.calls[np.clip(np.argmin(distance) + along, 0, len(lane.calls) - 1)]))
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         if event.position().x() < MARGIN + 12:
@@ -253,7 +278,7 @@ class Chart(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             super().wheelEvent(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        key, lanes, step = Qt.Key(event.key()), self.lanes.lanes, self._state.selection.step
+        key = Qt.Key(event.key())
         zooms = {Qt.Key.Key_Plus: 1 / 1.5, Qt.Key.Key_Equal: 1 / 1.5, Qt.Key.Key_Minus: 1.5}
         moves = {Qt.Key.Key_Up: (-1, 0), Qt.Key.Key_Down: (1, 0), Qt.Key.Key_Left: (0, -1), Qt.Key.Key_Right: (0, 1)}
         if key in zooms:
@@ -263,9 +288,7 @@ class Chart(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             self.fit()
         elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             self.activated.emit()
-        elif key in moves and lanes:
-            (down, along), at = moves[key], self._current()
-            lane = lanes[0 if at is None else min(max(at + down, 0), len(lanes) - 1)]
-            self._pick(lane, min(max((step or 0) + along, 1), lane.run.step_count) if along or step else None)
+        elif key in moves and self.lanes.lanes:
+            self._move(*moves[key])
         else:
             event.ignore()

@@ -1,7 +1,6 @@
-"""Paints a lane for each run in sight: a bar for each step, merged where they get too thin, and marks above them."""
+"""Paints the lanes in sight: their bars, merged where they get too thin, and marks above them."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,53 +11,20 @@ from PySide6.QtGui import QColor, QPainter, QTransform
 
 from viewer.gui.kit.theme import font, tone_of
 from viewer.gui.state import State
+from viewer.gui.timeline.bars import THINNEST_BAR, merged, paint_bars
+from viewer.gui.timeline.lane import BAR_HEIGHT, BAR_TOP, LANE_HEIGHT, Lane
 from viewer.model.run import Run
 from viewer.model.transcript import StepFlag
 from viewer.present.legends import FLAG_SIGNS
-from viewer.present.timeline import Axis, Numbers, Series
+from viewer.present.timeline import Numbers
 from viewer.text import one_line
 
-LANE_HEIGHT = 30
-_BAR_TOP, _BAR_HEIGHT = 13, 14
-_THINNEST_BAR = 4
 _MARK_WIDTH = 11
 # The flags, the sign, the theme's colour and the legend's word.
 MARKS = (
     (StepFlag.ERROR | StepFlag.REFUSED, "✕", "bad", "error"),
     *((flag, sign.on_screen, sign.tone, sign.meaning) for flag, sign in reversed(FLAG_SIGNS.items())),
 )
-
-
-@dataclass
-class Lane:
-    run: Run
-    name: str
-    series: Series
-    axis: Axis
-
-    @cached_property
-    def _spans(self) -> tuple[Numbers, Numbers]:
-        return self.series.spans(self.axis)
-
-    @property
-    def left(self) -> Numbers:
-        return self._spans[0]
-
-    @property
-    def right(self) -> Numbers:
-        return self._spans[1]
-
-    @property
-    def is_placed(self) -> bool:
-        return self.series.extent(self.axis) is not None
-
-    def step_at(self, x: float, reach: float) -> int | None:
-        if not self.is_placed:
-            return None
-        distance = np.maximum(np.maximum(self.left - x, x - self.right), 0)
-        # Of steps that overlap, as those of a batch do, the one that ends first could not be reached otherwise.
-        nearest = int(np.nanargmin(distance + (self.right - self.left) * 1e-9))
-        return nearest + 1 if distance[nearest] <= reach else None
 
 
 class Lanes(pg.GraphicsObject):  # type: ignore[misc]
@@ -88,12 +54,15 @@ class Lanes(pg.GraphicsObject):  # type: ignore[misc]
         painter.setClipRect(margin)
         painter.setFont(font(12))
         for lane, box in self._in_sight(margin):
-            if lane.run in selected:
+            if lane.run in selected and lane.holds(self._state.selection):
                 painter.fillRect(box, QColor(theme.selection))
-            painter.setPen(QColor(theme.tone(tone_of(lane.run.summary.believed))[0]))
-            painter.drawText(box.adjusted(8, 6, 0, 0), Qt.AlignmentFlag.AlignVCenter, lane.run.summary.outcome_mark)
-            painter.setPen(QColor(theme.text))
-            name = painter.fontMetrics().elidedText(lane.name, Qt.TextElideMode.ElideLeft, int(box.width()) - 28)
+            if lane.is_main:
+                painter.setPen(QColor(theme.tone(tone_of(lane.run.summary.believed))[0]))
+                painter.drawText(box.adjusted(8, 6, 0, 0), Qt.AlignmentFlag.AlignVCenter, lane.run.summary.outcome_mark)
+            painter.setPen(QColor(theme.text if lane.is_main else theme.muted))
+            cut = Qt.TextElideMode.ElideLeft if lane.is_main else Qt.TextElideMode.ElideRight
+            title = lane.title(self._state.activities.of(lane.run))
+            name = painter.fontMetrics().elidedText(title, cut, int(box.width()) - 28)
             painter.drawText(box.adjusted(24, 6, 0, 0), Qt.AlignmentFlag.AlignVCenter, name)
 
     def paint(self, painter: QPainter, *_: Any) -> None:
@@ -104,22 +73,29 @@ class Lanes(pg.GraphicsObject):  # type: ignore[misc]
         painter.setFont(font(11))
         scale = area.width() / (view.width() or 1)
         for lane, box in self._in_sight(area):
-            if lane.run in selected:
+            if lane.run in selected and lane.holds(self._state.selection):
                 painter.fillRect(box, QColor(theme.selection))
             painter.fillRect(QRectF(box.x(), box.bottom() - 1, box.width(), 1), QColor(theme.border))
             if not lane.is_placed:
                 painter.setPen(QColor(theme.muted))
-                words = "no times recorded" if len(lane.left) else "no events"
+                words = "no times recorded" if len(lane.series.start) else "no events"
                 painter.drawText(box.adjusted(8, 6, 0, 0), Qt.AlignmentFlag.AlignVCenter, words)
                 continue
             rows = np.flatnonzero((lane.right >= view.left()) & (lane.left <= view.right()))
             left, right = (np.clip((x[rows] - view.left()) * scale, 0, box.width()) for x in (lane.left, lane.right))
             ink = QColor(theme.accent if lane.run in selected else theme.lane)
-            if len(rows) * _THINNEST_BAR > box.width():
-                _paint_merged(painter, box, left, right, ink)
+            band = QRectF(box.x(), box.y() + BAR_TOP, box.width(), BAR_HEIGHT)
+            if lane.bars:
+                name_of = partial(lane.bar_name, self._state.activities.of(lane.run))
+                paint_bars(
+                    painter, band, lane.bars, (rows, left, right), theme, name_of, lane.bar_of(self._state.selection)
+                )
+            elif len(rows) * THINNEST_BAR > box.width():
+                for start, end in merged(left, right, box.width()):
+                    painter.fillRect(QRectF(box.x() + start, band.y(), end - start, BAR_HEIGHT), ink)
             else:
                 self._paint_bars(painter, box, lane.run, zip(rows.tolist(), left, right, strict=True), ink)
-            self._paint_marks(painter, box, np.asarray(lane.run.transcript.steps.flags)[rows], (left + right) / 2)
+            self._paint_marks(painter, box, lane.flags[rows], (left + right) / 2)
 
     def _paint_bars(self, painter: QPainter, box: QRectF, run: Run, bars: Any, ink: QColor) -> None:
         theme, names, metrics = self._state.theme, run.transcript.steps.names, painter.fontMetrics()
@@ -128,23 +104,20 @@ class Lanes(pg.GraphicsObject):  # type: ignore[misc]
         selection = self._state.selection
         current = selection.step if run is selection.run else None
         painter.setPen(QColor(theme.text))
-        named: list[tuple[int, QRectF]] = []
-        top = box.y() + _BAR_TOP
+        top = box.y() + BAR_TOP
         boxes = [
-            (row, QRectF(round(box.x() + left), top, max(round(right - left) - 1, 2), _BAR_HEIGHT))
+            (row, QRectF(round(box.x() + left), top, max(round(right - left) - 1, 2), BAR_HEIGHT))
             for row, left, right in bars
         ]
-        # Bars are translucent so that those of a batch show through each other; the cursor's line should not.
+        # The cursor's line should not show through.
         for _, bar in boxes:
             painter.fillRect(bar, QColor(theme.background))
         for row, bar in boxes:
-            painter.fillRect(bar, fill if bar.width() > 2 * _THINNEST_BAR else ink)
+            painter.fillRect(bar, fill if bar.width() > 2 * THINNEST_BAR else ink)
             if row + 1 == current:
                 painter.drawRect(bar.adjusted(0, 0, -1, -1))
-            # The bars of a batch overlap, and their names must not.
-            if bar.width() > 44 and (not named or bar.left() >= named[-1][1].right()):
-                named.append((row, bar))
-        for row, bar in named:
+            if bar.width() <= 44:
+                continue
             name = one_line(names[row], 60) if row < len(names) else "end"
             text = metrics.elidedText(name, Qt.TextElideMode.ElideRight, int(bar.width()) - 6)
             painter.drawText(bar.adjusted(3, -1, 0, 0), Qt.AlignmentFlag.AlignVCenter, text)
@@ -163,13 +136,3 @@ class Lanes(pg.GraphicsObject):  # type: ignore[misc]
                     taken.add(slot + free)
                     at = box.x() + (x if len(slots) < 20 else (slot + 0.5) * _MARK_WIDTH) + free * _MARK_WIDTH
                     painter.drawText(QRectF(at - 8, box.y() - 1, 16, 14), Qt.AlignmentFlag.AlignCenter, sign)
-
-
-def _paint_merged(painter: QPainter, box: QRectF, left: Numbers, right: Numbers, ink: QColor) -> None:
-    size = int(box.width()) + 3
-    depth = np.cumsum(
-        np.bincount(left.astype(int), minlength=size) - np.bincount(right.astype(int) + 1, minlength=size)
-    )
-    edges = np.flatnonzero(np.diff(depth > 0, prepend=False)).tolist()
-    for start, end in zip(edges[::2], edges[1::2], strict=True):
-        painter.fillRect(QRectF(box.x() + start, box.y() + _BAR_TOP, end - start, _BAR_HEIGHT), ink)

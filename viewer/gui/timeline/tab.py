@@ -4,7 +4,7 @@ from functools import partial, reduce
 from operator import or_
 
 import numpy as np
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from viewer.errors import TrajscopeError
@@ -13,16 +13,22 @@ from viewer.gui.following import ElidedLabel, FollowingTab
 from viewer.gui.kit.jobs import Job
 from viewer.gui.kit.widgets import Label, button, column, holding, row
 from viewer.gui.state import State
+from viewer.gui.timeline.bars import swatch
 from viewer.gui.timeline.chart import LINES, MEASURES, Chart
-from viewer.gui.timeline.lanes import MARKS, Lane
+from viewer.gui.timeline.lane import Lane, lanes_of
+from viewer.gui.timeline.lanes import MARKS
 from viewer.model.run import Run
-from viewer.present.timeline import Axis, Series, series_of_each
+from viewer.model.transcript import StepFlag
+from viewer.present.timeline import Axis, Series, series_of_each, spent_sentence
 from viewer.present.times import duration_text, utc_text
+from viewer.present.waterfall import SPENT_NAMES
 from viewer.text import count, listed, one_line
 
 _AXES = {Axis.STEP: "By step", Axis.ELAPSED: "By elapsed time", Axis.CLOCK: "By the clock (UTC)"}
 _BYTES_IN_A_THREAD = 1_000_000
 _RUNS_A_BATCH = 100
+# Beyond this, bars keep their tools' names rather than wait for what the calls did.
+_MOST_BYTES_NAMED = 50_000_000
 
 
 def _choice(name: str, items: list[str]) -> QComboBox:
@@ -64,6 +70,7 @@ class TimelineTab(FollowingTab):
         self._asked: list[Run] = []
         self._shown: object = None
         self._charted: object = None
+        self._is_axis_chosen = False
         self.headline, self.details = ElidedLabel(role="headline"), Label(role="muted")
         self.axis_box, self.scope_box = (
             _choice("Axis", list(_AXES.values())),
@@ -79,11 +86,29 @@ class TimelineTab(FollowingTab):
         self.setFocusProxy(self.chart)
         self.chart.picked.connect(lambda run, step: state.select_runs([run], step))
         self.chart.activated.connect(partial(state.tab_requested.emit, "Transcript"))
+        self.axis_box.currentIndexChanged.connect(self._axis_chosen)
+        state.activities.changed.connect(self.chart.viewport().update)
         self.follow(self.axis_box.currentIndexChanged, self.scope_box.currentIndexChanged, state.search.changed)
         self.follow(state.trees_changed, state.tree_shown, state.selection_changed, state.theme_changed)
 
     def next_axis(self) -> None:
         self.axis_box.setCurrentIndex((self.axis_box.currentIndex() + 1) % len(_AXES))
+
+    def _axis_chosen(self) -> None:
+        self._is_axis_chosen = True
+
+    def _axis_for(self, runs: list[Run]) -> Axis:
+        """The waterfall, if every run has times and the user has not chosen."""
+        if not self._is_axis_chosen:
+            found = [one for run in runs if isinstance(one := self._series[run], Series)]
+            is_timed = bool(found) and all(one.last > one.first for one in found)
+            with QSignalBlocker(self.axis_box):
+                self.axis_box.setCurrentText(_AXES[Axis.ELAPSED if is_timed else Axis.STEP])
+        return list(_AXES)[self.axis_box.currentIndex()]
+
+    @property
+    def _run_lanes(self) -> list[Lane]:
+        return [lane for lane in self.chart.lanes.lanes if lane.is_main]
 
     def _wanted(self) -> list[Run]:
         state = self._state
@@ -93,20 +118,25 @@ class TimelineTab(FollowingTab):
         return list(dict.fromkeys([*own, *(run for run in state.selection.runs if state.tree_of(run))]))
 
     def catch_up(self) -> None:
-        runs, axis, chart = self._wanted(), list(_AXES)[self.axis_box.currentIndex()], self.chart
+        runs, chart = self._wanted(), self.chart
         chart.restyle()
         if missing := [run for run in runs if run not in self._series]:
             self._ask(missing)
             return
+        axis = self._axis_for(runs)
+        is_named = axis is not Axis.STEP and sum(run.transcript.size for run in runs) <= _MOST_BYTES_NAMED
+        self._state.activities.want(runs if is_named else [], self)
         if (runs, axis) != self._shown:
             self._shown, self._charted = (runs, axis), None
             is_one_task = len(set(map(self._state.tree_of, runs))) == 1
             names = short_names(runs) if is_one_task else {run: one_line(run.label, 120) for run in runs}
             found = ((run, self._series[run]) for run in runs)
-            lanes = [Lane(run, names[run], one, axis) for run, one in found if isinstance(one, Series)]
+            lanes = [
+                lane for run, one in found if isinstance(one, Series) for lane in lanes_of(run, names[run], one, axis)
+            ]
             chart.show_lanes(lanes, axis)
-            self.headline.show_text(timeline_sentence(lanes))
-        selection, lanes = self._state.selection, chart.lanes.lanes
+            self.headline.show_text(timeline_sentence(self._run_lanes))
+        selection, lanes = self._state.selection, self._run_lanes
         chosen = set(selection.runs)
         charted = lanes if len(lanes) <= len(LINES) else [lane for lane in lanes if lane.run in chosen] or lanes
         charted = charted[: len(LINES)]
@@ -134,6 +164,8 @@ class TimelineTab(FollowingTab):
 
     def _remarks(self, runs: list[Run], axis: Axis) -> list[str]:
         chart, remarks = self.chart, []
+        if axis is not Axis.STEP and (spent := spent_sentence([lane.series for lane in self._run_lanes])):
+            remarks.append(spent)
         if axis is Axis.CLOCK and (placed := [lane for lane in chart.lanes.lanes if lane.is_placed]):
             remarks.append(f"From {utc_text(min(lane.series.first for lane in placed))}.")
         absent = [
@@ -141,7 +173,7 @@ class TimelineTab(FollowingTab):
         ]
         if absent and chart.charted:
             remarks.append(f"Not recorded: {listed(absent)}.")
-        if chart.shown_measures and len(chart.charted) < len(chart.lanes.lanes):
+        if chart.shown_measures and len(chart.charted) < len(self._run_lanes):
             remarks.append(f"The plots show {count(len(chart.charted), 'run')}; select up to {len(LINES)}.")
         if errors := [one for run in runs if isinstance(one := self._series[run], TrajscopeError)]:
             remarks.append(f"{count(len(errors), 'run')} cannot be shown: {one_line(str(errors[0]), 300)}.")
@@ -150,9 +182,14 @@ class TimelineTab(FollowingTab):
     def _show_legend(self) -> None:
         theme, chart = self._state.theme, self.chart
         flags = reduce(or_, {lane.series.flags for lane in chart.lanes.lanes}, 0)
+        if any(lane.bars and lane.bars.has_failed.any() for lane in chart.lanes.lanes):
+            flags |= StepFlag.ERROR.value
         marks = [(sign, colour, words) for flag, sign, colour, words in MARKS if flags & flag]
-        lines = zip(chart.charted if chart.shown_measures else (), LINES, strict=False)
+        lines = zip(chart.charted if chart.shown_measures and len(self._run_lanes) > 1 else (), LINES, strict=False)
         members: list[QWidget | int] = []
+        for spent, name in SPENT_NAMES.items():
+            if any(lane.bars and spent in lane.bars.spent for lane in chart.lanes.lanes):
+                members += [swatch(spent, theme), ElidedLabel(name, "small"), 8]
         for sign, colour, words in (*((sign, colour, lane.name) for lane, (colour, _, sign) in lines), *marks):
             mark = Label(sign, wrap=False)
             mark.setStyleSheet(f"color: {getattr(theme, colour)}")
