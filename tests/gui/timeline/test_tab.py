@@ -119,10 +119,10 @@ def test_a_sub_agent_has_a_row_and_parallel_calls_lie_side_by_side(user, tmp_pat
     chart = tab.chart
     assert [lane.title(user.state.activities.of(lane.run)) for lane in chart.lanes.lanes] == ["a", "1  Models"]
     assert tab.details.plain.startswith("Added up over 2 agents: model 11 s, tools 7 s and waiting 20 s.")
-    assert chart.point_of(0, 1).y() < chart.point_of(0, 2).y()
+    assert chart.point_of(0, 1).y() - chart.point_of(0, 2).y() == 11
     QTest.mouseClick(chart.viewport(), LEFT, NO_KEYS, chart.point_of(0, 2), delay=1)
     assert user.state.selection.address == "2"
-    assert chart.words_at(chart.point_of(1, "1.1")).splitlines()[::3] == ["Step 1.1: test", "Took 4 s"]
+    assert chart.words_at(chart.point_of(1, "1.1")).splitlines()[::3] == ["Step 1.1: test pytest", "Took 4 s"]
     chart.setFocus()
     user.press("Down")
     assert user.state.selection.call == "1.1"

@@ -46,8 +46,9 @@ def _effects_tip(row: CallRow) -> str:
 
 
 def _step(row: CallRow) -> Cell:
-    text = with_alteration(row.call.address, row.run, row.call.place.step)
-    return Cell(text, "text" if text == row.call.address else "bad")
+    address = row.call.address
+    marked = with_alteration(address, row.run, row.call.place.step)
+    return Cell(address) if marked == address else Cell(f"{marked[0]} {address}", "bad", tip=marked)
 
 
 def _did(row: CallRow) -> Cell:
