@@ -3,7 +3,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from viewer.cli.filtering import filter_option, filtered_runs
 from viewer.cli.options import FilledPath, json_option, matching_options, paths_argument
+from viewer.errors import TrajscopeError
 
 if TYPE_CHECKING:
     from viewer.graph.match import Matching
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
     metavar="FOLDER",
     help="Write the tables (CSV), figures (SVG, PNG), graph (GraphML) and methods here.",
 )
+@filter_option
 @matching_options
 @json_option
 def command(
@@ -38,10 +41,11 @@ def command(
     task: str | None,
     top: int | None,
     output: Path | None,
+    expression: str | None,
     matching: "Matching",
     as_json: bool,
 ) -> None:
-    """Compare groups of runs task by task, and rank the forks that separate success from failure."""
+    """Compare how groups of runs behave and fare, task by task, and rank the forks that go with success."""
     from viewer.cli.opening import opened
     from viewer.cli.show_cohort import show_cohort
     from viewer.cli.terminal import say
@@ -54,14 +58,17 @@ def command(
     from viewer.text import count
 
     with opened(as_json, groups=[], forks=[]) as session:
-        cohort = study(session.runs(paths), matching, field, only)
+        runs, unsearched = filtered_runs(session, paths, expression)
+        if not runs:
+            raise TrajscopeError("no run matches the filter" if session.evidence.runs else "no run could be read")
+        cohort = study(runs, matching, field, only, named=session.evidence.named)
         chosen = None if task is None else find_task(cohort.tasks, task)
         grid = step_grid(chosen.runs, matching) if chosen else None
         fork = next(iter(cohort.forks_in(chosen)), None) if chosen else None
         written = export_cohort(cohort, output, session.evidence.places(), fork, grid) if output else []
         if as_json:
             more = {"grid": grid and grid_json(grid), "written": list(map(str, written))}
-            session.print_json(matching_json(matching) | cohort_json(cohort, top) | more)
+            session.print_json(matching_json(matching) | cohort_json(cohort, top) | more, *unsearched)
             return
         show_cohort(cohort, 15 if top is None else top, chosen, grid)
         if written:

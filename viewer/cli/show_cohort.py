@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from viewer.cli.terminal import say, table
-from viewer.cohort import wording
+from viewer.cohort import conduct, wording
 from viewer.cohort.grid import Grid
 from viewer.cohort.groups import Task
 from viewer.cohort.ranking import RankedFork
@@ -17,12 +17,15 @@ _MOST_STEPS = 200
 
 
 def show_cohort(cohort: Cohort, top: int, task: Task | None, grid: Grid | None) -> None:
-    say((wording.headline(cohort), "bold"))
-    for sentence in wording.details(cohort):
+    headline, *details = conduct.lead(cohort)
+    say((headline, "bold"))
+    for sentence in details:
         say(sentence)
     for warning in wording.warnings(cohort):
         say((f"Warning: {warning}", "yellow"))
     _show_groups(cohort)
+    _show_behaviour(cohort, top)
+    _show_agreement(cohort)
     if unpaired := wording.unpaired_sentence(cohort):
         say("  ", unpaired)
     say()
@@ -45,8 +48,29 @@ def _show_groups(cohort: Cohort) -> None:
     table(*wording.group_table(cohort, _MOST_GROUPS), "  ")
     if len(cohort.groups) > _MOST_GROUPS:
         say(f"  and {count(len(cohort.groups) - _MOST_GROUPS, 'more group')}")
+
+
+def _show_behaviour(cohort: Cohort, top: int) -> None:
+    if cohort.behaviour.contrasts:
+        say()
+        table(*conduct.behaviour_table(cohort.behaviour), "  ")
+    if (found := cohort.behaviour.disagreements) and top:
+        say()
+        rows = [
+            [one.task.title, *map(conduct.outcome_text, one.tallies), *(run.id for run in one.pair)]
+            for one in found[:top]
+        ]
+        table(["task", *conduct.side_names(cohort.behaviour), "failed", "passed"], rows, "  ")
+        if len(found) > top:
+            say(f"  and {len(found) - top:,} more; --top N lists them")
+
+
+def _show_agreement(cohort: Cohort) -> None:
     if cohort.series:
         say()
+        say((wording.headline(cohort), "bold"))
+        for sentence in wording.details(cohort):
+            say(sentence)
         table(*wording.series_table(cohort), "  ")
 
 

@@ -1,9 +1,11 @@
 """Sorts runs into groups by a field, and into tasks."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from viewer.cohort.folders import folders_of
 from viewer.compare.drift_table import drift_table
 from viewer.errors import TrajscopeError
 from viewer.files.jsonforms import canonical, normal_numbers
@@ -35,13 +37,19 @@ def _agent_version(run: Run) -> Any:
     return " ".join(parts) or _MISSING
 
 
-FIELDS: dict[str, Callable[[Run], Any]] = {
-    "model": lambda run: run.summary.model or _MISSING,
+def _models(runs: Sequence[Run]) -> list[Any]:
+    """Gateways put @ before a model's name. Such runs go with the others, under the commoner spelling."""
+    spellings = Counter(run.summary.model for run in runs if run.summary.model)
+    usual = {name.lstrip("@"): name for name in sorted(spellings, key=lambda name: (spellings[name], name))}
+    return [usual[run.summary.model.lstrip("@")] if run.summary.model else _MISSING for run in runs]
+
+
+FIELDS = ("model", "agent", "agent-version", "commit", "file", "folder", "format", "none")
+_OF_ONE_RUN: dict[str, Callable[[Run], Any]] = {
     "agent": lambda run: _at(run, ["agent", "name"]),
     "agent-version": _agent_version,
     "commit": lambda run: _at(run, ["environment", "repository", "commit"]),
     "file": lambda run: run.provenance.bundle or run.provenance.location,
-    "folder": lambda run: (run.provenance.bundle or run.provenance.location).parent,
     "format": lambda run: run.format,
     "none": lambda _: "all runs",
 }
@@ -62,10 +70,14 @@ class Task:
         return self.runs[0].summary.task_key
 
 
-def group_runs(runs: Sequence[Run], field: str) -> dict[str, list[Run]]:
-    """By one of `FIELDS`, or by a dotted path into the manifest. Different values never share a name."""
-    read = FIELDS.get(field)
-    if read is None:
+def group_runs(runs: Sequence[Run], field: str, named: Collection[str] = ()) -> dict[str, list[Run]]:
+    """By one of `FIELDS`, or by a dotted path into the manifest. `named` has the paths that the user opened."""
+    read = _OF_ONE_RUN.get(field)
+    if field == "model":
+        values = _models(runs)
+    elif field == "folder":
+        values = folders_of(runs, named)
+    elif read is None:
         path = Mask(MaskKind.ARGUMENT, field).path() if field.strip(".[]") else [field]
         values = [_at(run, path) for run in runs]
         if runs and all(value is _MISSING for value in values):

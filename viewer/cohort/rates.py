@@ -19,7 +19,8 @@ class Group:
     name: str
     runs: list[Run]
     tasks: int
-    # Of the runs that record success or failure.
+    crashes: int
+    # Of the other runs that record success or failure.
     outcomes: Tally
     rate: Estimate | None
     # Whether a run's outcome decided its chance of being kept.
@@ -37,8 +38,13 @@ class SuccessGap:
     p: float
 
 
+def result_of(run: Run) -> bool | None:
+    """Whether it counts as a success. A crash counts neither way."""
+    return None if run.summary.is_crash else run.summary.succeeded
+
+
 def tally(runs: Sequence[Run]) -> Tally:
-    outcomes = [run.summary.succeeded for run in runs]
+    outcomes = list(map(result_of, runs))
     return Tally(outcomes.count(True), len(outcomes) - outcomes.count(None))
 
 
@@ -49,14 +55,14 @@ def describe_group(name: str, runs: list[Run]) -> Group:
     tallies = [found for members in by_task.values() if (found := tally(members)).runs]
     tasks = len({run.summary.task_key for run in runs if run.summary.task_id is not None})
     rate = statistics.clustered_rate(tallies) if tallies else None
-    return Group(name, runs, tasks, tally(runs), rate, *_sampling(runs))
+    return Group(name, runs, tasks, sum(run.summary.is_crash for run in runs), tally(runs), rate, *_sampling(runs))
 
 
 def _sampling(runs: Sequence[Run]) -> tuple[bool, float | None]:
     weights: dict[bool, list[float]] = {True: [], False: []}
     reasons, by_outcome = set(), False
     for run in runs:
-        if run.summary.succeeded is None:
+        if (result := result_of(run)) is None:
             continue
         capture = run.raw_manifest().get("capture")
         reason, rate = (capture.get(key) if isinstance(capture, dict) else None for key in ("reason", "sample_rate"))
@@ -65,7 +71,7 @@ def _sampling(runs: Sequence[Run]) -> tuple[bool, float | None]:
         by_outcome = by_outcome or (is_thinned and (reason in _ALWAYS_KEPT or "success" in reason))
         by_outcome = by_outcome or (rate is None and reason == "success-sample")
         reasons.add(reason if rate is None else "")
-        weights[run.summary.succeeded].append(1 / rate if rate and is_thinned and reason not in _ALWAYS_KEPT else 1.0)
+        weights[result].append(1 / rate if rate and is_thinned and reason not in _ALWAYS_KEPT else 1.0)
     is_uneven = len({*weights[True], *weights[False]}) > 1
     is_sampled = is_uneven or by_outcome or (bool(reasons) and reasons <= set(_ALWAYS_KEPT))
     good, bad = sum(sorted(weights[True])), sum(sorted(weights[False]))
@@ -76,7 +82,7 @@ def success_gap(tasks: Sequence[Task], group_of: dict[Run, str], first: str) -> 
     random = statistics.generator()
     gaps = []
     for task in tasks:
-        known = [run for run in task.runs if run.summary.succeeded is not None]
+        known = [run for run in task.runs if result_of(run) is not None]
         in_first = np.array([group_of[run] == first for run in known])
         if 0 < in_first.sum() < len(known):
             outcomes = statistics.with_shuffles([bool(run.summary.succeeded) for run in known], random)

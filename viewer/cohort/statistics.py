@@ -1,4 +1,4 @@
-"""Intervals and tests for counts of successes."""
+"""Intervals and tests, for counts of successes and for means over tasks."""
 
 import math
 from collections.abc import Sequence
@@ -15,6 +15,7 @@ Integers = NDArray[np.int64]
 ALPHA = 0.05
 SHUFFLES = 999
 RESAMPLES = 1000
+FLIPS = 4095
 # With fewer tasks than this, resampling them gives intervals that are too narrow.
 FEWEST_TASKS = 10
 
@@ -112,3 +113,45 @@ def with_shuffles(values: Sequence[int], random: np.random.Generator) -> Integer
 def share_as_large(scores: Floats) -> float:
     """The p-value of row 0 among its shuffles."""
     return float(np.mean(scores >= scores[0] - 1e-9))
+
+
+@lru_cache(maxsize=4)
+def _subsets(size: int) -> NDArray[np.bool_]:
+    """A row for each subset but the empty one, or a sample of them where there are too many."""
+    if 2**size <= FLIPS + 1:
+        return (np.arange(1, 2**size)[:, None] >> np.arange(size) & 1).astype(bool)
+    drawn = generator().integers(0, 2, (FLIPS, size), dtype=np.bool_)
+    return drawn[drawn.any(axis=1)]
+
+
+def _subset_sums(values: Sequence[float]) -> tuple[Floats, Integers]:
+    subsets = _subsets(len(values))
+    return np.einsum("ij,j->i", subsets, np.sort(values).astype(float)), subsets.sum(axis=1)
+
+
+def sign_flip_p(differences: Sequence[float]) -> float:
+    """How often swapping the two sides of some tasks gives a total as far from zero."""
+    total, (flipped, _) = float(np.sum(differences)), _subset_sums(differences)
+    slack = 1e-9 * float(np.abs(differences).sum())
+    return (1 + int((np.abs(total - 2 * flipped) >= abs(total) - slack).sum())) / (len(flipped) + 1)
+
+
+def typical_mean(values: Sequence[float]) -> Estimate:
+    """The interval holds the means that `sign_flip_p` would not reject, which are those of subsets (Hartigan, 1969).
+
+    Unlike resampling, it is not too narrow for few tasks. Fewer than six give none.
+    """
+    sums, sizes = _subset_sums(values)
+    means, outside = np.sort(sums / sizes), int(ALPHA / 2 * (len(sizes) + 1))
+    mean = math.fsum(values) / len(values)
+    if not outside:
+        return Estimate(mean)
+    return Estimate(mean, min(mean, float(means[outside - 1])), max(mean, float(means[-outside])))
+
+
+def holm(ps: Sequence[float]) -> list[float]:
+    """Corrected for testing them all."""
+    corrected, worst = [1.0] * len(ps), 0.0
+    for rank, at in enumerate(sorted(range(len(ps)), key=ps.__getitem__)):
+        corrected[at] = worst = min(1.0, max(worst, (len(ps) - rank) * ps[at]))
+    return corrected

@@ -1,11 +1,13 @@
 """Studies a cohort: groups the runs, pairs them by task, and ranks the forks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from itertools import count
 
 from viewer.cohort.agreement import BaselineTest, Pair, Series, baseline_test, capped, pairs_of, series_of
+from viewer.cohort.behaviour import Behaviour, behaviour_of, matchups_of
 from viewer.cohort.groups import NOT_RECORDED, Task, choose_groups, group_runs, tasks_of
+from viewer.cohort.measures import Measurements, measured
 from viewer.cohort.ranking import RankedFork, Ranking, rank_forks
 from viewer.cohort.rates import Group, SuccessGap, describe_group, success_gap
 from viewer.graph.match import Matching
@@ -26,10 +28,12 @@ class Cohort:
     # Pairs across groups first, then the baselines. Only those that have a pair.
     series: list[Series]
     baseline_test: BaselineTest | None
+    # Between the two sides of `behaviour`.
     success_gap: SuccessGap | None
     ranking: Ranking
     # Tasks with so many runs that only a sample of them was paired.
     capped_tasks: int
+    behaviour: Behaviour
 
     def __post_init__(self) -> None:
         self._forks_by_task: dict[object, list[RankedFork]] = {}
@@ -55,9 +59,11 @@ def study(
     field: str = "model",
     only: Sequence[str] = (),
     progress: Callable[[int, int], None] = lambda _done, _total: None,
+    named: Collection[str] = (),
+    measure: Callable[[list[Run]], Measurements] = measured,
 ) -> Cohort:
-    """`only` names the groups to keep, in order. `progress` may raise to cancel."""
-    every_group = group_runs(runs, field)
+    """`only` names the groups to keep, in order, and `named` has the paths opened. `progress` may raise to cancel."""
+    every_group = group_runs(runs, field, named)
     groups = choose_groups(every_group, only)
     group_of = {run: name for name, members in groups.items() for run in members}
     tasks = tasks_of(group_of)
@@ -66,17 +72,19 @@ def study(
     def tick() -> None:
         progress(next(done), 2 * len(tasks))
 
-    paired, unpaired, by_task, capped_tasks = [], [], [], 0
+    unpaired, by_task, capped_tasks = [], [], 0
     for task in tasks:
         tick()
         # The baseline uses the same tasks as the pairs across groups, or easy tasks could pass for a steady agent.
         if len({group_of[run] for run in task.runs} if len(groups) > 1 else task.runs) < 2:
             unpaired.append(task)
             continue
-        paired.append(task)
         kept = capped(task, group_of)
         capped_tasks += len(kept) < len(task.runs)
         by_task.append(list(pairs_of(kept, matching)))
+    sides, matchups = matchups_of(tasks, group_of, list(groups))
+    compared = [Task(one.task.title, [run for side in one.sides for run in side]) for one in matchups]
+    measurements = measure([run for task in compared for run in task.runs])
     return Cohort(
         matching,
         field,
@@ -87,9 +95,10 @@ def study(
         unpaired,
         _series(list(groups), group_of, by_task),
         baseline_test(by_task, group_of),
-        success_gap(paired, group_of, next(iter(groups))) if len(groups) == 2 else None,
-        rank_forks(tasks, matching, tick),
+        success_gap(compared, group_of, sides[0]) if len(sides) == 2 else None,
+        rank_forks(tasks, matching, group_of, tick),
         capped_tasks,
+        behaviour_of(sides, matchups, measurements),
     )
 
 

@@ -3,14 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from viewer.cohort import wording
+from viewer.cohort import conduct, wording
 from viewer.cohort.grid import Grid
+from viewer.cohort.measures import MEASURES
 from viewer.cohort.statistics import ALPHA, SHUFFLES
 from viewer.cohort.study import Cohort
 from viewer.model.manifest import Json
 from viewer.model.tally import Estimate
 
 _CALLS_ONLY = ("calls_share_first_step", "calls_mean_prefix", "calls_rejoin")
+
+
+def _named(columns: str) -> tuple[str, ...]:
+    """A name that ends in ± stands for an estimate's three columns."""
+    return tuple(key for name in columns.split() for key in (_estimate(name[:-1], None) if "±" in name else [name]))
 
 
 def _estimate(name: str, estimate: Estimate | None) -> Json:
@@ -28,6 +34,60 @@ def group_rows(cohort: Cohort) -> Iterator[Json]:
             **_estimate("rate", group.rate),
             "sampled_by_outcome": group.is_sampled,
             "reweighted_rate": group.reweighted,
+            "crashed": group.crashes,
+            "graded_outside": sum(run.summary.grade is not None for run in group.runs),
+        }
+
+
+def behaviour_rows(cohort: Cohort) -> Iterator[Json]:
+    a, b = [*cohort.behaviour.sides, None][:2]
+    for one in cohort.behaviour.contrasts:
+        yield {
+            "measure": one.measure.key,
+            "tasks": len(one.values),
+            "a": a,
+            "b": b,
+            **_estimate("mean_a", one.means[0]),
+            **_estimate("mean_b", one.means[1] if b is not None else None),
+            **_estimate("difference", one.difference),
+            "p": one.p,
+            "corrected_p": one.corrected_p,
+            "significant": one.is_significant,
+        }
+
+
+def task_rows(cohort: Cohort) -> Iterator[Json]:
+    """The values behind `behaviour_rows`: a row for each task and group."""
+    behaviour = cohort.behaviour
+    for matchup in behaviour.matchups:
+        for at, (name, outcomes) in enumerate(zip(behaviour.sides, matchup.tallies, strict=True)):
+            values = {one.measure.key: one.values[matchup][at] for one in behaviour.contrasts if matchup in one.values}
+            yield {
+                "task": matchup.task.id,
+                "task_seed": matchup.task.key[1],
+                "group": name,
+                "runs": len(matchup.sides[at]),
+                "with_outcome": outcomes.runs,
+                "successes": outcomes.successes,
+                **{measure.key: values.get(measure.key) for measure in MEASURES},
+            }
+
+
+def disagreement_rows(cohort: Cohort) -> Iterator[Json]:
+    for matchup in cohort.behaviour.disagreements:
+        sides = list(zip(cohort.behaviour.sides, matchup.tallies, strict=True))
+        (better, won), (worse, lost) = sides if (matchup.gap or 0) > 0 else sides[::-1]
+        yield {
+            "task": matchup.task.id,
+            "task_seed": matchup.task.key[1],
+            "better": better,
+            "better_successes": won.successes,
+            "better_runs": won.runs,
+            "worse": worse,
+            "worse_successes": lost.successes,
+            "worse_runs": lost.runs,
+            "failed_run": matchup.pair[0].id,
+            "passed_run": matchup.pair[1].id,
         }
 
 
@@ -95,8 +155,29 @@ def fork_rows(cohort: Cohort, most: int | None = None) -> Iterator[Json]:
             "corrected_p": fork.corrected_p,
             "significant": fork.is_significant,
             "enough_runs": fork.has_enough_runs,
-            "follows_groups": fork.follows(cohort.group_of),
+            "follows_groups": fork.follows_groups,
         }
+
+
+# For each table that may have no rows, its header.
+COLUMNS = {
+    "behaviour": _named("measure tasks a b mean_a± mean_b± difference± p corrected_p significant"),
+    "tasks": (*_named("task task_seed group runs with_outcome successes"), *(measure.key for measure in MEASURES)),
+    "disagreements": _named(
+        "task task_seed better better_successes better_runs worse worse_successes worse_runs failed_run passed_run"
+    ),
+    "agreement": (
+        *_named("series baseline tasks pairs share_first_step mean_prefix rejoin never_part cut_short"),
+        *_CALLS_ONLY,
+    ),
+    "steps": _named("series step together± first_forks"),
+    "pairs": _named("series task task_seed a b prefix fork_step rejoins cut_short"),
+    "unpaired": _named("task name group runs"),
+    "forks": _named(
+        "rank where task after_step pooled tasks branch branch_successes branch_runs against against_successes "
+        "against_runs difference± p corrected_p significant enough_runs follows_groups"
+    ),
+}
 
 
 def grid_rows(grid: Grid) -> Iterator[Json]:
@@ -114,15 +195,19 @@ def cohort_json(cohort: Cohort, most_forks: int | None = None) -> Json:
     ranking, test, gap = cohort.ranking, cohort.baseline_test, cohort.success_gap
     return {
         "summary": wording.headline(cohort),
+        "lead": " ".join(conduct.lead(cohort)),
         "by": cohort.field,
         "runs": len(cohort.group_of),
         "tasks": len(cohort.tasks),
         "groups": list(group_rows(cohort)),
+        "behaviour": list(behaviour_rows(cohort)),
+        "by_task": list(task_rows(cohort)),
+        "disagreements": list(disagreement_rows(cohort)),
         "unpaired": list(unpaired_rows(cohort)),
         "agreement": list(agreement_rows(cohort)),
         "steps": list(step_rows(cohort)),
         "baseline_test": test and asdict(test) | _estimate("gap", test.gap),
-        "success_gap": gap and asdict(gap) | _estimate("gap", gap.gap),
+        "success_gap": gap and asdict(gap) | _estimate("gap", gap.gap) | {"groups": cohort.behaviour.sides},
         "ranking": {
             "summary": " ".join(wording.ranking_sentences(cohort)),
             "error_rate": ALPHA,

@@ -72,12 +72,6 @@ def details(cohort: Cohort) -> list[str]:
         sentences.append("No group ran a paired task twice, so how much one differs from itself is unknown.")
     elif cohort.series:
         sentences.append(series_sentence(cohort.series[0]))
-    if gap := cohort.success_gap:
-        first, second = (group.name for group in cohort.groups)
-        sentences.append(
-            f"On {count(gap.tasks, 'paired task')}, the success rate of {first} less that of {second} is "
-            f"{points(gap.gap)} points (p {p_text(gap.p)})."
-        )
     return sentences
 
 
@@ -85,8 +79,8 @@ def group_table(cohort: Cohort, most: int) -> Table:
     rows = []
     for group in cohort.groups[:most]:
         succeeded = f"{group.outcomes}  {percent(group.rate)}" if group.rate else "not recorded"
-        rows.append([group.name, f"{len(group.runs):,}", f"{group.tasks:,}", succeeded])
-    return [cohort.field, "runs", "tasks", "succeeded (95% interval)"], rows
+        rows.append([group.name, f"{len(group.runs):,}", f"{group.tasks:,}", f"{group.crashes:,}", succeeded])
+    return [cohort.field, "runs", "tasks", "crashed", "succeeded (95% interval)"], rows
 
 
 def series_table(cohort: Cohort) -> Table:
@@ -105,6 +99,15 @@ def ranking_sentences(cohort: Cohort) -> list[str]:
         return ["No task has both a success and a failure, so forks cannot be ranked."]
     if not ranking.tested:
         return ["The runs that succeeded and those that failed never part."]
+    following = sum(fork.follows_groups for fork in ranking.forks)
+    aside = [f"{count(following, 'fork')} only {'follows' if following == 1 else 'follow'} the groups."] * bool(
+        following
+    )
+    if not ranking.mixed_within_groups:
+        return [
+            "No group has both a success and a failure in one task, so no fork can be told from the groups.",
+            *aside,
+        ]
     tested, found = count(ranking.tested, "fork"), len(ranking.significant)
     if found:
         verb = "separates" if found == 1 else "separate"
@@ -115,6 +118,7 @@ def ranking_sentences(cohort: Cohort) -> list[str]:
         verdict = f"There are too few runs to tell any of {tested} from chance."
     return [
         verdict,
+        *aside,
         f"Perfect splits within a task: {ranking.perfect:,}; shuffled outcomes give {ranking.shuffled_perfect:,.1f}, "
         f"and a best uncorrected p of {p_text(ranking.shuffled_best_p)}.",
     ]
@@ -133,18 +137,22 @@ def warnings(cohort: Cohort) -> list[str]:
         found.append(f"The figures include {count(broken, 'run')} with a broken seal.")
     if taskless := sum(run.summary.task_id is None for run in runs):
         found.append(f"Not paired, for want of a recorded task: {count(taskless, 'run')}.")
-    unranked = sum(not is_rankable(run) for task in cohort.tasks for run in task.runs)
+    if crashes := sum(group.crashes for group in cohort.groups):
+        found.append(f"Left out of rates and behaviour, for an API or harness error: {count(crashes, 'run')}.")
+    if unmeasured := cohort.behaviour.unmeasured:
+        found.append(f"Left out of behaviour, for want of a whole transcript: {count(unmeasured, 'run')}.")
+    if cohort.behaviour.by_users_table:
+        found.append("Your own table of tools was used to tell what calls did.")
+    for group in cohort.groups if cohort.field == "model" else ():
+        if len(spellings := sorted({str(run.summary.model) for run in group.runs})) > 1:
+            found.append(f"Taken as one model: {listed(spellings)}.")
+    unranked = sum(not (is_rankable(run) or run.summary.is_crash) for task in cohort.tasks for run in task.runs)
     if unranked and cohort.ranking.runs:
         found.append(f"Not ranked, for want of an outcome or a whole transcript: {count(unranked, 'run')}.")
     if cut := sum(series.cut_short for series in cohort.series):
         found.append(f"Followed only as far as the evidence goes: {count(cut, 'pair')}.")
     if cohort.capped_tasks:
         found.append(f"In {count(cohort.capped_tasks, 'task')}, only {MOST_RUNS} runs of each group were paired.")
-    if following := sum(fork.follows(cohort.group_of) for fork in cohort.ranking.significant):
-        found.append(
-            f"In {count(following, 'fork')} beyond chance the sides are simply the groups, "
-            "so any other difference between the groups may be the cause."
-        )
     return found
 
 
@@ -182,14 +190,22 @@ def methods(cohort: Cohort) -> str:
         f"Two steps were the same when they agreed in {matching.rule.meaning} (match rule {matching.rule}), {masks}; "
         "calls issued together were unordered.",
     ]
+    if graded := [run.summary.grade.source for run in cohort.runs if run.summary.grade]:
+        sources = listed(sorted(set(graded)))
+        sentences.append(f"The outcomes of {count(len(graded), 'run')} are outside grades, from {sources}.")
+    if any(one.difference for one in cohort.behaviour.contrasts):
+        sentences.append(
+            "Behaviour was compared as the mean of per-task differences, by a sign-flip test and the 95% interval "
+            "that inverts it, with Holm's correction over the measures."
+        )
     if any(series.tasks >= FEWEST_TASKS for series in cohort.series):
         sentences.append(f"Bands are 95% intervals from {RESAMPLES:,} resamples of tasks.")
     if cohort.baseline_test:
         sentences.append(f"Groups were tested against their own baseline by {SHUFFLES} shuffles within tasks.")
     if cohort.ranking.tested:
         sentences.append(
-            "Forks were tested by Fisher's exact test within a task and the Cochran-Mantel-Haenszel test across tasks, "
-            f"holding the family-wise error rate at {ALPHA:.0%} by {SHUFFLES} shuffles of outcomes within tasks "
+            "Forks were tested within task and group, by Fisher's exact test or, over several of those, the "
+            f"Cochran-Mantel-Haenszel test, holding the family-wise error rate at {ALPHA:.0%} by {SHUFFLES} shuffles "
             "(Westfall-Young); they show association, not cause."
         )
     return " ".join(sentences)

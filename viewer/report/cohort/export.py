@@ -68,6 +68,9 @@ def _files(
     methods = redactor.text(" ".join([wording.methods(cohort), *wording.warnings(cohort)]))
     rows = {
         "groups": tables.group_rows(cohort),
+        "behaviour": tables.behaviour_rows(cohort),
+        "tasks": tables.task_rows(cohort),
+        "disagreements": tables.disagreement_rows(cohort),
         "agreement": tables.agreement_rows(cohort),
         "steps": tables.step_rows(cohort),
         "pairs": tables.pair_rows(cohort),
@@ -75,7 +78,7 @@ def _files(
         "forks": tables.fork_rows(cohort),
     }
     for name, table in (rows | ({"grid": tables.grid_rows(grid)} if grid else {})).items():
-        yield f"{name}.csv", as_csv(redactor.value(list(table)))
+        yield f"{name}.csv", as_csv(redactor.value(list(table)), tables.COLUMNS.get(name, ()))
     yield "graph.graphml", as_graphml(cohort.runs, cohort.matching, redactor)
     drawings = {}
     if cohort.series:
