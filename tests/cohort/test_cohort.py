@@ -47,8 +47,8 @@ def test_two_models_are_paired_by_task_and_set_beside_their_baselines(two_models
     ]
     assert (content["success_gap"]["gap"], content["success_gap"]["tasks"]) == (1, 10)
     best = content["forks"][0]
-    assert (best["tasks"], best["significant"], best["follows_groups"]) == (10, True, True)
-    assert "the sides are simply the groups" in content["warnings"][0]
+    assert (best["tasks"], best["significant"], best["follows_groups"]) == (10, False, True)
+    assert "no fork can be told from the groups" in content["ranking"]["summary"]
     assert "match rule action" in content["methods"]
     assert "shared a task id and task seed; the recorded environment was the same in 10 tasks" in content["methods"]
 
@@ -60,7 +60,12 @@ def test_load_order_changes_nothing(two_models):
 
 def test_the_text_states_the_same_facts(two_models):
     text = trajscope("cohort", two_models, "--task", "t3", "--mask-argument", "q").out
-    for words in ("new against old", "Unpaired, run by one group only: lonely", "beyond chance", "never calls check"):
+    for words in (
+        "new against old",
+        "Unpaired, run by one group only: lonely",
+        "follows the groups",
+        "never calls check",
+    ):
         assert words in text
     assert "after masking argument q" in text
     assert ["2", "2", "·", "·", "check"] in [line.split()[:5] for line in text.splitlines()]

@@ -150,3 +150,22 @@ def test_the_published_grades_go_to_gemini_alone(shared, grades):
 def test_the_frozen_case_opens_with_its_grade():
     [run] = trajscope("runs", Path(__file__).parents[1] / "samples/case-v2/chat.trajcase", "--json").json["runs"]
     assert run["outcome"]["status"] == "failure"
+
+
+def test_a_report_that_used_grades_is_rechecked_against_them(logs, tmp_path):
+    sheet, report = put(tmp_path / "alpha.csv", "id,passed\nt1,1\nt2,0"), tmp_path / "report.json"
+    assert trajscope("report", logs, "--outcomes", sheet, "-o", report).code == 0
+    assert "success (outside grade)" in [run["outcome"] for run in json.loads(report.read_text())["runs"]]
+    assert trajscope("recheck", report, logs, "--outcomes", sheet).code == 0
+    without = trajscope("recheck", report, logs)
+    assert (without.code, "2 outside grades from alpha.csv" in without.out) == (3, True)
+    changed = trajscope("recheck", report, logs, "--outcomes", put(sheet, "id,passed\nt1,1\nt2,1"), "--json")
+    assert [(one["subject"], one["fact"]) for one in changed.json["disagreements"]] == [("run first2", "outside grade")]
+
+
+def test_a_handover_carries_its_grades(logs, tmp_path):
+    sheet = put(tmp_path / "first.csv", "id,passed\nt1,1\nt4,0")
+    assert trajscope("handover", logs, "--outcomes", sheet, "-o", tmp_path / "out.zip").code == 0
+    assert graded(tmp_path / "out.zip", by="id") == ({"first1": "success"}, {})
+    content = trajscope("recheck", tmp_path / "out.zip", "--json").json
+    assert (content["disagreements"], "grade" in str(content["unchecked"])) == ([], False)

@@ -66,11 +66,12 @@ def _show_behaviour(cohort: Cohort, top: int) -> None:
 
 
 def _show_agreement(cohort: Cohort) -> None:
-    if cohort.series:
+    if cohort.behaviour.matchups:
         say()
         say((wording.headline(cohort), "bold"))
-        for sentence in wording.details(cohort):
-            say(sentence)
+    for sentence in wording.details(cohort):
+        say(sentence)
+    if cohort.series:
         table(*wording.series_table(cohort), "  ")
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations
 from math import factorial, prod
 from typing import NamedTuple
@@ -13,7 +14,9 @@ from viewer.cohort import statistics
 from viewer.cohort.groups import Task
 from viewer.cohort.statistics import ALPHA, Floats
 from viewer.compare.alignment import shared_prefix
-from viewer.graph.match import Cursor, Matching, end_key, masked_steps, step_keys
+from viewer.graph.deeds import deeds_of
+from viewer.graph.match import Matching
+from viewer.graph.tracks import tracks_of
 from viewer.model.run import Run
 from viewer.model.tally import Estimate
 from viewer.model.transcript import StepFlag
@@ -29,7 +32,7 @@ class Pair(NamedTuple):
     parts: bool
     # Evidence is missing where they part, so they are only known to be together up to there.
     is_cut_short: bool
-    # They have a further step in common after parting.
+    # They have a further step in common after parting, other than boilerplate such as `ls`.
     rejoins: bool
 
 
@@ -103,28 +106,33 @@ def capped(task: Task, group_of: dict[Run, str]) -> list[Run]:
 
 
 def pairs_of(runs: Sequence[Run], matching: Matching) -> Iterator[Pair]:
-    rule = matching.rule
-    steps = {run: masked_steps(run, matching.masks) for run in runs}
-    keys = {run: step_keys(steps[run], rule) for run in runs}
-    batched = {run for run in runs if steps[run].has_batches()}
-    lost = {run for run in runs if any(flags & StepFlag.LOST.value for flags in set(steps[run].flags))}
+    tracks = tracks_of(runs, matching)[1]
+    batched = {run for run in runs if tracks[run].steps.has_batches()}
+    lost = {run for run in runs if any(flags & StepFlag.LOST.value for flags in set(tracks[run].steps.flags))}
+
+    @cache
+    def is_telling(run: Run, key: bytes) -> bool:
+        return not deeds_of(run).is_boilerplate(tracks[run].numbers[tracks[run].keys.index(key)])
+
     for a, b in combinations(runs, 2):
+        one, other = tracks[a], tracks[b]
         if a in batched or b in batched:
-            cursors = Cursor(steps[a], rule), Cursor(steps[b], rule)
+            cursors = one.cursor(), other.cursor()
             prefix = len(shared_prefix(*cursors))
             rest_a, rest_b = ([cursor.keys[step - 1] for step in cursor.rest()] for cursor in cursors)
         else:
             prefix = 0
-            for left, right in zip(keys[a], keys[b], strict=False):
+            for left, right in zip(one.keys, other.keys, strict=False):
                 if left != right:
                     break
                 prefix += 1
-            rest_a, rest_b = keys[a][prefix:], keys[b][prefix:]
+            rest_a, rest_b = one.keys[prefix:], other.keys[prefix:]
         is_cut_short = not (a.transcript and b.transcript) or any(
-            run in lost and steps[run].has(prefix + 1, StepFlag.LOST) for run in (a, b)
+            run in lost and tracks[run].steps.has(prefix + 1, StepFlag.LOST) for run in (a, b)
         )
-        parts = bool(rest_a or rest_b) or end_key(steps[a], rule) != end_key(steps[b], rule)
-        yield Pair(a, b, prefix, parts and not is_cut_short, is_cut_short, not set(rest_a).isdisjoint(rest_b))
+        parts = bool(rest_a or rest_b) or one.end != other.end
+        rejoins = any(is_telling(a, key) and is_telling(b, key) for key in set(rest_a).intersection(rest_b))
+        yield Pair(a, b, prefix, parts and not is_cut_short, is_cut_short, rejoins)
 
 
 def series_of(name: str, is_baseline: bool, by_task: list[list[Pair]]) -> Series:

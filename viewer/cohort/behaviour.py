@@ -6,6 +6,7 @@ Each task counts once, with the mean of a group's runs of it. Runs that crashed 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import combinations
 from statistics import fmean
 
@@ -25,6 +26,11 @@ class Matchup:
     sides: list[list[Run]]
 
     @property
+    def runs(self) -> list[Run]:
+        """The pair to compare first."""
+        return list(dict.fromkeys([*self.pair, *(run for side in self.sides for run in side)]))
+
+    @cached_property
     def tallies(self) -> list[Tally]:
         return list(map(tally, self.sides))
 

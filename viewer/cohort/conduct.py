@@ -46,6 +46,15 @@ def behaviour_table(behaviour: Behaviour) -> Table:
     return ["mean (95% interval)", "tasks", *side_names(behaviour), *compared], rows
 
 
+def tasks_sentence(behaviour: Behaviour) -> str:
+    tasks = count(len(behaviour.matchups), "task")
+    if len(behaviour.sides) < 2:
+        return f"{tasks}. Where a task has both, a failure is compared with a success."
+    if all(one.gap is None for one in behaviour.matchups):
+        return f"Both groups ran {tasks}, but none is graded for both."
+    return f"Of the {tasks} that both groups ran, they fare differently on {len(behaviour.disagreements):,}."
+
+
 def lead(cohort: Cohort) -> list[str]:
     """The headline, then what it has no room for."""
     behaviour = cohort.behaviour
@@ -57,14 +66,14 @@ def lead(cohort: Cohort) -> list[str]:
         group = cohort.groups[0]
         if group.rate is None:
             return [f"{count(len(group.runs), 'run')} of {tasks}, in one group.", "No run has a grade."]
-        return [
-            f"{group.outcomes.successes:,} of {count(group.outcomes.runs, 'run')} on {tasks} succeed: {percent(group.rate)}."
-        ]
+        successes, runs = group.outcomes
+        return [f"{successes:,} of {count(runs, 'run')} on {tasks} succeeded: {percent(group.rate)}."]
     found = [one for one in behaviour.contrasts if one.is_significant]
     if found:
         sentences = [f"On the {tasks} that both ran, {_clauses(found[:_MOST_IN_HEADLINE], names)}."]
-        if rest := found[_MOST_IN_HEADLINE:]:
-            sentences.append(f"Also beyond chance: {listed((one.measure.title.lower() for one in rest), 20)}.")
+        for side, name in enumerate(names):
+            if higher := [one.measure.title.lower() for one in found[_MOST_IN_HEADLINE:] if _higher(one) == side]:
+                sentences.append(f"{name} is higher in {listed(higher, 20)}.")
     elif any(one.difference and one.difference.low is not None for one in behaviour.contrasts):
         sentences = [f"On the {tasks} that both ran, {listed(names)} differ in no measure of behaviour beyond chance."]
     else:
@@ -75,10 +84,14 @@ def lead(cohort: Cohort) -> list[str]:
     return sentences
 
 
+def _higher(contrast: Contrast) -> int:
+    return int(contrast.means[1].value > contrast.means[0].value)
+
+
 def _clauses(contrasts: list[Contrast], names: list[str]) -> str:
     clauses, last = [], None
     for one in contrasts:
-        more = int(one.means[1].value > one.means[0].value)
+        more = _higher(one)
         high, low = (number_text(one.means[at].value, one.measure) for at in (more, 1 - more))
         subject, than = (f"{names[more]} ", f" than {names[1 - more]}" * (last is None)) if more != last else ("", "")
         clauses.append(f"{subject}{one.measure.more}{than} ({high} against {low})")
@@ -91,11 +104,7 @@ def _success(cohort: Cohort, names: list[str]) -> str:
     if gap is None:
         sides = zip(names, zip(*(one.tallies for one in behaviour.matchups), strict=True), strict=True)
         totals = {name: Tally(*map(sum, zip(*tallies, strict=True))) for name, tallies in sides}
-        known = [
-            f"{name} passes {total.successes:,} of its {count(total.runs, 'run')} of them"
-            for name, total in totals.items()
-            if total.runs
-        ]
+        known = [f"{name} passes {total} here" for name, total in totals.items() if total.runs]
         lacking = [name for name, total in totals.items() if not total.runs]
         if not known:
             return "Neither has grades, so success cannot be compared."

@@ -34,7 +34,7 @@ MEASURES = (
         "steps_to_first_change",
         "Steps to first change",
         "makes its first change later",
-        "The step of the first lasting change. New files count only in a run that changed nothing else.",
+        "The step of the first lasting change. New files count only if nothing else changed.",
     ),
     Measure(
         "files_changed",
@@ -50,7 +50,7 @@ MEASURES = (
         "tests_after_last_change",
         "Tests after last change",
         "runs more tests after its last change",
-        "Calls to a test runner after the last lasting change. New files count only in a run that changed nothing else.",
+        "Calls to a test runner after the last lasting change. New files count only if nothing else changed.",
     ),
     Measure("failed_calls", "Failed calls", "has more failed calls", "Calls that failed, where the log says which do."),
     Measure("repeats", "Repeats", "repeats itself more", "Steps with the same tool and arguments as an earlier one."),

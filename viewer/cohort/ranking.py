@@ -1,9 +1,9 @@
 """Ranks forks by how well they separate success from failure.
 
 Runs are compared only within one task and one group, or a stronger model's habits would pass for causes of success.
-Outcomes are shuffled within each of those strata, and each shuffle's best p-value over every fork is kept. A fork's corrected
-p-value is the share of shuffles whose best is as good (Westfall and Young's single-step method). Unlike Bonferroni's,
-this does not charge for forks that overlap or that are too small ever to look good.
+Outcomes are shuffled within each of those strata, and each shuffle's best p-value over every fork is kept. A fork's
+corrected p-value is the share of shuffles whose best is as good (Westfall and Young's single-step method). Unlike
+Bonferroni's, this does not charge for forks that overlap or that are too small ever to look good.
 """
 
 from collections import defaultdict
@@ -56,7 +56,7 @@ class RankedFork:
 
     @cached_property
     def difference(self) -> Estimate:
-        """The success rate on the first side less that on the other: within tasks, and groups unless it follows them."""
+        """The first side's success rate less the other's: within tasks, and within groups unless it follows them."""
         return statistics.rate_difference(self.strata if self.follows_groups or not self._within else self._within)
 
     @cached_property

@@ -1,6 +1,6 @@
 """The ways in which one task's runs divide. Nothing here looks at an outcome, or the shuffles would not be fair."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
@@ -10,9 +10,11 @@ from viewer.cohort.groups import Task
 from viewer.compare.steps import StepContent, step_content, step_differences
 from viewer.compare.values import Change, shown_sides
 from viewer.errors import TrajscopeError
+from viewer.graph.deeds import deeds_of
 from viewer.graph.masks import MaskingDigester
-from viewer.graph.match import Matching, MatchRule, masked_steps, step_keys
+from viewer.graph.match import Matching, MatchRule
 from viewer.graph.merge import build_tree
+from viewer.graph.tracks import Track, tracks_of
 from viewer.graph.tree import Branch, Tree
 from viewer.model.run import Run
 from viewer.text import one_line, show_value
@@ -59,24 +61,28 @@ class Split:
     # None for a step that some runs omit, wherever the others make it.
     after_step: int | None = None
     matching: Matching = field(default_factory=Matching)
+    tracks: Mapping[Run, Track] = field(default_factory=dict)
 
     @property
     def is_omitted(self) -> bool:
         """Whether the other runs never make the first way's step, even later."""
-        step = self.ways[0].step
-        key = step and self._keys(self.chosen[0])[step - 1]
-        return bool(step and self.chosen[0].tools) and not any(key in self._keys(run) for run in self.others)
+        run, step = self.chosen[0], self.ways[0].step
+        if not (step and run.tools):
+            return False
+        keys = {key for key, at in zip(self._keys(run), self.tracks[run].numbers, strict=True) if at == step}
+        return bool(keys.difference(*map(self._keys, self.others)))
 
     def _keys(self, run: Run) -> list[bytes]:
-        return step_keys(masked_steps(run, self.matching.masks), self.matching.rule)
+        return self.tracks[run].keys
 
     def _substitute(self, omitted: Way) -> Way | None:
         """Another call to the same tool, which all the omitting runs make and none of the others."""
         theirs = set.intersection(*(set(self._keys(run)) for run in self.chosen))
         theirs.difference_update(*map(self._keys, omitted.runs))
         run = self.chosen[0]
-        steps = enumerate(zip(self._keys(run), run.transcript.steps.names, strict=True), 1)
-        return next((Way([run], at, tool) for at, (key, tool) in steps if key in theirs and tool == omitted.tool), None)
+        steps = (at for key, at in zip(self._keys(run), self.tracks[run].numbers, strict=True) if key in theirs)
+        ways = (Way([run], at, step_tool(run, at, self.matching.rule)) for at in steps)
+        return next((way for way in ways if way.tool == omitted.tool), None)
 
     @property
     def chosen(self) -> list[Run]:
@@ -116,6 +122,13 @@ class Split:
         return f"{one_line(str(way.tool), 60)} {detail}".strip()
 
 
+def step_tool(run: Run, step: int, rule: MatchRule) -> str:
+    """A coding agent's every step may be `bash`, so by effect a command is named by what it did too."""
+    tool = run.transcript.steps.names[step - 1]
+    calls = deeds_of(run).steps[step - 1] if rule.needs_effects else []
+    return f"{tool} ({deeds_of(run).activity.leading(calls[0])[0].kind})" if calls and calls[0].is_command else tool
+
+
 def _redacted(content: StepContent, redactor: Redactor) -> StepContent:
     """Labels go into exports, and a credential that has been shortened can no longer be recognised there."""
     return replace(content, arguments=redactor.value(content.arguments), result=redactor.value(content.result))
@@ -143,6 +156,7 @@ def _detail(way: Way, rival: Way | None, matching: Matching, redactor: Redactor)
 def splits_of(task: Task, matching: Matching) -> tuple[list[Split], dict[Kind, list[Split]]]:
     """The task's own splits, each division of its runs once; and its part in each kind, each run at most once."""
     tree = build_tree(task.runs, matching)
+    matching, tracks = tracks_of(task.runs, matching)
     own: dict[frozenset[frozenset[Run]], Split] = {}
     kinds: dict[Kind, list[Split]] = {}
     counted: dict[Kind, set[Run]] = {}
@@ -151,17 +165,17 @@ def splits_of(task: Task, matching: Matching) -> tuple[list[Split], dict[Kind, l
         own.setdefault(frozenset({frozenset(split.chosen), frozenset(split.others)}), split)
 
     for fork in tree.forks:
-        ways = _ways(tree, fork)
+        ways, after = _ways(tree, fork), tree.fork_step(fork)
         for way in ways[: 1 if len(ways) == 2 else None]:
-            add(Split(task, [way, *(other for other in ways if other is not way)], fork.last, matching))
+            add(Split(task, [way, *(other for other in ways if other is not way)], after, matching, tracks))
         for kind, chosen, others in _kinds(ways):
             if chosen and others and counted.setdefault(kind, set()).isdisjoint(chosen + others):
                 counted[kind].update(chosen + others)
-                kinds.setdefault(kind, []).append(Split(task, [Way(chosen), Way(others)], fork.last))
-    makers, callers = _makers(task, matching)
+                kinds.setdefault(kind, []).append(Split(task, [Way(chosen), Way(others)], after))
+    makers, callers = _makers(tracks, matching.rule)
     for way in makers:
         if omitting := _without(task.runs, way.runs):
-            add(Split(task, [Way(omitting), way], None, matching))
+            add(Split(task, [Way(omitting), way], None, matching, tracks))
     for tool, runs in callers.items():
         if omitting := _without(task.runs, runs):
             kinds[Kind(Pattern.OMITS, tool)] = [Split(task, [Way(omitting), Way(runs)])]
@@ -178,7 +192,7 @@ def _ways(tree: Tree, fork: Branch) -> list[Way]:
     ways = []
     for child in tree.children(fork):
         step = tree.step_of(child.runs[0], child.first) if len(child) else None
-        ways.append(Way(child.runs, step, child.runs[0].transcript.steps.names[step - 1] if step else None))
+        ways.append(Way(child.runs, step, step_tool(child.runs[0], step, tree.rule) if step else None))
     return sorted(ways, key=lambda way: (way.tool is not None, len(way.runs)))
 
 
@@ -197,17 +211,17 @@ def _kinds(ways: list[Way]) -> Iterator[tuple[Kind, list[Run], list[Run]]]:
             yield Kind(Pattern.ARGUMENTS, tool), [run for way in same[:-1] for run in way.runs], same[-1].runs
 
 
-def _makers(task: Task, matching: Matching) -> tuple[list[Way], dict[str, list[Run]]]:
+def _makers(tracks: Mapping[Run, Track], rule: MatchRule) -> tuple[list[Way], dict[str, list[Run]]]:
     """For each distinct step the runs that make it, earliest first; and for each tool the runs that call it."""
     by_key: dict[bytes, Way] = {}
     by_tool: dict[str, list[Run]] = {}
-    for run in task.runs:
-        steps = masked_steps(run, matching.masks)
-        for step, key in enumerate(step_keys(steps, matching.rule), 1):
-            way = by_key.get(key) or by_key.setdefault(key, Way([], step, steps.names[step - 1]))
+    for run, track in tracks.items():
+        tools = [step_tool(run, step, rule) for step in track.numbers]
+        for step, key, tool in zip(track.numbers, track.keys, tools, strict=True):
+            way = by_key.get(key) or by_key.setdefault(key, Way([], step, tool))
             if not way.runs or way.runs[-1] is not run:
                 way.runs.append(run)
-        for tool in dict.fromkeys(run.tools):
+        for tool in dict.fromkeys(tools if run.tools else ()):
             by_tool.setdefault(tool, []).append(run)
     # A step that only one run makes is that run's quirk; a fork that it starts is counted as a fork.
     distinct = {tuple(way.runs): way for way in sorted(by_key.values(), key=lambda way: -(way.step or 0))}

@@ -4,6 +4,7 @@ from viewer.cohort.agreement import MOST_RUNS, Series
 from viewer.cohort.ranking import is_rankable
 from viewer.cohort.statistics import ALPHA, FEWEST_TASKS, RESAMPLES, SHUFFLES
 from viewer.cohort.study import Cohort
+from viewer.graph.match import MatchRule
 from viewer.model.identity import environment_anchors
 from viewer.model.run import Integrity
 from viewer.model.sections import Category
@@ -28,6 +29,10 @@ def p_text(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
 
 
+def _unit(cohort: Cohort) -> str:
+    return "changes" if cohort.matching.rule is MatchRule.CHANGE else "steps"
+
+
 def headline(cohort: Cohort) -> str:
     test = cohort.baseline_test
     if not cohort.series:
@@ -35,10 +40,12 @@ def headline(cohort: Cohort) -> str:
     if len(cohort.groups) == 1:
         series = cohort.series[0]
         pairs = count(len(series.pairs), "pair")
-        return f"Runs of the same task stay together for {series.mean_prefix:.1f} steps on average, over {pairs}."
+        shared = f"{series.mean_prefix:.1f} {_unit(cohort)}"
+        return f"Runs of the same task stay together for {shared} on average, over {pairs}."
     these = "The two groups" if len(cohort.groups) == 2 else f"The {len(cohort.groups):,} groups"
     if test is None:
-        return f"{these} stay together for {cohort.series[0].mean_prefix:.1f} steps on average; there is no baseline."
+        shared = f"{cohort.series[0].mean_prefix:.1f} {_unit(cohort)}"
+        return f"{these} stay together for {shared} on average; there is no baseline."
     if not test.has_enough_runs:
         return "There are too few runs to say whether the groups differ more than each differs from itself."
     if test.p <= ALPHA:
@@ -65,7 +72,7 @@ def details(cohort: Cohort) -> list[str]:
     sentences = []
     if test := cohort.baseline_test:
         sentences.append(
-            f"Over {count(test.tasks, 'task')}, pairs share {test.between:.1f} steps across groups and "
+            f"Over {count(test.tasks, 'task')}, pairs share {test.between:.1f} {_unit(cohort)} across groups and "
             f"{test.within:.1f} within one (p {p_text(test.p)})."
         )
     elif len(cohort.groups) > 1 and cohort.series:
@@ -193,6 +200,8 @@ def methods(cohort: Cohort) -> str:
     if graded := [run.summary.grade.source for run in cohort.runs if run.summary.grade]:
         sources = listed(sorted(set(graded)))
         sentences.append(f"The outcomes of {count(len(graded), 'run')} are outside grades, from {sources}.")
+    if matching.rule.needs_effects:
+        sentences.append("In a task with no effect that is understood, steps were matched by action.")
     if any(one.difference for one in cohort.behaviour.contrasts):
         sentences.append(
             "Behaviour was compared as the mean of per-task differences, by a sign-flip test and the 95% interval "

@@ -29,7 +29,7 @@ from viewer.model.transcript import StepFlag
 from viewer.present.sentences import branch_details, branch_sentence
 from viewer.report.activity_data import activity_data
 from viewer.report.citing import cited_calls, note_data, notes_by_run
-from viewer.report.json import matching_json, request_json
+from viewer.report.json import matching_json, outside_grade_json, request_json
 from viewer.report.labels import safe_detail
 from viewer.report.options import Commission, Section
 from viewer.report.pairs import chosen_pairs, comparison_data
@@ -165,6 +165,7 @@ def _run(copies: Sequence[Run], result: Verification, wording: Wording) -> Json:
         "model": run.summary.model,
         "steps": run.step_count,
         "outcome": run.summary.stated_outcome,
+        **outside_grade_json(run.summary),
         "seed_disclosure": wording.value(lookup(run.raw_manifest(), "task.seed_disclosure")),
         "content_sha256": run.content_sha256,
         "files": [{"path": path, "sha256": digest} for path, digest in files],

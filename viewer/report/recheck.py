@@ -27,7 +27,7 @@ from viewer.files.storage import Storage
 from viewer.graph.masks import Mask
 from viewer.graph.match import Matching
 from viewer.model.manifest import Json
-from viewer.model.run import Form, Integrity, Run, Signer
+from viewer.model.run import Form, Grade, Integrity, Run, Signer
 from viewer.report.data import Report, gather, target_digest
 from viewer.report.export import Format, render
 from viewer.report.facts import (
@@ -40,6 +40,7 @@ from viewer.report.facts import (
     is_wording,
     without_additions,
 )
+from viewer.report.grades import as_graded_in_report
 from viewer.report.options import Commission, Options, parse_date
 from viewer.report.rechecked import Disagreement, Recheck
 from viewer.report.stated import Settings, Stated, StatedRun, page_texts
@@ -69,6 +70,8 @@ def recheck(
     copies, reread = _find_runs(settings, evidence, is_same_release, result)
     if not copies:
         return result
+    grades = {run.id: Grade(**run.outside_grade.model_dump()) for run in settings.runs if run.outside_grade}
+    copies = as_graded_in_report(copies, grades, result)
     enclosing = evidence.outer_handovers if is_enclosed else []
     handovers = [root for root in evidence.handovers if stated.data.get("handovers") and root not in enclosing]
     roots = {copy.provenance.bundle for each in copies for copy in each}.union(handovers)

@@ -12,6 +12,7 @@ from viewer.errors import TrajscopeError, cause_of
 from viewer.files.jsontext import parse
 from viewer.files.location import Location
 from viewer.files.storage import Storage
+from viewer.grades.sheet import Status
 from viewer.graph.masks import MaskKind
 from viewer.graph.match import MatchRule
 from viewer.model.manifest import Json
@@ -53,6 +54,13 @@ class _File(BaseModel):
     sha256: str
 
 
+class _Grade(BaseModel):
+    status: Status | None
+    score: int | float | None
+    source: str
+    sha256: str
+
+
 class StatedRun(BaseModel):
     id: str
     recorded_id: str
@@ -63,6 +71,7 @@ class StatedRun(BaseModel):
     reader_version: str | None = None
     bundle_fingerprint: str | None
     files: list[_File]
+    outside_grade: _Grade | None = None
 
 
 class _Written(BaseModel):

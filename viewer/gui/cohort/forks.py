@@ -16,7 +16,7 @@ _COLUMNS = {
     "Where": "The task and step, or how many tasks a kind of fork is pooled over.",
     "Branch": "What the runs on each side of the fork do.",
     "Succeeded": "On the branch, and among the runs that go another way.",
-    "Points (95%)": "The branch's success rate less the others', within tasks, with its uncorrected interval.",
+    "Points (95%)": "The branch's success rate less the others', within task and group, with its uncorrected interval.",
     "Corrected p": "How often shuffled outcomes make any fork look this good.",
 }
 REPEATED_COLUMNS = (2, 3)
@@ -41,7 +41,7 @@ class ForksModel(Table):
         """Counts are never cut off; the branch takes the room that is left."""
         most = max((side.runs for fork in self.forks for side in fork.tallies), default=1)
         counts = QFontMetrics(font(12)).horizontalAdvance(f"{most:,}/{most:,} vs {most:,}/{most:,}")
-        return 132, None, max(counts + 8, 88), 124, 136
+        return 132, None, max(counts + 8, 88), 124, 128
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
         if orientation is Qt.Orientation.Vertical:
@@ -53,7 +53,7 @@ class ForksModel(Table):
         fork, theme = self.forks[row], self._state.theme
         if role == Role.DisplayRole:
             chosen, others = fork.tallies
-            p = f"{p_text(fork.corrected_p)}  {fork.reading}"
+            p = fork.reading if fork.follows_groups else f"{p_text(fork.corrected_p)}  {fork.reading}"
             return (fork.place, "  vs  ".join(fork.sides), f"{chosen} vs {others}", points(fork.difference), p)[column]
         if role == Role.ToolTipRole:
             sides = (f"{tally} succeeded: {side}" for side, tally in zip(fork.sides, fork.tallies, strict=True))

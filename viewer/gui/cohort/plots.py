@@ -1,4 +1,4 @@
-"""The three pyqtgraph plots. pyqtgraph reads titles and legends as HTML, so evidence is kept out of those."""
+"""The plots of pairs and of branches. pyqtgraph reads titles and legends as HTML, so evidence is kept out of those."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -28,7 +28,7 @@ def _pen(theme: Theme, at: int) -> QPen:
     return pen
 
 
-def _faint(colour: QColor | str, alpha: int) -> QColor:
+def faint(colour: QColor | str, alpha: int) -> QColor:
     faint = QColor(colour)
     faint.setAlpha(alpha)
     return faint
@@ -114,42 +114,32 @@ class Legend(QWidget):
 
 
 class Plots(QWidget):
+    """How long pairs stay together."""
+
     # The first and last step of the bar, or place on the curve, that was clicked.
     steps_clicked = Signal(int, int)
-    branch_clicked = Signal(object)
 
     def __init__(self, state: State) -> None:
         super().__init__()
         self._state = state
         self._series: Sequence[Series] = ()
         self._bin_width = 1
-        self._fork: RankedFork | None = None
-        self.branches: list[charts.BranchOutcome] = []
         hint = "Click a step to select the pairs that first part there."
         self.together = Plot(charts.TOGETHER_TITLE, f"Bands are 95% intervals. {hint}")
         self.first_forks = Plot(charts.FIRST_FORK_TITLE, f"Bars are in the order of the legend. {hint}")
-        self.outcomes = Plot(charts.OUTCOMES_TITLE, "Lines are 95% intervals. Click a branch to select its runs.")
         self.legend = Legend(state)
-        plots = row(self.together, self.first_forks, self.outcomes, spacing=12)
-        for at, share in enumerate((3, 3, 4)):
-            plots.setStretch(at, share)
+        plots = row(self.together, self.first_forks, spacing=12)
         self.setLayout(column(plots, self.legend, spacing=0, margins=(20, 4, 20, 4)))
         self.together.clicked.connect(lambda x, _: self.steps_clicked.emit(round(x), round(x)))
         self.first_forks.clicked.connect(self._bar_clicked)
-        self.outcomes.clicked.connect(self._branch_clicked)
         state.theme_changed.connect(self._restyle)
 
     def _restyle(self) -> None:
         self.show_series(self._series)
-        self._draw_branches()
 
     def _bar_clicked(self, x: float, _: float) -> None:
         first = (round(x) - 1) // self._bin_width * self._bin_width + 1
         self.steps_clicked.emit(first, first + self._bin_width - 1)
-
-    def _branch_clicked(self, _: float, y: float) -> None:
-        if 0 <= -y < len(self.branches):
-            self.branch_clicked.emit(self.branches[int(-y)].runs)
 
     def show_series(self, series: Sequence[Series]) -> None:
         self._series, theme = series, self._state.theme
@@ -166,7 +156,7 @@ class Plots(QWidget):
             pen, curve = _pen(theme, at), charts.curve(one, end)
             if curve.low:
                 edges = (pg.PlotCurveItem(curve.steps, edge) for edge in (curve.low, curve.high))
-                self.together.canvas.addItem(pg.FillBetweenItem(*edges, brush=_faint(pen.color(), 40)))
+                self.together.canvas.addItem(pg.FillBetweenItem(*edges, brush=faint(pen.color(), 40)))
             self.together.canvas.addItem(pg.PlotCurveItem(curve.steps, curve.shares, pen=pen, antialias=True))
             lefts, rights = zip(*(bins.bar(at, number) for number in range(len(bins.shares[at]))), strict=True)
             brush = pg.mkBrush(pen.color())
@@ -179,32 +169,48 @@ class Plots(QWidget):
             plot.marker.setVisible(bool(step))
             plot.marker.setPos(step or 0)
 
+
+class BranchPlot(Plot):
+    branch_clicked = Signal(object)
+
+    def __init__(self, state: State) -> None:
+        super().__init__(charts.OUTCOMES_TITLE, "Lines are 95% intervals. Click a branch to select its runs.")
+        self._state = state
+        self._fork: RankedFork | None = None
+        self.branches: list[charts.BranchOutcome] = []
+        self.clicked.connect(self._branch_clicked)
+        state.theme_changed.connect(self._draw_branches)
+
+    def _branch_clicked(self, _: float, y: float) -> None:
+        if 0 <= -y < len(self.branches):
+            self.branch_clicked.emit(self.branches[int(-y)].runs)
+
     def show_fork(self, fork: RankedFork | None) -> None:
         if fork and fork is self._fork:
             return
         self._fork = fork
         place = f": {fork.place}" if fork else ""
-        self.outcomes.title.show_text(charts.OUTCOMES_TITLE.upper() + place)
+        self.title.show_text(charts.OUTCOMES_TITLE.upper() + place)
         self._draw_branches()
 
     def _draw_branches(self) -> None:
-        plot, theme, metrics = self.outcomes, self._state.theme, QFontMetrics(font(11))
-        fitting = min(max((plot.canvas.height() - 24) // _BRANCH_HEIGHT, 2), charts.MOST_BRANCHES)
+        theme, metrics = self._state.theme, QFontMetrics(font(11))
+        fitting = min(max((self.canvas.height() - 24) // _BRANCH_HEIGHT, 2), charts.MOST_BRANCHES)
         self.branches = charts.branch_outcomes(self._fork, fitting) if self._fork else []
-        plot.reset(theme, (-0.05, 1.08), (-max(len(self.branches), 2), 0))
-        plot.canvas.hideAxis("left")
-        plot.canvas.getAxis("bottom").setTicks(_percent_ticks(1, 2))
+        self.reset(theme, (-0.05, 1.08), (-max(len(self.branches), 2), 0))
+        self.canvas.hideAxis("left")
+        self.canvas.getAxis("bottom").setTicks(_percent_ticks(1, 2))
         if not self.branches:
-            plot.write("No ranked fork here.", theme.muted, 0, -1)
+            self.write("No ranked fork here.", theme.muted, 0, -1)
         for at, branch in enumerate(self.branches):
             y, (rate, low, high) = -at - 0.8, branch.rate
             text = f"{branch.outcomes}  {branch.label}"
-            room = int(plot.width() * 0.94) - 8
-            plot.write(metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, room), theme.text, -0.015, y + 0.15)
-            fill = _faint(theme.accent, 130)
-            plot.canvas.addItem(pg.BarGraphItem(x0=[0], x1=[rate], y=[y], height=0.28, brush=fill, pen=pg.mkPen(None)))
-            plot.canvas.addItem(pg.PlotCurveItem([low, high], [y, y], pen=pg.mkPen(theme.text)))
-            plot.canvas.addItem(pg.ScatterPlotItem([rate], [y], size=5, brush=theme.text, pen=None))
+            room = int(self.width() * 0.94) - 8
+            self.write(metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, room), theme.text, -0.015, y + 0.15)
+            fill = faint(theme.accent, 130)
+            self.canvas.addItem(pg.BarGraphItem(x0=[0], x1=[rate], y=[y], height=0.28, brush=fill, pen=pg.mkPen(None)))
+            self.canvas.addItem(pg.PlotCurveItem([low, high], [y, y], pen=pg.mkPen(theme.text)))
+            self.canvas.addItem(pg.ScatterPlotItem([rate], [y], size=5, brush=theme.text, pen=None))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._draw_branches()

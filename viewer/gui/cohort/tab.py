@@ -1,40 +1,54 @@
-"""The Cohort tab: studies everything open, and keeps its plots, forks and grid on the selection."""
+"""The Cohort tab: studies the runs that the filter lets through, and keeps its pages on the selection."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QStackedWidget
+from PySide6.QtWidgets import QFileDialog, QStackedWidget, QTabBar, QVBoxLayout
 
-from viewer.cohort import wording
+from viewer.cohort import conduct, wording
+from viewer.cohort.behaviour import Behaviour
 from viewer.cohort.grid import Grid, step_grid
 from viewer.cohort.groups import FIELDS, Task, group_runs, varying_fields
+from viewer.cohort.measures import Measured, Measurements, measured
 from viewer.cohort.ranking import RankedFork
 from viewer.cohort.study import Cohort, study
+from viewer.effects.table import users_file
+from viewer.grades.joining import Fate
+from viewer.graph.match import MatchRule
+from viewer.gui.cohort.behaviour import BehaviourPage
 from viewer.gui.cohort.forks import REPEATED_COLUMNS, ForksModel
 from viewer.gui.cohort.grid import GridPane
-from viewer.gui.cohort.plots import Plots
-from viewer.gui.compare.document import Build, Document, paragraph, plain_table
+from viewer.gui.cohort.groups import MOST_LISTED, groups_page
+from viewer.gui.cohort.plots import BranchPlot, Plots
+from viewer.gui.cohort.tasks import TasksPage
+from viewer.gui.compare.document import Build, Document
 from viewer.gui.compare.live import Index, Live, choice, size_columns, stacked, table_view
+from viewer.gui.following import ElidedLabel
 from viewer.gui.kit.jobs import Job, PacedList
-from viewer.gui.kit.widgets import Label, button, column, copy_text, holding, row
+from viewer.gui.kit.widgets import Label, button, column, holding, row
 from viewer.gui.state import State
 from viewer.model.run import Run
 from viewer.text import as_sentence, count, one_line
 
-_MOST_LISTED = 500
 _FIRST_SCREEN = 30
 _LEAST_BRANCH_WIDTH = 190
 _WAITING = "The cohort is studied once all the runs are open."
+_GRADES = "SWE-bench report folders, a results JSON or a CSV"
+_EMPTY = (
+    "Drop the logs of two models, or of two versions of an agent, on the same tasks, and this tab says how they differ."
+    f" If the logs do not say which runs passed, drop their grades too: {_GRADES}."
+)
+PAGES = ("Behaviour", "Tasks", "Forks", "Steps", "Groups")
 
 
 class _Result(NamedTuple):
     cohort: Cohort
     # Manifest paths that are worth grouping by.
     paths: list[str]
-    headline: str
-    details: list[str]
+    lead: list[str]
+    agreement: str
     warnings: list[str]
     ranking: str
     groups_page: Build
@@ -56,21 +70,11 @@ def _is_about(fork: RankedFork, selected: set[Run]) -> bool:
     return bool(selected) and selected <= set(fork.runs)
 
 
-def _groups_page(cohort: Cohort) -> Build:
-    parts = [paragraph(warning, "doubt") for warning in wording.warnings(cohort)]
-    parts.append(plain_table(*wording.group_table(cohort, _MOST_LISTED)))
-    if cohort.series:
-        parts.append(plain_table(*wording.series_table(cohort)))
-    if cohort.unpaired:
-        rows = [(task.title, cohort.group_of[task.runs[0]], str(len(task.runs))) for task in cohort.unpaired]
-        parts.append(plain_table((count(len(rows), "unpaired task"), "run only by", "runs"), rows[:_MOST_LISTED]))
-    methods = wording.methods(cohort)
-
-    def build(page: Document) -> str:
-        copy = page.link("copy", lambda: copy_text(methods))
-        return f"{''.join(parts)}<p><b>Methods</b> &nbsp; {copy}</p>{paragraph(methods)}"
-
-    return build
+def _tools_stamp() -> int | None:
+    try:
+        return users_file().stat().st_mtime_ns
+    except OSError:
+        return None
 
 
 class CohortTab(Live):
@@ -81,28 +85,50 @@ class CohortTab(Live):
         self._field = "model"
         self._only: tuple[str, ...] = ()
         self._is_following = self._is_export_wanted = False
-        self.headline, self.details = Label(role="headline"), Label(role="muted")
-        self.warning, self.verdict = Label(role="small", tone="doubt"), Label(role="small")
+        # Kept with the table of tools that they were worked out under.
+        self._measured: tuple[object, dict[Run, Measured]] = None, {}
+        self.headline, self.details = Label(role="title"), Label(role="muted")
+        self.warning = ElidedLabel(role="small")
+        self.warning.setProperty("tone", "doubt")
+        self.verdict, self.agreement = Label(role="small"), Label(role="small")
+        self.behaviour, self.tasks = BehaviourPage(state), TasksPage(state)
         self.plots, self.grid, self.groups = Plots(state), GridPane(state), Document(state, "Groups and methods")
-        self.forks = ForksModel(state)
+        self.forks, self.branches = ForksModel(state), BranchPlot(state)
         self.view = table_view(self.forks, "Forks, ranked")
-        self._pages = QStackedWidget()
-        ranking = holding(column(row(self.verdict, margins=(20, 4, 20, 0)), self.view, spacing=3))
-        self._pages.addWidget(stacked((self.plots, 4), (ranking, 5), (self.grid, 4)))
-        self._pages.addWidget(self.groups)
-        top = column(self.headline, self.details, self.warning, 4, self._controls(), spacing=2, margins=(20, 12, 20, 0))
-        layout = column(top, self._pages, spacing=4)
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
-        self.setFocusProxy(self.view)
+        self._lay_out()
+        self.behaviour.contrast_chosen.connect(self.tasks.model.show_contrast)
         self.view.selectionModel().currentRowChanged.connect(self._fork_chosen)
         self.view.clicked.connect(self._fork_chosen)
         self.view.activated.connect(lambda _: state.tab_requested.emit("Compare"))
         self.plots.steps_clicked.connect(self._select_pairs)
-        self.plots.branch_clicked.connect(state.select_runs)
+        self.branches.branch_clicked.connect(state.select_runs)
         self.follow(state.selection_changed, state.tree_shown, state.loading_ended)
+        self.follow_next_turn(state.search.changed, state.activities.changed)
 
-    def _controls(self) -> QHBoxLayout:
+    def _lay_out(self) -> None:
+        margins = (20, 4, 20, 0)
+        ranking = holding(column(row(self.verdict, margins=margins), self.view, spacing=3))
+        together = holding(column(row(self.agreement, margins=margins), self.plots, spacing=0))
+        forks = stacked((ranking, 7), (holding(column(self.branches, margins=margins)), 3))
+        forks.setFocusProxy(self.view)
+        self._pages, self.pages = QStackedWidget(), QTabBar()
+        pages = (self.behaviour, self.tasks, forks, stacked((together, 1), (self.grid, 1)), self.groups)
+        for name, page in zip(PAGES, pages, strict=True):
+            self.pages.addTab(name)
+            self._pages.addWidget(page)
+        self.pages.setAccessibleName("Pages of the cohort")
+        self.pages.setDrawBase(False)
+        self.pages.setExpanding(False)
+        self.pages.setStyleSheet("QTabBar::tab { margin: 0 8px; }")
+        self.pages.currentChanged.connect(self._pages.setCurrentIndex)
+        self._controls = holding(self._chooser())
+        top = column(self.headline, self.details, self.warning, spacing=2, margins=(20, 10, 20, 0))
+        layout = column(top, self._controls, holding(column(self._pages)), spacing=2)
+        layout.setStretch(2, 1)
+        self.setLayout(layout)
+        self.setFocusProxy(self.pages)
+
+    def _chooser(self) -> QVBoxLayout:
         self.field = choice("Group by", self._field_chosen)
         self.field.setEditable(True)
         if typed := self.field.lineEdit():
@@ -112,11 +138,9 @@ class CohortTab(Live):
         self.sides = choice("First group", self._groups_chosen), choice("Second group", self._groups_chosen)
         self._sides = holding(row(self.sides[0], Label("against", "muted", wrap=False), self.sides[1]))
         self._sides.hide()
-        more = button("Groups and methods")
-        more.setCheckable(True)
-        more.toggled.connect(lambda is_on: self._pages.setCurrentIndex(int(is_on)))
         title = Label("Group by", "muted", wrap=False)
-        return row(title, self.field, self._sides, None, more, button("Export…", self.export))
+        first = row(self.pages, None, title, self.field, button("Export…", self.export), margins=(12, 0, 20, 0))
+        return column(first, row(None, self._sides, margins=(20, 0, 20, 0)), spacing=2)
 
     def _field_chosen(self) -> None:
         if (field := self.field.currentText().strip()) != self._field and field:
@@ -132,28 +156,44 @@ class CohortTab(Live):
         state, field, only = self._state, self._field, self._only
         if not state.trees:
             self.forget("Studying the cohort")
-            self._show_nothing("No runs are open.", "")
+            self._show_nothing("No runs are open.", _EMPTY)
             return
         if state.is_loading:
             self.forget("Studying the cohort")
             if self.headline.plain != _WAITING:
                 self._show_nothing(_WAITING, "")
             return
-        question = state.runs, state.trees[0].matching, field, only
+        chosen, named = state.search.narrow(state.runs), frozenset(state.evidence.named)
+        if not chosen:
+            self.forget("Studying the cohort")
+            self._show_nothing("No run matches the filter.", "")
+            return
+        # The trees are built anew when runs are grouped or graded.
+        question = chosen, list(state.trees), field, only, named, _tools_stamp(), state.evidence.sheets
+        matching = state.trees[0].matching
+        if self._measured[0] != question[-2]:
+            self._measured = question[-2], {}
+        known = self._measured[1]
 
         def work(job: Job) -> _Result:
-            runs, matching = PacedList(question[0], job), question[1]
+            def measure(some: list[Run]) -> Measurements:
+                if unread := [run for run in some if run not in known]:
+                    known.update(measured(unread, job.workers, job.cancelled))
+                return known
+
+            runs = PacedList(chosen, job)
             # A chosen group may have been removed from the window since.
-            kept = [name for name in only if name in group_runs(runs, field)]
-            cohort = study(runs, matching, field, kept, lambda done, total: job.report(done / total))
+            kept = [name for name in only if name in group_runs(runs, field, named)]
+            cohort = study(runs, matching, field, kept, lambda done, total: job.report(done / total), named, measure)
             # These are cached on first use, which should not be on the window's thread.
             _ = [(f.tallies, at < _FIRST_SCREEN and f.sides) for at, f in enumerate(cohort.ranking.forks)]
+            agreement = " ".join([wording.headline(cohort), *wording.details(cohort)])
+            sentences = conduct.lead(cohort), agreement, wording.warnings(cohort)
             ranking = " ".join(wording.ranking_sentences(cohort))
-            sentences = wording.headline(cohort), wording.details(cohort), wording.warnings(cohort), ranking
-            return _Result(cohort, varying_fields(runs), *sentences, _groups_page(cohort))
+            return _Result(cohort, varying_fields(runs), *sentences, ranking, groups_page(cohort, state))
 
         if self.compute("Studying the cohort", question, work, self._take):
-            self._show_nothing(f"Studying {count(len(question[0]), 'run')}…", "")
+            self._show_nothing(f"Studying {count(len(chosen), 'run')}…", "")
         self._show_selection()
 
     def show_error(self, message: str) -> None:
@@ -164,29 +204,38 @@ class CohortTab(Live):
         self.cohort = self.fork = None
         self.headline.show_text(headline)
         self.details.show_text(details)
+        self.details.show()
         self.warning.hide()
-        self.verdict.show_text("")
+        self._controls.setVisible(bool(self._state.trees))
+        self._pages.hide()
+        self.behaviour.show_behaviour(Behaviour())
+        self.tasks.show_behaviour(Behaviour())
         self.forks.show([])
         self.plots.show_series([])
-        self.plots.show_fork(None)
+        self.branches.show_fork(None)
         self.groups.show_page(lambda _: "")
         self.forget("Aligning a task")
         self.grid.show_grid("", Grid([], [], 0))
 
     def _take(self, result: _Result) -> None:
-        cohort, paths, headline, details, warnings, ranking, groups_page = result
+        cohort, paths, (headline, *details), agreement, warnings, ranking, page = result
         self.cohort = cohort
         self.headline.show_text(headline)
-        unpaired = [f"{count(len(cohort.unpaired), 'task')} unpaired."] if cohort.unpaired else []
-        self.details.show_text(" ".join([*details, *unpaired]))
-        more = f" Groups and methods lists {len(warnings) - 1} more." if warnings[1:] else ""
+        self.details.show_text(" ".join([*details, *self._hints(cohort)]))
+        self.details.setVisible(bool(self.details.plain))
+        more = f" Groups lists {len(warnings) - 1} more." if warnings[1:] else ""
         self.warning.show_text(f"⚠ {warnings[0]}{more}" if warnings else "")
         self.warning.setVisible(bool(warnings))
+        self._controls.show()
+        self._pages.show()
+        self.behaviour.show_behaviour(cohort.behaviour)
+        self.tasks.show_behaviour(cohort.behaviour)
         self.verdict.show_text(ranking)
+        self.agreement.show_text(agreement)
         self.forks.show(cohort.ranking.forks)
         self._size_columns()
         self.plots.show_series(cohort.series)
-        self.groups.show_page(groups_page)
+        self.groups.show_page(page)
         self.field.clear()
         self.field.addItems(list(dict.fromkeys([*FIELDS, *map(one_line, paths), self._field])))
         self.field.setCurrentIndex(self.field.findText(self._field))
@@ -195,6 +244,20 @@ class CohortTab(Live):
         if self._is_export_wanted:
             self._is_export_wanted = False
             self.export()
+
+    def _hints(self, cohort: Cohort) -> list[str]:
+        """What narrows the cohort, and what to do for a fuller answer."""
+        state, hints = self._state, []
+        if (shown := len(state.search.narrow(state.runs))) < len(state.runs):
+            hints.append(f"The filter keeps {shown:,} of {count(len(state.runs), 'run')}.")
+        rows = (one for joined in state.evidence.grading.sheets for one in joined.rows)
+        if any(one.fate in (Fate.AMBIGUOUS, Fate.OTHER_MODEL) for one in rows):
+            hints.append("Some grades were not used; say whose they are under Groups.")
+        elif all(group.rate is None for group in cohort.groups):
+            hints.append(f"Drop grades here: {_GRADES}.")
+        elif len(cohort.groups) == 1:
+            hints.append("Drop another model's runs of these tasks to compare, or group by something else.")
+        return hints
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._size_columns()
@@ -213,7 +276,7 @@ class CohortTab(Live):
         for at, (side, nothing) in enumerate(zip(self.sides, ("every group", "itself"), strict=True)):
             side.clear()
             side.addItem(nothing if self._only or not at else "the others")
-            for name in names[:_MOST_LISTED]:
+            for name in names[:MOST_LISTED]:
                 side.addItem(one_line(name, 80), name)
             side.setCurrentIndex(max(side.findData(self._only[at]), 0) if self._only[at:] else 0)
         self.sides[1].setEnabled(bool(self._only))
@@ -237,8 +300,11 @@ class CohortTab(Live):
         else:
             self.view.selectionModel().clear()
         self._is_following = False
-        self.plots.show_fork(self.fork)
-        self.plots.mark_step(state.selection.step)
+        self.branches.show_fork(self.fork)
+        self.plots.mark_step(None if cohort.matching.rule is MatchRule.CHANGE else state.selection.step)
+        matchup = next((one for one in cohort.behaviour.matchups if selected and one.task is task), None)
+        self.behaviour.plot.mark(matchup)
+        self.tasks.mark(matchup)
         self._show_task(cohort, task)
 
     def _show_task(self, cohort: Cohort, task: Task | None) -> None:
@@ -267,8 +333,10 @@ class CohortTab(Live):
         pairs = [pair for one in series for pair in one.pairs if pair.parts and first <= pair.prefix + 1 <= last]
         steps = f"step {first}" if first == last else f"steps {first} to {last}"
         self._state.said.emit(f"First parting at {steps}: {count(len(pairs), 'pair')}.")
-        if pairs:
-            self._state.select_runs(list(dict.fromkeys(run for pair in pairs for run in pair[:2])), pairs[0].prefix + 1)
+        if pairs and self.cohort:
+            # Under `change` the plots count changes, not steps.
+            step = None if self.cohort.matching.rule is MatchRule.CHANGE else pairs[0].prefix + 1
+            self._state.select_runs(list(dict.fromkeys(run for pair in pairs for run in pair[:2])), step)
 
     def export(self) -> None:
         from viewer.report.cohort.export import export_cohort
