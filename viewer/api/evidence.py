@@ -151,7 +151,7 @@ class Evidence:
     def _chosen(self, expression: str | None) -> list[Run]:
         if expression is None:
             return self._runs
-        from viewer.case.filtering import filter_runs
+        from viewer.query.filtering import filter_runs
         from viewer.query.syntax import FilterError, parse_filter, pointing
 
         try:
@@ -182,7 +182,7 @@ class Evidence:
 
 
 def _texts(paths: Paths) -> list[str]:
-    texts = list(map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths))
+    texts = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     if not all(texts):
         raise TrajscopeError("a path is empty")
     # No shell has been at them.

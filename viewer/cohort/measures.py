@@ -1,6 +1,6 @@
 """What one run did, as a few numbers. A number that the record cannot give is absent, never zero."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -131,7 +131,7 @@ def _used(run: Run) -> dict[str, float]:
     totals = source.get("totals") if isinstance(source, dict) else None
     names = ("input_tokens", "output_tokens", "cost")
     stated = {name: total for name in names if isinstance(totals, dict) and (total := amount(totals.get(name)))}
-    sums: dict[str, float] = Counter()
+    sums: dict[str, float] = defaultdict(float)
     for start in range(0, len(run.transcript) if len(stated) < len(names) else 0, _LINES_AT_ONCE):
         positions = list(range(start, min(start + _LINES_AT_ONCE, len(run.transcript))))
         lines = zip(positions, read_lines(run.transcript, positions), strict=True)

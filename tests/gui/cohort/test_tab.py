@@ -154,10 +154,10 @@ def test_the_two_telling_tau_bench_forks_are_a_tab_and_a_click_away(user, corpus
         assert [str(branch.outcomes) for branch in tab.branches.branches if reservation in branch.label] == ["2/2"]
 
 
-def test_an_empty_tab_says_what_to_drop_and_no_pane_can_be_shut(user):
+def test_an_empty_tab_says_what_to_drop_and_no_pane_can_be_shut(user, folder):
+    user.drop(folder / "new-0-0", folder / "old-1-0")
     user.command("tab-cohort")
     tab = user.window.tabs.tab("Cohort")
-    tab.catch_up()
     assert "Drop the logs of two models" in tab.details.plain
     assert {splitter.childrenCollapsible() for splitter in tab.findChildren(QSplitter)} == {False}
 

@@ -253,6 +253,8 @@ class CohortTab(Live):
         rows = (one for joined in state.evidence.grading.sheets for one in joined.rows)
         if any(one.fate in (Fate.AMBIGUOUS, Fate.OTHER_MODEL) for one in rows):
             hints.append("Some grades were not used; say whose they are under Groups.")
+        elif not cohort.behaviour.matchups:
+            hints.append(_EMPTY)
         elif all(group.rate is None for group in cohort.groups):
             hints.append(f"Drop grades here: {_GRADES}.")
         elif len(cohort.groups) == 1:

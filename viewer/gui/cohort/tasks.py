@@ -76,7 +76,7 @@ class TasksPage(QWidget):
     def show_behaviour(self, behaviour: Behaviour) -> None:
         self.model.show(behaviour)
         self.caption.show_text(tasks_sentence(behaviour))
-        size_columns(self.view, (None, *(136 for _ in behaviour.sides), 130, 80))
+        size_columns(self.view, (None, *(146 for _ in behaviour.sides), 150, 80))
 
     def mark(self, matchup: Matchup | None) -> None:
         self._is_following = True
