@@ -9,9 +9,10 @@ from typing import NamedTuple
 from viewer.compare.alignment import moved_steps
 from viewer.compare.midrun import MidRunDrift
 from viewer.compare.pair import Comparison, results_differ
+from viewer.graph.match import MatchRule
+from viewer.graph.tracks import tracks_of
 from viewer.model.transcript import RESULT_UNKNOWN, Steps, digest_at
 
-SAME_CHANGE = "= same change"
 _FEWEST_FOLDED = 2
 
 
@@ -61,6 +62,7 @@ def outline(comparison: Comparison) -> list[Line]:
         if rule.needs_effects
         else moved_steps(comparison.alignment, a, b, rule)
     )
+    changing = _changing_steps(comparison)
     rejoins = set(comparison.rejoins)
     moved_back = {y: x for x, y in moved.items()}
     drift: dict[tuple[int, int | None], list[MidRunDrift]] = defaultdict(list)
@@ -79,14 +81,18 @@ def outline(comparison: Comparison) -> list[Line]:
     lines = []
     for at, (x, y, same) in enumerate(comparison.alignment):
         likeness = with_events(_likeness(comparison, a, x, b, y), x, y) if same and x and y else Likeness.DIFFERENT
-        note = _NOTES[likeness]
-        if not same:
-            note = "≠" if x and y else "− only A" if x else "+ only B"
+        note = _NOTES[likeness] if same else "≠" if x and y else "− only A" if x else "+ only B"
+        if rule is MatchRule.CHANGE and x not in changing[0] and y not in changing[1]:
+            # The rule leaves such steps out, as a mask would.
+            likeness, note = Likeness.MASKED, ""
+        if same and rule.needs_effects and likeness is Likeness.OTHER_ARGUMENTS:
+            note = f"= same {rule}"
+        elif x in links and links[x].b == y and not same:
+            note = "≈ same target"
+        elif not same:
             note = f"↕ {moved[x]} in B" if x in moved else f"↕ {moved_back[y]} in A" if y in moved_back else note
-        if x in links and links[x].b == y and (links[x].is_same_change or likeness >= Likeness.OTHER_ARGUMENTS):
-            note = SAME_CHANGE if links[x].is_same_change else "= same effect" if same else "≈ same target"
-        elif rule.needs_effects and likeness is Likeness.OTHER_ARGUMENTS:
-            note = "= same effect"
+        if x in links and links[x] == (x, y, True) and likeness >= Likeness.OTHER_ARGUMENTS:
+            likeness, note = Likeness.OTHER_ARGUMENTS, "= same change"
         if at == comparison.fork_row:
             note = "◇ fork" if note == "≠" else f"◇ fork, {note.lstrip('−+')}".replace("  ", " ")
         elif (x, y, same) in rejoins and not rule.needs_effects:
@@ -97,6 +103,12 @@ def outline(comparison: Comparison) -> list[Line]:
     likeness = Likeness.DIFFERENT if is_parted else with_events(Likeness.SAME, x, y)
     note = "◇ fork" if is_parted else _NOTES[likeness] if likeness else ""
     return [*lines, Line(x, y, likeness, note, (drift.get((0, x), ()), drift.get((1, y), ())))]
+
+
+def _changing_steps(comparison: Comparison) -> list[set[int]]:
+    runs = [comparison.a, comparison.b]
+    tracks = tracks_of(runs, comparison.matching)[1] if comparison.rule is MatchRule.CHANGE else {}
+    return [set(tracks[run].numbers) for run in runs if tracks]
 
 
 def _likeness(comparison: Comparison, a: Steps, x: int, b: Steps, y: int) -> Likeness:

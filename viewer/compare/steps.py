@@ -5,6 +5,7 @@ from typing import Any
 
 from viewer.compare.events import events_in_step
 from viewer.compare.values import Change, Difference, differences
+from viewer.compare.words import as_text
 from viewer.files.jsonforms import dump_line
 from viewer.files.jsontext import parse_embedded
 from viewer.model.event import AGENT_ROLES
@@ -12,7 +13,7 @@ from viewer.model.manifest import Json
 from viewer.model.run import Run
 from viewer.store.digests import normal_arguments, payload
 from viewer.store.events import read_step
-from viewer.text import one_line
+from viewer.text import one_line, show_value
 
 _BESIDE_A_COMMAND = frozenset({"command", "cmd", "description", "timeout", "workdir"})
 
@@ -32,12 +33,41 @@ class StepContent:
         command = fields.get("command", fields.get("cmd"))
         return command if isinstance(command, str) and _BESIDE_A_COMMAND.issuperset(fields) else None
 
+    def code_text(self) -> str:
+        """The whole call as it would be typed: text keeps its lines, and nothing is quoted or escaped."""
+        if self.command is not None:
+            return self.command
+        if not isinstance(self.arguments, dict):
+            text = as_text(self.arguments)
+            return text if text.startswith(self.name) else f"{self.name} {text}"
+        fields = ((key, as_text(value)) for key, value in self.arguments.items())
+        return "\n".join(
+            [self.name, *(f"{key}:\n{text}" if "\n" in text else f"{key}: {text}" for key, text in fields)]
+        )
+
+    def line_text(self, limit: int) -> str:
+        """The same on one line, with each text cut at its first line."""
+        if self.command is not None or isinstance(self.arguments, str):
+            return one_line(_first_line(self.code_text()), limit)
+        if not isinstance(self.arguments, dict):
+            return self.call_text(limit)
+        fields = (
+            f"{key}: {_first_line(value) if isinstance(value, str) else show_value(value, limit)}"
+            for key, value in self.arguments.items()
+        )
+        return one_line(f"{self.name}  {', '.join(fields)}".strip(), limit)
+
     def call_text(self, limit: int) -> str:
         if isinstance(self.arguments, str):
             return one_line(
                 self.arguments if self.arguments.startswith(self.name) else f"{self.name} {self.arguments}", limit
             )
         return one_line(self.name + (f" {dump_line(self.arguments).decode()}" if self.arguments != {} else ""), limit)
+
+
+def _first_line(text: str) -> str:
+    first, _, rest = text.strip().partition("\n")
+    return f"{first} …" if rest else first
 
 
 def step_content(run: Run, step: int) -> StepContent:

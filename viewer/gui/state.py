@@ -67,6 +67,8 @@ class State(QObject):
         self.opening = opening = Opening(self.evidence, self.jobs, lambda: self.author, self)
         self.open_paths, self.open_case, self.open_demo = opening.open_paths, opening.open_case, opening.open_demo
         self.matching = Matching()
+        # Until the user or a case says how to match, the rule is the one that tells the most about the open runs.
+        self._is_matching_chosen = False
         self.is_split_by_environment = False
         self.colouring = Colouring.NONE
         # How often runs were grouped, graded or removed.
@@ -206,7 +208,8 @@ class State(QObject):
     # Trees
 
     def set_matching(self, matching: Matching) -> None:
-        if matching != self.matching:
+        was_chosen, self._is_matching_chosen = self._is_matching_chosen, True
+        if matching != self.matching or (not was_chosen and self._is_building()):
             self.matching = matching
             self.matching_changed.emit()
             self.rebuild_trees()
@@ -229,17 +232,20 @@ class State(QObject):
             return
         self._trees_are_stale = False
         runs, matching, is_split = self.evidence.runs, self.matching, self.is_split_by_environment
-        unchanged = {tuple(tree.runs): tree for tree in self.trees if tree.matching == matching}
+        is_chosen = self._is_matching_chosen
+        unchanged = {(tree.matching, *tree.runs): tree for tree in self.trees}
         groups, grades = dict(self.evidence.groups), self.evidence.grading.grades
         if (self._built_groups, self._built_grades) != (groups, grades):
             self._built_groups, self._built_grades, unchanged = groups, grades, {}
 
         def work(job: Job) -> list[Tree]:
+            from viewer.graph.choosing import telling_rule
             from viewer.graph.merge import build_tree, group_by_start
 
             prepare_drawing(job)
             groups = group_by_start(job.paced(runs), is_split)
-            return [unchanged.get(tuple(group)) or build_tree(group, matching) for group in job.paced(groups)]
+            used = matching if is_chosen else replace(matching, rule=telling_rule(groups))
+            return [unchanged.get((used, *group)) or build_tree(group, used) for group in job.paced(groups)]
 
         self.jobs.start("Merging runs", work, self._take_trees, key="trees", failed=self._trees_failed)
 
@@ -257,6 +263,9 @@ class State(QObject):
         self.selection = self._still_valid(self.selection)
         if self.selection.run and self.tree not in map(self.tree_of, self.selection.runs):
             self.tree = self.tree_of(self.selection.run)
+        if trees and not self._is_matching_chosen and trees[0].matching != self.matching:
+            self.matching = trees[0].matching
+            self.matching_changed.emit()
         self.trees_changed.emit()
         self.selection_changed.emit()
         self._select_wanted()

@@ -7,11 +7,14 @@ from PySide6.QtCore import QPoint
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QFrame, QMenu, QPushButton, QWidget
 
+from viewer.graph.match import MatchRule
 from viewer.gui.commands.table import CONTEXT_MENU, MENUS, Command
 from viewer.gui.kit.widgets import button, menu_text, row, tooltip
 from viewer.gui.workbench import Workbench
 
 _MNEMONICS = {"Verify": "Ve&rify"}
+
+_OFFERED = (MatchRule.ACTION, MatchRule.EFFECT, MatchRule.CHANGE)
 
 
 class Menus:
@@ -75,7 +78,11 @@ class Menus:
         self.match_button.setMenu(match_menu)
         self.target_button.setMenu(self._menus["Verify/Target"])
         opening, *rest = self._buttons.values()
-        layout = row(opening, self.match_button, self.target_button, middle, *rest, spacing=10, margins=(12, 8, 12, 9))
+        self._other_rules = {rule: button(rule, self.actions[f"match-{rule}"].trigger, "link") for rule in _OFFERED}
+        for rule, link in self._other_rules.items():
+            link.setToolTip(f"Match steps by {rule.meaning}")
+        matching = row(self.match_button, *self._other_rules.values(), spacing=8)
+        layout = row(opening, matching, self.target_button, middle, *rest, spacing=10, margins=(12, 8, 12, 9))
         layout.setStretch(3, 1)
         bar = QFrame()
         bar.setObjectName("toolbar")
@@ -93,5 +100,8 @@ class Menus:
         state = self._window.state
         target = state.verdicts.request.target.name
         self.match_button.setText(f"Match: {state.matching.rule}{' + masks' if state.matching.masks else ''}  ▾")
+        self.match_button.setToolTip(f"Two steps are the same if they agree on {state.matching.rule.meaning}.")
+        for rule, link in self._other_rules.items():
+            link.setVisible(rule is not state.matching.rule and bool(state.tree and len(state.tree.runs) > 1))
         self.target_button.setText(f"Target: {menu_text(target.partition(';')[0], 24)}  ▾")
         self.target_button.setToolTip(tooltip(f"Where the replay would happen: {target}"))

@@ -73,7 +73,7 @@ class Document(QTextBrowser):
         theme = self._state.theme
         tones = "".join(
             f".{tone} {{ color: {theme.tone(tone)[0]}; }} .{tone}-fill {{ background-color: {theme.tone(tone)[1]}; }}"
-            for tone in ("good", "bad", "doubt", "plain")
+            for tone in ("good", "bad", "doubt", "plain", "a", "b")
         )
         self.document().setDefaultStyleSheet(
             f"{tones} a {{ color: {theme.accent}; text-decoration: none; }} p {{ margin: 0 0 5px 0; }}"
@@ -123,8 +123,8 @@ class Document(QTextBrowser):
         cells = (
             f'<span class="plain">{ABSENT}</span>'
             if field.absent == side
-            else _marked(spans, side, "plain" if field.is_masked else tone, most)
-            for side, tone in (("a", "bad"), ("b", "good"))
+            else _marked(spans, side, "plain" if field.is_masked else side, most)
+            for side in ("a", "b")
         )
         return (
             f'<p style="margin: 4px 0 0 0"><b class="code">{escaped(one_line(field.path, 200))}</b>'

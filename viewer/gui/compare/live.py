@@ -109,6 +109,7 @@ def stacked(*panes: tuple[QWidget, int]) -> QSplitter:
     """Panes one above another, each with its share of the height."""
     splitter = QSplitter(Qt.Orientation.Vertical, handleWidth=1, childrenCollapsible=False)
     for at, (pane, share) in enumerate(panes):
+        pane.setMinimumHeight(max(pane.minimumHeight(), 3 * ROW_HEIGHT))
         splitter.addWidget(pane)
         splitter.setStretchFactor(at, share)
     splitter.setSizes([share * 100 for _, share in panes])

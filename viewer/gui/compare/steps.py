@@ -16,12 +16,14 @@ from viewer.compare.steps import all_differences, step_content, step_differences
 from viewer.compare.values import shown_sides
 from viewer.compare.words import as_text
 from viewer.errors import TrajscopeError
+from viewer.graph.deeds import deeds_of
 from viewer.gui.compare.badges import badge_icon
 from viewer.gui.compare.document import Build, Document, paragraph, prepared
 from viewer.gui.compare.live import Index, Live, Role, Table, size_columns, stacked, table_view
 from viewer.gui.kit.theme import font
 from viewer.gui.kit.widgets import column, row, tooltip
 from viewer.gui.state import State
+from viewer.model.run import Run
 from viewer.present.authenticity import with_alteration
 from viewer.present.discrepancies import discrepancy_sentence
 from viewer.text import count, one_line
@@ -87,11 +89,15 @@ class StepsModel(Table):
         self.lines: list[Line] = []
         self.items: list[int | range] = []
         self._calls: dict[int, tuple[str, str]] = {}
+        # Each run's steps that complete a lasting change.
+        self._changing: list[set[int]] = [set(), set()]
 
     def show(self, comparison: Comparison, lines: list[Line], items: list[int | range]) -> None:
         self.beginResetModel()
         self.comparison, self.lines, self.items, self.height = comparison, lines, items, len(items)
         self._calls.clear()
+        sides = zip(*((item.a, item.b) for item in comparison.changes.items), strict=True)
+        self._changing = [{c.step for made in side for c in made if c.addresses} for side in sides] or [set(), set()]
         self.endResetModel()
 
     def unfold(self, at: int, around: int | None = None) -> None:
@@ -128,7 +134,7 @@ class StepsModel(Table):
                 Role(role)
             )
         if role == Role.BackgroundRole and step and line.differs:
-            return QColor(theme.tone(("bad", "good")[side] if _tone(line.likeness) == "bad" else "doubt")[1])
+            return QColor(theme.tone("ab"[side] if _tone(line.likeness) == "bad" else "doubt")[1])
         if column in (0, 3):
             number = "end" if item == len(self.lines) - 1 else str(step or "")
             return {Role.DisplayRole: number, Role.ForegroundRole: QColor(theme.muted)}.get(Role(role))
@@ -136,7 +142,9 @@ class StepsModel(Table):
             return badge_icon(line.drift[side][0].category)
         if role == Role.ToolTipRole and step:
             return tooltip("\n".join([self._call(item)[side], *map(str, line.drift[side][:5])]))
-        return self._call(item)[side] if role == Role.DisplayRole else font(12) if role == Role.FontRole else None
+        if role == Role.FontRole:
+            return font(12, bold=step in self._changing[side])
+        return self._call(item)[side] if role == Role.DisplayRole else None
 
     def _call(self, at: int) -> tuple[str, str]:
         if at not in self._calls and self.comparison:
@@ -155,13 +163,22 @@ def _call_texts(comparison: Comparison, line: Line, is_end: bool) -> tuple[str, 
         a_text, b_text = (f"{r.summary.outcome_mark} {r.summary.outcome_text}" for r in (comparison.a, comparison.b))
         return one_line(a_text), one_line(b_text)
     a, b = (step_content(run, step) if step else None for run, step in ((comparison.a, line.a), (comparison.b, line.b)))
-    texts = a.call_text(240) if a else "", b.call_text(240) if b else ""
-    if a and b and texts[0][:30] == texts[1][:30] and a.arguments != b.arguments:
+    texts = a.line_text(240) if a else "", b.line_text(240) if b else ""
+    if comparison.rule.needs_effects:
+        return _by_effect(comparison.a, line.a, texts[0]), _by_effect(comparison.b, line.b, texts[1])
+    if a and b and texts[0][:30] == texts[1][:30] and a.arguments != b.arguments and a.command is None:
         for difference in step_differences(replace(a, result=None), b)[:1]:
             field = next((f"{part}: " for part in reversed(difference.parts[1:]) if isinstance(part, str)), "")
             left, right = (one_line(f"{a.name} … {field}{text}", 240) for text in shown_sides(difference, 40))
             return left, right
     return texts
+
+
+def _by_effect(run: Run, step: int | None, typed: str) -> str:
+    """What the step did comes first, and then how it was spelled."""
+    if step is None or not (calls := deeds_of(run).steps[step - 1]) or not calls[0].is_command:
+        return typed
+    return f"{deeds_of(run).label(step)}  ·  {typed}"
 
 
 def _details(comparison: Comparison, line: Line, is_end: bool) -> Build:
@@ -188,7 +205,7 @@ def _details(comparison: Comparison, line: Line, is_end: bool) -> Build:
         content = next(step_content(run, step) for run, step in zip(runs, steps, strict=True) if step)
         result = "" if content.result is None else "\n→ " + as_text(content.result.get("output", content.result))
         cut = result[:_MOST_SHOWN] + " …" * (len(result) > _MOST_SHOWN)
-        body = paragraph(content.call_text(_MOST_SHOWN) + cut, "code")
+        body = paragraph(content.code_text()[:_MOST_SHOWN] + cut, "code")
 
     def build(page: Document) -> str:
         around = "".join(paragraph(sentence, "doubt") + page.fields([field]) for sentence, field in said)

@@ -1,4 +1,4 @@
-"""The Compare tab: chooses the two runs, says what they share, and holds the four pages."""
+"""The Compare tab: chooses the two runs, says what they share, and holds the pages."""
 
 from dataclasses import dataclass
 
@@ -9,6 +9,8 @@ from viewer.compare.outline import Line, fold, outline
 from viewer.compare.pair import Comparison, compare
 from viewer.compare.shown import earliest_shown_differently
 from viewer.graph.match import Matching
+from viewer.graph.names import short_names
+from viewer.gui.compare.changes import GoTo, changes_page
 from viewer.gui.compare.document import Build, Document
 from viewer.gui.compare.drift import DriftPage
 from viewer.gui.compare.live import Live, choice
@@ -18,11 +20,13 @@ from viewer.gui.kit.jobs import Job
 from viewer.gui.kit.widgets import Label, button, column, holding, row
 from viewer.gui.state import State
 from viewer.model.run import Run
+from viewer.present.changes import CHANGES_TITLE
 from viewer.present.selection import Selection
-from viewer.present.sentences import comparison_details, comparison_sentence, split_sentence
-from viewer.text import one_line
+from viewer.present.sentences import comparison_sentence, split_sentence
+from viewer.present.story import pair_lead
 
-_PAGES = ("Steps", "Before the fork", "Drift", "Checks")
+_PAGES = ("Changes", "Steps", "Before the fork", "Drift", "Checks")
+_CHANGES, _STEPS = 0, 1
 
 
 @dataclass
@@ -30,7 +34,9 @@ class _Result:
     comparison: Comparison
     lines: list[Line]
     items: list[int | range]
+    headline: str
     details: str
+    changes: Build
     causes: Build
     checks: Build
 
@@ -41,14 +47,17 @@ def _default_pair(run: Run | None, runs: list[Run], matching: Matching) -> tuple
     return a, nearest_good_run(a, runs, matching) or next(other for other in runs if other is not a)
 
 
-def _work(a: Run, b: Run, matching: Matching, job: Job) -> _Result:
+def _work(a: Run, b: Run, matching: Matching, job: Job, go_to: GoTo) -> _Result:
     comparison = compare(a, b, matching)
     lines = outline(comparison)
     job.report(None)
     shown = earliest_shown_differently(comparison)
-    details = " ".join(filter(None, [split_sentence(comparison), *comparison_details(comparison)]))
+    headline, details = pair_lead(comparison)
+    if headline == comparison_sentence(comparison):
+        details = [*filter(None, [split_sentence(comparison)]), *details]
     job.report(None)
-    return _Result(comparison, lines, fold(lines), details, causes_page(comparison, shown), checks_page(comparison))
+    pages = changes_page(comparison, go_to), causes_page(comparison, shown), checks_page(comparison)
+    return _Result(comparison, lines, fold(lines), headline, " ".join(details), *pages)
 
 
 class CompareTab(Live):
@@ -58,16 +67,19 @@ class CompareTab(Live):
         self.headline, self.details = Label(role="headline"), Label(role="muted")
         self.steps, self.drift = StepsPage(state), DriftPage(state)
         self.causes, self.checks = Document(state, "Before the fork"), Document(state, "Checks")
+        self.changes = Document(state, CHANGES_TITLE)
+        # Until the user picks a page, the one that bears out the headline is shown.
+        self._is_page_chosen = False
         self.pickers = choice("Run A", self._pick), choice("Run B", self._pick)
         self._choices: list[Run] = []
         # The selection that this tab last made or followed.
         self._followed: Selection | None = None
         self._pages, self._switch = QStackedWidget(), QButtonGroup(self)
-        for at, page in enumerate((self.steps, self.causes, self.drift, self.checks)):
+        for at, page in enumerate((self.changes, self.steps, self.causes, self.drift, self.checks)):
             self._pages.addWidget(page)
             self._switch.addButton(button(_PAGES[at]), at)
             self._switch.button(at).setCheckable(True)
-        self._switch.idClicked.connect(self.show_page)
+        self._switch.idClicked.connect(self._choose_page)
         self._moves = holding(
             row(
                 button("▴ Previous", lambda: self.go_to_difference(-1), "link"),
@@ -76,7 +88,7 @@ class CompareTab(Live):
             )
         )
         self._moves.setToolTip("The next difference is D, and the previous one Shift+D.")
-        sides = [Label(side, "strong", tone, wrap=False) for side, tone in (("A", "bad"), ("B", "good"))]
+        sides = [Label(side, "strong", side.lower(), wrap=False) for side in "AB"]
         pickers = row(sides[0], self.pickers[0], button("Swap", self.swap, "link"), sides[1], self.pickers[1])
         pickers.setStretch(1, 1)
         pickers.setStretch(4, 1)
@@ -87,7 +99,7 @@ class CompareTab(Live):
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self._body.hide()
-        self.show_page(0)
+        self.show_page(_STEPS)
         self.steps.step_chosen.connect(self._step_chosen)
         self.follow(state.selection_changed, state.tree_shown, state.matching_changed)
         state.theme_changed.connect(self.update)
@@ -95,12 +107,22 @@ class CompareTab(Live):
     def show_page(self, at: int) -> None:
         self._switch.button(at).setChecked(True)
         self._pages.setCurrentIndex(at)
-        self._moves.setVisible(at == 0)
+        self._moves.setVisible(at == _STEPS)
         self.setFocusProxy(self._pages.currentWidget() or self._pages)
+
+    def _choose_page(self, at: int) -> None:
+        self._is_page_chosen = True
+        self.show_page(at)
+
+    def _go_to_step(self, a: int | None, b: int | None) -> None:
+        self.show_page(_STEPS)
+        self.steps.go_to(
+            next(at for at, line in enumerate(self.steps.model.lines) if (line.a == a if a else line.b == b))
+        )
 
     def go_to_difference(self, by: int) -> None:
         if self.comparison:
-            self.show_page(0)
+            self._choose_page(_STEPS)
             self.steps.go_to_difference(by)
 
     def swap(self) -> None:
@@ -118,7 +140,7 @@ class CompareTab(Live):
             return
 
         def work(job: Job) -> _Result:
-            return _work(*(pair or _default_pair(run, runs, matching)), matching, job)
+            return _work(*(pair or _default_pair(run, runs, matching)), matching, job, self._go_to_step)
 
         shown = self.comparison and ((self.comparison.a, self.comparison.b), self.comparison.matching)
         if shown == (pair, matching):
@@ -142,12 +164,16 @@ class CompareTab(Live):
     def _take(self, result: _Result) -> None:
         before, line = self.comparison, self.steps.model.lines[self.steps.current] if self.comparison else None
         self.comparison = comparison = result.comparison
-        self.headline.show_text(comparison_sentence(comparison))
+        self.headline.show_text(result.headline)
+        self.changes.show_page(result.changes)
+        if not self._is_page_chosen:
+            is_about_changes = result.headline != comparison_sentence(comparison)
+            self.show_page(_CHANGES if is_about_changes else _STEPS)
         self.details.show_text(result.details)
         self.causes.show_page(result.causes)
         self.checks.show_page(result.checks)
         differing = (at for at, found in enumerate(result.lines) if found.differs)
-        at = comparison.prefix if comparison.fork else next(differing, len(result.lines) - 1)
+        at = next(differing, len(result.lines) - 1) if comparison.fork_row is None else comparison.fork_row
         # After "ignore this" the reader stays on the row, to see what the mask did.
         if before and line and (before.a, before.b) == (comparison.a, comparison.b):
             at = next(
@@ -168,7 +194,7 @@ class CompareTab(Live):
         for picker, run in zip(self.pickers, pair, strict=True):
             if choices != self._choices:
                 picker.clear()
-                picker.addItems([f"{run.summary.outcome_mark} {one_line(run.label, 100)}" for run in choices])
+                picker.addItems([f"{run.summary.outcome_mark} {name}" for run, name in short_names(choices).items()])
             picker.setCurrentIndex(choices.index(run))
         self._choices = choices
         self.drift.set_pair(*pair)
@@ -177,7 +203,7 @@ class CompareTab(Live):
             at = next((at for at, line in enumerate(lines[:-1]) if line.a == selection.step), None)
             is_fork = bool(selection.nodes and comparison.fork and comparison.fork.step == selection.step)
             if at is not None:
-                self.steps.go_to(comparison.prefix if is_fork else at)
+                self.steps.go_to((comparison.fork_row or 0) if is_fork else at)
         self._followed = selection
 
     def _pick(self) -> None:

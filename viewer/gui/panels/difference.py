@@ -1,9 +1,13 @@
 """The inspector's account of two runs: their drift, and the step where they part."""
 
+import os
+from functools import partial
+
 from viewer.compare.drift import equal_and_unrecorded
 from viewer.compare.pair import Comparison
-from viewer.compare.steps import step_content, step_differences
+from viewer.compare.steps import StepContent, step_content, step_differences
 from viewer.compare.values import Difference, shown_sides
+from viewer.graph.match import MatchRule
 from viewer.gui.kit.widgets import Disclosure, Label, Member, badge, card, column, heading, holding, row
 from viewer.gui.panels.run_facts import too_large
 from viewer.model.run import Run
@@ -16,13 +20,15 @@ _MOST_DRIFT_LISTED = 200
 _MOST_FIELDS = 5
 _MOST_DISCREPANCIES = 3
 _LINE_CHARACTERS = 30
-_TONES = ("bad", "good")
+_MOST_CODE = 160
+_MOST_CODE_LINES = 4
+_TONES = ("a", "b")
 
 
 def _sides(names: tuple[str, str], shown: tuple[str, str], whole: tuple[str, str]) -> list[Member]:
     """Each value beside its run's name, or under it where they would not fit on a line."""
     width = max(map(len, names))
-    fits = width + max(map(len, shown)) <= _LINE_CHARACTERS
+    fits = width + max(map(len, shown)) <= _LINE_CHARACTERS and "\n" not in "".join(shown)
     texts = [
         f"{name:<{width}}  {text}" if fits else f"{name}:\n{text}" for name, text in zip(names, shown, strict=True)
     ]
@@ -30,9 +36,27 @@ def _sides(names: tuple[str, str], shown: tuple[str, str], whole: tuple[str, str
 
 
 def _values(names: tuple[str, str], difference: Difference) -> list[Member]:
+    if isinstance(difference.a, str) and isinstance(difference.b, str) and _is_code(difference):
+        return _sides(names, _from_difference(difference.a, difference.b), (difference.a, difference.b))
     shown = shown_sides(difference, 70)
     a, b = (text if (short := short_digest(text, 12)) == text else short + "…" for text in shown)
     return _sides(names, (a, b) if a != b else shown, shown_sides(difference, 100_000))
+
+
+def _is_code(difference: Difference) -> bool:
+    return difference.parts[-1] in ("command", "cmd") or "\n" in (difference.a + difference.b).strip()
+
+
+def _from_difference(a: str, b: str) -> tuple[str, str]:
+    """A few lines of each, from the one on which they first differ."""
+    differs_at = len(os.path.commonprefix([a, b]))
+    start = max(a.rfind("\n", 0, differs_at) + 1, differs_at - _MOST_CODE // 2)
+
+    def excerpt(text: str) -> str:
+        kept = "\n".join(text[start : start + _MOST_CODE].split("\n")[:_MOST_CODE_LINES])
+        return "… " * bool(start) + kept + " …" * (start + len(kept) < len(text.rstrip()))
+
+    return excerpt(a), excerpt(b)
 
 
 def drift_section(comparison: Comparison, all_names: dict[Run, str], opened: set[str]) -> list[Member]:
@@ -86,6 +110,8 @@ def fork_section(comparison: Comparison, all_names: dict[Run, str]) -> list[Memb
     if steps is None or not any(steps):
         return []
     title = heading(f"Step {fork.step if fork else comparison.first_result_difference}")
+    if comparison.rule is MatchRule.CHANGE and len(set(filter(None, steps))) > 1:
+        title = heading(f"Steps {steps[0]} and {steps[1]}")
     sides = list(zip((comparison.a, comparison.b), steps, strict=True))
     if large := next((remark for run, step in sides if step and (remark := too_large(run, step))), None):
         return [title, card(large)]
@@ -101,9 +127,10 @@ def fork_section(comparison: Comparison, all_names: dict[Run, str]) -> list[Memb
             Label(f"and {count(more, 'more field')}" if more > 0 else "All other fields are equal.", "small")
         )
     else:
+        absent = "no other change" if comparison.rule is MatchRule.CHANGE else "ends here"
         shown, whole = (
-            (a.call_text(limit) if a else "ends here", b.call_text(limit) if b else "ends here")
-            for limit in (110, 100_000)
+            (text(a) if a else absent, text(b) if b else absent)
+            for text in (partial(StepContent.line_text, limit=110), StepContent.code_text)
         )
         members += _sides(names, shown, whole)
     return [title, card(*members)]

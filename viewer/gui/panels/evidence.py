@@ -4,7 +4,7 @@ from PySide6.QtCore import QItemSelection, QItemSelectionModel, QModelIndex, QPo
 from PySide6.QtGui import QColor, QFontMetrics, QPainter
 from PySide6.QtWidgets import QAbstractItemView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTreeView, QWidget
 
-from viewer.graph.labels import short_names
+from viewer.graph.names import short_names, task_names
 from viewer.graph.tree import Tree
 from viewer.gui.freshness import STALE
 from viewer.gui.kit.theme import FADED, font, tone_of
@@ -28,6 +28,8 @@ class _Rows(QStyledItemDelegate):
         self._state, self._model, self._view = state, model, view
         # For each task, the width of its longest name, and the short names.
         self.names: dict[Tree, tuple[int, dict[Run, str]]] = {}
+        # By how many characters there is room for.
+        self.titles: dict[int, dict[Tree, str]] = {}
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         item = self._model.item(index)
@@ -60,7 +62,18 @@ class _Rows(QStyledItemDelegate):
         _write_right(painter, box, some + count(len(tree.runs), "run"), theme.muted)
         if is_broken and not is_expanded:
             _write_right(painter, box, "seal broken", theme.bad)
-        _write(painter, box, f"{'▾' if is_expanded else '▸'} {one_line(tree.title, 200)}", theme.text, 13, bold=True)
+        _write(
+            painter, box, f"{'▾' if is_expanded else '▸'} {self._title(tree, box.width())}", theme.text, 13, bold=True
+        )
+
+    def _title(self, tree: Tree, room: int) -> str:
+        metrics = QFontMetrics(font(13, bold=True))
+        if metrics.horizontalAdvance(f"▸ {tree.title}") <= room:
+            return one_line(tree.title, 200)
+        limit = max(room // metrics.horizontalAdvance("n") - 1, 12)
+        if limit not in self.titles:
+            self.titles = {limit: task_names(self._state.trees, limit)}
+        return self.titles[limit].get(tree) or one_line(tree.title, 200)
 
     def _name(self, run: Run, room: int) -> str:
         """Whole if every name of its task has room, so that a task's runs are all named alike."""
@@ -152,6 +165,7 @@ class EvidencePanel(QWidget):
     def _show_trees(self) -> None:
         state, scrolled = self._state, self.view.verticalScrollBar().value()
         self._rows.names.clear()
+        self._rows.titles.clear()
         self.model.show_trees(state.trees)
         if len(state.runs) <= _MOST_RUNS_EXPANDED:
             self.view.expandAll()
