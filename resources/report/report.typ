@@ -6,7 +6,7 @@
 #let quiet = rgb("#566277")
 #let rule = rgb("#d3d9e2")
 #let accent = rgb("#0b6f66")
-#let tints = (a: rgb("#fdeeee"), b: rgb("#e9f6ee"))
+#let tints = (a: rgb("#e8f0fc"), b: rgb("#f6ecfa"))
 #let tones = (good: rgb("#137a45"), bad: rgb("#b8232b"), doubt: rgb("#7a5b00"))
 
 // A line may break between pieces. A piece in a list is a digest, which stays whole so that a search finds it.

@@ -10,7 +10,6 @@ from typing import Any
 
 from viewer.compare.events import events_of, stored_artifact
 from viewer.compare.pair import Comparison, Shared
-from viewer.compare.placeholders import is_placeholder
 from viewer.compare.same_actions import SameActions, SameActionsVerdict, same_actions_test
 from viewer.files.jsonforms import canonical
 from viewer.files.jsontext import NotJson, parse
@@ -18,6 +17,7 @@ from viewer.graph.masks import MaskingDigester
 from viewer.model.event import referenced_artifact
 from viewer.model.identity import environment_anchors
 from viewer.model.manifest import Json, ReplayOf
+from viewer.model.placeholders import is_placeholder
 from viewer.model.run import Run
 from viewer.model.transcript import StepFlag
 from viewer.store.events import read_step

@@ -6,11 +6,12 @@ from enum import StrEnum
 from typing import Any
 
 from viewer.compare.discrepancy import Discrepancy, Doubt
-from viewer.compare.placeholders import CLUES, holds_placeholder, without_placeholders
+from viewer.compare.placeholders import holds_placeholder, without_placeholders
 from viewer.compare.values import Change, Difference, Path, differences
 from viewer.files.jsonforms import canonical
 from viewer.model.identity import environment_anchors
 from viewer.model.manifest import Json
+from viewer.model.placeholders import CLUES
 from viewer.model.run import Run
 from viewer.model.sections import Category, drift_sections
 from viewer.verify.pinning import is_echo

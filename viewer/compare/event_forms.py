@@ -7,7 +7,7 @@ from viewer.compare import noise
 from viewer.compare.discrepancy import Discrepancy, Doubt
 from viewer.compare.events import Placed, stored_artifact
 from viewer.compare.exchanges import Exchanges
-from viewer.compare.placeholders import is_placeholder, without_placeholders
+from viewer.compare.placeholders import without_placeholders
 from viewer.compare.values import Change, Difference, Path, differences, dotted
 from viewer.files.jsonforms import comparable
 from viewer.files.jsontext import parse_embedded
@@ -15,6 +15,7 @@ from viewer.graph.masks import MaskingDigester
 from viewer.graph.match import Matching, MatchRule
 from viewer.model.event import referenced_artifact
 from viewer.model.manifest import Json, Model
+from viewer.model.placeholders import is_placeholder
 from viewer.model.run import Run
 from viewer.store.digests import by_content, normal_arguments, payload
 from viewer.store.events import resolved_input

@@ -87,8 +87,9 @@ def outline(comparison: Comparison) -> list[Line]:
             likeness, note = Likeness.MASKED, ""
         if same and rule.needs_effects and likeness is Likeness.OTHER_ARGUMENTS:
             note = f"= same {rule}"
-        elif x in links and links[x].b == y and not same:
-            note = "≈ same target"
+        elif x and y and x in links and links[x].b == y and not same:
+            is_same_call = digest_at(a.action_digests, x) == digest_at(b.action_digests, y)
+            note = "= same call" if is_same_call else "≈ same target"
         elif not same:
             note = f"↕ {moved[x]} in B" if x in moved else f"↕ {moved_back[y]} in A" if y in moved_back else note
         if x in links and links[x] == (x, y, True) and likeness >= Likeness.OTHER_ARGUMENTS:

@@ -1,29 +1,16 @@
 """Values that stand for something which was not kept. Two of them are not equal, and neither differs from anything."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from viewer.compare.values import Path
 from viewer.files.jsontext import parse_embedded
+from viewer.model.placeholders import CLUES, is_placeholder
 
 _REDACTED = "[redacted]"
-_OPAQUE = "$py.object"
-_WHOLE = re.compile(
-    r"\[(?:redacted(?:-\d+)?|REDACTED)\]|__REDACTED__|<truncated due to size exceeding limit>"
-    r"|<[\w.<>]+ object at 0x[0-9a-fA-F]+>"
-)
-# Each placeholder holds one of these, so a line without any need not be looked into.
-CLUES = ("redacted", "REDACTED", "exceeding limit", "py.object", " object at 0x")
 
 # Where one was found, and what each side holds there.
 Withheld = tuple[Path, Any, Any]
-
-
-def is_placeholder(value: Any) -> bool:
-    if isinstance(value, dict):
-        return _OPAQUE in value
-    return isinstance(value, str) and _WHOLE.fullmatch(value.strip()) is not None
 
 
 def holds_placeholder(value: Any) -> bool:

@@ -6,11 +6,13 @@ from enum import StrEnum
 from typing import Any
 
 from viewer.compare.changes import shown_changes
+from viewer.compare.steps import step_content
 from viewer.effects.effect import Effect, Kind
 from viewer.effects.table import Table
 from viewer.effects.tools import Arguments, guessed_tool, tool_effects
 from viewer.effects.tracing import Call
 from viewer.effects.workspace import Workspace
+from viewer.files.jsonforms import comparable
 from viewer.graph.changes import Change, same_change
 from viewer.graph.deeds import deeds_of
 from viewer.graph.masks import Mask, MaskingDigester
@@ -106,11 +108,28 @@ def expected_of(run: Run, masks: tuple[Mask, ...] = ()) -> list[Expected] | None
                 expected.fate, expected.step = fate, call.place.step
                 calls.remove(call)
 
+    def spells_out(at: int, call: Call) -> bool:
+        both = normal_arguments(found[at].arguments), step_content(run, call.place.step).arguments
+        return _is_spelt_out(*map(digester.arguments, both))
+
     # What is said on handing over is prose, which no two runs share.
     settle(Fate.MADE, lambda at, c: digest_at(digests, c.place.step) == wanted[at] or effects[at].kind is Kind.DELEGATE)
+    settle(Fate.MADE, lambda at, call: found[at].is_change and spells_out(at, call))
     settle(Fate.DIFFERENTLY, lambda at, call: any(effect.target == effects[at].target for effect in call.effects))
     settle(Fate.DIFFERENTLY, lambda at, _: found[at].is_change)
     return found
+
+
+def _is_spelt_out(expected: Any, given: Any, is_inner: bool = False) -> bool:
+    """Equal, but that an item within an argument may have more fields, as a flight may have its airports too."""
+    if isinstance(expected, dict) and isinstance(given, dict):
+        has_keys = expected.keys() <= given.keys() if is_inner else expected.keys() == given.keys()
+        return has_keys and all(_is_spelt_out(value, given[key], is_inner) for key, value in expected.items())
+    if isinstance(expected, list) and isinstance(given, list):
+        return len(expected) == len(given) and all(
+            _is_spelt_out(*pair, True) for pair in zip(expected, given, strict=True)
+        )
+    return comparable(expected) == comparable(given)
 
 
 def departure(run: Run, others: Sequence[Run], masks: tuple[Mask, ...] = ()) -> Departure | None:

@@ -40,7 +40,7 @@ class StepContent:
         if not isinstance(self.arguments, dict):
             text = as_text(self.arguments)
             return text if text.startswith(self.name) else f"{self.name} {text}"
-        fields = ((key, as_text(value)) for key, value in self.arguments.items())
+        fields = ((key, _plain(value)) for key, value in self.arguments.items())
         return "\n".join(
             [self.name, *(f"{key}:\n{text}" if "\n" in text else f"{key}: {text}" for key, text in fields)]
         )
@@ -63,6 +63,13 @@ class StepContent:
                 self.arguments if self.arguments.startswith(self.name) else f"{self.name} {self.arguments}", limit
             )
         return one_line(self.name + (f" {dump_line(self.arguments).decode()}" if self.arguments != {} else ""), limit)
+
+
+def _plain(value: Any) -> str:
+    """A list of objects takes a line for each."""
+    if isinstance(value, list) and len(value) > 1 and all(isinstance(item, dict) for item in value):
+        return "\n".join(f"  {dump_line(item).decode()}" for item in value)
+    return value if isinstance(value, str) else dump_line(value).decode()
 
 
 def _first_line(text: str) -> str:

@@ -7,11 +7,12 @@ from functools import lru_cache
 from viewer.compare.alignment import align
 from viewer.compare.discrepancy import Discrepancy, Doubt
 from viewer.compare.events import events_with
-from viewer.compare.placeholders import CLUES, holds_placeholder, without_placeholders
+from viewer.compare.placeholders import holds_placeholder, without_placeholders
 from viewer.compare.values import Change
 from viewer.graph.masks import Mask, MaskingDigester
 from viewer.graph.match import MatchRule, masked_steps
 from viewer.model.manifest import Json
+from viewer.model.placeholders import CLUES
 from viewer.model.run import Run
 from viewer.model.transcript import DIGEST_BYTES, StepFlag, Steps
 from viewer.store.digests import normal_arguments, payload

@@ -9,7 +9,7 @@ from viewer.effects.effect import Kind, Manner, Status
 from viewer.effects.shell.toolchains import UNKNOWN_INSIDE
 from viewer.effects.table import Table
 from viewer.effects.tracing import Call
-from viewer.graph.changes import Change, ledger_changes, patched_changes, record_changes
+from viewer.graph.changes import Change, Known, ledger_changes, patched_changes, record_changes
 from viewer.graph.masks import Mask, MaskingDigester
 from viewer.model.run import Run
 from viewer.model.transcript import StepFlag
@@ -99,6 +99,9 @@ class Deeds:
     def label(self, step: int) -> str:
         """Such as "edit separable.py"."""
         calls = self.steps[step - 1]
+        if self.patched and (change := next((c for c in self.patched if str(step) in c.addresses), None)):
+            # The patch says which of the files that a step wrote is the one that matters.
+            return f"{'delete' if change.known is Known.DELETED else 'edit'} {change.label}"
         return self.activity.label(calls[0]) if calls else self.run.transcript.steps.names[step - 1]
 
 

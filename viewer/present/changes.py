@@ -182,7 +182,11 @@ def changes_verdict(changes: Changes) -> str:
         return f"Whether they left the same changes cannot be told.{why}"
     if not changes.items:
         return "Neither left anything changed."
-    return "They left the same changes." if changes.same else "They left different changes."
+    if changes.same:
+        return "They left the same changes."
+    if same := sum(bool(item.same) for item in changes.items):
+        return f"They agree on {same:,} of the {len(changes.items):,} things that were changed."
+    return "They left different changes."
 
 
 def changed_text(item: Changed) -> str:

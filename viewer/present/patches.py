@@ -1,5 +1,7 @@
 """A change as lines to read, for the window and the report."""
 
+from collections.abc import Sequence
+
 from viewer.compare.steps import StepContent
 from viewer.effects.history import GAP, line_differences
 from viewer.graph.changes import Change, Known
@@ -12,8 +14,12 @@ _REMARKS = {
 }
 
 
-def change_lines(change: Change) -> list[tuple[str, str]]:
+def changes_lines(changes: Sequence[Change]) -> list[tuple[str, str]]:
     """Each line with "+", "-" or " ", or GAP for a break or a remark."""
+    return [line for change in changes for line in (*_lines(change), (" ", ""))][:-1]
+
+
+def _lines(change: Change) -> list[tuple[str, str]]:
     if change.is_record:
         return [(" ", line) for line in StepContent(change.tool, change.arguments, None).code_text().split("\n")]
     if change.known is Known.EXPRESSIONS:

@@ -91,7 +91,12 @@ def comparison_details(comparison: Comparison) -> list[str]:
     details += [sentence for sentence in leading_discrepancies(comparison) if sentence[1:] not in said]
     if comparison.messages_differ and comparison.sameness is Sameness.SAME:
         details.append("Only the model's words differ, and those count under the rule messages.")
-    details.append(_ENVIRONMENTS[comparison.environment])
+    return details + circumstances(comparison)
+
+
+def circumstances(comparison: Comparison) -> list[str]:
+    """What the manifests and the seals say."""
+    details = [_ENVIRONMENTS[comparison.environment]]
     drifted = {item.category for item in comparison.drift if item.is_certain}
     if others := [c.value for c in Category if c is not Category.ENVIRONMENT and c in drifted]:
         details.append(f"There is {listed(others)} drift.")

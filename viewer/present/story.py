@@ -1,6 +1,6 @@
 """The lead for two or more runs: what matters most, then the rest. Window, terminal and report all show this one."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from viewer.compare.pair import Comparison, Shared
@@ -13,7 +13,13 @@ from viewer.graph.names import short_names
 from viewer.graph.tree import Branch, Tree
 from viewer.model.run import Run
 from viewer.present.changes import Cast, change_sentences, departure_sentences, habit_sentences
-from viewer.present.sentences import branch_details, branch_sentence, comparison_details, comparison_sentence
+from viewer.present.sentences import (
+    branch_details,
+    branch_sentence,
+    circumstances,
+    comparison_details,
+    comparison_sentence,
+)
 
 FALLEN_BACK = "These runs have no effects that trajscope understands, so their steps are matched by action."
 _AT_ONCE = "They take different first steps."
@@ -30,10 +36,15 @@ def pair_lead(comparison: Comparison, clean: Callable[[str], str] = str) -> Lead
     plain = Lead(comparison_sentence(comparison), comparison_details(comparison))
     if comparison.rule is not matching.rule:
         return Lead(plain.headline, [FALLEN_BACK, *plain.details])
-    if comparison.shared is Shared.NOTHING or comparison.by_action.fork is None:
+    if comparison.shared is Shared.NOTHING or not (comparison.fork or comparison.by_action.fork):
         return plain
     fork = comparison.fork.step if comparison.fork else None
-    return _told(plain, runs, runs, short_names(runs, clean), comparison.rule, matching.masks, fork)
+    told = _told(plain.headline, Cast(runs, short_names(runs, clean)), runs, comparison.rule, matching.masks, fork)
+    if told is None:
+        return plain
+    # That the words differ is no news between runs that never took the same steps.
+    are_strangers = comparison.literal is not None or fork == 1
+    return Lead(told.headline, told.details + (circumstances(comparison) if are_strangers else plain.details))
 
 
 def tree_lead(
@@ -51,30 +62,29 @@ def tree_lead(
         return plain
     names = short_names(tree.runs, clean)
     fork = branch.last + 1 if is_parted else None
-    return _told(plain, branch.runs, tree.runs, names, tree.rule, tree.matching.masks, fork)
+    told = _told(plain.headline, Cast(branch.runs, names), tree.runs, tree.rule, tree.matching.masks, fork)
+    return Lead(told.headline, told.details + plain.details) if told else plain
 
 
 def _told(
-    plain: Lead,
-    runs: Sequence[Run],
+    shared: str,
+    cast: Cast,
     references: Sequence[Run],
-    names: Mapping[Run, str],
     rule: MatchRule,
     masks: tuple[Mask, ...],
     fork: int | None,
-) -> Lead:
-    all_deeds = list(map(deeds_of, runs))
+) -> Lead | None:
+    """None where `shared`, the sentence on which steps they share, should lead."""
+    all_deeds = list(map(deeds_of, cast.runs))
     if not any(deeds.is_understood or deeds.patched for deeds in all_deeds):
-        return plain
-    cast = Cast(runs, names)
-    departures = departure_sentences(cast, references, masks)
+        return None
     changes_files = any(not change.is_record for deeds in all_deeds for change in deeds.changes)
     # Where runs repeat each other for a while, and there is no patch or expectation to hold them to, the fork leads.
-    if not (rule.needs_effects or fork == 1 or changes_files or has_expected(runs[0])):
-        return plain
-    changes = change_sentences(cast, masks)
+    if not (rule.needs_effects or fork == 1 or changes_files or has_expected(cast.runs[0])):
+        return None
+    departures, changes = departure_sentences(cast, references, masks), change_sentences(cast, masks)
     headline, *more = [*departures, changes[0]] if departures else changes
-    course = [] if rule is MatchRule.CHANGE else [_AT_ONCE if fork == 1 else plain.headline]
+    course = [] if rule is MatchRule.CHANGE else [_AT_ONCE if fork == 1 else shared]
     if rule is MatchRule.EFFECT and fork and fork > 1:
         course = [f"They go about it differently from step {fork}."]
-    return Lead(headline, [*course, *more, *habit_sentences(cast), *plain.details])
+    return Lead(headline, [*course, *more, *habit_sentences(cast)])

@@ -14,9 +14,11 @@ from viewer.graph.tree import Tree
 from viewer.model.manifest import Json, ReplayOf
 from viewer.model.run import Integrity, Run
 from viewer.present.discrepancies import discrepancy_sentence
-from viewer.present.sentences import comparison_details, comparison_sentence
+from viewer.present.story import pair_lead
+from viewer.report.changes_data import changes_data
 from viewer.report.options import Options, Section
 from viewer.report.wording import Wording, tidied
+from viewer.text import one_line
 from viewer.text.redact import Redactor
 
 _CONTEXT = 2
@@ -62,11 +64,12 @@ def _pairs_of(tree: Tree) -> Iterator[tuple[Run, Run]]:
 
 def comparison_data(comparison: Comparison, options: Options, wording: Wording, among: int) -> Json:
     fork, limits = comparison.fork, options.limits
+    lead = pair_lead(comparison, wording.redactor.text)
     data: Json = {
         "a": comparison.a.id,
         "b": comparison.b.id,
-        "summary": comparison_sentence(comparison),
-        "details": comparison_details(comparison),
+        "summary": lead.headline,
+        "details": lead.details,
         "shared": comparison.shared,
         "environment": comparison.environment,
         "prefix": comparison.prefix,
@@ -89,6 +92,7 @@ def comparison_data(comparison: Comparison, options: Options, wording: Wording, 
     if Section.STEPS in options.sections:
         most = max(limits.steps // among, limits.fewest_steps)
         data |= _steps(comparison, options, wording, most)
+        data["changes"] = changes_data(comparison, wording, options.limits.fields, most)
     if Section.CHECKS in options.sections:
         test = same_actions_test(comparison)
         data["same_actions"] = {"verdict": test.verdict, "sentence": test.sentence}
@@ -109,13 +113,9 @@ def _discrepancies(
 
 def _steps(comparison: Comparison, options: Options, wording: Wording, most: int) -> Json:
     """The differing rows nearest to the fork, each with a little context."""
-    rows, (in_a, in_b) = comparison.alignment, comparison.steps
-    differing = [
-        at
-        for at, row in enumerate(rows)
-        if not (row.same and row.a and row.b) or results_differ(in_a, row.a, in_b, row.b)
-    ]
-    fork_at = comparison.prefix if comparison.fork else None
+    rows = comparison.alignment
+    differing = [at for at, row in enumerate(rows) if _differs(comparison, row)]
+    fork_at = comparison.fork_row
     centres = differing if fork_at is None else [fork_at, *differing]
     near = {at + offset for at in centres for offset in range(-_CONTEXT, _CONTEXT + 1)}
     centre = centres[0] if centres else 0
@@ -135,6 +135,13 @@ def _steps(comparison: Comparison, options: Options, wording: Wording, most: int
     }
 
 
+def _differs(comparison: Comparison, row: Row) -> bool:
+    """Calls that only have the same effect are not expected to give the same result."""
+    if not (row.same and row.a and row.b):
+        return True
+    return comparison.literal is None and results_differ(comparison.steps[0], row.a, comparison.steps[1], row.b)
+
+
 def _row(comparison: Comparison, row: Row, differs: bool, options: Options, wording: Wording) -> Json:
     sides = ((comparison.a, row.a), (comparison.b, row.b))
     # Redacted whole, since a field that differs may no longer show what it is.
@@ -145,6 +152,7 @@ def _row(comparison: Comparison, row: Row, differs: bool, options: Options, word
         found = found or all_differences(comparison.a, row.a, comparison.b, row.b)
     return {
         "same_action": row.same,
+        **({"rule": comparison.rule} if comparison.literal else {}),
         "a": _side(row.a, a, wording),
         "b": _side(row.b, b, wording),
         "field_count": len(found),
@@ -165,6 +173,6 @@ def _side(step: int | None, content: StepContent | None, wording: Wording) -> Js
     return {
         "step": step,
         "tool": content.name,
-        "call": tidied(content.call_text(wording.characters)),
+        "call": tidied(one_line(content.command or content.call_text(wording.characters), wording.characters)),
         "result": None if content.result is None else wording.shown(result, wording.characters // 2),
     }

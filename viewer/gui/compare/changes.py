@@ -16,7 +16,7 @@ from viewer.present.changes import (
     made_at,
     source_of_changes,
 )
-from viewer.present.patches import change_lines
+from viewer.present.patches import changes_lines
 from viewer.text import count, one_line
 
 # Qt lays text out on the window's thread, so what it is given is bounded.
@@ -25,6 +25,7 @@ _MOST_LINES = 120
 _MOST_LINES_IN_ALL = 1500
 _LONGEST_LINE = 400
 _CLASSES = {"+": "good-fill", "-": "bad-fill", "…": "plain"}
+_BELOW = 'style="margin-bottom: 14px"'
 _SIDES = (("A", "a"), ("B", "b"))
 
 # Shows a step of A, or of B, among the aligned steps.
@@ -45,9 +46,13 @@ def changes_page(comparison: Comparison, go_to: GoTo) -> Build:
         unlisted, unshown = len(changes.items) - len(items), len(items) - len(panels)
         return (
             paragraph(changes_verdict(changes), bold=True)
-            + (f'<table width="100%" cellspacing="0" cellpadding="3"><tr>{head}</tr>{rows}</table>' if items else "")
+            + (
+                f'<table width="100%" cellspacing="0" cellpadding="3" {_BELOW}><tr>{head}</tr>{rows}</table>'
+                if items
+                else ""
+            )
             + (paragraph(f"and {unlisted:,} more", "plain") if unlisted else "")
-            + ("<p></p>" + plain_table((EXPECTED_TITLE, "A", "B"), expected) if expected else "")
+            + (plain_table((EXPECTED_TITLE, "A", "B"), expected) if expected else "")
             + "".join(html + page.fields(fields) for html, fields in panels)
             + (paragraph(f"The lines of {count(unshown, 'more change')} are not shown.", "plain") if unshown else "")
         )
@@ -69,7 +74,7 @@ def _row(page: Document, item: Changed, go_to: GoTo) -> str:
         return page.link(made_at(made), partial(go_to, step, None) if is_a else partial(go_to, None, step))
 
     return (
-        f'<tr><td class="code">{escaped(one_line(item.target, 200))}</td>'
+        f"<tr><td>{escaped(one_line(item.target, 200))}</td>"
         f'<td style="white-space: nowrap" class="{_tone(item)}"><b>{changed_text(item)}</b></td>'
         f"<td>{place(item.a, True)}</td><td>{place(item.b, False)}</td></tr>"
     )
@@ -80,10 +85,10 @@ def _panels(items: Sequence[Changed], comparison: Comparison) -> Iterator[tuple[
     for item in items:
         if room <= 0:
             return
-        sides = [[line for change in made for line in change_lines(change)] for made in (item.a, item.b)]
+        sides = [changes_lines(item.a), changes_lines(item.b)]
         room -= min(max(map(len, sides)), _MOST_LINES)
         title = (
-            f'<p style="margin: 16px 0 4px 0"><b class="code">{escaped(one_line(item.target, 200))}</b> &nbsp; '
+            f'<p style="margin: 8px 0 4px 0"><b class="code">{escaped(one_line(item.target, 200))}</b> &nbsp; '
             f'<span class="{_tone(item)}">{changed_text(item)}</span></p>'
         )
         if len(item.a) == len(item.b) == 1 and item.is_record and item.a[0].tool == item.b[0].tool and not item.same:
@@ -92,7 +97,7 @@ def _panels(items: Sequence[Changed], comparison: Comparison) -> Iterator[tuple[
             continue
         heads = "".join(f'<td width="50%" class="{tone} {tone}-fill"><b>{side}</b></td>' for side, tone in _SIDES)
         cells = "".join(f'<td width="50%" valign="top">{_patch(lines)}</td>' for lines in sides)
-        yield f'{title}<table width="100%" cellspacing="4" cellpadding="2"><tr>{heads}</tr><tr>{cells}</tr></table>', []
+        yield f'{title}<table width="100%" cellspacing="0" cellpadding="4"><tr>{heads}</tr><tr>{cells}</tr></table>', []
 
 
 def _patch(lines: list[tuple[str, str]]) -> str:
@@ -100,7 +105,7 @@ def _patch(lines: list[tuple[str, str]]) -> str:
         return '<span class="plain">No change is recorded.</span>'
     more = [("…", count(len(lines) - _MOST_LINES, "more line"))] if len(lines) > _MOST_LINES else []
     return "".join(
-        f'<p class="code {_CLASSES.get(sign, "")}" style="margin: 0">'
+        f'<p class="code {_CLASSES.get(sign, "")}" style="margin: 0 0 0 28px; text-indent: -28px">'
         f"{escaped(sign + ' ' + text[:_LONGEST_LINE] + '…' * (len(text) > _LONGEST_LINE))}</p>"
         for sign, text in [*lines[:_MOST_LINES], *more]
     )

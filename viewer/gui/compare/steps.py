@@ -17,6 +17,7 @@ from viewer.compare.values import shown_sides
 from viewer.compare.words import as_text
 from viewer.errors import TrajscopeError
 from viewer.graph.deeds import deeds_of
+from viewer.graph.match import MatchRule
 from viewer.gui.compare.badges import badge_icon
 from viewer.gui.compare.document import Build, Document, paragraph, prepared
 from viewer.gui.compare.live import Index, Live, Role, Table, size_columns, stacked, table_view
@@ -47,6 +48,8 @@ class Strip(QWidget):
         self._state = state
         self.likenesses = np.zeros(0, dtype=np.int8)
         self.current = 0
+        # Under `effect` most steps of two agents differ, and that is no alarm.
+        self.is_parting_usual = False
         self.setFixedHeight(18)
         self.setAccessibleName("Overview of the differences")
         self.setToolTip(
@@ -65,7 +68,8 @@ class Strip(QWidget):
                 tone = _tone(Likeness(likeness))
                 tall = {"bad": 12, "doubt": 8, "plain": 4}[tone]
                 box = QRectF(at * width / slots, (height - tall) / 2, width / slots - (width / slots > 6), tall)
-                painter.fillRect(box, QColor(theme.lane if tone == "plain" else theme.tone(tone)[0]))
+                is_quiet = tone == "plain" or (tone == "bad" and self.is_parting_usual)
+                painter.fillRect(box, QColor(theme.lane if is_quiet else theme.tone(tone)[0]))
             painter.setPen(QColor(theme.text))
             breadth = max(width / lines, 4)
             painter.drawRect(QRectF(min(self.current * width / lines, width - breadth), 0, breadth - 1, height - 1))
@@ -129,7 +133,8 @@ class StepsModel(Table):
         line, side = self.lines[item], int(column > _NOTE)
         step = line.b if side else line.a
         if column == _NOTE:
-            colour = QColor(theme.tone(_tone(line.likeness))[0])
+            is_alone = line.differs and not (line.a and line.b)
+            colour = QColor(theme.tone("ab"[not line.a] if is_alone else _tone(line.likeness))[0])
             return {Role.DisplayRole: line.note, Role.ToolTipRole: line.note, Role.ForegroundRole: colour}.get(
                 Role(role)
             )
@@ -249,6 +254,7 @@ class StepsPage(Live):
         number = max(self.fontMetrics().horizontalAdvance(str(len(lines))) + 14, 40)
         size_columns(self.view, (number, None, 136, number, None))
         self.strip.likenesses = np.array([line.likeness for line in lines], dtype=np.int8)
+        self.strip.is_parting_usual = comparison.rule is MatchRule.EFFECT
         self.go_to(at)
 
     def go_to(self, line: int) -> None:

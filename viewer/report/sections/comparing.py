@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from viewer.model.manifest import Json
 from viewer.model.sections import Category
+from viewer.present.changes import CHANGES_TITLE, EXPECTED_TITLE
 from viewer.present.discrepancies import DIFFERENCES_TITLE, DOUBTS_TITLE
 from viewer.present.legends import DRIFT_CAVEAT, paper_legend
-from viewer.report.document import Block, Cell, Column, Figure, Heading, Line, Table, cell
+from viewer.report.document import Block, Cell, Column, Figure, Heading, Line, Style, Table, cell
 from viewer.report.sections.reading import STYLES, Reading
 from viewer.text import count, listed, one_line
 
@@ -90,6 +91,7 @@ def steps(reading: Reading) -> Iterator[Block]:
     for comparison in reading.comparisons:
         yield Heading(reading.pair(comparison), 2)
         yield Line(" ".join([comparison["summary"], *comparison["details"]]))
+        yield from _changes(reading, comparison["changes"]) if "changes" in comparison else ()
         if comparison["steps"]:
             columns = [Column("A", 29), Column("B", 29), Column("Match", 42), Column("Call and result")]
             yield Table(columns, list(_step_rows(reading, comparison)))
@@ -100,6 +102,26 @@ def steps(reading: Reading) -> Iterator[Block]:
             rows = [[cell(item["sentence"]) + _sides(item)] for item in comparison.get(key, ())]
             yield from [Table([Column(title)], rows)] if rows else []
             yield from reading.omit(comparison.get(f"{key}_count", 0) - len(rows), "field")
+
+
+def _changes(reading: Reading, changes: Json) -> Iterator[Block]:
+    rows: list[list[Cell]] = []
+    for item in changes["items"]:
+        lines = [Line(one_line(item["target"], 200), "strong")]
+        sides: tuple[tuple[Style, str], ...] = (("a", "A"), ("b", "B"))
+        for side, name in sides:
+            if made := item[side]:
+                lines.append(Line(made["made_at"], "quiet", name))
+                lines += [Line(text, side) for text in made["lines"]]
+                lines += reading.omit(made["line_count"] - len(made["lines"]), "changed line")
+        rows.append([cell(item["likeness"], "strong"), lines])
+    if rows:
+        yield Line(f"{changes['verdict']} A's are read from {changes['a_from']}, and B's from {changes['b_from']}.")
+        yield Table([Column("Match", 70), Column(CHANGES_TITLE)], rows)
+        yield from reading.omit(changes["count"] - len(rows), "change")
+    if expected := [[cell(text) for text in row] for row in changes["expected"]]:
+        yield Table([Column(EXPECTED_TITLE), Column("A", 120), Column("B", 120)], expected)
+        yield from reading.omit(changes["expected_count"] - len(expected), "expected action")
 
 
 def _step_rows(reading: Reading, comparison: Json) -> Iterator[list[Cell]]:
@@ -126,7 +148,7 @@ def _match(row: Json) -> list[Line]:
         return cell("only A" if row["a"] else "only B", "strong")
     if row["differs"]:
         return cell("result differs" if row["same_action"] else "differs", "strong")
-    return cell("same", "quiet")
+    return cell(f"same {row.get('rule', '')}".strip(), "quiet")
 
 
 def _step_lines(reading: Reading, row: Json) -> Iterator[Line]:
