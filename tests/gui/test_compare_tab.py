@@ -2,6 +2,7 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
+from tests.compare.agents import FIX, patch, shell
 from tests.gui.driver import LEFT
 from tests.gui.tables import cells, click_cell, click_link
 from tests.support import ABSENT, call, calls, write_run
@@ -171,6 +172,37 @@ def test_evidence_changed_on_disk_is_reported_in_the_tab(user, compared, tmp_pat
 def test_the_theme_recolours_what_is_shown(user, compared):
     tab = compared(call("x", {"n": 1}), call("x", {"n": 2}))
     user.command("theme-dark")
-    assert user.state.theme.bad in tab.steps.details.toHtml()
+    assert user.state.theme.b in tab.steps.details.toHtml()
     user.command("theme-light")
-    assert user.state.theme.bad in tab.steps.details.toHtml()
+    assert user.state.theme.b in tab.steps.details.toHtml()
+
+
+def test_two_agents_are_matched_by_effect_and_led_by_what_they_left_changed(user, compared):
+    a = shell("ls", "cat a.py", "sed -i s/1/2/ a.py") + patch(FIX)
+    b = shell("grep -n x a.py", "head -9 a.py", "pytest", "cat > a.py <<EOF\nx = 2\nEOF") + patch(FIX)
+    tab = compared(a, b, FAILED)
+    assert user.window.menus.match_button.text().startswith("Match: effect")
+    assert tab.headline.plain == "Both runs make the same one-line change to a.py, at steps 3 and 4."
+    assert tab.changes.isVisible()
+    assert "same lines" in tab.changes.toPlainText()
+    assert tab.changes.toPlainText().count("+ x = 2") == 2
+    click_link(user, tab.changes, "step 4")
+    shown = cells(tab.steps.view)[tab.steps.view.currentIndex().row()]
+    assert shown == ["3", "edit a.py  ·  sed -i s/1/2/ a.py", "= same change", "4", "edit a.py  ·  cat > a.py <<EOF …"]
+    assert "cat > a.py <<EOF\nx = 2" in tab.steps.details.toPlainText()
+    user.push("change")
+    assert (user.state.matching.rule, user.state.tree.forks, tab.comparison.fork) == ("change", [], None)
+
+
+def test_a_rule_that_the_user_chose_outlasts_new_runs(user, compared, tmp_path):
+    compared(shell("ls", "cat a.py"), shell("cat a.py"))
+    user.push("action")
+    user.drop(write_run(tmp_path / "c", shell("pwd", "cat a.py")))
+    assert user.state.matching.rule == user.state.tree.rule == "action"
+
+
+def test_the_panes_cannot_be_dragged_shut(user, compared):
+    tab = compared(calls("xy"), calls("xz"))
+    for sizes in ([0, 1000], [1000, 0]):
+        tab.steps.view.parent().setSizes(sizes)
+        assert min(tab.steps.view.height(), tab.steps.details.height()) > 50

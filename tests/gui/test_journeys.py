@@ -36,12 +36,12 @@ def find(user, text):
 @pytest.mark.parametrize(
     ("evidence", "query", "damage", "prefix"),
     [
-        ("demo", "tool:delete_orders", "delete_orders", "the first 7 actions"),
+        ("demo", "tool:delete_orders", "delete_orders", "These runs share the first 7 actions"),
         (
             "tau-bench/gpt-4o-airline.json",
             'task:"task 31" outcome:failure tool:cancel_reservation',
             "cancel_reservation",
-            "the first",
+            "The first unexpected change in trial 1 is cancel_reservation D1EW9B",
         ),
     ],
     indirect=["evidence"],
@@ -59,7 +59,7 @@ def test_a_reviewer_finds_the_damage_and_hands_over_the_case(
     user.press("G")
     assert [run.summary.succeeded for run in user.state.selection.pair] == [False, True]
     assert user.window.tabs.tabText(user.window.tabs.currentIndex()) == "Compare"
-    assert f"These runs share {prefix}" in user.text(user.window.tabs)
+    assert prefix in user.text(user.window.tabs)
 
     user.press("Alt+Left")
     user.write_note("This call did the damage.")
@@ -114,7 +114,7 @@ def test_a_researcher_compares_two_agents(user, evidence, agents, drift):
     user.click_run(first.id)
     user.click_run(second.id, Qt.KeyboardModifier.ControlModifier)
     user.press("C")
-    assert "part at step" in user.text(user.window.tabs)
+    assert any(words in user.text(user.window.tabs) for words in ("part at step", "the same one-line change"))
     assert user.canvas.item.look.lit == {first, second}
     tab = user.window.tabs.tab("Compare")
     user.push("Drift", tab)

@@ -161,7 +161,7 @@ def compare(a: Run, b: Run, matching: Matching) -> Comparison:
         kind = ForkKind.ACTION if x and y else ForkKind.GAP if is_lost else ForkKind.END
         fork = Fork(min(filter(None, (x, y))) if matching.rule is MatchRule.CHANGE else prefix + 1, kind, x, y)
     shared = literal.shared
-    if shared in (Shared.START, Shared.PREFIX):
+    if shared in (Shared.START, Shared.PREFIX) and matching.rule is MatchRule.EFFECT:
         shared = Shared.START if not prefix else Shared.PREFIX if fork else Shared.ACTIONS
     return replace(
         literal, matching=matching, rule=matching.rule, literal=literal, shared=shared, prefix=prefix, fork=fork

@@ -140,7 +140,10 @@ def patched_changes(run: Run, activity: Activity, patch: list[FilePatch]) -> lis
         edits, old_path = tuple(edit for file in files for edit in file.edits), files[0].old_path
         source = old_path if old_path and old_path != path else ""
         known = Known.DELETED if files[-1].path is None else Known.PATCH if edits or source else Known.NOTHING
-        changes.append(Change(path, known, addresses(path), _last_step(run, addresses(path)), True, edits, source))
+        # Lines that a patch adds with no context could be anywhere.
+        is_placed = old_path is None or all(edit.before for edit in edits)
+        made_at = addresses(path)
+        changes.append(Change(path, known, made_at, _last_step(run, made_at), is_placed, edits, source))
     return changes
 
 

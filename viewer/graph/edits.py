@@ -77,5 +77,7 @@ def _is_within(narrow: Edit, wide: Edit) -> bool:
 def _is_same_block(a: Block, b: Block) -> bool:
     """The same lines in another place are another change, and added lines have no place but their neighbours."""
     around = [*zip(a.above[::-1], b.above[::-1], strict=False), *zip(a.below, b.below, strict=False)]
-    is_placed = any(line.strip() for line in (*a.removed, *(mine for mine, _ in around)))
+    # An edit that quotes nothing around what it replaces was accepted only because that occurs once.
+    is_unique = any(map(str.strip, a.removed)) and not ((a.above or a.below) and (b.above or b.below))
+    is_placed = is_unique or any(mine.strip() for mine, _ in around)
     return (a.removed, a.added) == (b.removed, b.added) and is_placed and all(x == y for x, y in around)

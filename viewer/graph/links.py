@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import NamedTuple
 
 from viewer.effects.effect import Effect, Kind, Thing
@@ -28,6 +29,7 @@ _PATTERN = re.compile(r"\b(?:pattern|query|regex)=([^,]*)|(?:grep|\brg|-i?name)(
 _SPAN = re.compile(r"\b(\d{1,9}), ?(\d{1,9})(?:p|\])")
 _HEAD = re.compile(r"\bhead +-(?:n *)?(\d{1,9})")
 _KEYWORDS = frozenset({"def", "class", "import", "from", "self", "function"})
+_NO_SUITE = frozenset({"", "test", "tests", "spec", "py", "js", "jsx", "ts", "tsx", "go", "rs", "rb"})
 _ENDLESS = 10**9
 
 
@@ -127,8 +129,16 @@ def _effect_key(call: Call, effect: Effect) -> tuple[Kind, str, str] | None:
         # A record without an id is named after its tool, and two tools that write to one record do different things.
         is_named = effect.target in call.summary
         return (effect.kind, effect.target, call.tool if effect.is_change else "") if is_named else None
+    if effect.kind is Kind.TEST:
+        return effect.kind, _suite(effect.target), ""
     # `grep x f` and `cat f | grep x` both look into the file.
     return Kind.READ if effect.kind is Kind.SEARCH else effect.kind, effect.target, ""
+
+
+def _suite(target: str) -> str:
+    """The module, however it is named: `tests/forms/tests.py`, `forms` and `forms.tests.FormTests` are one."""
+    parts = takewhile(lambda part: not part[:1].isupper(), re.split(r"[/.]", target.partition("::")[0]))
+    return next((part for part in reversed(list(parts)) if part not in _NO_SUITE), target)
 
 
 def _sought(summary: str) -> frozenset[str]:

@@ -30,7 +30,7 @@ def without_shared(texts: Sequence[str]) -> list[str]:
 
 def told_apart(texts: Sequence[str], limit: int) -> list[str]:
     """Cut to `limit`, so that texts which differ still do: the part that they share gives way first."""
-    names = {text: one_line(text, limit) for text in texts}
+    names = {text: one_line(text, limit) for text in sorted(texts)}
     alike: dict[str, list[str]] = defaultdict(list)
     for text, name in names.items():
         alike[name].append(text)
@@ -39,7 +39,12 @@ def told_apart(texts: Sequence[str], limit: int) -> list[str]:
         shared = len(os.path.commonprefix(group))
         breaks = [found.end() for found in _BREAK.finditer(group[0], max(shared - limit // 3, 0), shared)]
         start = breaks[-1] if breaks else shared
-        names |= {text: one_line(hint + text[start:], limit) for text in group}
+        rests = [text[start:] for text in group]
+        room = limit - len(hint)
+        cut = told_apart(rests, room) if start and room >= 2 * _SHORTEST_HINT else [one_line(r, room) for r in rests]
+        if len(set(cut)) < len(group):
+            cut = [f"{one_line(rest, max(room - 2, 1))} {number}" for number, rest in enumerate(rests, 1)]
+        names |= {text: hint + rest for text, rest in zip(group, cut, strict=True)}
     return [names[text] for text in texts]
 
 

@@ -7,7 +7,7 @@ from viewer.compare.pair import Comparison
 from viewer.effects.effect import Edit
 from viewer.graph.changes import Change
 from viewer.model.manifest import Json
-from viewer.present.changes import changed_text, changes_verdict, expected_rows, made_at, source_of_changes
+from viewer.present.changes import changed_text, expected_rows, made_at, source_of_changes
 from viewer.present.patches import changes_lines
 from viewer.report.wording import Wording, tidied
 from viewer.text import one_line
@@ -19,8 +19,6 @@ def changes_data(comparison: Comparison, wording: Wording, most_items: int, most
     room = max(most_lines // max(len(items), 2), 4)
     expected = expected_rows(comparison.a, comparison.b, comparison.matching.masks)
     return {
-        "same": changes.same,
-        "verdict": changes_verdict(changes),
         "a_from": source_of_changes(comparison.a),
         "b_from": source_of_changes(comparison.b),
         "count": len(changes.items),

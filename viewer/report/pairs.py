@@ -13,6 +13,7 @@ from viewer.compare.steps import StepContent, all_differences, result_difference
 from viewer.graph.tree import Tree
 from viewer.model.manifest import Json, ReplayOf
 from viewer.model.run import Integrity, Run
+from viewer.present.changes import changes_verdict
 from viewer.present.discrepancies import discrepancy_sentence
 from viewer.present.story import pair_lead
 from viewer.report.changes_data import changes_data
@@ -92,6 +93,8 @@ def comparison_data(comparison: Comparison, options: Options, wording: Wording, 
     if Section.STEPS in options.sections:
         most = max(limits.steps // among, limits.fewest_steps)
         data |= _steps(comparison, options, wording, most)
+        # Apart from the lines, so that it can be rechecked even where they are redacted.
+        data["same_changes"] = {"same": comparison.changes.same, "sentence": changes_verdict(comparison.changes)}
         data["changes"] = changes_data(comparison, wording, options.limits.fields, most)
     if Section.CHECKS in options.sections:
         test = same_actions_test(comparison)

@@ -91,7 +91,7 @@ def steps(reading: Reading) -> Iterator[Block]:
     for comparison in reading.comparisons:
         yield Heading(reading.pair(comparison), 2)
         yield Line(" ".join([comparison["summary"], *comparison["details"]]))
-        yield from _changes(reading, comparison["changes"]) if "changes" in comparison else ()
+        yield from _changes(reading, comparison) if "changes" in comparison else ()
         if comparison["steps"]:
             columns = [Column("A", 29), Column("B", 29), Column("Match", 42), Column("Call and result")]
             yield Table(columns, list(_step_rows(reading, comparison)))
@@ -104,7 +104,8 @@ def steps(reading: Reading) -> Iterator[Block]:
             yield from reading.omit(comparison.get(f"{key}_count", 0) - len(rows), "field")
 
 
-def _changes(reading: Reading, changes: Json) -> Iterator[Block]:
+def _changes(reading: Reading, comparison: Json) -> Iterator[Block]:
+    changes, verdict = comparison["changes"], comparison["same_changes"]["sentence"]
     rows: list[list[Cell]] = []
     for item in changes["items"]:
         lines = [Line(one_line(item["target"], 200), "strong")]
@@ -116,7 +117,7 @@ def _changes(reading: Reading, changes: Json) -> Iterator[Block]:
                 lines += reading.omit(made["line_count"] - len(made["lines"]), "changed line")
         rows.append([cell(item["likeness"], "strong"), lines])
     if rows:
-        yield Line(f"{changes['verdict']} A's are read from {changes['a_from']}, and B's from {changes['b_from']}.")
+        yield Line(f"{verdict} A's are read from {changes['a_from']}, and B's from {changes['b_from']}.")
         yield Table([Column("Match", 70), Column(CHANGES_TITLE)], rows)
         yield from reading.omit(changes["count"] - len(rows), "change")
     if expected := [[cell(text) for text in row] for row in changes["expected"]]:
