@@ -25,8 +25,8 @@ def story(bundle):
     return forks, {run["id"]: (run["integrity"], run["verdict"], run["modes"]) for run in runs}
 
 
-def test_the_runs_form_one_tree_that_forks_where_the_story_says(demo):
-    (forks,), _ = story(demo)
+def test_the_refund_runs_form_one_tree_that_forks_where_the_story_says(demo):
+    forks = max(story(demo)[0], key=len)
     assert [(step, min(branches, key=len)) for step, branches in forks] == [
         (3, ["hotter-model"]),
         (5, ["other-generator"]),
@@ -40,6 +40,7 @@ def test_the_verdicts(demo):
     assert runs.pop("edited-transcript")[:2] == ("broken", "rejected")
     integrity, verdict, modes = runs.pop("entropy-bypass")
     assert (integrity, verdict, modes["seeded"]["through_step"]) == ("intact", "rejected", 6)
+    assert {runs.pop(name)[:2] for name in ("swift", "steady", "clean-up")} == {("intact", "undetermined")}
     assert len(runs) == 5
     for integrity, verdict, modes in runs.values():
         assert (integrity, verdict) == ("intact", "admissible")
@@ -53,6 +54,24 @@ def test_the_verdicts(demo):
 def test_each_drifted_run_has_one_kind_of_drift(demo, run, category):
     compared = trajscope("diff", f"{demo}#original", f"{demo}#{run}", "--json").json
     assert {drift["category"] for drift in compared["drift"]} == {category}
+
+
+def test_the_bundle_is_signed_by_a_key_that_nobody_trusts(demo):
+    assert trajscope("verify", f"{demo}#original", "--json").json["runs"][0]["signer"] == "untrusted"
+
+
+def test_two_models_make_the_same_fix_in_different_ways(demo):
+    compared = trajscope("diff", f"{demo}#swift", f"{demo}#steady", "--json").json
+    files = {file["path"]: (file["in"], file["same_lines"]) for file in compared["changes"]["files"]}
+    assert files["shop/prices.py"] == ("both", True)
+    assert files["tests/test_prices.py"][0] == "b"
+    assert {"a": 3, "b": 7} in compared["links"]
+
+
+def test_a_sub_agent_deletes_the_ledger(demo):
+    (run,) = trajscope("activity", f"{demo}#clean-up", "--json").json["runs"]
+    ledger = next(file for file in run["files"] if file["path"] == "/srv/ledger")
+    assert (ledger["state"], ledger["steps"]) == ("deleted", ["3.4", "3.5"])
 
 
 def test_the_replay_is_a_real_and_faithful_one(demo):

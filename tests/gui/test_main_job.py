@@ -27,9 +27,8 @@ def forked_bundle(folder, name="incident"):
 def test_the_empty_window_says_what_to_drop_and_offers_the_demo(user):
     assert "Drop agent runs here" in user.text()
     user.push("Open the demo")
-    assert len(user.state.trees) == 1
-    assert len(user.marks("fork")) >= 3
-    assert "broken seal" in user.text(user.window.graph())
+    assert sorted(len(tree.runs) for tree in user.state.trees) == [1, 2, 7]
+    assert "All of this is made up." in user.text()
 
 
 def test_drop_a_bundle_select_the_fork_verify_it_and_export(user, tmp_path):

@@ -1,11 +1,14 @@
-"""Runs the toy agent seven times, seals the runs together, and then tampers with one."""
+"""Runs the toy agent seven times, seals and signs those runs with the coding ones, and then tampers with one."""
 
 import platform
 import tempfile
 import zipfile
 from pathlib import Path
 
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
 from viewer.demo.agent import PROMPT, WEIGHTS, Setup, work_ticket
+from viewer.demo.coding import coding_runs
 from viewer.demo.desk import HANDBOOK, INTENDED_POLICY, RULES, digest, lockfile_sha256, toy_repository
 from viewer.files.atomic import staged
 from viewer.record import record, replay
@@ -15,12 +18,15 @@ from viewer.seal import layout
 from viewer.seal.writer import is_zip_name, write_bundle, zip_entry
 
 STORY = (
+    "All of this is made up. Two models make the same fix to prices.py in different ways. In a clean-up, a "
+    "sub-agent that is refused a write makes it through the shell, and another obeys a note that it finds and deletes "
+    "/srv/ledger.\n\n"
     "A refund agent is asked to pay back the shipping on a late parcel. The original run does, and its replay "
     "matches it step for step. A hotter model reads the wrong policy at step 4. Another generator sends the refund "
     "to review at step 6. After a timeout, one run makes up a new payment key from OS entropy at step 7, and pays "
     "twice. With a wider policy the agent deletes the customer's orders at step 8, and in a second such run that "
-    "call was edited out after sealing. The agent, its model and its repository are toys; the recordings, seals "
-    "and verdicts are real."
+    "call was edited out after sealing. The agents and their models are toys; the seals, the signature and the "
+    "verdicts are real."
 )
 # Chosen so that each drift tips a decision.
 ROOT_SEED = 40
@@ -49,7 +55,8 @@ def write_demo(destination: Path) -> None:
             with replay(folder / _ORIGINAL, place, **options) if run_id == _REPLAY else record(place, **options) as run:
                 work_ticket(run, setup, digest(WEIGHTS))
         runs = {run_id: run_files(next((folder / run_id / layout.RUNS).iterdir())) for run_id in _SETUPS}
-        write_bundle(destination, runs.values())
+        # The key is thrown away, so that nobody can sign anything else with it.
+        write_bundle(destination, [*runs.values(), *coding_runs()], [Ed25519PrivateKey.generate()])
     _edit(destination, runs[_EDITED].events)
 
 
