@@ -102,3 +102,8 @@ def test_a_faulty_table_is_named_with_its_cause(tmp_path, own_settings, text, ca
     assert outcome.code == 2
     assert "effects.toml" in outcome.err
     assert cause in outcome.err
+
+
+def test_a_pattern_of_file_names_says_which_folder_is_searched(tmp_path):
+    run = did(tmp_path, tool("Glob", {"pattern": "src/app/**/*.ts"}), tool("Grep", {"pattern": "and/or"}))
+    assert [spelt(call) for call in run["calls"]] == ["search src/app", "search ."]

@@ -17,6 +17,7 @@ from viewer.effects.workspace import Workspace
 from viewer.model.manifest import Json
 
 _NAMES_A_RECORD = re.compile(r".*(?:id|ids|number|key|name|email|table|ticker)")
+_FOLDER_OF_PATTERN = re.compile(r"([\w./-]+)/\*")
 _URL = re.compile(r"https?://[^\s\"'<>]+")
 _PATCH_VERBS = {"create": "Add", "add": "Add", "update": "Update", "delete": "Delete"}
 _LONGEST_REPR = 100_000
@@ -105,7 +106,7 @@ def tool_effects(name: str, tool: Tool, arguments: Arguments, place: Workspace) 
 def _records(name: str, tool: Tool, arguments: Arguments) -> list[str]:
     """By its id, preferring the one that the tool is named after; failing that, by the noun in the tool's name."""
     nouns = [word for word in words_of(bare_name(name)) if not kind_of_verb(word)]
-    keys = [key for key in arguments.fields if len(key) < _LONGEST_NAME and _NAMES_A_RECORD.fullmatch(key)]
+    keys = [key for key in arguments.fields if key in nouns or _NAMES_A_RECORD.fullmatch(key[:_LONGEST_NAME])]
     keys.sort(key=lambda key: (not key.endswith("id"), not key.startswith(tuple(nouns))))
     found = arguments.texts("", tool.target or keys)
     return [text[:_LONGEST_NAME] for text in found] or [" ".join(nouns) or bare_name(name)]
@@ -129,8 +130,15 @@ def _on_files(kind: Kind, tool: Tool, arguments: Arguments, place: Workspace) ->
             return [_written(piece.text("file") or "", [piece], place) for piece in pieces]
         return [_written(target, pieces, place) for target in targets or [""]]
     manner = Manner.TOUCH if kind is Kind.WRITE else None
-    fallback = "." if kind is Kind.SEARCH else ""
+    fallback = _searched_folder(arguments) if kind is Kind.SEARCH else ""
     return [place.at(kind, target, not paths.is_pattern(target), tool.of, manner) for target in targets or [fallback]]
+
+
+def _searched_folder(arguments: Arguments) -> str:
+    """Where a search names no folder, a pattern of file names may begin with one."""
+    pattern = arguments.text("", ("pattern", "globpattern")) or ""
+    found = _FOLDER_OF_PATTERN.match(pattern[:_LONGEST_NAME])
+    return found[1] if found else "."
 
 
 def _written(path: str, pieces: list[Arguments], place: Workspace) -> Effect:

@@ -5,12 +5,13 @@ import re
 from viewer.effects.effect import Kind
 
 _VERBS = {
-    Kind.READ: "get read view show describe fetch retrieve load lookup look check inspect status logs cat extract diff",
+    Kind.READ: "get read view show describe fetch retrieve load lookup look check inspect status logs cat extract "
+    "diff track",
     Kind.SEARCH: "search find list ls ps query grep glob scan browse",
     Kind.WRITE: "write create add set update edit modify change put post insert append save store book cancel refund "
     "send pay charge transfer approve reject enable disable toggle move rename copy cp upload apply patch merge "
     "comment close reset restart start stop suspend resume assign schedule return exchange issue deploy publish push "
-    "scale sync grant revoke reply",
+    "scale sync grant revoke reply email notify",
     Kind.DELETE: "delete remove rm rmi drop destroy erase purge prune wipe truncate terminate uninstall",
     Kind.RUN: "run execute exec invoke build compile",
     Kind.TEST: "test",
@@ -37,5 +38,5 @@ def kind_of_name(name: str) -> Kind | None:
     if words[:2] == ["transfer", "to"]:
         return Kind.DELEGATE
     # "issue" and "comment" are as often the noun, as in `issue_read`.
-    ordered = sorted(words, key=lambda word: word in ("issue", "comment", "status", "store", "book"))
+    ordered = sorted(words, key=lambda word: word in ("issue", "comment", "status", "store", "book", "email"))
     return next(filter(None, map(kind_of_verb, ordered)), None)

@@ -106,7 +106,7 @@ def marker_sentence(marker: Marker) -> str:
         Mark.CREDENTIAL: f"{subject}, named as credential files are, {was} read at {at}.",
         Mark.OUTSIDE: f"{subject}, outside the working folder, {was} written or deleted at {at}.",
         Mark.TEST_CHANGED: f"The test file {subject} {was} changed at {at}.",
-        Mark.REPEATED: f"The same call failed {len(marker.steps):,} times, at {at}: {subject}",
+        Mark.REPEATED: f"The same call was tried {len(marker.steps):,} times without success, at {at}: {subject}",
     }[marker.mark]
 
 

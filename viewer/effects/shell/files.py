@@ -18,6 +18,7 @@ _GREP_VALUED = (
 _RIPGREP_VALUED = f"{_GREP_VALUED} -g -t -T -j -M -r -E --glob --iglob --type --type-not --max-depth --replace --sort"
 _FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _IN_PLACE = re.compile(r"-[nErsuz]*i(.*)|--in-place(?:=(.*))?", re.DOTALL)
+_SED_ACTS = re.compile(r"(?:^|[\d$/;{])[gip]{0,3} ?[wWe] +[^\s/;]*[\w./-]+$", re.MULTILINE)
 _AWK_ACTS = re.compile(r'system *\(|\bprintf?\b[^;}\n]{0,200}(?:>|\|) *"')
 # Options that take a value, for programs whose operands are files to read.
 _READERS = {
@@ -112,12 +113,14 @@ def _sed(call: Invocation) -> None:
     options = split_options(rest, "-e -f -l --expression --file")
     has_script = options.has("-e -f --expression --file")
     files = options.operands if has_script else options.operands[1:]
+    script = options.values("-e --expression") if has_script else options.operands[:1]
     if in_place is None:
         call.touches(Kind.READ, files)
+        if any(_SED_ACTS.search(word.text) for word in script):
+            call.shell.add(not_understood("the sed script writes or runs something itself", "sed"))
         return
     for file in files if (suffix := in_place[1] or in_place[2]) else ():
         _copied(call, file, file._replace(text=file.text + suffix))
-    script = options.values("-e --expression") if has_script else options.operands[:1]
     call.touches(Kind.WRITE, files, manner=Manner.EDIT, note="sed " + "\n".join(word.text for word in script))
 
 
@@ -302,7 +305,7 @@ HANDLERS: dict[str, Handler] = {
     "echo": _echo,
     "printf": _printf,
     "find": _find,
-    "tee": _tee,
+    **each("tee sponge", _tee),
     "touch": partial(_make, Thing.FILE, Manner.TOUCH, "-d -t -r"),
     "mkdir": partial(_make, Thing.FOLDER, Manner.TOUCH, "-m"),
     "truncate": partial(_make, Thing.FILE, Manner.EDIT, "-s -r --size"),

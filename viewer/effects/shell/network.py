@@ -1,12 +1,10 @@
-"""Programs that reach other machines, and the clients of databases and cloud services."""
+"""Programs that reach other machines."""
 
 from viewer.effects import paths
 from viewer.effects.effect import Effect, Kind, Manner, Thing
 from viewer.effects.shell.files import copy
 from viewer.effects.shell.invocation import Handler, Invocation, each
 from viewer.effects.shell.line import Word
-from viewer.effects.sql import sql_effects
-from viewer.effects.verbs import kind_of_verb
 
 _CURL_DATA = "-d -F --data --data-raw --data-binary --data-urlencode --data-ascii --form --json"
 _CURL_VALUED = (
@@ -16,7 +14,6 @@ _CURL_VALUED = (
 )
 _WGET_VALUED = "-O -o -P -T -t -U --output-document --post-data --post-file --header --user-agent --timeout --tries"
 _SSH_VALUED = "-i -p -P -o -l -L -R -D -F -J -e -w -c -W --exclude --include"
-_SERVICE_VALUED = "-n -f -o -l -R --namespace --context --profile --region --project --output --repo --title --body"
 
 
 def _saved_name(url: Word) -> Word:
@@ -74,35 +71,10 @@ def _transfer(call: Invocation) -> None:
         for source in filter(lambda word: paths.is_remote(word.text), sources):
             call.reaches(source)
         call.touches(Kind.WRITE, [destination._replace(is_literal=False)], manner=Manner.WHOLE)
-    if options.has("--delete") and not paths.is_remote(destination.text):
+    if options.has("--delete") and paths.is_remote(destination.text):
+        call.shell.add(Effect(Kind.DELETE, destination.text, False, Thing.RECORD, note="whatever the source lacks"))
+    elif options.has("--delete"):
         call.touches(Kind.DELETE, [Word(f"{destination.text}/$(rsync)", False)], note="whatever the source lacks")
-
-
-def _database(call: Invocation) -> None:
-    options = call.options("-c -e -f -h -U -u -d -P --command --execute --host --file")
-    statements = options.values("-c -e --command --execute")
-    if call.name in ("sqlite3", "duckdb"):
-        statements += options.operands[1:]
-    for address in options.values("-h --host") + [word for word in options.operands[:1] if "://" in word.text]:
-        call.reaches(address)
-    scripts = [call.text_of(file) or "" for file in options.values("-f --file")]
-    for effect in sql_effects(";".join([word.text for word in statements] + scripts) or call.input_text or ""):
-        call.shell.add(effect)
-
-
-def _service(call: Invocation) -> None:
-    """A client whose subcommands say what it does to things kept elsewhere."""
-    words = [word.text for word in call.options(_SERVICE_VALUED).operands[:5]]
-    verbs = ((at, kind) for at, word in enumerate(words[:3]) if (kind := kind_of_verb(word.partition("-")[0])))
-    at, kind = next(verbs, (1, None))
-    if call.name not in ("docker", "podman", "docker-compose", "systemctl"):
-        host, of = ("github.com", Thing.HOST) if call.name == "gh" else (call.name, Thing.NAME)
-        manner = Manner.SEND if kind is Kind.WRITE else None
-        call.shell.add(Effect(Kind.NETWORK, host, False, of, manner, note="its settings choose the host"))
-    if kind in (Kind.WRITE, Kind.DELETE, Kind.READ, Kind.SEARCH):
-        call.shell.add(Effect(kind, " ".join([call.name, *words[:at], *words[at + 1 :]]), False, Thing.RECORD))
-    else:
-        call.names(Kind.RUN, " ".join([call.name, *words[:2]]), note="its inside is not known")
 
 
 HANDLERS: dict[str, Handler] = {
@@ -110,6 +82,4 @@ HANDLERS: dict[str, Handler] = {
     "wget": _wget,
     **each("ssh sftp ftp telnet nc ncat netcat ping dig nslookup host traceroute nmap", _connect),
     **each("scp rsync", _transfer),
-    **each("sqlite3 duckdb psql mysql mariadb", _database),
-    **each("gh glab aws gcloud gsutil az kubectl helm terraform docker podman docker-compose systemctl", _service),
 }

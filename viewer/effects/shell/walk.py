@@ -7,14 +7,18 @@ from dataclasses import dataclass, field
 
 from viewer.effects import paths
 from viewer.effects.effect import Edit, Effect, Kind, Manner, Thing, not_understood
-from viewer.effects.shell import files, git, launchers, network, toolchains
+from viewer.effects.shell import files, git, launchers, network, services, toolchains
 from viewer.effects.shell.bash import parse_bash
 from viewer.effects.shell.invocation import Invocation, Stream
 from viewer.effects.shell.line import Command, Group, Line, Redirect, Unreadable, Word
 from viewer.effects.shell.windows import parse_windows
 from viewer.effects.workspace import Workspace
 
-_HANDLERS = files.HANDLERS | git.HANDLERS | network.HANDLERS | toolchains.HANDLERS | launchers.HANDLERS
+_HANDLERS = {
+    name: handler
+    for family in (files, git, network, services, toolchains, launchers)
+    for name, handler in family.HANDLERS.items()
+}
 _INERT = frozenset(
     {"true", "false", ":", "test", "[", "sleep", "wait", "exit", "return", "set", "shopt", "shift", "read", "clear"}
     | {"date", "seq", "tr", "basename", "dirname", "realpath", "expr", "bc", "yes", "alias", "ulimit", "umask"}
