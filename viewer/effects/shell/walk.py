@@ -9,12 +9,12 @@ from viewer.effects import paths
 from viewer.effects.effect import Edit, Effect, Kind, Manner, Thing, not_understood
 from viewer.effects.shell import files, git, launchers, network, services, toolchains
 from viewer.effects.shell.bash import parse_bash
-from viewer.effects.shell.invocation import Invocation, Stream
+from viewer.effects.shell.invocation import Handler, Invocation, Stream
 from viewer.effects.shell.line import Command, Group, Line, Redirect, Unreadable, Word
 from viewer.effects.shell.windows import parse_windows
 from viewer.effects.workspace import Workspace
 
-_HANDLERS = {
+_HANDLERS: dict[str, Handler] = {
     name: handler
     for family in (files, git, network, services, toolchains, launchers)
     for name, handler in family.HANDLERS.items()
