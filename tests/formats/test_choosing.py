@@ -1,6 +1,8 @@
 """Choosing a reader, refusing what has none, and other packages' readers."""
 
+import json
 import sys
+import zipfile
 
 import pytest
 
@@ -18,6 +20,9 @@ BAD_INPUT = {
     "text.json": (b"hello\nworld", "not valid JSON"),
     "binary.eval": (bytes(range(256)), "not valid JSON"),
     "unknown.json": ({"a": 1}, "unknown format"),
+    "flags.json": ({"debug": True, "colour": False}, "unknown format"),
+    "calls.jsonl": ([{"id": 1, "name": "ls", "status": "ok"}] * 2, "unknown format"),
+    "grades.json": ({"shop-1": True, "shop-2": False}, "holds grades"),
     "deep.json": (b"[" * 100_000, "nesting"),
     "wrong-type.json": (logs.tau2() | {"simulations": "none"}, "/simulations should be a list"),
     "newer.json": ({"format": "trajscope.manifest/2", "run_id": "r"}, "newer"),
@@ -91,6 +96,22 @@ def test_format_overrides_the_choice(tmp_path):
     assert (wrong.code, unknown.code) == (2, 2)
     assert "read as temporal" in wrong.err
     assert "tau-bench" in unknown.err
+
+
+def test_format_leaves_an_inspect_archive_to_its_reader(tmp_path):
+    log = logs.inspect_log()
+    with zipfile.ZipFile(tmp_path / "log.eval", "w") as archive:
+        archive.writestr("samples/1_epoch_1.json", json.dumps(log.pop("samples")[0]))
+        archive.writestr("header.json", json.dumps(log))
+    write_log(tmp_path, "tau.json")
+    runs, problems = opened(tmp_path, format="messages")
+    assert (sorted(run.format for run, _ in runs), problems) == (["inspect", "messages"], [])
+
+
+@pytest.mark.parametrize("start", [b"\0", b"\n\0", b"\0\0", b"\0\0\0"])
+def test_a_stray_nul_byte_does_not_make_a_file_utf16(tmp_path, start):
+    run, _, (problem,) = only_run(write(tmp_path / "log.jsonl", start + logs.as_lines(logs.claude_code())))
+    assert (run.tools, problem.message) == (["find_order", "refund"], "holds NUL bytes")
 
 
 def test_format_reads_a_file_that_lacks_its_marks(tmp_path):

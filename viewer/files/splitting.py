@@ -50,9 +50,10 @@ def duplicate_message(key: str) -> str:
 
 
 def wide_encoding(data: bytes) -> str | None:
-    """The codec of JSON text in UTF-16 or UTF-32. A block of NUL bytes, as a crash leaves, is neither."""
+    """The codec of JSON text in UTF-16 or UTF-32. A stray NUL byte, or a block of them, is neither."""
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or data[:4].count(0) in (2, 3)
     encoding = json.detect_encoding(data)
-    return encoding if any(data[:4]) and not encoding.startswith("utf-8") else None
+    return encoding if is_wide and not encoding.startswith("utf-8") else None
 
 
 def as_utf8(data: bytes) -> bytes:

@@ -78,6 +78,8 @@ class Folders:
     read: Callable[[Log, Collection[str]], Iterable[Draft]]
     # Splits the members into sets that different workers can read.
     portions: Callable[[list[str]], list[list[str]]] = lambda members: [members]
+    # No member is a log by itself, so they stay together even where the user has named another format.
+    is_indivisible: bool = False
 
 
 @dataclass(frozen=True)

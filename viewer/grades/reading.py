@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from contextlib import suppress
 
 from viewer.errors import TrajscopeError
@@ -17,9 +18,15 @@ from viewer.model.problem import Problem
 
 _SUFFIXES = (".json", ".jsonl", ".csv", ".tsv")
 _REPORT = "report.json"
-_MOST_BYTES = 64 * 2**20
+_MOST_BYTES, _SIGN_BYTES = 64 * 2**20, 2**18
 # Below this, a file that merely has such columns is not taken for grades unless the user says that it is.
 _FEWEST_UNDERSTOOD = 0.5
+# Much JSON has an `id` and a `status`, or only flags. Grades name a task or a grade, or are by numbered task.
+_SIGN_OF_GRADES = re.compile(
+    rb'"(?:instance|task|problem|sample|trial)(?:.?(?:id|name))?"|"(?:(?:is_?)?(?:resolved|correct)|passed|solved)\w*"'
+    rb'|"(?:grade|score|reward)"|\A\s*\{\s*"[^"]*\d',
+    re.IGNORECASE,
+)
 
 
 def read_grades(reference: str) -> tuple[list[GradeSheet], list[Problem]]:
@@ -58,6 +65,9 @@ def grades_in(storage: Storage, location: Location, is_named: bool) -> GradeShee
     """For a file that no reader took for a log."""
     if is_named or _may_hold_grades(location.name):
         with suppress(TrajscopeError):
+            head = as_utf8(storage.head(location, _SIGN_BYTES))
+            if head.lstrip()[:1] in (b"{", b"[") and not _SIGN_OF_GRADES.search(head):
+                return None
             sheet = _sheet(storage, location, is_named)
             return sheet if sheet and _is_understood(sheet) else None
     return None

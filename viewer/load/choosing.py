@@ -56,19 +56,21 @@ def _score(reader: Reader, source: Source, failures: dict[Problem, None]) -> Sco
 def folder_logs(folder: Folder, format: str | None, problems: list[Problem]) -> Iterator[tuple[Reader, FolderLog]]:
     """The logs that are made of several files. No file is in two of them."""
     claims: list[tuple[Reader, FolderLog]] = []
-    for reader in [registry.reader_named(format)] if format else registry.readers():
+    named = registry.reader_named(format) if format else None
+    indivisible = (one for one in registry.BUILT_IN if one is not named and one.folders and one.folders.is_indivisible)
+    for reader in [named, *indivisible] if named else registry.readers():
         try:
             claims += [(reader, log) for log in (reader.folders.find(folder) if reader.folders else ()) if log.score]
         except Exception as error:
             problems.append(Problem(str(folder.root), None, failure(reader, error)))
     taken: dict[str, tuple[Reader, Score]] = {}
-    for reader, log in sorted(claims, key=lambda claim: -claim[1].score):
+    for reader, log in sorted(claims, key=lambda claim: (claim[0] is not named, -claim[1].score)):
         names = [log.prefix + member for member in log.members]
         rival, score = next((taken[name] for name in names if name in taken), (None, Score.NONE))
         if rival is None:
             taken |= dict.fromkeys(names, (reader, log.score))
             yield reader, log
-        elif score == log.score and rival is not reader:
+        elif score == log.score and rival is not reader and not named:
             place = folder.root / log.prefix[:-1] if log.prefix else folder.root
             problems.append(Problem(str(place), None, _tie(rival, [reader])))
 

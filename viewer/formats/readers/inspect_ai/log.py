@@ -248,5 +248,5 @@ def _totals(usage: Node) -> Json | None:
     return totals(*(total_of(usage[model][key] for model in usage.without()) for key in keys))
 
 
-_FOLDERS = Folders(_find_archives, read_folder, portions)
+_FOLDERS = Folders(_find_archives, read_folder, portions, is_indivisible=True)
 READER = Reader("inspect", "Inspect AI log", recognises, read, version="2", folders=_FOLDERS)

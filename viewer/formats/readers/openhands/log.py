@@ -131,5 +131,5 @@ def _finished(conversation: Conversation) -> Draft:
     return conversation.draft
 
 
-_FOLDERS = Folders(_find_conversations, read_folder)
+_FOLDERS = Folders(_find_conversations, read_folder, is_indivisible=True)
 READER = Reader("openhands", "OpenHands conversation", recognises, read, version="2", folders=_FOLDERS)
