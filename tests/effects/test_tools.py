@@ -68,6 +68,7 @@ def test_typed_commands_act_on_the_open_file(tmp_path):
         ),
         (bash("cat a", "cat: a: Permission denied", 1), "failed"),
         (tool("refund", {}, "half of", truncated=True), "cut"),
+        (tool("refund", {}, None, truncated=True, error=False), "done"),
         (tool("refund", {})[:1], "unknown"),
         (tool("refund", {}, "__REDACTED__"), "unknown"),
     ],

@@ -54,7 +54,8 @@ def status_of(action: Json, result: Json | None, text: str, table: Table, speake
         return Status.FAILED
     if is_placeholder(result.get("output")):
         return Status.UNKNOWN
-    return Status.CUT if result.get("truncated") else Status.DONE
+    # A record may lack the output and still say that the call succeeded.
+    return Status.CUT if result.get("truncated") and error is not False else Status.DONE
 
 
 def cause_of_failure(result: Json | None, text: str) -> str:

@@ -67,3 +67,11 @@ def test_results_that_were_not_kept_are_not_the_same(tmp_path):
     for name in "ab":
         write(tmp_path / f"{name}.jsonl", [event("session.start", sessionId=name), *asked("a", "view", {}), ending])
     assert trajscope("diff", tmp_path / "a.jsonl", tmp_path / "b.jsonl").code == 3
+
+
+def test_a_success_without_its_output_is_done_and_may_alone_name_the_model(tmp_path):
+    done = event("tool.execution_complete", toolCallId="a", success=True, model="gpt-5")
+    path = write(tmp_path / "s.jsonl", [asked("a", "view", {"path": "log"})[1], done])
+    (run,) = trajscope("activity", path, "--json").json["runs"]
+    assert ([call["status"] for call in run["calls"]], only_run(path)[0].summary.model) == (["done"], "gpt-5")
+    assert trajscope("diff", path, path).code == 3

@@ -34,3 +34,9 @@ def test_printed_failures_and_refusals(tmp_path):
     failed, refused = of_type(events, "action")
     assert (failed["arguments"], refused["accepted"]) == ({"command": "false"}, False)
     assert of_type(events, "observation")[0]["exit_code"] == 1
+
+
+def test_a_reply_that_names_its_model(tmp_path):
+    lines = transcript()
+    lines[1]["message"]["model"] = "composer-2"
+    assert only_run(write(tmp_path / "a.jsonl", lines))[0].summary.model == "composer-2"

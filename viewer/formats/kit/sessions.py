@@ -102,14 +102,17 @@ class Session:
         error: Any = None,
         exit_code: Any = None,
         is_refused: bool = False,
+        has_succeeded: bool = False,
         **fields: Any,
     ) -> None:
+        """`has_succeeded` is for a result whose output was not kept whole, where the log says that it did."""
         if call := self.open_call(call_id):
             self._open_below -= self.parent is not None
             if is_refused:
                 call["accepted"] = False
         exit_code = exit_code if type(exit_code) is int else None
-        fields |= {"error": error or bool(exit_code) or is_refused or None, "exit_code": exit_code}
+        error = error or bool(exit_code) or is_refused or (False if has_succeeded else None)
+        fields |= {"error": error, "exit_code": exit_code}
         self.draft.add_result(at, output, id=call_id, time=self.time, parent=self.parent, **fields)
 
     def fail(self, at: Node, message: Any, status: str = "error") -> None:

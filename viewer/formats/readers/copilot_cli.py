@@ -232,6 +232,9 @@ class _Events:
         message = error["message"].text() or error.text()
         is_lacking = output is None and not message
         self._has_results &= not is_lacking
+        # Older versions name the model only here.
+        if self.session.parent is None and not self.session.models.models:
+            self.session.models.declare(None, served=data["model"].text())
         states = (data.lenient()["shellExecution"], *result["contents"])
         exit_code = next((state.get("exitCode") for state in states if state.has("exitCode")), None)
         if exit_code is None and _SHELLS.fullmatch((self.session.open_call(call_id) or {}).get("name", "")):
@@ -243,6 +246,7 @@ class _Events:
             message or data.get("success") is False,
             exit_code,
             error.get("code") in ("denied", "rejected") or (call_id in self._denied and not data.get("success")),
+            has_succeeded=is_lacking and data.get("success") is True,
             truncated=is_lacking or None,
         )
         self._denied.discard(call_id)

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from viewer.formats.draft import Draft
 from viewer.formats.kit.sessions import CWD, REWOUND, VERSION, Session, exit_code_in, read_call, read_content
 from viewer.formats.reader import Reader, Score
-from viewer.formats.source import Node, Source
+from viewer.formats.source import Node, Source, record_type
 from viewer.formats.wire.chat import Call
 from viewer.model.manifest import Json
 
@@ -22,7 +22,7 @@ _INVOCATIONS = ("toolInvocationSerialized", "toolInvocation")
 _EDITS = ("textEditGroup", "notebookEditGroup", "workspaceEdit", "externalEdit")
 _SHOWN = frozenset(
     {
-        *(None, "markdownContent", "markdownVuln", "inlineReference", "codeblockUri", "thinking", "treeData"),
+        *("markdownContent", "markdownVuln", "inlineReference", "codeblockUri", "thinking", "treeData"),
         *("prepareToolInvocation", "undoStop", "mcpServersStarting", "mcpServersInteractionRequired", "command"),
         *("progressMessage", "progressTask", "progressTaskSerialized", "progressTaskResult", "warning", "info"),
         *("confirmation", "elicitation", "elicitation2", "elicitationSerialized", "questionCarousel", "planReview"),
@@ -130,13 +130,16 @@ class _Requests:
         session.note(request, VERSION, request["agent"]["extensionVersion"].name())
         session.note(request, CWD, _folder(metadata.lenient()))
         session.prompt(message, message.get("text") if isinstance(message.value, dict) else message.value)
-        parts = [part.lenient() for part in session.draft.each(chat.items(request, "response"), _SHOWN)]
+        parts = [part.lenient() for part in session.draft.each(chat.items(request, "response"), _SHOWN, _kind)]
         # A call is shown again each time that its state changes.
         shown = list({_id(part) or id(part): part for part in parts if part.get("kind") in _INVOCATIONS}.values())
         rounds = chat.items(metadata, "toolCallRounds")
         usage = chat.at(request, "result", "usage").value or _usage(metadata.lenient())
         made = {_plain(call["id"].text()) or "" for turn in rounds for call in turn.lenient()["toolCalls"]}
         for turn in rounds:
+            if not (turn.has("response") or turn.has("toolCalls") or turn.has("thinking") or turn.has("summary")):
+                session.draft.unread(turn, record_type(turn))
+                continue
             self._add_round(request, metadata, turn, shown, usage if turn is rounds[-1] else None)
         if not rounds:
             self._add_shown_reply(request, parts, usage)
@@ -196,7 +199,7 @@ class _Requests:
         call = Call(part, _id(part), part["toolId"].text() or "tool", _shown_arguments(part))
         self._session.call(call, truncated=True)
         output = part["toolSpecificData"]["terminalCommandOutput"].get("text") or part["resultDetails"].get("output")
-        self._add_result(part, call, part, output, truncated=True)
+        self._add_result(part, call, part, output, truncated=True, has_succeeded=part.get("isComplete") is True)
 
     def _add_unmatched(self, parts: list[Node]) -> None:
         session = self._session
@@ -220,6 +223,12 @@ class _Requests:
         for part in parts:
             if part.get("kind") in _EDITS:
                 self._session.add("edit", part, path=part["uri"].get("path"), edits=part.get("edits"))
+
+
+def _kind(part: Node) -> str | None:
+    """Text and file trees are saved without a kind."""
+    is_text = part.text() is not None or part.has("value") or part.has("uri", "label") or part.has("treeData")
+    return part["kind"].text() or ("markdownContent" if is_text else record_type(part))
 
 
 def _plain(call_id: str | None) -> str | None:

@@ -116,6 +116,8 @@ class _Transcript:
             session.say(said.at, role, said.text)
         else:
             said.role = "agent"
+            if served := said.at.text_at("model"):
+                session.model_call(said, None, served=served, usage=said.at.get("usage"))
             session.outcome = session.outcome if session.parent else None
             for call, action in zip(said.calls, session.reply(said), strict=True):
                 if call.name in _DELEGATING:

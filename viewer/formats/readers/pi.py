@@ -149,9 +149,8 @@ class _Entries:
                 for call in read_call(at, at["id"], at["name"], at["arguments"]):
                     session.call(call, truncated=not at.has("arguments") or None)
                     if at.get("status") in ("ok", "error"):
-                        session.result(
-                            at, call.id, None, at.get("error") or at.get("status") == "error", truncated=True
-                        )
+                        error = at.get("error") or at.get("status") == "error"
+                        session.result(at, call.id, None, error, has_succeeded=True, truncated=True)
             if nested.get("complete") is False:
                 note = "Not all of the calls that this tool made were kept whole."
                 session.add("gap", nested, what="events", why="not retained", note=note)

@@ -39,8 +39,10 @@ def add_result(draft: Draft, main: Source, line: Node, result: Result, is_denied
     if text.startswith("<persisted-output>"):
         whole = _saved_output(draft, main, text)
         output, is_cut = (output, True) if whole is None else (whole, None)
+    # Even a preview says whether the call failed.
+    error = result.error or (False if is_cut else None)
     draft.add_result(
-        result.at, output, result.name, id=result.id, error=result.error, exit_code=exit_code, truncated=is_cut, **place
+        result.at, output, result.name, id=result.id, error=error, exit_code=exit_code, truncated=is_cut, **place
     )
 
 
