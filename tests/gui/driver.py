@@ -33,7 +33,7 @@ class Driver:
         data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
         offered = Qt.DropAction.CopyAction | Qt.DropAction.MoveAction
         drop = QDropEvent(QPointF(point), offered, data, LEFT, NO_KEYS)
-        for event in (QDragEnterEvent(QPointF(point), offered, data, LEFT, NO_KEYS), drop):
+        for event in (QDragEnterEvent(point, offered, data, LEFT, NO_KEYS), drop):
             QApplication.sendEvent(self.window.windowHandle(), event)
         if settle:
             self.settle()

@@ -30,13 +30,22 @@ class Reference(NamedTuple):
         return cls(text[:cut], step[1], step[2] if "." in step[2] else int(step[2]))
 
     def pick(self, runs: list[Run]) -> list[Run]:
-        """By id, or failing that by label."""
-        by_id = [run for run in runs if self.run in (run.recorded_id, _pinned_id(run))]
+        """By id or hash, or failing that by label."""
+        by_id = [run for run in runs if self.run in (run.recorded_id, _pinned_id(run), _pin(run))]
         return by_id or [run for run in runs if run.label == self.run]
 
 
+def _pin(run: Run) -> str:
+    return f"@{run.content_sha256[:12]}"
+
+
 def _pinned_id(run: Run) -> str:
-    return f"{run.recorded_id}@{run.content_sha256[:12]}"
+    return run.recorded_id + _pin(run)
+
+
+def cite_by_hash(run: Run) -> str:
+    """For where the id, which is the evidence's own text, must not go."""
+    return f"{run.provenance.path}#{_pin(run)}"
 
 
 def cite(run: Run, step: int | str | None) -> str:

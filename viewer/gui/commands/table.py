@@ -11,6 +11,7 @@ from viewer.gui.commands import examining, operations
 from viewer.gui.commands.reading import activity, runs_table, timeline, transcript
 from viewer.gui.kit.theme import THEME_CHOICES
 from viewer.gui.workbench import Workbench
+from viewer.present.replaying import place_to_replay
 from viewer.verify.finding import Mode, Profile
 
 if TYPE_CHECKING:
@@ -56,6 +57,10 @@ def _is_in_bundle(w: Workbench) -> object:
 
 def _can_recheck(w: Workbench) -> object:
     return (w.state.trees or w.state.evidence.handovers) and not w.state.is_loading
+
+
+def _can_replay(w: Workbench) -> object:
+    return place_to_replay(w.state.selection)
 
 
 def _is_wide(w: Workbench) -> object:
@@ -299,6 +304,7 @@ _COMPARE = (
 _VERIFY = (
     Command("verify", "Verify", "Verify the selection", "V", operations.verify_selection, has_runs),
     Command("verify-all", "Verify", "Verify everything open", "Shift+V", operations.verify_everything, has_runs),
+    Command("replay", "Verify", "Replay from here…", "Ctrl+R, H", lambda w: w.inspector.offer_replay(), _can_replay),
     *map(_mode, Mode),
     Command(
         "target-recorded",
@@ -371,6 +377,7 @@ CONTEXT_MENU = (
     "compare",
     "nearest",
     "target-run",
+    "replay",
     None,
     "fold",
     "focus",

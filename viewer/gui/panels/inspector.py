@@ -15,11 +15,13 @@ from viewer.gui.kit.widgets import Disclosure, Label, Member, button, column, he
 from viewer.gui.panels.call import call_events, step_section
 from viewer.gui.panels.difference import discrepancy_section, drift_section, fork_section
 from viewer.gui.panels.notes import notes_section
+from viewer.gui.panels.repeats import repeats_section
 from viewer.gui.panels.run_facts import json_box, run_section, source_details
 from viewer.gui.panels.verdict import verdict_section
 from viewer.gui.state import State
 from viewer.model.run import Run
 from viewer.present.describe import node_title
+from viewer.present.replaying import place_to_replay
 from viewer.present.selection import Selection
 from viewer.present.sentences import comparison_details, comparison_sentence
 from viewer.text import count, one_line
@@ -87,6 +89,7 @@ class Inspector(QScrollArea):
             [Label("Nothing selected", "title"), Label(_HINT, "muted")],
             [button("Verify everything  Shift+V", lambda: state.verdicts.verify_whole(state.runs))],
         ]
+        sections.insert(0, repeats_section(state))
         if state.opening.has_demo:
             from viewer.demo import STORY
 
@@ -109,10 +112,13 @@ class Inspector(QScrollArea):
         state.activities.want([run] if call else [], self)
         self._activity = state.activities.of(run) or state.activities.problem(run)
         about = _guarded(lambda: step_section(state, run, step or 0, call)) if step or call else []
+        if about and place_to_replay(selection):
+            about.append(button("Replay from here…", self.offer_replay, "link"))
         verdict = verdict_section(state, names, self._opened, is_brief=bool(comparison))
         # A verdict that was asked for comes first.
         is_verified = any(map(state.verdicts.furthest, selection.runs))
         sections = [self._title(names, comparison), *((verdict, about) if is_verified else (about, verdict))]
+        sections.append(repeats_section(state))
         if comparison:
             sections += [
                 discrepancy_section(comparison, names),
@@ -136,6 +142,12 @@ class Inspector(QScrollArea):
                 ),
             ],
         ]
+
+    def offer_replay(self) -> None:
+        from viewer.gui.dialogs.replay import ReplayDialog
+
+        if place := place_to_replay(self._state.selection):
+            ReplayDialog(self._state, self.window(), *place).open()
 
     def _names(self) -> dict[Run, str]:
         """The same short names as in the graph, as long as the runs are all in one tree."""
