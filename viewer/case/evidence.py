@@ -42,9 +42,11 @@ _TELLING = (Integrity.BROKEN, Integrity.INTACT, Integrity.UNSEALED)
 
 
 class Evidence:
-    def __init__(self, format: str | None = None) -> None:
+    def __init__(self, format: str | None = None, watch: Callable[[Batches], Batches] = iter) -> None:
         # The reader that the user named, in place of the one each file's content suggests.
         self.format = format
+        # Every load passes through it, so that a front end can show progress.
+        self._watch = watch
         self._spool = SpoolFolder()
         # Every place each run was opened from, by content, the one to show first.
         self._copies: dict[str, list[Run]] = {}
@@ -297,7 +299,7 @@ class Evidence:
     def _load(self, paths: list[str]) -> list[Run]:
         runs = []
         self.named.update(map(os.path.abspath, paths))
-        for loaded, _ in self._batches(paths):
+        for loaded, _ in self._watch(self._batches(paths)):
             self.add(self._offering_grades(loaded) if loaded.grades else loaded)
             runs += loaded.runs
         return runs

@@ -1,5 +1,6 @@
 """The `trajscope` command group: dispatch, and the one place where errors become messages and exit codes."""
 
+import inspect
 import io
 import json
 import os
@@ -21,7 +22,11 @@ from viewer.errors import TrajscopeError
 from viewer.text import visible
 
 _IS_LIGHT = find_spec("viewer.gui") is None
-_LIGHT_HELP = "Record, replay, seal and verify AI-agent runs. This is the light install: `trajscope` has the rest.\n"
+_LIGHT_HELP = "Record, replay, seal and verify AI-agent runs. This is the light install.\n\n"
+_GET_THE_REST = (
+    "For the window and the other commands, install the full package from trajscope's repository: "
+    "`pip install git+URL`, or `pip install .` in a clone"
+)
 
 
 class _Group(click.Group):
@@ -73,7 +78,7 @@ class _Group(click.Group):
 def _window(asked_for: str | None = None) -> click.Command:
     if _IS_LIGHT:
         names = ", ".join(sorted(trajscope.commands))
-        message = f"this light install has only {names}; for the window and the other commands, install `trajscope`"
+        message = f"this light install has only {names}. {_GET_THE_REST}"
         raise TrajscopeError(message, asked_for)
     from viewer.cli.window import command
 
@@ -114,7 +119,7 @@ def trajscope(context: click.Context) -> None:
 for _command in light.COMMANDS:
     trajscope.add_command(_command)
 if _IS_LIGHT:
-    trajscope.help = _LIGHT_HELP + str(trajscope.help).partition("\n")[2]
+    trajscope.help = f"{_LIGHT_HELP}{_GET_THE_REST}.\n" + inspect.cleandoc(str(trajscope.help)).partition("\n")[2]
     trajscope.subcommand_metavar = "COMMAND [ARGS]..."
 else:
     from viewer.cli import full

@@ -29,10 +29,10 @@ def _list_found(as_json: bool) -> None:
 
 
 def _list_formats(as_json: bool) -> None:
+    from viewer.case.json import problems_json
     from viewer.cli.terminal import table
     from viewer.files.jsonforms import dump_strict
     from viewer.formats.registry import BUILT_IN, plug_ins, readers
-    from viewer.report.json import problems_json
     from viewer.text import one_line
 
     rows = [

@@ -7,11 +7,14 @@ from dataclasses import dataclass
 import click
 
 from viewer.case.evidence import Evidence
+from viewer.case.json import grading_json, problems_json
 from viewer.cli.exits import Exit
 from viewer.cli.options import JSON_OWED, chosen_format
 from viewer.cli.outcomes import chosen_outcomes
+from viewer.cli.progress import with_progress
 from viewer.errors import TrajscopeError
 from viewer.files.jsonforms import dump_strict
+from viewer.grades.wording import sheet_sentence
 from viewer.model.manifest import Json
 from viewer.model.problem import Problem
 from viewer.model.run import Run
@@ -36,19 +39,15 @@ class Opened:
         return any(problem.unreadable for problem in self.evidence.problems)
 
     def print_json(self, content: Json, *more: Problem) -> None:
-        from viewer.report.json import problems_json
-
         click.get_current_context().meta[JSON_OWED] = False
         if self.evidence.sheets:
-            from viewer.report.grades import grading_json
-
             content = content | grading_json(self.evidence.grading)
         click.echo(dump_strict(content | problems_json([*self.evidence.problems, *more])))
 
 
 @contextmanager
 def opened(as_json: bool = False, **empty_json: object) -> Iterator[Opened]:
-    with Evidence(chosen_format()) as evidence:
+    with Evidence(chosen_format(), with_progress) as evidence:
         result = Opened(evidence, empty_json if as_json else None)
         try:
             evidence.read_grades(chosen_outcomes())
@@ -61,8 +60,6 @@ def opened(as_json: bool = False, **empty_json: object) -> Iterator[Opened]:
             raise
         finally:
             if evidence.sheets and not as_json:
-                from viewer.present.grades import sheet_sentence
-
                 for joined in evidence.grading.sheets:
                     click.echo(f"note: {one_line(sheet_sentence(joined))}", err=True)
             for problem in evidence.problems:

@@ -10,10 +10,10 @@ from collections.abc import Iterable, Sequence
 
 from viewer.cli.terminal import STYLES, Piece, say, table
 from viewer.model.run import Integrity, Run
-from viewer.present.findings import in_the_way, shared_reasons, worst_first
 from viewer.text import count, listed, one_line, show_value
 from viewer.verify.engine import Verification
 from viewer.verify.finding import Finding, Mode, Result, Verdict
+from viewer.verify.leading import in_the_way, shared_reasons, worst_first
 from viewer.verify.request import Request
 from viewer.verify.reviewability import Standing, reviewability
 

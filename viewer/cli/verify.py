@@ -31,11 +31,11 @@ def command(
     Exits with 1 if any run is rejected, else with 3 if any is undetermined or an input could not be read.
     With --authenticity-only, 0 means unchanged, and vouched for by a trusted key or an expected fingerprint.
     """
+    from viewer.case.json import authenticity_json, request_json, verification_json
     from viewer.case.verifying import Subject, check_handovers, deciding_copies, is_vouched_for, verify_runs
     from viewer.cli.opening import finish, opened
     from viewer.cli.show_authenticity import show_authenticity
     from viewer.cli.show_verdicts import show_verdicts
-    from viewer.report.json import authenticity_json, request_json, verification_json
     from viewer.verify.finding import Result, Verdict
 
     with opened(as_json, **request_json(request), runs=[]) as session:

@@ -15,8 +15,11 @@ class Location(NamedTuple):
     def __truediv__(self, name: str) -> "Location":
         if self.inside:
             return Location(self.path, (*self.inside[:-1], posixpath.join(self.inside[-1], name)))
-        # `join` is slow, and differs only where a name has an empty part, or a drive on Windows.
-        if os.sep == "/" and self.path and "//" not in (joined := f"{self.path}/{name}"):
+        if os.sep != "/":
+            # `join` would let a name from the evidence start again at another drive, or at a network share.
+            return Location(os.path.join(self.path, "") + name.replace("/", os.sep))
+        # `join` is slow, and differs only where a name has an empty part.
+        if self.path and "//" not in (joined := f"{self.path}/{name}"):
             return Location(joined)
         return Location(os.path.join(self.path, *name.split("/")))
 

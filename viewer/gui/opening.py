@@ -15,12 +15,12 @@ from viewer.case.evidence import Evidence
 from viewer.case.relocate import relocate
 from viewer.case.reopen import Batches, load_case
 from viewer.files.settings import settings_folder
+from viewer.grades.wording import sheet_sentence
 from viewer.gui.kit.jobs import Job, Jobs
 from viewer.gui.warming import prepare_drawing, prepare_working
 from viewer.load.loaded import Loaded
 from viewer.load.reference import Reference
 from viewer.model.run import Run
-from viewer.present.grades import sheet_sentence
 from viewer.text import count
 
 

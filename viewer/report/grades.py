@@ -1,38 +1,11 @@
-"""Grades from outside, in JSON and in a report. No evidence can confirm one, only its own file or the case."""
+"""Grades from outside, in a report. No evidence can confirm one, only its own file or the case."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from viewer.grades.joining import Fate, Join
-from viewer.model.manifest import Json
 from viewer.model.run import Grade, Run
-from viewer.present.grades import sheet_sentence
 from viewer.report.rechecked import Disagreement, Recheck
 from viewer.text import count, listed
-
-
-def grading_json(grading: Join) -> Json:
-    sheets = [
-        {
-            "file": joined.sheet.path,
-            "summary": sheet_sentence(joined),
-            "rows": len(joined.rows),
-            "joined": len(joined.runs),
-            "unused": [
-                {
-                    "name": one.row.name,
-                    "file": joined.sheet.file_of(one.row),
-                    "line": one.row.line,
-                    "why": one.fate,
-                    "runs": sorted(run.id for run in one.runs),
-                }
-                for one in joined.rows
-                if one.fate is not Fate.JOINED
-            ],
-        }
-        for joined in grading.sheets
-    ]
-    return {"outcomes": sheets}
 
 
 def as_graded_in_report(copies: Sequence[Sequence[Run]], stated: dict[str, Grade], result: Recheck) -> list[list[Run]]:

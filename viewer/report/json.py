@@ -1,29 +1,12 @@
 """The `--json` shapes. Scripts depend on them: keys may be added, but never renamed, removed or given a new meaning."""
 
-from collections.abc import Iterable
-from dataclasses import asdict
-from typing import TYPE_CHECKING
-
 from viewer.compare.pair import Comparison
 from viewer.graph.match import Matching, MatchRule
 from viewer.graph.tree import Branch, Tree
 from viewer.model.manifest import Json
-from viewer.model.problem import Problem
 from viewer.model.run import Run, Summary
 from viewer.present.story import pair_lead, tree_lead
 from viewer.report.comparison_json import details_json
-from viewer.verify.reviewability import reviewability
-
-if TYPE_CHECKING:
-    from viewer.verify.authenticity import Authenticity
-    from viewer.verify.engine import Verification
-    from viewer.verify.request import Request
-
-
-def problems_json(problems: Iterable[Problem]) -> Json:
-    return {
-        "problems": [{"file": problem.file, "line": problem.line, "message": problem.message} for problem in problems]
-    }
 
 
 def matching_json(matching: Matching) -> Json:
@@ -111,31 +94,4 @@ def comparison_json(comparison: Comparison) -> Json:
             for item in comparison.drift
         ],
         **details_json(comparison),
-    }
-
-
-def request_json(request: "Request") -> Json:
-    return {"mode": request.mode, "target": request.target.name, "profile": request.profile}
-
-
-def authenticity_json(found: "Authenticity") -> Json:
-    return {"result": found.result, **asdict(found)}
-
-
-def verification_json(run: Run, result: "Verification") -> Json:
-    return {
-        "id": run.id,
-        "label": run.label,
-        "integrity": result.integrity,
-        "signer": result.signer,
-        "verdict": result.verdict,
-        "step": result.step,
-        "marks": result.marks,
-        "source": result.source,
-        "authenticity": authenticity_json(result.authenticity),
-        "fingerprint": result.fingerprint,
-        "bundle_fingerprint": result.bundle_fingerprint,
-        "modes": {mode: asdict(replay) for mode, replay in result.modes.items()},
-        "findings": [dict(finding) for finding in result.findings],
-        "reviewability": [asdict(answer) for answer in reviewability(result.findings)],
     }

@@ -5,10 +5,10 @@ from functools import partial
 from viewer.cohort import wording
 from viewer.cohort.study import Cohort
 from viewer.grades.joining import Fate, JoinedSheet
+from viewer.grades.wording import sheet_sentence
 from viewer.gui.compare.document import Build, Document, escaped, paragraph, plain_table
 from viewer.gui.kit.widgets import copy_text
 from viewer.gui.state import State
-from viewer.present.grades import sheet_sentence
 from viewer.text import count, one_line
 
 MOST_LISTED = 500

@@ -17,10 +17,10 @@ from viewer.gui.panels.authenticity import authenticity_card
 from viewer.gui.state import State
 from viewer.model.run import Integrity, Run
 from viewer.present.authenticity import IF_BELIEVED, originals_sentence
-from viewer.present.findings import leading, worst_first
 from viewer.present.times import utc_text
 from viewer.text import count, listed, show_value
 from viewer.verify.finding import Finding, Mode, Profile, Result, Verdict
+from viewer.verify.leading import leading, worst_first
 from viewer.verify.reviewability import reviewability
 from viewer.verify.wording import told_once
 

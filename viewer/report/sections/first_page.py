@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from viewer.model.manifest import Json
 from viewer.model.sections import Category
-from viewer.present.findings import MOST_LEADING
 from viewer.present.legends import DRIFT_CAVEAT
 from viewer.report.document import Block, Column, Heading, Line, Table, cell, facts
 from viewer.report.options import Scope
@@ -13,6 +12,7 @@ from viewer.report.sections import doing, examining
 from viewer.report.sections.reading import STYLES, Reading
 from viewer.text import count, listed, one_line
 from viewer.verify.finding import Mode, Verdict
+from viewer.verify.leading import MOST_LEADING
 
 _MOST_RUNS = 7
 _MOST_WAYS = 4

@@ -7,11 +7,11 @@ from typing import TypeVar
 
 from viewer.model.manifest import Json
 from viewer.present.authenticity import IF_BELIEVED
-from viewer.present.findings import shared_reasons
 from viewer.report.document import Line, Style
 from viewer.report.options import FULL, Limits
 from viewer.text import count, listed, one_line
 from viewer.verify.finding import Finding, Mode
+from viewer.verify.leading import shared_reasons
 
 T = TypeVar("T")
 STYLES: dict[str, Style] = {
