@@ -10,6 +10,7 @@ from typing import Any, Self, TypeVar
 
 from viewer.case import evidence as held
 from viewer.case.casefile import CaseView
+from viewer.case.json import authenticity_json, problems_json, request_json, verification_json
 from viewer.effects.activity import Activity, activities_of
 from viewer.errors import TrajscopeError
 from viewer.files.jsonforms import dump_strict
@@ -71,7 +72,7 @@ class Evidence:
 
     def problems(self) -> list[Row]:
         """What could not be read or used, each with its `file`, `line` and `message`."""
-        return _rows(shapes.problems_json([*self._opened.problems, *self._unsearched])["problems"])
+        return _rows(problems_json([*self._opened.problems, *self._unsearched])["problems"])
 
     def runs(self, *, filter: str | None = None) -> list[Row]:
         """As `runs --json`."""
@@ -116,9 +117,9 @@ class Evidence:
             copies = deciding_copies if opened.view else list
             runs = [copy for run in self._chosen(filter) for copy in copies(opened.copies(run))]
             results = verify_runs([Subject([run]) for run in runs], request, trusted)
-            received = [{"source": str(root), **shapes.authenticity_json(one)} for root, one in handovers.items()]
-            answers = list(map(shapes.verification_json, runs, results))
-            return _plain(shapes.request_json(request) | {"runs": answers, "handovers": received})
+            received = [{"source": str(root), **authenticity_json(one)} for root, one in handovers.items()]
+            answers = list(map(verification_json, runs, results))
+            return _plain(request_json(request) | {"runs": answers, "handovers": received})
 
     def cohort(
         self,

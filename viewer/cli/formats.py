@@ -21,7 +21,7 @@ def _list_found(as_json: bool) -> None:
 
     found = found_logs()
     if as_json:
-        click.echo(dump_strict({"found": [one._asdict() for one in found]}))
+        click.echo(dump_strict({"found": [one._asdict() for one in found], "problems": []}))
     elif found:
         table(("agent", "logs", "folder"), ((one.agent, f"{one.logs:,}", one.folder) for one in found))
     else:
