@@ -10,6 +10,7 @@ from tests.support import ABSENT, batch, call, calls, manifest, reference_events
 from viewer.assets import asset
 from viewer.compare import noise
 from viewer.compare.pair import Sameness, compare
+from viewer.graph.drifted import certain_drift
 from viewer.graph.match import Matching, MatchRule
 
 SAME, DIFFERENT, UNKNOWN = 0, 1, 3
@@ -324,3 +325,30 @@ def test_an_echoed_alias_is_no_drift(diff, a, b, code, drifts, drifts_within):
         drifts,
         drifts_within,
     )
+
+
+def test_trees_and_pairs_agree_on_what_is_drift(make):
+    original = make(calls("x"))
+    for path in leaves(manifest()):
+        for edited, _ in edits(manifest(), path):
+            other = make(calls("x"), **{name: edited.get(name, ABSENT) for name in path[:1]})
+            certain = {item.category for item in compare(original, other, Matching()).drift if item.is_certain}
+            assert set(certain_drift([original, other])) == certain, path
+
+
+@pytest.mark.parametrize(
+    ("path", "values", "drift"),
+    [
+        ("models.main.served", (ALIAS, SNAPSHOT), []),
+        ("models.main.served", (LATER, SNAPSHOT), ["algorithm"]),
+        ("task.configuration.retries", (3, ABSENT), []),
+        ("task.configuration.retries", (3, "__REDACTED__"), []),
+        ("task.configuration.retries", (3, 4), ["environment"]),
+    ],
+)
+def test_a_fork_is_marked_only_with_drift_that_is_known(tmp_path, path, values, drift):
+    for name, value in zip("ab", values, strict=True):
+        stated = {} if value is ABSENT else {path: value}
+        write_run(tmp_path / "runs" / name, calls(["x", name]), {"models.main.requested": ALIAS} | stated)
+    (tree,) = trajscope("tree", tmp_path / "runs", "--json").json["trees"]
+    assert [fork["drift"] for fork in tree["forks"]] == [drift]

@@ -13,26 +13,11 @@ from viewer.model.identity import environment_anchors
 from viewer.model.manifest import Json
 from viewer.model.placeholders import CLUES
 from viewer.model.run import Run
-from viewer.model.sections import Category, drift_sections
+from viewer.model.sections import LISTINGS, Category, drift_sections
 from viewer.verify.pinning import is_echo
 
-# Lists of things by name. Missing whole, one is a single difference; missing one entry, it has really changed.
-_COLLECTIONS = frozenset(
-    {
-        "packages",
-        "tools",
-        "templates",
-        "untracked",
-        "generated",
-        "submodules",
-        "flags",
-        "services",
-        "indexes",
-        "configuration",
-    }
-)
-# Each version of a harness writes down other settings, so one that is missing may well have been in force.
-_LISTINGS = _COLLECTIONS - {"configuration"}
+# Missing whole, one of these is a single difference.
+_COLLECTIONS = LISTINGS | {"configuration"}
 _MOST_CACHED = 4096
 
 
@@ -49,7 +34,7 @@ class Drift(Difference):
     @property
     def is_certain(self) -> bool:
         """A field that only one run recorded is neither equal nor different. An entry of a listing is different."""
-        is_entry = isinstance(self.parts[-1], int) or not _LISTINGS.isdisjoint(self.parts[:-1])
+        is_entry = isinstance(self.parts[-1], int) or not LISTINGS.isdisjoint(self.parts[:-1])
         return self.change is Change.CHANGED or is_entry
 
 

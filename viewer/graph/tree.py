@@ -7,9 +7,9 @@ the tree may take in another order, and under `change`, where it counts only las
 import re
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from itertools import combinations
 from typing import TYPE_CHECKING
 
+from viewer.graph.drifted import sets_apart
 from viewer.graph.match import Matching, MatchRule
 from viewer.model.run import Integrity, Run
 from viewer.model.sections import Category
@@ -124,12 +124,7 @@ class Tree:
             [run for run in way.runs if run.integrity is not Integrity.BROKEN] or way.runs
             for way in self.children(fork)
         ]
-
-        def separates(category: Category) -> bool:
-            ways = {frozenset(run.summary.section_digests[category] for run in runs) for runs in members}
-            return any(one.isdisjoint(other) for one, other in combinations(ways, 2))
-
-        return list(filter(separates, Category))
+        return [category for category in Category if sets_apart(members, category)]
 
 
 @lru_cache(maxsize=2**16)

@@ -18,6 +18,11 @@ class Category(StrEnum):
         return self.value[0].upper()
 
 
+# Lists of things by name: with an entry missing, one has really changed. A task's configuration is no such list, since
+# each version of a harness writes down other settings, and one that is missing may well have been in force.
+LISTINGS = frozenset(
+    {"packages", "tools", "templates", "untracked", "generated", "submodules", "flags", "services", "indexes"}
+)
 _NOT_DRIFT = frozenset({"format", "run_id", "started", "replay_of", "capture", "gaps", "outcome"})
 _PARAMETER_FIELDS = {"models": ("parameters",), "generators": ("parameters", "seed", "seed_type")}
 _PUNCTUATION = re.compile("[^A-Z0-9]")
