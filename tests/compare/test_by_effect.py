@@ -263,3 +263,62 @@ def test_on_tau_bench_a_fork_by_change_tells_good_from_bad(corpus):
             if tree.parting(a, b)
         )
     assert (parted[2], parted[1]) == (0, 81)
+
+
+def script(name, *lines):
+    return f"cat <<'EOF' > {name}\n" + "\n".join(lines) + "\nEOF"
+
+
+def test_scripts_of_the_runs_own_are_linked_by_what_they_use_on_the_same_side_of_the_fix(diff):
+    uses = "from shop.basket import Basket, discount", "assert discount(Basket()) == 0"
+    a = shell(script("repro.py", *uses), "python repro.py") + edit("1", "2") + shell("python repro.py")
+    b = shell("python -c 'import numpy.linalg; numpy.show_config(mode=None)'", script("try.py", *uses, "# again"))
+    b += edit("1", "2") + shell(f"python -c '{'; '.join(uses)}'")
+    b += shell("python try.py")
+    assert [(link["a"], link["b"]) for link in diff(a, b)["links"]] == [(1, 2), (3, 3), (4, 4)]
+
+
+def test_a_search_is_linked_to_the_same_search_in_a_wider_place(diff):
+    a = shell("grep -r Basket src", "grep -r Order docs", "grep -r Price src")
+    b = shell("grep -n Order src/a.py", "grep -n Basket src/a.py")
+    assert diff(a, b)["links"] == [{"a": 1, "b": 2}]
+
+
+def said(text):
+    return [{"type": "message", "role": "assistant", "text": text}]
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "ending"),
+    [
+        (calls("x"), calls("y"), "with calls to x and y."),
+        (call("x", {"n": 1}), call("x", {"n": 2}), "with different arguments to x."),
+        (said("yes"), said("no"), "with different replies."),
+        (said("yes"), calls("x"), "with a call to x against a reply."),
+    ],
+)
+def test_parting_at_step_1_is_never_the_whole_answer(make, diff, a, b, ending):
+    assert diff(a, b)["summary"].endswith(ending)
+    assert tree_json(*build_trees([make(a), make(b)], Matching()))["summary"].endswith(ending)
+
+
+@pytest.mark.parametrize("rule", ["action", "change"])
+def test_runs_that_only_talk_are_told_what_they_left_out(make, rule):
+    stated = [{"name": "cancel_reservation", "arguments": {"reservation_id": "R1"}}]
+    a, b = (make(said(text), FAILED | {"capture.source": {"expected_actions": stated}}) for text in ("No.", "Sorry."))
+    headline, details = pair_lead(compare(a, b, Matching(MatchRule(rule))))
+    assert headline == "Missing from both runs is an expected change: cancel_reservation R1."
+    assert ("matched by action" in details[0]) == (rule == "change")
+
+
+def test_the_lead_names_what_each_run_changed_instead(make):
+    a, b = make(edit("1", "2", "shop/__init__.py")), make(edit("1", "2"))
+    assert pair_lead(compare(a, b, CHANGE)).headline == (
+        f"Only {b.label} changes a.py; only {a.label} changes shop/__init__.py."
+    )
+
+
+def test_a_habit_is_not_denied_of_a_run_with_calls_missing(diff):
+    tester = edit("1", "2") + shell("pytest")
+    assert "uses a test runner" in " ".join(diff(tester, edit("1", "3"))["details"])
+    assert "uses a test runner" not in " ".join(diff(tester, edit("1", "3") + GAP)["details"])

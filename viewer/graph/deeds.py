@@ -64,14 +64,19 @@ class Deeds:
         return self._masked[masks] if masks else self.changes
 
     @cached_property
+    def lacks_calls(self) -> bool:
+        """Whether the record says that some of what it did is missing."""
+        run = self.run
+        if not run.transcript or has_declared_gap(run):
+            return True
+        return any(flags & StepFlag.LOST for flags in set(run.transcript.steps.flags))
+
+    @cached_property
     def is_incomplete(self) -> bool:
         """Whether it may have changed any file or record without the record saying which."""
         if self.patched is not None:
             return False
-        run = self.run
-        if not run.transcript or has_declared_gap(run):
-            return True
-        return any(flags & StepFlag.LOST for flags in set(run.transcript.steps.flags)) or any(
+        return self.lacks_calls or any(
             e.is_change and e.happened and e.is_path and not e.target
             for call in self.activity.calls
             for e in call.effects

@@ -1,12 +1,13 @@
 """Pairs the steps of two runs that do the same thing to the same target, in any order. Outputs play no part.
 
 A step is in at most one link, and the surest links are made first: the same lasting change, then the same call,
-then the same kind of effect on the same target, the most alike first. Boilerplate links nothing.
+then the same kind of effect on the same target, the most alike first. Last come a search for the same thing in a
+wider or narrower place, and scripts of the runs' own that use the same names. Boilerplate links nothing.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import NamedTuple
@@ -17,12 +18,16 @@ from viewer.effects.shell.launchers import INLINE
 from viewer.effects.tracing import Call
 from viewer.graph.changes import Change, same_change
 from viewer.graph.deeds import LOOKING_AROUND, Deeds, deeds_of
+from viewer.graph.own_scripts import script_steps
 from viewer.model.run import Run
 from viewer.model.transcript import digest_at
 
 # Past this many pairs of steps on one target, each is weighed only against those at about the same place.
 _MOST_WEIGHED = 400
 _NEIGHBOURS = 2
+# Two scripts are about the same thing when they have this share of their names in common, and this many.
+_ALIKE_SCRIPTS = 1 / 3
+_FEWEST_NAMES = 4
 _WORD = re.compile(r"[A-Za-z_]\w{2,}")
 _QUOTED = re.compile(r"\"([^\"]*)\"|'([^']*)'")
 _PATTERN = re.compile(r"\b(?:pattern|query|regex)=([^,]*)|(?:grep|\brg|-i?name)(?: +-[\w-]+(?:[ =]\d+)?)* +([\w.*]+)")
@@ -47,12 +52,15 @@ class _Doing:
     step: int
     # What it looked for, or else the words of the call.
     words: frozenset[str]
-    seeks: bool
+    seeks: bool = False
     # The lines that it asked for, if not all.
-    span: tuple[int, int] | None
-    failed: bool
-    # The target is the whole working folder, so that only what is sought there can link it.
-    is_everywhere: bool
+    span: tuple[int, int] | None = None
+    failed: bool = False
+    # What it read or searched, with "." for the whole working folder.
+    place: str = ""
+
+
+_Doings = dict[Hashable, list[_Doing]]
 
 
 def links_between(a: Run, b: Run) -> list[Link]:
@@ -75,8 +83,9 @@ def links_between(a: Run, b: Run) -> list[Link]:
     calls_a, calls_b = _by_call(in_a, taken_a), _by_call(in_b, taken_b)
     take(pair for key, steps in calls_a.items() for pair in zip(steps, calls_b.get(key, ()), strict=False))
     doings_a, doings_b = _by_effect(in_a, taken_a), _by_effect(in_b, taken_b)
-    weighed = (pair for key, doings in doings_a.items() for pair in _weighed(doings, doings_b.get(key, [])))
-    take((x, y) for *_, x, y in sorted(weighed))
+    take(_likest(doings_a, doings_b, _on_one_target))
+    take(_likest(_by_sought(doings_a, taken_a), _by_sought(doings_b, taken_b), _in_nested_places))
+    take(_likest(_by_script(in_a, taken_a), _by_script(in_b, taken_b), _as_scripts))
     return sorted(links)
 
 
@@ -106,8 +115,8 @@ def _by_call(deeds: Deeds, taken: set[int]) -> dict[Hashable, list[int]]:
     return found
 
 
-def _by_effect(deeds: Deeds, taken: set[int]) -> dict[Hashable, list[_Doing]]:
-    found: dict[Hashable, list[_Doing]] = defaultdict(list)
+def _by_effect(deeds: Deeds, taken: set[int]) -> _Doings:
+    found: _Doings = defaultdict(list)
     for step, calls in _free_steps(deeds, taken):
         call = calls[0]
         sought = _sought(call.summary)
@@ -117,8 +126,25 @@ def _by_effect(deeds: Deeds, taken: set[int]) -> dict[Hashable, list[_Doing]]:
         effects = [e for e in call.effects if e.kind not in (Kind.READ, Kind.SEARCH, Kind.NONE)] or call.effects
         effects = [e for e in effects if e.kind is not Kind.VCS or e.target not in LOOKING_AROUND]
         for key in dict.fromkeys(filter(None, (_effect_key(call, effect) for effect in effects))):
-            is_everywhere = key[0] is Kind.READ and (key[1] == "." or is_pattern(key[1]))
-            found[key].append(_Doing(step, words, bool(sought), span, call.status.is_failure, is_everywhere))
+            place = "" if key[0] is not Kind.READ else "." if is_pattern(key[1]) else key[1]
+            found[key].append(_Doing(step, words, bool(sought), span, call.status.is_failure, place))
+    return found
+
+
+def _by_sought(doings: _Doings, taken: set[int]) -> _Doings:
+    found: _Doings = defaultdict(list)
+    searches = (one for some in doings.values() for one in some if one.seeks and one.place and one.step not in taken)
+    for search in sorted(searches, key=lambda search: search.step):
+        for word in search.words:
+            found[word].append(search)
+    return found
+
+
+def _by_script(deeds: Deeds, taken: set[int]) -> _Doings:
+    found: _Doings = defaultdict(list)
+    for script in script_steps(deeds):
+        if script.step not in taken:
+            found[script.kind, script.is_after_change].append(_Doing(script.step, script.names))
     return found
 
 
@@ -154,22 +180,42 @@ def _span(summary: str) -> tuple[int, int] | None:
     return (1, int(found[1])) if (found := _HEAD.search(summary)) else None
 
 
-def _weighed(a: list[_Doing], b: list[_Doing]) -> Iterator[tuple[float, int, int, int]]:
-    """The pairs that may be linked, as they sort: the most alike first, and then the nearest in turn."""
-    is_few = len(a) * len(b) <= _MOST_WEIGHED
-    for at, x in enumerate(a):
-        start, end = (0, len(b)) if is_few else (max(at - _NEIGHBOURS, 0), at + _NEIGHBOURS + 1)
-        for other, y in enumerate(b[start:end], start):
-            if (likeness := _likeness(x, y)) or not x.is_everywhere:
-                yield -likeness, abs(at - other), x.step, y.step
+def _likest(a: _Doings, b: _Doings, likeness: Callable[[_Doing, _Doing], float | None]) -> list[tuple[int, int]]:
+    """The pairs under one key that have a likeness: the most alike first, and then the nearest in turn."""
+    weighed = []
+    for key in a.keys() & b.keys():
+        is_few = len(a[key]) * len(b[key]) <= _MOST_WEIGHED
+        for at, x in enumerate(a[key]):
+            start, end = (0, len(b[key])) if is_few else (max(at - _NEIGHBOURS, 0), at + _NEIGHBOURS + 1)
+            for other, y in enumerate(b[key][start:end], start):
+                if (alike := likeness(x, y)) is not None:
+                    weighed.append((-alike, abs(at - other), x.step, y.step))
+    return [(x, y) for *_, x, y in sorted(weighed)]
 
 
-def _likeness(x: _Doing, y: _Doing) -> float:
-    """0 where they seek different things or read different parts."""
-    shared = len(x.words & y.words) / max(len(x.words | y.words), 1)
+def _shared_words(x: _Doing, y: _Doing) -> float:
+    return len(x.words & y.words) / max(len(x.words | y.words), 1)
+
+
+def _in_nested_places(x: _Doing, y: _Doing) -> float | None:
+    wide, narrow = sorted((x.place, y.place), key=len)
+    is_nested = "." in (wide, narrow) or narrow.startswith(f"{wide}/")
+    return shared if is_nested and (shared := _shared_words(x, y)) >= 0.5 else None
+
+
+def _as_scripts(x: _Doing, y: _Doing) -> float | None:
+    shared = _shared_words(x, y)
+    return shared if shared >= _ALIKE_SCRIPTS and len(x.words & y.words) >= _FEWEST_NAMES else None
+
+
+def _on_one_target(x: _Doing, y: _Doing) -> float | None:
+    """0 where they seek different things or read different parts. In the whole working folder, that is no link."""
+    shared = _shared_words(x, y)
     if x.seeks or y.seeks:
         shared = shared if x.seeks and y.seeks else 0
     elif x.span or y.span:
         (start_x, end_x), (start_y, end_y) = x.span or (1, _ENDLESS), y.span or (1, _ENDLESS)
         shared = max(min(end_x, end_y) - max(start_x, start_y) + 1, 0) / max(end_x - start_y, end_y - start_x, 1)
-    return shared and shared + (x.failed == y.failed)
+    if not shared:
+        return None if x.place == "." else 0
+    return shared + (x.failed == y.failed)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from viewer.compare.changes import Changed, Changes, by_target, has_blind_spot, leave_the_same, shown_changes
 from viewer.compare.reference import Departure, departure, expected_of
-from viewer.effects.effect import Kind
+from viewer.effects.effect import Kind, Status
 from viewer.effects.markers import Mark
 from viewer.graph.changes import Change, Known
 from viewer.graph.deeds import deeds_of
@@ -18,7 +18,10 @@ CHANGES_TITLE = "What each run left changed"
 EXPECTED_TITLE = "Expected actions"
 _BLIND_SPOT = "The record may not show every change."
 _MOST_NAMED = 3
-_HABITS = {Kind.INSTALL: ("installs packages", "install packages"), Kind.TEST: ("runs tests", "run tests")}
+# A run may test its work with a script of its own, so "runs tests" would claim too much.
+_HABITS = {Kind.INSTALL: ("install", "packages"), Kind.TEST: ("use", "a test runner")}
+# Most folders have one, so such a file is named with its folder.
+_COMMON_STEMS = frozenset({"__init__", "index", "main", "mod", "tests", "utils"})
 _Made = dict[Run, tuple[Change, ...]]
 
 
@@ -102,9 +105,10 @@ def change_sentences(cast: Cast, masks: tuple[Mask, ...]) -> list[str]:
     if same:
         sentences += [f"{cast.everyone} make the same {_size(same)} to {_things(same)}{_steps(same)}."]
     only = list(_only_sentences(cast, partial, is_extra=bool(sentences)))
-    changers = {run for each in partial for run in each}
-    if len(only) > 1 and not sentences:
-        sentences = ["These runs change different things." if len(changers) > 1 else only.pop(0)]
+    if len(only) == 2 and not sentences:
+        sentences, only = [f"{only[0].removesuffix('.')}; o{only[1][1:]}"], []
+    elif len(only) > 2 and not sentences:
+        sentences = ["These runs change different things."]
     elif same and not (differing or unknown) and any(_first(each).is_record for each in partial):
         # One record more or less is another outcome, where one file more is often a test or a script.
         sentences = ["These runs make different changes.", *sentences]
@@ -128,10 +132,15 @@ def _alike_among(cast: Cast, each: _Made) -> list[str]:
 
 def _things(some: Sequence[_Made]) -> str:
     changes = list(map(_first, some))
-    names = [change.target if change.is_record else change.label for change in changes]
+    names = [change.target if change.is_record else _file_name(change) for change in changes]
     if len(set(names)) < len(names):
         names = [change.target for change in changes]
     return listed(names, _MOST_NAMED)
+
+
+def _file_name(change: Change) -> str:
+    is_common = change.label.partition(".")[0] in _COMMON_STEMS
+    return "/".join(change.target.split("/")[-2:]) if is_common else change.label
 
 
 def _steps(some: Sequence[_Made]) -> str:
@@ -169,11 +178,17 @@ def _only_sentences(cast: Cast, partial: Sequence[_Made], is_extra: bool) -> Ite
 def habit_sentences(cast: Cast) -> list[str]:
     """What some of the runs do on the way, and the others do not."""
     sentences = []
-    for kind, (one, several) in _HABITS.items():
-        some = [r for r in cast.runs if any(e.kind is kind for c in deeds_of(r).activity.calls for e in c.effects)]
-        if 0 < len(some) < len(cast.runs):
-            sentences.append(f"Only {cast.name(some)} {one if len(some) == 1 else several}.")
+    for kind, (verb, what) in _HABITS.items():
+        some = [run for run in cast.runs if _does(run, kind)]
+        others = [run for run in cast.runs if run not in some]
+        if some and others and not any(deeds_of(run).lacks_calls for run in others):
+            sentences.append(f"Only {cast.name(some)} {_verb(some, verb)} {what}.")
     return sentences
+
+
+def _does(run: Run, kind: Kind) -> bool:
+    made = (call for call in deeds_of(run).activity.calls if call.status is not Status.REFUSED)
+    return any(effect.kind is kind for call in made for effect in call.effects)
 
 
 def changes_verdict(changes: Changes) -> str:

@@ -4,16 +4,18 @@ from collections.abc import Sequence
 
 from viewer.compare.drift import EnvironmentMatch
 from viewer.compare.pair import Comparison, ForkKind, Sameness, Shared
+from viewer.graph.masks import Mask
 from viewer.graph.match import MatchRule, masked_steps
 from viewer.graph.tree import Branch, Tree
 from viewer.model.identity import environment_anchors
 from viewer.model.run import Integrity, Run
 from viewer.model.sections import Category
-from viewer.model.transcript import DIGEST_BYTES
+from viewer.model.transcript import DIGEST_BYTES, StepFlag, digest_at
 from viewer.present.discrepancies import discrepancy_clause, leading_discrepancies
 from viewer.present.drifted import certain_drift
-from viewer.text import count, listed
+from viewer.text import count, listed, one_line
 
+_LONGEST_TOOL = 60
 _UNITS = {
     MatchRule.TOOL: "tool name",
     MatchRule.ACTION: "action",
@@ -73,7 +75,23 @@ def comparison_sentence(comparison: Comparison) -> str:
         return f"These runs share {opening.rstrip(',')}; then one ends and the other goes on."
     if fork.kind is ForkKind.GAP:
         return f"These runs share {opening.rstrip(',')}; at step {fork.step} evidence is missing."
-    return f"These runs share {opening} and part at step {fork.step}."
+    how = _first_steps([comparison.a, comparison.b], comparison.matching.masks) if fork.step == 1 else ""
+    return f"These runs share {opening} and part at step {fork.step}{how}."
+
+
+def _first_steps(runs: Sequence[Run], masks: tuple[Mask, ...]) -> str:
+    """How their first steps differ, as a clause. Empty where they do not, or that cannot be told."""
+    all_steps = [masked_steps(run, masks) for run in runs]
+    if not all(steps and not steps.has(1, StepFlag.LOST | StepFlag.CUT) for steps in all_steps):
+        return ""
+    tools = sorted({one_line(steps.names[0], _LONGEST_TOOL) for steps in all_steps if not steps.are_replies})
+    if tools and any(steps.are_replies for steps in all_steps):
+        return f", with a call to {tools[0]} against a reply" if len(tools) == 1 else ", with calls against a reply"
+    if len(tools) > 1:
+        return f", with calls to {listed(tools, 3)}"
+    if len({digest_at(steps.action_digests, 1) for steps in all_steps}) == 1:
+        return ""
+    return f", with different arguments to {tools[0]}" if tools else ", with different replies"
 
 
 def comparison_details(comparison: Comparison) -> list[str]:
@@ -142,7 +160,8 @@ def branch_sentence(tree: Tree, branch: Branch) -> str:
     if not tree.children(branch):
         return f"{these} share {_all(branch.last, runs[0], rule)}." if branch.last else f"{these} have no steps."
     if not branch.last:
-        return f"{these} share {'a start' if tree.task_id else 'no recorded task'} and part at step 1."
+        start = "a start" if tree.task_id else "no recorded task"
+        return f"{these} share {start} and part at step 1{_first_steps(runs, tree.matching.masks)}."
     return f"{these} share {_first(branch.last, runs[0], rule)} and part at step {branch.last + 1}."
 
 

@@ -34,17 +34,16 @@ def pair_lead(comparison: Comparison, clean: Callable[[str], str] = str) -> Lead
     """Reads both runs' calls. `clean` redacts a name before it is shortened."""
     runs, matching = [comparison.a, comparison.b], comparison.matching
     plain = Lead(comparison_sentence(comparison), comparison_details(comparison))
-    if comparison.rule is not matching.rule:
-        return Lead(plain.headline, [FALLEN_BACK, *plain.details])
+    note = [] if comparison.rule is matching.rule else [FALLEN_BACK]
     if comparison.shared is Shared.NOTHING or not (comparison.fork or comparison.by_action.fork):
-        return plain
+        return Lead(plain.headline, note + plain.details)
     fork = comparison.fork.step if comparison.fork else None
     told = _told(plain.headline, Cast(runs, short_names(runs, clean)), runs, comparison.rule, matching.masks, fork)
     if told is None:
-        return plain
+        return Lead(plain.headline, note + plain.details)
     # That the words differ is no news between runs that never took the same steps.
     are_strangers = comparison.literal is not None or fork == 1
-    return Lead(told.headline, told.details + (circumstances(comparison) if are_strangers else plain.details))
+    return Lead(told.headline, note + told.details + (circumstances(comparison) if are_strangers else plain.details))
 
 
 def tree_lead(
@@ -53,17 +52,14 @@ def tree_lead(
     """For the runs through a branch. Their calls are read if the rule needs that, or it is allowed and quick."""
     branch = branch or tree.trunk
     plain = Lead(branch_sentence(tree, branch), branch_details(tree, branch))
-    if tree.rule is not tree.matching.rule:
-        return Lead(plain.headline, [FALLEN_BACK, *plain.details])
+    note = [] if tree.rule is tree.matching.rule else [FALLEN_BACK]
     is_parted = bool(tree.children(branch))
-    if len(branch.runs) < 2 or not (
-        tree.rule.needs_effects or (is_parted and may_read and is_quick_to_read(tree.runs))
-    ):
-        return plain
-    names = short_names(tree.runs, clean)
-    fork = branch.last + 1 if is_parted else None
-    told = _told(plain.headline, Cast(branch.runs, names), tree.runs, tree.rule, tree.matching.masks, fork)
-    return Lead(told.headline, told.details + plain.details) if told else plain
+    told = None
+    if len(branch.runs) > 1 and (tree.rule.needs_effects or (is_parted and may_read and is_quick_to_read(tree.runs))):
+        cast, fork = Cast(branch.runs, short_names(tree.runs, clean)), branch.last + 1 if is_parted else None
+        told = _told(plain.headline, cast, tree.runs, tree.rule, tree.matching.masks, fork)
+    headline, details = told or (plain.headline, [])
+    return Lead(headline, note + details + plain.details)
 
 
 def _told(
@@ -77,7 +73,9 @@ def _told(
     """None where `shared`, the sentence on which steps they share, should lead."""
     all_deeds = list(map(deeds_of, cast.runs))
     if not any(deeds.is_understood or deeds.patched for deeds in all_deeds):
-        return None
+        # Runs that only talk may still have left out what was expected of them.
+        left_out = departure_sentences(cast, references, masks) if has_expected(cast.runs[0]) else []
+        return Lead(left_out[0], [shared, *left_out[1:]]) if left_out else None
     changes_files = any(not change.is_record for deeds in all_deeds for change in deeds.changes)
     # Where runs repeat each other for a while, and there is no patch or expectation to hold them to, the fork leads.
     if not (rule.needs_effects or fork == 1 or changes_files or has_expected(cast.runs[0])):
