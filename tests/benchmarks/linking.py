@@ -21,6 +21,7 @@ COMMANDS = (
     "grep -rn name_{n} .",
     "sed -i 's/name_{n}/name_{m}/' {file}",
     "pytest tests/test_{n}.py",
+    "python -c 'from shop import name_{n}, name_{m}; name_{n}(name_{m}, basket=None)'",
     "ls",
 )
 
@@ -42,7 +43,8 @@ def main(steps=10_000):
         links = links_between(*runs)
         ended = time.process_time()
     print(f"effects and {changes:,} changes: {read - started:.2f} s of CPU")
-    print(f"{len(links):,} links: {ended - read:.2f} s more; in all {verdict(ended - started < GOAL_SECONDS)}")
+    print(f"{len(links):,} links: {ended - read:.2f} s more, {verdict(ended - read < GOAL_SECONDS)}")
+    print(f"in all {ended - started:.2f} s, {verdict(ended - started < GOAL_SECONDS)}")
 
 
 if __name__ == "__main__":

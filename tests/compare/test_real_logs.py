@@ -33,7 +33,8 @@ def test_the_tau_bench_file_makes_fifty_trees_and_task_30_forks_after_step_8(air
 def test_the_tau_bench_cohort(airline):
     content = trajscope("cohort", airline, "--json").json
     [series] = content["agreement"]
-    assert (series["pairs"], series["calls_share_first_step"], series["calls_rejoin"]) == (300, 210, 111)
+    # Five more pairs share only a call that touches nothing, which is no rejoin.
+    assert (series["pairs"], series["calls_share_first_step"], series["calls_rejoin"]) == (300, 210, 106)
     assert round(series["calls_mean_prefix"], 1) == round(series["mean_prefix"], 1) == 1.9
     leading = {fork["where"]: fork for fork in content["forks"][:15]}
     omitted, swapped = leading["task 30, step 9"], leading["task 31"]

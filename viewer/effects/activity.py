@@ -1,6 +1,7 @@
 """All that one run did: its calls, the files and hosts that they touched, and its agents. Plain, picklable data."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
@@ -15,6 +16,7 @@ from viewer.effects.tracing import Call, trace, working_folder
 from viewer.errors import TrajscopeError
 from viewer.files.storage import Storage
 from viewer.model.event import referenced_artifact
+from viewer.model.manifest import Json
 from viewer.model.run import Run
 from viewer.store.artifacts import artifact_files, read_unchanged
 from viewer.store.calls import address_key
@@ -132,13 +134,16 @@ class Activity:
         return one_line(verb if effect.kind is Kind.SUBMIT or target in ("", ".") else f"{verb} {target}", limit)
 
 
-def activity_of(run: Run, table: Table | None = None) -> Activity:
+def activity_of(run: Run, table: Table | None = None, watch: Callable[[Call, Json], None] | None = None) -> Activity:
+    """`watch` is shown each call and its action event, while the call's effects still hold their edits."""
     ledger, finder = Ledger(), MarkerFinder()
     calls: list[Call] = []
     hosts: dict[str, list[str]] = {}
     for call, action in trace(run, table or Table.load()):
         ledger.add(call)
         finder.add(call, action)
+        if watch:
+            watch(call, action)
         for host in dict.fromkeys(e.target for e in call.effects if e.of is Thing.HOST and e.target):
             hosts.setdefault(host, []).append(call.address)
         if any(effect.edits for effect in call.effects):

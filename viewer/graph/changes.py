@@ -11,10 +11,10 @@ from viewer.effects.effect import Edit, Effect, Manner, Status
 from viewer.effects.ledger import FileEntry, State
 from viewer.effects.patches import FilePatch
 from viewer.effects.paths import base_name, is_rooted
-from viewer.effects.table import Table
-from viewer.effects.tracing import trace
+from viewer.effects.tracing import Call
 from viewer.effects.workspace import Workspace
 from viewer.graph.edits import Block, blocks_of, folded, same_edits
+from viewer.model.manifest import Json
 from viewer.model.run import Run
 from viewer.store.calls import step_of
 from viewer.store.digests import Digester, normal_arguments
@@ -147,19 +147,28 @@ def patched_changes(run: Run, activity: Activity, patch: list[FilePatch]) -> lis
     return changes
 
 
-def ledger_changes(run: Run, activity: Activity, table: Table) -> list[Change]:
-    lasting = [entry for entry in activity.files if entry.is_lasting]
-    writes: dict[str, list[Effect]] = defaultdict(list)
-    wanted = {(entry.path, address) for entry in lasting for address in entry.changed_at}
-    # An activity does not keep the text of edits, so the calls are read once more.
-    for call, action in trace(run, table) if lasting else ():
-        is_whole = call.status not in (Status.UNKNOWN, Status.CUT) and not action.get("truncated")
+class Writes:
+    """Each file's writes with their text, which an activity does not keep."""
+
+    def __init__(self) -> None:
+        self._by_path: dict[str, list[tuple[str, Effect]]] = defaultdict(list)
+
+    def add(self, call: Call, action: Json) -> None:
         for effect in call.effects:
-            if effect.is_change and effect.happened and (effect.target, call.address) in wanted:
-                writes[effect.target].append(effect if is_whole else effect.doubted())
+            if effect.is_change and effect.happened and effect.is_path:
+                is_whole = call.status not in (Status.UNKNOWN, Status.CUT) and not action.get("truncated")
+                self._by_path[effect.target].append((call.address, effect if is_whole else effect.doubted()))
+
+    def standing(self, entry: FileEntry) -> list[Effect]:
+        addresses = set(entry.changed_at)
+        return [effect for address, effect in self._by_path.get(entry.path, ()) if address in addresses]
+
+
+def ledger_changes(run: Run, activity: Activity, writes: Writes) -> list[Change]:
+    lasting = [entry for entry in activity.files if entry.is_lasting]
     changes = []
     for entry in lasting:
-        known, edits = (Known.DELETED, ()) if entry.state is State.DELETED else _written(writes[entry.path])
+        known, edits = (Known.DELETED, ()) if entry.state is State.DELETED else _written(writes.standing(entry))
         if edits or known is not Known.EDITS:
             addresses = tuple(entry.changed_at)
             changes.append(Change(entry.path, known, addresses, _last_step(run, addresses), entry.certain, edits))

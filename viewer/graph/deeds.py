@@ -9,7 +9,7 @@ from viewer.effects.effect import Kind, Manner, Status
 from viewer.effects.shell.toolchains import UNKNOWN_INSIDE
 from viewer.effects.table import Table
 from viewer.effects.tracing import Call
-from viewer.graph.changes import Change, Known, ledger_changes, patched_changes, record_changes
+from viewer.graph.changes import Change, Known, Writes, ledger_changes, patched_changes, record_changes
 from viewer.graph.masks import Mask, MaskingDigester
 from viewer.model.run import Run
 from viewer.model.transcript import StepFlag
@@ -27,8 +27,13 @@ class Deeds:
     _masked: dict[tuple[Mask, ...], list[Change]] = field(default_factory=dict)
 
     @cached_property
+    def _traced(self) -> tuple[Activity, Writes]:
+        writes = Writes()
+        return activity_of(self.run, self.table, writes.add), writes
+
+    @property
     def activity(self) -> Activity:
-        return activity_of(self.run, self.table)
+        return self._traced[0]
 
     @cached_property
     def steps(self) -> list[list[Call]]:
@@ -54,7 +59,7 @@ class Deeds:
     @cached_property
     def changes(self) -> list[Change]:
         """In the order in which they were completed."""
-        files = ledger_changes(self.run, self.activity, self.table) if self.patched is None else self.patched
+        files = ledger_changes(self.run, *self._traced) if self.patched is None else self.patched
         return sorted([*record_changes(self.run, self.activity), *files], key=lambda change: change.step)
 
     def masked_changes(self, masks: tuple[Mask, ...]) -> list[Change]:
