@@ -1,5 +1,6 @@
-"""Shows that an install is whole, by working the real window: the demo, every tab, the verifier and the manual."""
+"""Shows that an install is whole, by working the real window: demo, verifier, tabs, effects and manual."""
 
+import json
 import sys
 import time
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from PySide6.QtWidgets import QApplication
 
 from viewer.assets import asset
 from viewer.errors import TrajscopeError
+from viewer.files.settings import settings_folder
 from viewer.gui.app import main_window
 from viewer.gui.dialogs.manual import Manual
 from viewer.gui.kit.theme import SANS, font
@@ -19,6 +21,13 @@ from viewer.text import count
 from viewer.verify.finding import Verdict
 
 _PATIENCE_SECONDS = 120
+# Only the table of tools says that `terminal` is a shell, and only the parser finds the files in this line.
+_SHELL_CALL = {"name": "terminal", "arguments": json.dumps({"command": "cd src && sed s/a/b/ <old.py | tee new.py"})}
+_SHELL_LOG = [
+    {"role": "assistant", "tool_calls": [{"id": "1", "type": "function", "function": _SHELL_CALL}]},
+    {"role": "tool", "tool_call_id": "1", "content": "b"},
+]
+_SHELL_FILES = {"src/old.py": "read", "src/new.py": "changed"}
 
 
 def self_test() -> Iterator[str]:
@@ -63,6 +72,15 @@ def _work_through(window: Window, application: QCoreApplication) -> Iterator[str
         window.show_tab(name)
         settle()
     yield f"every tab draws: {', '.join(TABS)}"
+    log = settings_folder() / "shell.json"
+    log.write_text(json.dumps(_SHELL_LOG), encoding="utf-8")
+    state.opening.open_paths([str(log)])
+    settle()
+    logged = [run for run in state.runs if run.provenance.reader]
+    state.activities.want(logged, window)
+    settle()
+    files = {file.path: file.state for did in map(state.activities.of, logged) if did for file in did.files}
+    yield require(_SHELL_FILES.items() <= files.items(), "a log's shell command is read for its effects")
     yield require(pages := Manual(window).contents.count(), f"the manual has {count(pages, 'page')}")
     has_icon = not QIcon(str(asset("icon.svg"))).pixmap(32).isNull()
     yield require(has_icon and QFontInfo(font()).family().startswith(SANS[0]), "the icon and fonts are there")
