@@ -9,7 +9,7 @@ import re
 
 import pytest
 
-from tests.formats.fixtures import NOVEL
+from tests.formats.fixtures import NOVEL, planted
 from tests.formats.logs import CALLS, LOGS, SECRET, as_lines, of_type, only_run, opened, write, write_log
 from tests.support import seal, trajscope
 from viewer.formats.registry import BUILT_IN
@@ -48,6 +48,44 @@ def test_an_unknown_record_is_reported_and_the_run_is_not_the_same(tmp_path, nam
     assert (run.tools, has_lost_step(run)) == (list(fixture.tools), True)
     assert re.fullmatch(f"1 record of type .*{NOVEL}.* was not read", problem.message)
     assert trajscope("diff", path, write_log(tmp_path, name)).code in (1, 3)
+
+
+# Lists within known records, each of which could hold a call.
+INNER_LISTS = [
+    ("anthropic.json", (1, "content")),
+    ("atif.json", ("steps", 1, "observation", "results")),
+    ("claude.jsonl", (1, "message", "content")),
+    ("cursor.jsonl", (1, "message", "content")),
+    ("inspect.json", ("samples", 0, "events")),
+    ("mini.json", ("messages", 2, "extra", "actions")),
+    ("mlflow.json", ("data", "spans")),
+    ("otlp.json", ("resourceSpans", 0, "scopeSpans")),
+    ("qwen.jsonl", (2, "message", "parts")),
+    ("vscode.json", ("requests", 0, "response")),
+    ("vscode.json", ("requests", 0, "result", "metadata", "toolCallRounds")),
+]
+
+
+@pytest.mark.parametrize(("name", "place"), INNER_LISTS)
+def test_an_unknown_part_within_a_known_record_is_reported_too(tmp_path, name, place):
+    value = LOGS[name].build()
+    planted(*place, type="file_edit", event="file_edit")(value)
+    path = write(tmp_path / name, value)
+    (problem,) = trajscope("runs", path, "--json").json["problems"]
+    assert problem["message"] == "1 record of type file_edit was not read"
+    assert trajscope("diff", path, path).code == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "record", "kind"),
+    [
+        ("openai.json", {"role": "assistant", "content": "Paid.", "function_calls": [{"pay": 5}]}, "function_calls"),
+        ("claude.jsonl", {"type": "system", "subtype": NOVEL, "ran": "rm a"}, f"system/{NOVEL}"),
+    ],
+)
+def test_a_known_record_in_an_unknown_layout_is_reported(tmp_path, name, record, kind):
+    run, _, (problem,) = only_run(write(tmp_path / name, [*LOGS[name].build(), record]))
+    assert (has_lost_step(run), problem.message) == (True, f"1 record of type {kind} was not read")
 
 
 def test_every_reader_of_another_tools_logs_has_a_fixture():

@@ -27,6 +27,10 @@ UNREAD = {
     "Amp": {"v": 5, "id": "T-1", "messages": logs.anthropic_messages()},
     "iFlow": iflow(),
     "Droid": [{"type": "session_start", "id": "s"}, {"type": "message", "message": logs.anthropic_messages()[0]}],
+    "droid exec": [
+        {"type": "system", "subtype": "init", "session_id": "s", "cwd": "/shop", "tools": []},
+        {"type": "tool_call", "session_id": "s", "toolName": "Execute", "parameters": {}},
+    ],
     "Aider": b"\r\n# aider chat started at 2026-09-21 14:13:00\r\n",
     "Goose": database("sessions", "messages", "schema_version"),
     "LangGraph": database("checkpoints", "writes"),

@@ -10,14 +10,28 @@ from pydantic import Field
 
 from viewer.case.notes import now
 from viewer.files.storage import open_regular
+from viewer.model.manifest import STORED_LOGINS
 from viewer.model.run import Run
 from viewer.model.strict import Strict
 from viewer.seal.bag import manifest_file
 from viewer.seal.fault import hex_digest
+from viewer.text import listed
 
 NOT_IN_A_BUNDLE = "A bundle holds runs only: the case's notes, conclusion and custody log are not in it."
 # Goes through a long loop, giving way to the window.
 Pacing = Callable[[Iterable[Any]], Iterable[Any]]
+
+
+def logins_warning(runs: Iterable[Run]) -> str | None:
+    """Evidence is sealed and handed over whole, and an agent's database may keep its logins beside its sessions."""
+    mark = f'"{STORED_LOGINS}"'.encode()
+    names = sorted({run.provenance.location.name for run in runs if mark in run.manifest_json})
+    if not names:
+        return None
+    return (
+        f"The agent's stored logins or tokens are in {listed(names)}, and go to whoever gets this file. "
+        "Revoke them, or use an export of the sessions instead."
+    )
 
 
 class CustodyEntry(Strict):

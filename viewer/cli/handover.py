@@ -48,7 +48,7 @@ def command(
     Exits with 3 if it was written although some evidence is missing, has changed or could not be read.
     """
     from viewer.case.casefile import CaseView, Conclusion
-    from viewer.case.custody import CustodyEntry, receipts
+    from viewer.case.custody import CustodyEntry, logins_warning, receipts
     from viewer.case.notes import default_author
     from viewer.case.verifying import check_handovers
     from viewer.cli.opening import finish, opened
@@ -56,7 +56,7 @@ def command(
     from viewer.report.export import Format, make_report
     from viewer.report.handover import Consignment
     from viewer.report.options import Commission, Options, Paper, Scope
-    from viewer.text import count
+    from viewer.text import count, one_line
 
     private = list(map(unlocked, keys))
     with opened(as_json) as session:
@@ -73,6 +73,8 @@ def command(
         entry = CustodyEntry(action="handed over", item=output.name, by=by, party=receiver)
         consignment = Consignment.of(evidence, case, commission, output, entry)
         fingerprint = consignment.write(make_report(consignment.commission, Format.PDF).files[0], private)
+        if warning := logins_warning(runs):
+            click.echo(f"warning: {one_line(warning)}", err=True)
         if as_json:
             session.print_json({"handover": str(output), "fingerprint": fingerprint, "signed": bool(keys)})
         else:

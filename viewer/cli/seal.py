@@ -24,17 +24,20 @@ def command(paths: tuple[str, ...], output: Path, keys: tuple[Path, ...], as_jso
 
     Exits with 3 if the bundle was written without an input that could not be read.
     """
-    from viewer.case.custody import NOT_IN_A_BUNDLE
+    from viewer.case.custody import NOT_IN_A_BUNDLE, logins_warning
     from viewer.cli.opening import finish, opened
     from viewer.cli.terminal import say
     from viewer.load.sealing import seal_runs
     from viewer.model.run import Form
+    from viewer.text import one_line
 
     with opened(as_json) as session:
         runs = session.runs(paths)
         sealed = seal_runs(runs, output, list(map(unlocked, keys)), session.evidence.places())
         if session.evidence.view:
             click.echo(f"{NOT_IN_A_BUNDLE} `trajscope handover` keeps them.", err=as_json)
+        if warning := logins_warning(runs):
+            click.echo(f"warning: {one_line(warning)}", err=True)
         if as_json:
             session.print_json(sealed_json(sealed))
         else:

@@ -12,6 +12,8 @@ MANIFEST_VERSION = 1
 MANIFEST_FORMAT = f"{MANIFEST_FAMILY}{MANIFEST_VERSION}"
 BOUNDARIES = ("model", "tool", "clock", "random", "retrieval", "external")
 FLAT_SECTIONS = ("repository", "runtime", "policy")
+# In `capture.source`: the tables of the log's database that hold the agent's credentials.
+STORED_LOGINS = "stored_logins"
 
 Json = dict[str, Any]
 

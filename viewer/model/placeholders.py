@@ -5,7 +5,7 @@ from typing import Any
 
 _OPAQUE = "$py.object"
 _WHOLE = re.compile(
-    r"\[(?:redacted(?:-\d+)?|REDACTED)\]|__REDACTED__|<truncated due to size exceeding limit>"
+    r"\[(?:redacted(?:-\d+)?|REDACTED)\]|__REDACTED__|<REDACTED>|<truncated due to size exceeding limit>"
     r"|<[\w.<>]+ object at 0x[0-9a-fA-F]+>"
 )
 # Each placeholder holds one of these, so a line without any need not be looked into.

@@ -6,7 +6,7 @@ import pytest
 
 from tests.formats.fixtures.opencode import SCHEMA, database, export, insert, session, tool
 from tests.formats.logs import CALLS, PROMPT, of_type, only_run, opened, write
-from tests.support import seal
+from tests.support import seal, trajscope
 
 
 def as_folder(folder, exported, is_early=False):
@@ -128,3 +128,28 @@ def test_a_damaged_database_never_passes_for_whole(tmp_path, data):
     assert problems
     assert not any("bug" in problem.message for problem in problems)
     assert all(of_type(events, "gap") for _, events in runs)
+
+
+def test_rows_of_an_unknown_table_are_reported_with_their_session(tmp_path):
+    script = """
+        CREATE TABLE todo (session_id, content); INSERT INTO todo VALUES ('s', 'known');
+        CREATE TABLE "sh""ell" (session_id, data); INSERT INTO "sh""ell" VALUES ('s', '{}'), ('s', '{}');
+        CREATE TABLE seen (session_id, time); INSERT INTO seen VALUES ('other', 1);
+        CREATE TABLE archive (session_id, data); INSERT INTO archive VALUES ('deleted', '{}');
+    """
+    runs, problems = opened(write(tmp_path / "o.db", database(export(), session(name="other"), script=script)))
+    assert {run.id: len(of_type(events, "gap")) for run, events in runs} == {"s": 1, "other": 0}
+    assert sorted(problem.message for problem in problems) == [
+        "1 record of type archive was not read",
+        "1 record of type seen was not read",
+        '2 records of type sh"ell were not read',
+    ]
+
+
+@pytest.mark.parametrize("token", ["'tok-1'", "NULL"])
+def test_sealing_a_database_warns_of_the_logins_in_it(tmp_path, token):
+    script = f"CREATE TABLE account (email, access_token); INSERT INTO account VALUES ('a@b.c', {token})"
+    path = write(tmp_path / "logs/opencode.db", database(script=script))
+    outcome = trajscope("seal", path, "-o", tmp_path / "out.zip", "--json")
+    assert (outcome.code, "logins or tokens are in opencode.db" in outcome.err) == (0, token != "NULL")
+    assert b"tok-1" not in only_run(path)[0].manifest_json

@@ -164,3 +164,28 @@ def test_a_large_file_reads_as_a_small_one_does(tmp_path, monkeypatch, name):
         monkeypatch.setattr(module, "LARGE_BYTES", 100)
     monkeypatch.setattr(large, "_WINDOW_BYTES", 50)
     assert (len(small[0]), outcome()) == (2, small)
+
+
+@pytest.mark.parametrize(
+    ("name", "attributes"),
+    [
+        ("refund", {"langfuse.observation.type": "tool", "langfuse.observation.input": '{"amount": 5}'}),
+        ("refund", {"mlflow.spanType": '"TOOL"', "mlflow.spanInputs": '{"amount": 5}'}),
+        ("execute_tool refund", {"gen_ai.tool.call.arguments": '{"amount": 5}'}),
+    ],
+)
+def test_a_tool_span_under_a_vendors_own_keys_is_a_step(tmp_path, name, attributes):
+    spans = flat_spans()
+    spans[3] |= {"name": name, "attributes": attributes}
+    run, events, _ = read(tmp_path, spans)
+    assert (run.tools, of_type(events, "action")[1]["arguments"]) == (TOOLS, {"amount": 5})
+
+
+def test_claude_codes_own_spans_give_its_calls_and_their_failures(tmp_path):
+    root, _, call, inner = flat_spans()
+    call |= {"name": "claude_code.tool", "attributes": {"tool_name": "Bash", "full_command": "rm a"}}
+    inner |= {"name": "claude_code.tool.execution", "parent_span_id": call["span_id"]}
+    inner["attributes"] = {"success": False, "error": "no such file"}
+    run, events, problems = read(tmp_path, [root, call, inner])
+    assert (run.tools, of_type(events, "action")[0]["arguments"], problems) == (["Bash"], {"command": "rm a"}, [])
+    assert of_type(events, "observation")[0]["error"] == "no such file"

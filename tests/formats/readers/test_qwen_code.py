@@ -1,4 +1,4 @@
-from tests.formats.fixtures.qwen_code import called, line, qwen_code
+from tests.formats.fixtures.qwen_code import called, line, printed, qwen_code
 from tests.formats.logs import of_type, only_run, write
 
 
@@ -29,3 +29,20 @@ def test_without_its_file_a_sub_agent_is_what_was_shown_of_it_or_a_gap(tmp_path)
     _, events, _ = only_run(write(tmp_path / "s.jsonl", lines))
     inner = [(one["type"], one.get("output")) for one in events if "parent" in one]
     assert inner == [("action", None), ("observation", "a.py"), ("gap", None)]
+
+
+def test_the_printed_stream_gives_exit_codes_refusals_and_sub_agents(tmp_path):
+    calls = [
+        ("run_shell_command", {}, "Output: no\nExit Code: 2\nSignal: (none)"),
+        ("edit", {}, "no"),
+        ("glob", {}, ""),
+    ]
+    lines = printed(calls)
+    for one in lines[6:8]:
+        one["parent_tool_use_id"] = "c0"
+    lines[-1] |= {"is_error": True, "error": {"message": "429"}, "permission_denials": [{"tool_use_id": "c1"}]}
+    run, events, problems = only_run(write(tmp_path / "out.json", lines))
+    assert (run.manifest().agent.name, run.summary.status, problems) == ("qwen-code", "error", [])
+    assert [one.get("exit_code") for one in of_type(events, "observation")] == [2, None, None]
+    actions = [(one.get("accepted"), one.get("parent")) for one in of_type(events, "action")]
+    assert actions == [(None, None), (False, None), (None, "c0")]

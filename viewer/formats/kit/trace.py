@@ -17,6 +17,7 @@ from viewer.formats.kit.model_calls import ModelCalls
 from viewer.formats.kit.span_tree import Kind, Span, link, merge_doubled
 from viewer.formats.wire.chat import Call, Result, add_call, add_text, add_words, result_content
 from viewer.model.manifest import Json
+from viewer.model.placeholders import is_placeholder
 from viewer.text import show_value
 from viewer.text.times import nanoseconds, time_text
 
@@ -191,7 +192,7 @@ class Trace:
             name=span.name,
             arguments=parse_embedded(span.input),
             # Arguments that were not recorded must not pass for none.
-            truncated=span.input in (None, _WITHHELD) or None,
+            truncated=span.input is None or is_placeholder(span.input) or None,
             batch=batch,
             within=outer.name if outer else None,
             **self._place(span),
@@ -266,4 +267,4 @@ def _tool_output(span: Span) -> Any:
 
 
 def _is_withheld(prompt: Any) -> bool:
-    return _WITHHELD in (prompt if isinstance(prompt, str) else repr(prompt))
+    return is_placeholder(prompt) or _WITHHELD in (prompt if isinstance(prompt, str) else repr(prompt))

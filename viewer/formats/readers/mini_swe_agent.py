@@ -132,7 +132,12 @@ class _Messages:
         for said in items:
             add_words(draft, said, time=time)
         if extra.get("actions") is not None:
-            asked = [(one, one.get("command"), one["tool_call_id"].name()) for one in extra["actions"]]
+            asked = []
+            for one in extra["actions"]:
+                if isinstance(one.value, dict) and "command" in one.value:
+                    asked.append((one, one.value["command"], one["tool_call_id"].name()))
+                else:
+                    draft.unread(one, record_type(one))
         else:
             # No block, or several, is a format error: nothing ran.
             blocks = [block for said in items for block in _COMMAND.findall(str(said.text))]

@@ -9,7 +9,7 @@ from viewer.formats.kit.model_calls import reply_facts
 from viewer.formats.kit.span_tree import Kind, Span
 from viewer.formats.kit.trace import Trace
 from viewer.formats.reader import Reader, Score
-from viewer.formats.source import Node, Source
+from viewer.formats.source import Node, Source, record_type
 from viewer.formats.wire.chat import messages_in
 from viewer.formats.wire.settings import PARAMETERS, sampling
 
@@ -48,7 +48,12 @@ def read(source: Source) -> Iterator[Draft]:
     entries = source.matching(_is_trace)
     for entry in entries:
         draft, whole = Draft(source, source.location.stem, entry), _trace(entry)
-        spans = [_span(span) for span in _spans(whole) if span.object() is not None]
+        spans = []
+        for span in _spans(whole):
+            if span.has("name") or span.has("attributes"):
+                spans.append(_span(span))
+            else:
+                draft.unread(span, record_type(span))
         if not spans:
             whole.fault("is a trace without its spans, which hold its calls; fetch it with mlflow.get_trace")
         trace = Trace(draft, spans)

@@ -41,6 +41,7 @@ _SHELLS = ("bash", "exec", "process", "powershell")
 _EXIT_CODE = re.compile(r"(?:Command|Process) exited with code (-?\d{1,10})[.)]?\s*\Z")
 _REFUSED = re.compile(r"Tool (?:execution was|call) blocked|Blocked by user|[Ee]xec denied")
 _TABLE = "transcript_events"
+_INDEXES = re.compile(r"session_windows|transcript_event_identities|session_transcript_(?:active|index|fts)\w*")
 
 
 def _is_ours(entry: Node) -> bool:
@@ -181,13 +182,15 @@ def read(source: Source) -> Iterator[Draft]:
         for entries in each_session(source.stream(), lambda entry: entry.get("type") == "session" and entry.get("id")):
             yield _Entries(Session(source, "pi")).read(entries)
         return
-    database = read_database(source, [_TABLE])
+    database = read_database(source, [_TABLE], _INDEXES)
     rows = sorted(database.tables.get(_TABLE, ()), key=lambda row: str(row.get("session_id")))
     for name, own in groupby(rows, key=lambda row: str(row.get("session_id"))):
         session = Session(source, "openclaw")
         session.id = session.draft.label = name
-        database.join(session.draft)
-        yield _Entries(session).read(_stored(database, list(own)))
+        draft = _Entries(session).read(_stored(database, list(own)))
+        database.join(draft, name)
+        yield database.described(draft)
+    database.report_unjoined()
 
 
 def recognises(source: Source) -> bool:

@@ -1,4 +1,4 @@
-"""Qwen Code: Gemini's message parts in the envelope of Claude Code's lines."""
+"""Qwen Code: Gemini's message parts in the envelope of Claude Code's lines, and what it prints as JSON."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -20,7 +20,7 @@ from viewer.formats.kit.sessions import (
 )
 from viewer.formats.reader import Reader, Score
 from viewer.formats.source import GLANCE, Node, Source, record_type
-from viewer.formats.wire.chat import Call, read_message
+from viewer.formats.wire.chat import Call, Said, read_message
 from viewer.model.manifest import Json
 
 _BOOKKEEPING = frozenset(
@@ -34,6 +34,8 @@ _BOOKKEEPING = frozenset(
         *("at_command", "slash_command", "omni_recall", "background_task_completed"),
     )
 )
+_STARTS = ("system/init", "system/session_start")
+_PRINTED_BOOKKEEPING = ("stream_event", "control_request", "control_response", "control_cancel_request")
 _TYPED = (None, "mid_turn_user_message")
 _DELEGATING = ("agent", "task")
 
@@ -162,11 +164,72 @@ class _Lines:
                         add_response(session, at, call.id, at.first("responseParts", "result", "resultDisplay"), state)
 
 
+class _Printed:
+    """Its lines are laid out as Claude Code's are, but its results are worded as Gemini CLI's."""
+
+    def __init__(self, source: Source) -> None:
+        self._session = Session(source, "qwen-code")
+        self._actions: dict[str | None, Json] = {}
+
+    def read(self, lines: Iterable[Node]) -> Draft:
+        session = self._session
+        for line in session.draft.each(lines, _PRINTED_BOOKKEEPING, _type):
+            kind, above = _type(line), line.lenient()["parent_tool_use_id"].name()
+            session.parent = self._actions[above]["id"] if above and above in self._actions else above
+            if kind in _STARTS:
+                session.id = session.id or line["session_id"].name()
+                session.models.declare(line["model"].text())
+                for path, key in ((CWD, "cwd"), (VERSION, "qwen_code_version"), (MODE, "permission_mode")):
+                    session.note(line, path, line.text_at(key))
+                session.draft.used()
+            elif kind in ("assistant", "user") and line.has("message"):
+                self._add_turn(read_message(line["message"]), is_reply=kind == "assistant")
+            elif kind == "result":
+                self._add_ending(line)
+        return session.finish()
+
+    def _add_turn(self, said: Said, is_reply: bool) -> None:
+        session = self._session
+        if is_reply:
+            said.role = "agent"
+            session.model_call(said, None, served=said.at.text_at("model"), usage=said.at.get("usage"))
+            self._actions |= {call.id: action for call, action in zip(said.calls, session.reply(said), strict=True)}
+            return
+        for result in said.results:
+            state = result.at.holding({"status": "error" if result.error else None})
+            add_response(session, result.at, result.id, result.at.holding(result.output), state)
+        session.prompt(said.at, said.text)
+
+    def _add_ending(self, line: Node) -> None:
+        session = self._session
+        session.draft.used()
+        for denial in line.lenient()["permission_denials"]:
+            self._actions.get(denial["tool_use_id"].name(), {})["accepted"] = False
+        if line.get("is_error"):
+            is_at_limit = str(line.get("subtype")).startswith("error_max")
+            cause = line.lenient()["error"].get("message") or line.get("subtype")
+            session.fail(line, cause, "stopped" if is_at_limit else "error")
+        elif session.parent is None:
+            session.outcome = {"status": "finished"}
+
+
+def _is_printed(entry: Node) -> bool:
+    return _type(entry) in _STARTS and entry.has("session_id", "qwen_code_version")
+
+
+def recognises(source: Source) -> Score:
+    return Score.DISTINCT.when(source.holds(lambda entry: _is_line(entry) or _is_printed(entry)))
+
+
 def read(source: Source) -> Iterator[Draft]:
+    if not source.holds(_is_line) and source.holds(_is_printed):
+        for lines in each_session(source.stream(), lambda line: _type(line) in _STARTS and line.get("session_id")):
+            yield _Printed(source).read(lines)
+        return
     for lines in each_session(source.stream(), lambda line: line.get("sessionId")):
         opening = list(islice(lines, GLANCE))
         first = next((line for line in opening if line.has("sessionId")), opening[0])
         yield _Lines(source, first.lenient()).read(chain(opening, lines))
 
 
-READER = Reader("qwen-code", "Qwen Code session", lambda source: Score.DISTINCT.when(source.holds(_is_line)), read)
+READER = Reader("qwen-code", "Qwen Code session, or its JSON output", recognises, read)

@@ -46,6 +46,12 @@ def _is_droid(entry: Node) -> bool:
     return entry.get("type") == "session_start" and not entry.has("seq")
 
 
+def _is_droids_output(entry: Node) -> bool:
+    """It opens as Claude Code's does."""
+    is_call = entry.get("type") == "tool_call" and entry.has("toolName", "parameters")
+    return entry.has("session_id") and (is_call or (entry.get("type") == "completion" and entry.has("finalText")))
+
+
 def _is_adk(entry: Node) -> bool:
     events = entry["events"].each()[:20] if entry.has("events") else [entry]
     return any(event.has("author", "invocation_id") or event.has("author", "invocationId") for event in events)
@@ -63,6 +69,7 @@ REFUSED = (
     _refusing("an Amp thread", "run it with --execute --stream-json, and open what it prints", _is_amp),
     _refusing("an iFlow session", _TRAFFIC, _is_iflow, Score.DISTINCT),
     _refusing("a Droid session", _TRAFFIC, _is_droid),
+    _refusing("the output of droid exec", _TRAFFIC, _is_droids_output, Score.DISTINCT),
     _refusing("a Google ADK session", _TRACES, _is_adk),
     _refusing("a ShareGPT data set", "convert it to OpenAI messages, with role, content and tool_calls", _is_sharegpt),
     _refusing(

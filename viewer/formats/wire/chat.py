@@ -26,13 +26,20 @@ _HOSTED_KEYS = ("executableCode", "executable_code", "codeExecutionResult", "cod
 _MARKER_KEYS = frozenset({"cachePoint", "thoughtSignature", "thought_signature", "thought"})
 # Parts that are content, and so cannot hold a call.
 _CONTENT = re.compile(
-    r"text|image|audio|video|document|file|refusal|blob|ur[il]|data|source|citation|search_?result|guard|json"
-    r"|compaction|fallback|container_upload|item_reference|step-start",
+    r"(?:input_|output_|inline_?)?(?:text|image|audio|video|document|file|media|binary|data)"
+    r"(?:[_-]?(?:ur[il]|data|file|plain|metadata|reference))?|(?:data|source)-.+|source|citations?(?:Content)?"
+    r"|refusal|blob|ur[il]|search_?result|guardContent|json|compaction|fallback|container_upload|item_reference"
+    r"|step-start",
     re.IGNORECASE,
 )
 _CHAT_ROLES = ("system", "user", "assistant", "tool")
+# Where home-made logs keep calls, each in a layout of its own.
+_UNKNOWN_CALL_KEYS = frozenset(
+    {"tool_call", "toolCall", "tool_use", "tool_uses", "toolUses", "function_calls", "functionCalls", "actions"}
+)
 _OTHER_LAYOUTS = frozenset(
     {
+        *_UNKNOWN_CALL_KEYS,
         *("lc", "data", "parts", "contents", "refusal", "reasoning_content", "reasoning"),
         *("additional_kwargs", "function_call"),
     }
@@ -168,6 +175,9 @@ def _read_any_message(message: Node) -> Said:
     listed = [call for item in (*calls.parsed(), *message["function_call"].each()) if (call := _read_call(item))]
     # LangChain gives Anthropic's calls both as content and as a list.
     said.calls = listed or said.calls
+    if said.role == "agent" and not said.calls:
+        keys = sorted(_UNKNOWN_CALL_KEYS.intersection(message.object() or ()))
+        said.unread += [message[key].holding({"type": key}) for key in keys if message.get(key)]
     return said
 
 
@@ -207,7 +217,7 @@ def _read_part(said: Said, part: Node) -> None:
         said.reasoning += filter(None, [loose["reasoningContent"]["reasoningText"]["text"].text()])
     elif kind or not _MARKER_KEYS.issuperset(loose.without()):
         said.parts.append(part.value)
-        if said.role == "agent" and not _CONTENT.search(part_type(part) or ""):
+        if said.role == "agent" and not _CONTENT.fullmatch(part_type(part) or ""):
             said.unread.append(part)
 
 

@@ -14,7 +14,7 @@ from viewer.formats.wire.toolkits import read_turns
 from viewer.model.manifest import Json
 from viewer.text.model_urls import model_in_url
 
-_HISTORY_KEYS = ("messages", "input", "contents", "conversation", "traj", "history", "trajectory")
+_HISTORY_KEYS = ("messages", "input", "contents", "conversation", "conversations", "traj", "history", "trajectory")
 _SYSTEM_KEYS = ("system", "instructions", "systemInstruction", "system_instruction")
 # Gemini and Converse keep their sampling parameters a level down.
 _PARAMETER_GROUPS = ("inferenceConfig", "generationConfig", "generation_config")

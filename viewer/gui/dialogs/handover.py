@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QFormLayout, QWidget
 
-from viewer.case.custody import CustodyEntry
+from viewer.case.custody import CustodyEntry, logins_warning
 from viewer.errors import TrajscopeError
 from viewer.gui.dialogs.base import WorkDialog, line_edit, with_browse
 from viewer.gui.dialogs.case import ConclusionEdit
@@ -47,6 +47,8 @@ class HandoverDialog(WorkDialog):
         )
         if any(problem.unreadable for problem in evidence.problems):
             note += " Some evidence is missing, changed or unreadable; see Problems."
+        if warning := logins_warning(evidence.runs):
+            note += f" {warning}"
         self.lay_out(form, Label(note, "small"), self.outcome, confirm=("Hand over", self._hand_over))
 
     def _hand_over(self) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QComboBox, QFormLayout, QWidget
 
-from viewer.case.custody import NOT_IN_A_BUNDLE, CustodyEntry
+from viewer.case.custody import NOT_IN_A_BUNDLE, CustodyEntry, logins_warning
 from viewer.gui.dialogs.base import WorkDialog, line_edit, with_browse
 from viewer.gui.dialogs.keys import KeyChoice, KeyFields
 from viewer.gui.kit.widgets import Label
@@ -41,6 +41,8 @@ class SealDialog(WorkDialog):
         )
         if state.evidence.notes.all or state.evidence.conclusion:
             note += f" {NOT_IN_A_BUNDLE} File > Hand over keeps them."
+        if warning := logins_warning(state.runs):
+            note += f" {warning}"
         self.lay_out(form, Label(note, "small"), self.outcome, confirm=("Seal", self._seal))
 
     def _seal(self) -> None:

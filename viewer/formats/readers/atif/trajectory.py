@@ -24,6 +24,7 @@ _SAMPLING = ("temperature", "top_p", "top_k", "seed", "max_tokens", "reasoning_e
 _CONTAINER_HOST = re.compile(r"(?<=\w@)[0-9a-f][0-9a-f-]{11,35}(?=:)")
 _SHELL_PROMPT = re.compile(r"^\w+@[\w.-]+:(/[^\s#$]*)[#$] *$", re.MULTILINE)
 _STEP_CONTENT = ("message", "reasoning_content", "tool_calls", "observation")
+_RESULT_KEYS = frozenset({"source_call_id", "content", "subagent_trajectory_ref", "extra"})
 _ROLES = ("system", "user", "agent")
 # Facts about one session, which converters put beside the agent's settings.
 _NOT_SETTINGS = (*_SAMPLING, "llm_kwargs", "continuation_index", "cwd", "cwds", "agent_ids")
@@ -149,7 +150,12 @@ class _Trajectory:
         self._add_results(document, step, actions, place)
 
     def _add_results(self, document: Node, step: Node, actions: list[tuple[str, Json]], place: Json) -> None:
-        results, ids = list(step["observation"]["results"]), [call_id for call_id, _ in actions]
+        results, ids = [], [call_id for call_id, _ in actions]
+        for result in step["observation"]["results"]:
+            if _RESULT_KEYS.isdisjoint(result.object() or ()) and result.value:
+                self._draft.unread(result, record_type(result), parent=self._parent)
+            else:
+                results.append(result)
         named = {result["source_call_id"].name() for result in results}
         unnamed = [result for result in results if not result["source_call_id"].value]
         open_ids = [call_id for call_id in ids if call_id not in named]

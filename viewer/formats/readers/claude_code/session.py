@@ -1,5 +1,6 @@
 """Makes events of a session's lines, and a manifest of what they say about it."""
 
+import re
 from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any
@@ -31,6 +32,12 @@ _BOOKKEEPING = frozenset(
         *("progress", "started", "stream_event", "tool_progress", "tool_use_summary", "rate_limit_event"),
         *("auth_status", "prompt_suggestion", "keep_alive", "control_request", "control_response"),
     }
+)
+# The `system` lines that hold no words, and tell of hooks, tasks, timing or the connection.
+_QUIET_SUBTYPES = re.compile(
+    r"(?:hook|task|memory|session|api|model_refusal|permission|plugin|control_request|bridge)_\w+|\w+_changed"
+    r"|turn_duration|stop_hook_summary|agents_killed|microcompact_boundary|files_persisted|elicitation_complete|status"
+    r"|thinking(?:_tokens)?|notification|informational|local_command(?:_output)?|mirror_error|worker_shutting_down"
 )
 # By the keys of a session's lines and of printed ones.
 _FACTS = {
@@ -111,6 +118,8 @@ class Session:
                 draft.add("attachment", line, content=line.get("attachment"), **place)
             elif kind == "queue-operation":
                 self._queue.operate(line, place["time"])
+            elif kind == "conversation_reset":
+                draft.add("compaction", line, **place)
             elif kind == "result":
                 self._add_ending(line, place)
 
@@ -176,7 +185,7 @@ class Session:
         draft = self._draft
         for result in said.results:
             add_result(draft, self._source, line, result, result.id in self._denied, place)
-        if said.parts or said.reasoning or said.hosted:
+        if said.parts or said.reasoning or said.hosted or said.unread:
             add_words(draft, said, **place)
         if not said.calls:
             return
@@ -225,13 +234,15 @@ class Session:
         elif subtype == "init":
             self._requested = line["model"].text()
             self._calls.declare(self._requested)
-            # Amp and Qwen Code print the same layout.
+            # Amp prints the same layout.
             if not (line.has("claude_code_version") or line.has("apiKeySource")):
                 self._first["name"] = None
             self._first.setdefault("tools", [{"name": tool.text()} for tool in line["tools"]] or None)
         elif line["error"]:
             error = line["error"].lenient()
             self._draft.add("error", line, message=error["message"].value or error.text() or "API error", **place)
+        elif not line.get("content") and subtype and not _QUIET_SUBTYPES.fullmatch(str(subtype)):
+            self._draft.unread(line, f"system/{subtype}", parent=place["parent"])
         else:
             add_text(self._draft, line, "notice", line.get("content"), **place)
             if subtype == "local_command" and place["parent"] is None:

@@ -55,6 +55,9 @@ def read(source: Source) -> Iterator[Draft]:
 def _is_sample(sample: Node) -> bool:
     if sample and not isinstance(sample.value, dict):
         sample.source.log.unshown.add((sample.source.location, sample.remark("should be a sample, which is an object")))
+    elif sample and not (sample.is_broken or any(map(sample.has, ("id", "messages", "events")))):
+        sample.stray()
+        return False
     return isinstance(sample.value, dict)
 
 

@@ -15,7 +15,12 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Draft]:
-    return read_sessions(stores.in_database(source) if is_database("", source.data) else stores.in_json(source))
+    if not is_database("", source.data):
+        yield from read_sessions(stores.in_json(source))
+        return
+    database = stores.open_database(source)
+    yield from map(database.described, read_sessions(stores.in_database(database)))
+    database.report_unjoined()
 
 
 def read_folder(log: Log, members: Collection[str]) -> Iterator[Draft]:

@@ -54,12 +54,12 @@ class _Run:
         self._reading.append(stored)
         self._followed.add(stored.id)
         session.draft.uses(stored.info.source, stored.within)
-        for source in stored.files:
-            session.draft.uses(source)
         for message in stored.messages():
             for node in (message.info, *message.parts):
                 session.draft.uses(node.source)
             self._add_message(message)
+        if stored.database:
+            stored.database.join(session.draft, stored.id)
         if stored.info.get("revert"):
             session.add("rewind", stored.info, note=REWOUND)
         for number in self._unclaimed():

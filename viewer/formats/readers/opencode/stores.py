@@ -16,6 +16,8 @@ from viewer.text.times import nanoseconds
 
 _MESSAGE_FILE = re.compile(r"(.*/|)message/[^/]+/[^/]+\.json")
 _MEMBER = re.compile(r"(?:session/[^/]+|info|message/[^/]+|part(?:/[^/]+){1,2})/[^/.][^/]*\.json")
+# Tables of to-do lists, links, queued prompts and context, which the messages repeat where they matter.
+_BOOKKEEPING = re.compile(r"todo|permission|session_(?:share|input|inbox|pending|context_epoch)|instruction_\w+")
 _PRINTED = ("step_start", "step_finish", "tool_use", "text", "reasoning")
 
 
@@ -31,8 +33,7 @@ class Stored(NamedTuple):
     info: Node
     # Called once, as the run is read, so that a fault in a message is that run's.
     messages: Callable[[], Iterable[Message]]
-    # Files that belong to it, though no record names them.
-    files: tuple[Source, ...] = ()
+    database: Database | None = None
     # The value that holds the whole session, in a file of several.
     within: Node | None = None
 
@@ -109,8 +110,11 @@ def _age(row: Json) -> tuple[int, int, str]:
     )
 
 
-def in_database(source: Source) -> Iterator[Stored]:
-    database = read_database(source, ("session", "session_v2", "message", "part", "session_message"))
+def open_database(source: Source) -> Database:
+    return read_database(source, ("session", "session_v2", "message", "part", "session_message"), _BOOKKEEPING)
+
+
+def in_database(database: Database) -> Iterator[Stored]:
     tables = defaultdict(list, database.tables)
     sessions = {str(row.get("id")): (table, row) for table in ("session", "session_v2") for row in tables[table]}
     messages, parts, newer = (_by(tables[table], "session_id") for table in ("message", "part", "session_message"))
@@ -125,7 +129,7 @@ def in_database(source: Source) -> Iterator[Stored]:
             rows = partial(_older_rows, database, messages[name], parts[name])
         fields = {key: value for key, value in row.items() if not isinstance(value, bytes)}
         info = database.node(table, name, fields | {"time": {"created": fields.get("time_created")}})
-        yield Stored(name, info["parent_id"].name(), info, rows, (database.wal,) if database.wal else ())
+        yield Stored(name, info["parent_id"].name(), info, rows, database)
 
 
 def _older_rows(database: Database, messages: list[Json], parts: list[Json]) -> Iterator[Message]:

@@ -82,6 +82,8 @@ def _batched(
             batch.stray()
         for group in batch.first(*scopes):
             scope = _scope(group)
+            if not group.first(*lists) and group.without(*_OWN_SCOPE, "schemaUrl", "schema_url"):
+                group.stray()
             for record in group.first(*lists):
                 yield Record(record, resource, scope, is_log)
 

@@ -1,6 +1,6 @@
 """What a span's attributes and events mean, under the GenAI, OpenInference and vendors' conventions."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from sys import intern
 from typing import Any
 
@@ -26,15 +26,25 @@ _OTHER_KINDS = (
 # Some stores put OpenTelemetry's own kind where Phoenix puts OpenInference's.
 _TRANSPORT_KINDS = ("internal", "client", "server", "producer", "consumer", "unspecified")
 _KIND_KEYS = ("openinference.span.kind", "gen_ai.operation.name", "traceloop.span.kind", "llm.request.type")
-_TOOL_NAME = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.entity.name")
+# Vendors' own words for a span's kind. They count only to find a call that the conventions would miss.
+_VENDOR_KIND_KEYS = frozenset(
+    {
+        *("gen_ai.span.kind", "langsmith.span.kind", "langfuse.observation.type", "mlflow.spanType"),
+        *("lmnr.span.type", "agentops.span.kind", "span.type"),
+    }
+)
+_CLAUDE_TOOL = "claude_code.tool"
+_TOOL_NAME = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.entity.name", "tool_name")
 _CALL_ID = ("gen_ai.tool.call.id", "tool.id", "tool_call.id", "ai.toolCall.id")
 _ARGUMENTS = (
     *("gen_ai.tool.call.arguments", "gen_ai.tool.args", "gcp.vertex.agent.tool_call_args", "tool_arguments"),
     *("ai.toolCall.args", "ai.toolCall.input", "gen_ai.tool.input", "input.value", "traceloop.entity.input"),
+    *("langfuse.observation.input", "mlflow.spanInputs", "lmnr.span.input"),
 )
 _RESULT = (
     *("gen_ai.tool.call.result", "gen_ai.output", "gcp.vertex.agent.tool_response", "tool_response"),
     *("ai.toolCall.result", "ai.toolCall.output", "gen_ai.tool.output", "output.value", "traceloop.entity.output"),
+    *("langfuse.observation.output", "mlflow.spanOutputs", "lmnr.span.output"),
 )
 _FINGERPRINT = (
     *("openai.response.system_fingerprint", "gen_ai.openai.response.system_fingerprint"),
@@ -118,6 +128,21 @@ def _kind(attributes: Json) -> Kind:
     return Kind.MODEL if text_in(attributes, "gen_ai.request.model", "gen_ai.response.model") else Kind.OTHER
 
 
+def _is_vendors_tool(raw: RawSpan) -> bool:
+    if raw.name == _CLAUDE_TOOL or (raw.name.startswith("execute_tool ") and not _kind_names(raw.attributes)):
+        return True
+    return any(
+        str(raw.attributes[key]).strip('"').lower() == "tool" for key in _VENDOR_KIND_KEYS & raw.attributes.keys()
+    )
+
+
+def pass_up_failures(spans: Collection[Span]) -> None:
+    """Claude Code tells how a call ended only in a span inside the call's own."""
+    failed = {span.parent: span.error for span in spans if span.error and span.name == f"{_CLAUDE_TOOL}.execution"}
+    for span in spans if failed else ():
+        span.error = span.error or failed.get(span.id)
+
+
 def _events(raw: RawSpan) -> list[Event]:
     """With those that pydantic-ai lists in an attribute, and with the fields that Azure's SDK packs into one."""
     if not raw.events and "events" not in raw.attributes:
@@ -131,6 +156,8 @@ def _events(raw: RawSpan) -> list[Event]:
 def _tool_content(raw: RawSpan) -> tuple[Any, Any]:
     """Strands puts a tool's arguments and result in events, as if they were a request and its reply."""
     arguments, result = _first(raw.attributes, *_ARGUMENTS), _first(raw.attributes, *_RESULT)
+    if arguments is None and raw.attributes.get("full_command"):
+        arguments = {"command": raw.attributes["full_command"]}
     for name, fields in raw.events:
         event = raw.at.holding(fields)
         asked, told = (
@@ -150,16 +177,20 @@ def _tool_content(raw: RawSpan) -> tuple[Any, Any]:
 def described(raw: RawSpan) -> Span:
     raw = raw._replace(events=_events(raw), is_new=raw.is_new or "events" in raw.attributes)
     attributes, kind = raw.attributes, _kind(raw.attributes)
+    is_vendors = kind is Kind.OTHER and _is_vendors_tool(raw)
+    kind = Kind.TOOL if is_vendors else kind
     span = Span(raw.at, raw.id, raw.parent, raw.name, kind, raw.start, raw.end, error=raw.error, is_new=raw.is_new)
     if kind is Kind.TOOL:
         span.name = intern(text_in(attributes, *_TOOL_NAME) or raw.name.removeprefix("execute_tool "))
         span.call_id = text_in(attributes, *_CALL_ID)
         span.input, span.output = _tool_content(raw)
-        span.is_new = raw.is_new and _kind(attributes | {_KIND_KEYS[0]: None}) is not Kind.TOOL
+        span.is_new = is_vendors or (raw.is_new and _kind(attributes | {_KIND_KEYS[0]: None}) is not Kind.TOOL)
         span.exit_code = code if type(code := attributes.get("process.exit.code")) is int else None
         return span
     if kind is Kind.OTHER and set(named := _kind_names(attributes)).isdisjoint(_OTHER_KINDS):
         span.unknown_type = next((name for name in named if name not in _TRANSPORT_KINDS), None)
+    if raw.name.startswith("claude_code.") and attributes.get("success") in (False, "false"):
+        span.error = span.error or text_in(attributes, "error") or "error"
     if kind is Kind.AGENT:
         span.name = text_in(attributes, "gen_ai.agent.name", "agent.name") or raw.name
     span.input, span.output = _input(raw), _output(raw)

@@ -1,6 +1,7 @@
 """One span or log record, under the names and spellings that exporters give its fields."""
 
 import base64
+import math
 import re
 from sys import intern
 from typing import Any, NamedTuple
@@ -55,8 +56,8 @@ def read_span(span: Node) -> RawSpan:
     attributes |= moved
     start = _time(span.first("startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime", "timestamp"))
     end = _time(span.first("endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime"))
-    if end is None and type(start) is int and type(duration := given.get("duration")) is int:
-        end = start + duration
+    if end is None and type(start) is int and (duration := span.lenient()["duration"].number()) is not None:
+        end = start + int(duration) if math.isfinite(duration) else None
     listed = span["events"].parsed() if given.get("events") else ()
     events = [Event(event["name"].text(), attributes_in(event["attributes"])) for event in listed]
     # Jaeger keeps a span's events as logs.
@@ -89,6 +90,9 @@ def _time(node: Node) -> Any:
     """OTLP spells the number as text, and the JavaScript SDK gives seconds and nanoseconds."""
     pair = node.value
     if type(pair) is str and _INTEGER.fullmatch(pair):
+        return int(pair)
+    # A pass through a data frame turns whole numbers into floats.
+    if type(pair) is float and pair.is_integer():
         return int(pair)
     is_pair = isinstance(pair, list) and [type(part) for part in pair] == [int, int]
     return pair[0] * 10**9 + pair[1] if is_pair else pair

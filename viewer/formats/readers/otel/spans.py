@@ -14,7 +14,7 @@ from viewer.formats.kit.trace import Trace
 from viewer.formats.reader import HEAD_BYTES, Reader
 from viewer.formats.readers.otel import large
 from viewer.formats.readers.otel.containers import Record, Scope, is_container, records_in, spans_in
-from viewer.formats.readers.otel.conventions import CONTENT_EVENTS, described, text_in
+from viewer.formats.readers.otel.conventions import CONTENT_EVENTS, described, pass_up_failures, text_in
 from viewer.formats.readers.otel.records import Event, RawSpan, ids_of, read_log, read_span
 from viewer.formats.source import Log, Node, Source, record_type
 from viewer.model.manifest import Json
@@ -157,6 +157,7 @@ def _run(draft: Draft, trace_id: str | None, records: list[Record]) -> Draft:
     for span_id, found in logged.items():
         spans[described(_span_of_logs(span_id, found))] = _Maker(found[0][0].resource, found[0][0].scope, None)
     records.clear()
+    pass_up_failures(spans)
     trace = Trace(draft, list(spans))
     trace.add()
     for at, name in unread:
