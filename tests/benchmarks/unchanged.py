@@ -40,7 +40,7 @@ class Slow(Handler):
 def timed(command, folder, server):
     """Seconds until the script's first line, until its first reply, for its 30 turns, and after its last line."""
     launched = time.time()
-    environment = os.environ | {"SERVER": server.url, "no_proxy": "*"}
+    environment = os.environ | {"SERVER": server.url, "no_proxy": "*", "PYTHONDONTWRITEBYTECODE": ""}
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=True)
     started, ready, ended = json.loads(done.stdout)
     return started - launched, ready - launched, ended - ready, time.time() - ended

@@ -1,5 +1,6 @@
 """An exact replay gives back what the program got, type and all, or the verifier has said that it cannot."""
 
+import array
 import asyncio
 import errno
 import json
@@ -14,7 +15,7 @@ from collections import Counter, OrderedDict, defaultdict
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta, timezone
 from enum import IntEnum
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -25,7 +26,7 @@ import httpx2
 import numpy as np
 import pytest
 from openai.types.chat import ChatCompletion
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, SecretStr
 
 from tests.record import raw_agent
 from tests.record.server import chat
@@ -78,6 +79,28 @@ class Refused(Exception):
         self.code, self.reasons = code, reasons
 
 
+class Login(BaseModel):
+    pin: SecretStr
+
+
+class Statement(BaseModel):
+    sql: str = Field(exclude=True)
+
+
+@dataclass
+class Approve:
+    amount: int
+
+
+@dataclass
+class Deny:
+    amount: int
+
+
+class Basket(list):
+    pass
+
+
 class Query:
     pass
 
@@ -109,6 +132,7 @@ def test_values_come_back_with_their_types_and_no_constructor_runs(out, again):
         Order(prices={7: 1.5}, placed="2026-01-02T03:04:05Z").prices,
         ChatCompletion.construct(**chat([("id", "refund", {})], False)),
         datetime(2026, 1, 2, tzinfo=ZoneInfo("Europe/Paris")),
+        datetime(2026, 1, 2, tzinfo=timezone(timedelta(hours=1), "CET")),
         subprocess.CompletedProcess(("ls",), 0, b"out"),
         Order(prices={7: 1.5}, placed="2026-01-02T03:04:05"),
     ]
@@ -161,6 +185,67 @@ def test_a_calls_changes_to_its_arguments_and_to_the_global_generator_are_made_a
     assert second == first and first[:1] + first[2:5] == (True, [2, 1], {"old": [2, 1]}, [2, 2])
 
 
+def test_small_changes_and_an_errors_context_come_back(out, again):
+    def change(flags, basket):
+        flags[0], basket.owner = True, "Ann"
+        try:
+            {}["key"]
+        except KeyError:
+            raise Refused(1, ())  # noqa: B904
+
+    def program(run, _):
+        flags, basket = [1], Basket()
+        with pytest.raises(Refused) as caught:
+            run.tool(change)(flags, basket)
+        by_column = run.tool(lambda: np.asfortranarray(np.eye(2, 3)))()
+        return repr((flags, vars(basket), caught.value.__context__, by_column.ravel("K").tolist()))
+
+    first, second = both(out, again, program)
+    assert second == first
+
+
+@pytest.mark.parametrize(
+    "values",
+    [(Approve(4), Deny(4)), (Statement(sql="SELECT"), Statement(sql="DROP")), (np.ones(1, "f4"), np.ones(1, "f8"))],
+)
+def test_values_with_one_json_form_are_told_apart(tmp_path, values):
+    for name, value in zip("ab", values, strict=True):
+        with recording(tmp_path / f"given-{name}") as run:
+            run.tool(lambda value: "ok")([value])
+        with recording(tmp_path / f"got-{name}") as run:
+            run.tool(lambda value=value: {"decision": value})()
+    assert [trajscope("diff", tmp_path / f"{kind}-a", tmp_path / f"{kind}-b").code for kind in ("given", "got")] == [
+        1,
+        1,
+    ]
+    with pytest.raises(Diverged, match="classes"), replaying(tmp_path / "given-a", tmp_path / "again") as run:
+        run.tool(lambda value: "ok")([values[1]])
+
+
+@pytest.mark.parametrize("keep", [(), ("bodies",)])
+@pytest.mark.parametrize("body", [Query(), "__REDACTED__", {"rows": ["[redacted]"]}])
+def test_the_hash_of_a_placeholder_shows_nothing_to_be_the_same(out, again, body, keep):
+    for path in (out, again):
+        with recording(path, keep=keep) as run:
+            run.external(lambda: body, service="ledger")()
+            run.tool(abs)(1)
+    assert trajscope("diff", out, again).code == 3
+
+
+@pytest.mark.parametrize(("part", "name"), [("params", "api-version"), ("headers", "anthropic-beta")])
+def test_an_apis_version_and_betas_are_part_of_a_request(out, again, tmp_path, server, client, part, name):
+    def program(run, value):
+        run.client(client(server)).post("/v1/chat/completions", json={"model": "m"}, **{part: {name: value}})
+        run.tool(abs)(1)
+
+    for path, value in ((out, "2024"), (again, "2025")):
+        with recording(path) as run:
+            program(run, value)
+    assert trajscope("diff", out, again).code == 1
+    with pytest.raises(Diverged), replaying(out, tmp_path / "fed") as run:
+        program(run, "2025")
+
+
 def local_class():
     @dataclass
     class Inner:
@@ -181,6 +266,9 @@ def fail_with_a_lock():
         (lambda: PurePosixPath("a"), [], "PurePosixPath cannot be rebuilt"),
         (lambda: np.array([None]), [], "cannot be rebuilt"),
         (fail_with_a_lock, [], "lock cannot be rebuilt"),
+        (lambda: Order(prices=1), [], "ValidationError cannot be rebuilt"),
+        (lambda numbers: numbers.append(2), [array.array("i", [1])], "array cannot be rebuilt"),
+        (lambda login: "ok", [Login(pin="1234")], "holds a secret"),
     ],
 )
 def test_what_cannot_come_back_rejects_exact_from_its_step(out, function, arguments, cause):
@@ -188,7 +276,7 @@ def test_what_cannot_come_back_rejects_exact_from_its_step(out, function, argume
         run.tool(abs)(1)
         try:  # noqa: SIM105
             run.tool(function)(*arguments)
-        except Refused:
+        except (Refused, ValueError):
             pass
     (obstacle,) = obstacles(out, "exact")
     assert cause in obstacle
@@ -281,9 +369,9 @@ def test_a_cookie_is_left_out_and_says_so(out, server, client):
 @pytest.mark.parametrize("part", ["data", "files", "params", "headers"])
 def test_another_body_query_or_header_is_another_request(out, again, server, client, part):
     with recording(out, keep="bodies") as run:
-        run.client(client(server)).post("/refunds", **{part: {"amount": "40"}})
+        run.client(client(server)).post("/refunds", **{part: {"candidate": "40"}})
     with pytest.raises(Diverged), replaying(out, again) as run:
-        run.client(client(server)).post("/refunds", **{part: {"amount": "41"}})
+        run.client(client(server)).post("/refunds", **{part: {"candidate": "41"}})
 
 
 def test_traffic_around_the_recorder_is_a_gap_and_an_exact_replay_sends_none(tmp_path, server, client, monkeypatch):

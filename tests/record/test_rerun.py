@@ -124,7 +124,10 @@ def test_it_stops_at_the_first_request_that_differs_and_seals_what_it_has(out, a
 
 
 def test_fresh_ids_and_times_and_the_order_of_results_are_no_difference(out, again, server, setting):
-    setting(MAIN="import datetime, uuid; work(f'Refund. It is {datetime.datetime.now()}, in session {uuid.uuid4()}.')")
+    fresh = (
+        "datetime.datetime.now(), uuid.uuid4(), secrets.token_urlsafe(), tempfile.NamedTemporaryFile(suffix='.py').name"
+    )
+    setting(MAIN=f"import datetime, secrets, tempfile, uuid; work(' '.join(map(str, ({fresh}))))")
     record(out, server)
     setting(ORDER="-1")
     assert (replay(out, again, "--run-tools").code, server.seen) == (0, [])
@@ -207,6 +210,33 @@ def test_traffic_that_is_not_understood_is_a_gap_and_is_not_let_out_again(out, a
     assert (verdicts(out)["exact"], replay(out, again, "--run-tools").code, again.exists()) == ("rejected", 1, False)
     outcome = replay(out, again, "--run-tools", "--accept", "rejected")
     assert (outcome.code, "unrecorded traffic" in outcome.err, server.seen) == (1, True, [])
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "import subprocess; "
+        "subprocess.run(f'{sys.executable} agent.py', shell=True, env=os.environ | {'MAIN': 'work()'})",
+        "import agent, multiprocessing; multiprocessing.set_start_method('spawn'); "
+        "multiprocessing.Process(target=agent.work).start()",
+    ],
+)
+def test_a_child_that_calls_a_model_is_a_gap_and_is_not_let_out_again(out, again, server, setting, start):
+    setting(MAIN=f"work(); {start}")
+    record(out, server)
+    assert ["child process called a model" in gap["note"] for gap in manifest_of(out)["gaps"]] == [True]
+    assert (trajscope("diff", out, out).code, replay(out, again, "--run-tools").code) == (3, 1)
+    replay(out, again, "--run-tools", "--accept", "rejected")
+    assert (tools_of(again), server.seen) == (STEPS, [])
+
+
+def test_any_other_child_is_left_as_it_is(out, again, server, setting):
+    child = "import os, sys; print(sorted({*os.environ, *sys.modules} & {'viewer', 'TRAJSCOPE_ATTACH'}))"
+    started = f"subprocess.check_output([sys.executable, '-c', {child!r}], text=True)"
+    setting(MAIN=f"import subprocess; work(refund=lambda amount: {started})")
+    record(out, server)
+    assert (events_of(out, "observation")[-1]["output"].strip(), manifest_of(out)["gaps"]) == ("[]", [])
+    assert (replay(out, again, "--run-tools").code, trajscope("diff", out, again).code) == (0, 0)
 
 
 def test_repeats_give_two_rates_that_the_bundle_alone_gives_again(out, tmp_path, server):

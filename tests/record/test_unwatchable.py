@@ -1,13 +1,16 @@
 """What the watch cannot follow leaves `seeded` undetermined, and what is like it but repeats stays admissible."""
 
 import asyncio
+import copy
 import json
 import multiprocessing
 import os
 import random
+import ssl
 import subprocess
 import sys
 import time
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -55,7 +58,14 @@ def seed_with(value):
     return random.Random(value)
 
 
+def share_own(*acts):
+    own = random.Random(1)
+    in_threads(*(lambda act=act: act(own) for act in acts))
+
+
 UNDETERMINED = {
+    "threads at the program's own": lambda: share_own(lambda own: own.random(), lambda own: own.choice("ab")),
+    "git, over the network": lambda: subprocess.run(["git", "fetch", "-h"], capture_output=True),
     "threads": lambda: in_threads(lambda: random.random(), lambda: random.random()),
     "threads at numpy's": lambda: in_threads(lambda: np.random.rand(), lambda: np.random.rand()),
     "tasks": lambda: asyncio.run(together(pick(), pick())),
@@ -70,6 +80,7 @@ UNDETERMINED = {
     "the process id": lambda: random.seed(os.getpid()),
 }
 ADMISSIBLE = {
+    "a generator for each thread": lambda: in_threads(*[lambda: random.Random(1).random()] * 2),
     "a thread that draws nothing": lambda: (in_threads(dict), random.random()),
     "one thread that draws": lambda: in_threads(lambda: random.random()),
     "tasks that wait for each other": lambda: asyncio.run(one_after_another()),
@@ -88,6 +99,24 @@ def test_the_verdict_of_seeded(out, name):
     assert verdicts(out)["seeded"] == ("undetermined" if name in UNDETERMINED else "admissible")
     sites = {event["site"].partition(":")[0] for event in events_of(out, "entropy_bypass") if event["critical"] is None}
     assert sites == ({"tests/record/test_unwatchable.py"} if name in UNDETERMINED else set())
+
+
+@pytest.mark.parametrize("draw", [lambda: uuid.uuid1(node=1), lambda: ssl.RAND_bytes(4)])
+def test_entropy_that_does_not_come_through_urandom_is_a_bypass(out, draw):
+    with recording(out) as run:
+        run.message("user", "Go.")
+        draw()
+    assert verdicts(out)["seeded"] == "rejected"
+
+
+def test_watching_a_generator_changes_no_draw_and_no_copy(out):
+    def draws():
+        own = random.Random(1)
+        return own.random(), own.sample(range(99), 3), own.gauss(0, 1), copy.deepcopy(own).random(), own.random()
+
+    with recording(out):
+        watched = draws()
+    assert watched == draws()
 
 
 def test_a_command_is_harmless_inside_a_tool_or_when_declared_so(out):

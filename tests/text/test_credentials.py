@@ -21,5 +21,9 @@ def test_and_keeps_the_same(clean, name):
     assert "made-up" in str(clean({name: "made-up-value"}))
 
 
+def test_a_value_that_starts_like_the_end_of_a_key_does_not_hide_its_name():
+    assert "made-up" not in Privacy(False).encode({"password": ":made-up"})[0]
+
+
 def test_a_models_or_a_lexers_token_is_recorded():
     assert Privacy(False).encode({"token": "while", "logprobs": [{"token": "_internal2"}]})[1]

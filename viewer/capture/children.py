@@ -9,6 +9,8 @@ _INERT = frozenset(
     {"git", "ls", "dir", "cat", "head", "tail", "wc", "grep", "rg", "diff", "cmp", "stat", "file", "pwd", "which"}
     | {"echo", "printf", "true", "false", "sleep", "cd", "cp", "mv", "rm", "mkdir", "touch", "chmod", "uname", "whoami"}
 )
+# These reach the network, which an exact replay must not.
+_REMOTE_GIT = frozenset({"clone", "fetch", "pull", "push", "ls-remote", "submodule"})
 _SHELLS = frozenset({"sh", "bash", "dash", "zsh"})
 
 
@@ -18,6 +20,8 @@ def draws_nothing(command: Any) -> bool:
         words = [os.fsdecode(word) for word in command if isinstance(word, str | bytes | os.PathLike)]
         if words[1:2] == ["-c"] and _program(words[0]) in _SHELLS:
             return draws_nothing(" ".join(words[2:3]))
+        if words and _program(words[0]) == "git" and not _REMOTE_GIT.isdisjoint(words):
+            return False
         return bool(words) and _program(words[0]) in _INERT and not _reads_entropy(" ".join(words))
     line = os.fsdecode(command)
     parts = [part.split() for part in re.split(r"[|;&\n]+", line) if part.strip()]

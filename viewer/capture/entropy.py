@@ -213,6 +213,8 @@ def _install() -> None:
         if self is shared:
             for watch in _open:
                 watch.saw_global_draw = True
+        elif a is not None and type(self) is random.Random and _watches():
+            _watch_sharing(self)
         real_seed(self, _seed_or_rescue(PYTHON_GLOBAL if self is shared else "random.Random", a), version)
 
     random.Random.seed = seed  # type: ignore[method-assign,assignment,unused-ignore]
@@ -225,7 +227,46 @@ def _install() -> None:
     ]
     _swap(swaps)
     _undo.callback(when_imported(NUMPY_GLOBAL, _install_numpy))
+    _undo.callback(when_imported("uuid", _install_uuid))
+    _undo.callback(when_imported("ssl", _install_ssl))
     _undo.callback(when_imported("multiprocessing.process", _install_multiprocessing))
+
+
+def _install_uuid(module: ModuleType) -> None:
+    """The other versions are either hashes, or draw from `os.urandom`."""
+    real = module.uuid1
+
+    @wraps(real)
+    def uuid1(*arguments: Any, **keywords: Any) -> Any:
+        _report("uuid.uuid1")
+        with unwatched():
+            return real(*arguments, **keywords)
+
+    _swap([(real, uuid1)])
+
+
+def _install_ssl(module: ModuleType) -> None:
+    _swap([(module.RAND_bytes, _byte_source("ssl.RAND_bytes", module.RAND_bytes))])
+
+
+def _watch_sharing(generator: random.Random) -> None:
+    """For one that the program seeded by itself. Its other methods all draw through these two."""
+    turns, is_settled = Turns(), False
+
+    def draw(real: Callable[..., Any], *arguments: Any) -> Any:
+        nonlocal is_settled
+        if _open and not is_settled:
+            turns.take()
+            if is_settled := turns.is_raced:
+                _report_doubt(_race)
+        return real(generator, *arguments)
+
+    vars(generator).update({name: partial(draw, getattr(random.Random, name)) for name in ("random", "getrandbits")})
+
+
+def _race(watch: Watch) -> Bypass | None:
+    drawer = trace("random.Random", sys._getframe(), watch.own, watch.harmless)
+    return replace(drawer, critical=None, note=_RACED) if drawer and drawer.critical is not False else None
 
 
 def _install_multiprocessing(module: ModuleType) -> None:

@@ -25,6 +25,7 @@ _NUMPY_SEEDERS = frozenset(
 )
 _UNKNOWN = object()
 _STARTERS = ("multiprocessing", "concurrent", "asyncio", "subprocess", "os", "pty")
+_HOOKS = ("viewer.capture.entropy", "viewer.record.children", "viewer.record.traffic.patching")
 # Calls whose value differs from one run to the next.
 _UNREPEATABLE = re.compile(r"(time|perf_counter|monotonic|process_time)(_ns)?|(utc)?now|today|strftime|getp?pid|id")
 _CLOCK_UNITS = (1, 1e3, 1e6, 1e9)
@@ -81,7 +82,7 @@ def trace_child(source: str, frame: FrameType | None, own: str, harmless: Collec
 
 
 def _is_starter(module: str) -> bool:
-    return module == "viewer.capture.entropy" or module.partition(".")[0] in _STARTERS
+    return module in _HOOKS or module.partition(".")[0] in _STARTERS
 
 
 def trace_clock(

@@ -11,6 +11,7 @@ from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from viewer.compare import noise
+from viewer.compare.classes import class_differences
 from viewer.compare.discrepancy import Discrepancy, Doubt
 from viewer.compare.event_forms import EventForms, Form
 from viewer.compare.events import Placed, events_at
@@ -55,7 +56,10 @@ def compare_rest(
     """`pairs` are the steps with equal actions, from the start."""
     walk = _Walk(a, b, matching)
     walk.events(list(_stretches(a, b, pairs)), dict(pairs), first_result_difference)
-    for item in _manifests(a, b, MaskingDigester(matching.masks)):
+    # A result that differs shows in the steps already, and a mask may be there to hide the very value.
+    alike = [pair for pair in pairs if first_result_difference is None or pair[0] < first_result_difference]
+    classes = () if matching.masks else class_differences(a, b, alike)
+    for item in (*classes, *_manifests(a, b, MaskingDigester(matching.masks))):
         walk.add(item)
     return walk.rest
 

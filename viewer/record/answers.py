@@ -8,10 +8,14 @@ from collections.abc import Callable
 from typing import Any
 
 from viewer.record.arguments import Arguments, take_contents
-from viewer.record.raised import attributes_of, error_fields, rebuilt_error, simple_attributes
+from viewer.record.classes import MASKED, classes_in
+from viewer.record.raised import attributes_of, error_fields, has_hidden_state, rebuilt_error, simple_attributes
 from viewer.record.session import Session
 from viewer.record.typed import Describer, Inexact, Rebuilder, is_plain
 from viewer.record.values import REPLAY, SCALARS, Json, plain, restore
+
+_NO_ARGUMENTS = Arguments({})
+_LINKS = ("cause", "context")
 
 
 class Call:
@@ -21,9 +25,10 @@ class Call:
         self._session = session
         self._function = function
         self._bound = bound
-        self._arguments = Arguments(bound)
+        self._arguments = Arguments(bound) if bound else _NO_ARGUMENTS
+        self._classes = classes_in(bound) if self._arguments.has_objects else []
         self._module_count = len(sys.modules)
-        self._generators = _global_states(session)
+        self._generators = _global_states(session) if session.manifest["generators"] else None
 
     def returned(self, value: Any, is_kept: bool = True) -> Json:
         is_simple = not is_kept or type(value) in SCALARS or is_plain(value, set(self._arguments.found))
@@ -32,21 +37,30 @@ class Call:
     def raised(self, error: BaseException) -> Json:
         attributes = attributes_of(error)
         fields = error_fields(error) | self._fields({"error": attributes} if attributes else {})
-        if error.__cause__:
-            cause = error_fields(error.__cause__) | {"attributes": simple_attributes(error.__cause__)}
-            fields.setdefault(REPLAY, {})["cause"] = cause
+        for link in _LINKS:
+            if other := getattr(error, f"__{link}__"):
+                fields.setdefault(REPLAY, {})[link] = error_fields(other) | {"attributes": simple_attributes(other)}
+        if has_hidden_state(error):
+            fields.setdefault(REPLAY, {})["inexact"] = f"a {type(error).__qualname__} cannot be rebuilt"
         shown = {name: value for name, value in simple_attributes(error).items() if name != "args"}
         return fields | ({"error_attributes": shown} if shown else {})
 
     def _fields(self, outcome: Json) -> Json:
         if len(sys.modules) > self._module_count:
             self._session.imported_within.update(list(sys.modules)[self._module_count :])
-        changed = list(self._arguments.changed())
+        changed = self._arguments.changed() if self._arguments.found else []
+        if not (outcome or changed or self._generators or self._classes):
+            return {}
         kept: Json = {}
         if self._generators and (moved := _moved(self._generators, _global_states(self._session))):
             kept["generators"] = moved
         if outcome or changed:
             kept |= self._forms(outcome, changed)
+        classes = {"arguments": self._classes, "result": classes_in(outcome.get("value"))}
+        if any(classes.values()):
+            kept["classes"] = classes
+        if MASKED in self._classes:
+            kept["inexact"] = "an argument holds a secret, which was not kept, so another would pass for it"
         fields: Json = {REPLAY: kept} if kept else {}
         if changed:
             names = {str(self._arguments.path_of(value)[0]) for value in changed}
@@ -73,6 +87,8 @@ class Call:
     def fed_back(self, event: Json, recorded_value: Callable[[Json], Any], by_annotation: Callable[[Any], Any]) -> Any:
         playback, kept = self._session.playback, event.get(REPLAY, {})
         assert playback
+        if playback.is_exact and (given := kept.get("classes", {}).get("arguments")) and given != self._classes:
+            playback.differs(event, {"classes": given}, {"classes": self._classes})
         rebuilder = Rebuilder(self._arguments)
         try:
             for path, form in kept.get("changes", ()):
@@ -82,8 +98,10 @@ class Call:
         except (Inexact, AttributeError, LookupError, TypeError, ValueError) as error:
             playback.cannot_give(event, str(error))
         if "error_types" in event:
-            cause = kept.get("cause")
-            raise rebuilt_error(event, rebuilt) from cause and rebuilt_error(cause, cause["attributes"])
+            raised = rebuilt_error(event, rebuilt)
+            for link in filter(kept.get, _LINKS):
+                setattr(raised, f"__{link}__", rebuilt_error(kept[link], kept[link]["attributes"]))
+            raise raised
         if "value" in kept:
             return rebuilt
         return (restore if playback.tape.manifest["capture"].get("typed") else by_annotation)(recorded_value(event))

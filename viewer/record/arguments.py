@@ -4,6 +4,7 @@ import dataclasses
 import sys
 from collections.abc import Iterator
 from operator import is_
+from subprocess import CompletedProcess
 from types import MemberDescriptorType
 from typing import Any
 
@@ -38,13 +39,22 @@ def set_state(value: Any, state: Json) -> None:
 
 def _contents(value: Any) -> Any:
     """A shallow copy, or None for what holds nothing that a call could change."""
+    kind = type(value)
     if isinstance(value, dict):
-        return dict(value)
+        return dict(value) if kind is dict else dict(value) | {(name,): item for name, item in _own(value).items()}
     if isinstance(value, list | tuple | set):
-        return list(value)
-    if is_data_class(type(value)):
+        return list(value) if kind is list else [*value, *_own(value).values()]
+    if is_data_class(kind) or kind is CompletedProcess:
         return state_of(value)
-    return value.tobytes() if is_array(value) else None
+    if is_array(value) and not value.dtype.hasobject:
+        return bytes(str(value.shape), "ascii") + value.tobytes()
+    # Such as a tensor, which is recorded by its items. A change to it cannot be made again, but must be noticed.
+    return encode(value).encode("utf-8", "backslashreplace") if hasattr(kind, "tolist") else None
+
+
+def _own(container: Any) -> Json:
+    """The attributes of a subclass."""
+    return getattr(container, "__dict__", {})
 
 
 def _are_same(before: Any, after: Any) -> bool:
@@ -59,10 +69,15 @@ class Arguments:
     def __init__(self, bound: Json) -> None:
         # By id: the container, what it held, and the id and key that it was first reached by.
         self.found: dict[int, tuple[Any, Any, int | None, Any]] = {}
+        # Whether any is of a class that JSON does not have.
+        self.has_objects = False
         pending: list[tuple[int | None, Any]] = [(None, bound)]
         for holder, held in pending:
             for key, item in held.items() if type(held) is dict else enumerate(held):
-                if type(item) not in SCALARS and id(item) not in self.found and (inner := _contents(item)) is not None:
+                if (kind := type(item)) in SCALARS:
+                    continue
+                self.has_objects |= kind is not dict and kind is not list
+                if id(item) not in self.found and (inner := _contents(item)) is not None:
                     self.found[id(item)] = item, inner, holder, key
                     if type(inner) is not bytes and not isinstance(item, set):
                         pending.append((id(item), inner))
@@ -88,12 +103,14 @@ class Arguments:
 def take_contents(value: Any, source: Any) -> None:
     """Changes `value` in place."""
     if is_array(value):
+        if value.shape != source.shape:
+            raise ValueError("the call gave an array another shape")
         value[...] = source
-    elif isinstance(value, list):
+        return
+    if isinstance(value, list):
         value[:] = source
     elif isinstance(value, dict | set):
         value.clear()
         value.update(source)
-    else:
-        getattr(value, "__dict__", {}).clear()
-        set_state(value, state_of(source))
+    _own(value).clear()
+    set_state(value, state_of(source))

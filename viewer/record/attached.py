@@ -7,10 +7,12 @@ import sys
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from viewer.capture.entropy import Draw, unwatched
 from viewer.capture.entropy_sites import Bypass
 from viewer.record.bypasses import RunWatch
+from viewer.record.children import attach_child, follow_children
 from viewer.record.errors import RecordingError, stop_fields
 from viewer.record.feeding import TrafficPlayback
 from viewer.record.journal import MANIFEST, Journal
@@ -22,6 +24,9 @@ from viewer.record.values import Json, error_text
 
 
 def attach(settings: Json) -> None:
+    if "child_of" in settings:
+        attach_child(settings)
+        return
     runtime = own_runtime(Path.cwd())
     if "describe" in settings:
         Path(settings["describe"]).write_text(json.dumps(runtime), encoding="utf-8")
@@ -35,6 +40,7 @@ def attach(settings: Json) -> None:
         playback = TrafficPlayback(tape, plan["live_from"], plan["changes"], plan["runs_tools"])
     session = Session(Journal(folder), manifest, settings["options"], playback)
     watch_traffic(session, is_whole_process=True)
+    follow_children(str(folder), bool(playback and playback.is_exact))
     if playback:
         playback.on_stop = partial(_stop, session)
     (_NotingWatch(session, playback) if playback else RunWatch(session, "__main__")).start()
@@ -46,12 +52,19 @@ class _NotingWatch(RunWatch):
 
     def __init__(self, session: Session, playback: TrafficPlayback) -> None:
         super().__init__(session, "__main__")
-        self._afresh = playback.afresh
+        self._fresh = playback.afresh.text
+        sys.addaudithook(self._note_temporary)
+
+    def _note_temporary(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event in ("tempfile.mkdtemp", "tempfile.mkstemp"):
+            # The part of its name between the program's prefix and suffix.
+            name = sys._getframe(1).f_locals.get("name")
+            self._fresh.made(os.fsdecode(name or os.path.basename(arguments[0])))
 
     def bypassed(self, bypass: Bypass, draw: Draw | None) -> bytes | None:
         drawn = super().bypassed(bypass, draw) or (draw() if draw else None)
         if drawn:
-            self._afresh.drew(drawn)
+            self._fresh.drew(drawn)
         return drawn
 
 

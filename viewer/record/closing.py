@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from viewer.capture.generators import derive_seed
 from viewer.errors import TrajscopeError, cause_of
 from viewer.record.errors import RecordingError
-from viewer.record.journal import ARTIFACTS, EVENTS, FORKED, MANIFEST
+from viewer.record.journal import ARTIFACTS, CHILD_CALLED, EVENTS, FORKED, MANIFEST
 from viewer.record.opening import is_of_command
 from viewer.record.session import Session
 from viewer.record.values import Json, encode, error_text
@@ -22,6 +22,10 @@ if TYPE_CHECKING:
     from viewer.seal.writer import Blobs, RunFiles
 
 _LEFT = "what was recorded is there as an unsealed run"
+_LEFT_BY_CHILDREN = {
+    FORKED: "A forked process made calls or drew entropy, which were not recorded.",
+    CHILD_CALLED: "A child process called a model, which was not recorded; record that command by itself.",
+}
 
 
 def reason_to_keep(session: Session) -> str | None:
@@ -53,9 +57,9 @@ def complete(session: Session, last: Callable[[], None] = lambda: None) -> None:
     manifest["capture"] |= {"profile": "full", "reason": reason_to_keep(session), "sample_rate": share}
     if session.flags:
         manifest["capture"]["flags"] = session.flags
-    if (journal.folder / FORKED).exists():
-        note = "A forked process made calls or drew entropy, which were not recorded."
-        manifest["gaps"].append({"what": "events", "why": "not recorded", "note": note})
+    for mark, note in _LEFT_BY_CHILDREN.items():
+        if (journal.folder / mark).exists():
+            manifest["gaps"].append({"what": "events", "why": "not recorded", "note": note})
     try:
         try:
             journal.rewrite_events(partial(_completed, manifest, journal.folder))

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from viewer.errors import cause_of
 from viewer.record.closing import finish
 from viewer.record.errors import RecordingError
-from viewer.record.interpreter import interpreter_of, joining
+from viewer.record.interpreter import interpreter_of, joined_environment
 from viewer.record.journal import MANIFEST, Journal
 from viewer.record.lifecycle import open_session
 from viewer.record.opening import mark_finished, opening_manifest
@@ -77,9 +77,9 @@ class Launch:
         open_session(folder, manifest, self.options).close()
         inner = {name: self.options.get(name) for name in ("keep", "harmless", "strict")} | {"seed_globals": True}
         settings = {"folder": str(folder), "options": inner} | ({"replay": feed} if feed else {})
-        environment = os.environ | {SEED_VARIABLE: manifest["capture"]["root_seed"]}
+        environment = joined_environment(settings) if self.interpreter else dict(os.environ)
         try:
-            code = _run(self.command, environment | (joining(settings) if self.interpreter else {}))
+            code = _run(self.command, environment | {SEED_VARIABLE: manifest["capture"]["root_seed"]})
         except OSError as error:
             shutil.rmtree(folder, ignore_errors=True)
             raise RecordingError(f"could not be started: {cause_of(error)}", self.command[0]) from None

@@ -8,7 +8,7 @@ from viewer.record.afresh import Afresh, Difference
 from viewer.record.errors import Diverged, RecordingError
 from viewer.record.playback import Playback, Recorded, crossings, first_untaken, question_of
 from viewer.record.tape import Tape
-from viewer.record.values import Json, encode, time_of
+from viewer.record.values import REPLAY, Json, encode, time_of
 
 
 class TrafficPlayback(Playback):
@@ -67,6 +67,9 @@ class TrafficPlayback(Playback):
         recorded = crossing.question
         if recorded.get("endpoint") != asked["endpoint"]:
             return Difference("endpoint", recorded.get("endpoint"), asked["endpoint"])
+        for option in ("api_version", "betas") if "sent" in (answer := crossing.answer or {}).get(REPLAY, ()) else ():
+            if answer.get(option) != asked.get(option):
+                return Difference(option, answer.get(option), asked.get(option))
         return self.afresh.difference(recorded["input"], asked["input"])
 
     def _other(self, question: Json) -> Recorded | None:

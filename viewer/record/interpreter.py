@@ -5,8 +5,9 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from viewer.record.values import Json
 
@@ -45,21 +46,32 @@ def _options(words: Sequence[str]) -> list[str]:
     return options
 
 
-def joining(settings: Json) -> dict[str, str]:
-    """The variables that make Python run `attached.attach(settings)` before the script."""
-    path = os.environ.get("PYTHONPATH")
+def starts_python(command: Any) -> bool:
+    """Whether a list of arguments, or a line for a shell, is seen to."""
+    given = command if isinstance(command, list | tuple) else [command]
+    texts = [os.fsdecode(item) for item in given if isinstance(item, str | bytes | os.PathLike)]
+    words = re.findall(r"""[^\s;&|()"']+""", " ".join(texts))
+    return any(_PYTHON.fullmatch(os.path.basename(word)) or word.endswith(".py") for word in words)
+
+
+def joining(settings: Json, environment: Mapping[str, str] = os.environ) -> dict[str, str]:
+    """The variables to add so that Python runs `attached.attach(settings)` before the script."""
+    path = environment.get("PYTHONPATH")
     return {
         "TRAJSCOPE_ATTACH": json.dumps(settings | {"path": path}),
         "PYTHONPATH": os.pathsep.join(filter(None, (str(Path(__file__).with_name("startup")), path))),
-        # One value for every seed, so that another seed is not also another environment.
-        "PYTHONHASHSEED": os.environ.get("PYTHONHASHSEED") or "0",
     }
+
+
+def joined_environment(settings: Json) -> dict[str, str]:
+    # One value for every seed, so that another seed is not also another environment.
+    return os.environ | joining(settings) | {"PYTHONHASHSEED": os.environ.get("PYTHONHASHSEED") or "0"}
 
 
 def runtime_of(interpreter: Sequence[str], scratch: Path) -> Json | None:
     """As a recording would describe it, without running the script. None if it cannot be joined."""
     answer = scratch / "runtime.json"
-    environment = os.environ | joining({"describe": str(answer)})
+    environment = joined_environment({"describe": str(answer)})
     try:
         subprocess.run([*interpreter, "-c", ""], env=environment, stdin=subprocess.DEVNULL, capture_output=True)
         runtime: Json = json.loads(answer.read_bytes())

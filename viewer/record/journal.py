@@ -18,6 +18,8 @@ from viewer.record.errors import RecordingError
 MANIFEST, EVENTS, ARTIFACTS = "manifest.json", "events.jsonl", "artifacts"
 # Left by a forked child that had something to record.
 FORKED = "forked"
+# Left by any other child that called a model.
+CHILD_CALLED = "child-called"
 
 
 def claim(folder: Path) -> None:

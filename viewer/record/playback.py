@@ -119,7 +119,10 @@ class Playback:
 
     def cannot_give(self, answer: Json, cause: str) -> NoReturn:
         found = {"type": "unrepeatable answer", "cause": cause}
-        self.stop(Diverged(self._step_of(answer), {"type": answer["type"]}, found))
+        self.differs(answer, {"type": answer["type"]}, found)
+
+    def differs(self, answer: Json, expected: Json, found: Json) -> NoReturn:
+        self.stop(Diverged(self._step_of(answer), expected, found))
 
     def _step_of(self, answer: Json) -> int:
         return next(step for event, step in zip(self.tape.events, self.tape.steps, strict=True) if event is answer) or 1
@@ -191,7 +194,7 @@ class CallPlayback(Playback):
 
     def check_headers(self, answer: Json, digest: str | None) -> None:
         if self.is_exact and (recorded := answer.get(REPLAY, {}).get("sent", digest)) != digest:
-            self.stop(Diverged(self._step_of(answer), {"headers_sha256": recorded}, {"headers_sha256": digest}))
+            self.differs(answer, {"headers_sha256": recorded}, {"headers_sha256": digest})
 
     def _match(self, question: Json, lane: str | None) -> Recorded | None:
         same = self._by_question.get(self._key(question), deque())

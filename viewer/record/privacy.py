@@ -18,6 +18,8 @@ _SCHEMA_KEYS = frozenset({"type", "anyOf", "oneOf", "$ref"})
 _URL_PASSWORD = re.compile(r"://[^/@:\s]*:([^/@\s]+)@")
 # Anything shorter would also match ordinary text.
 _SHORTEST_SECRET = 8
+# Backwards, a key starts with fixed text, which is far quicker to search for.
+_KEY_BACKWARDS = re.compile(r':"(?=([^"]*))')
 _MOST_KEYS_REMEMBERED = 10_000
 
 
@@ -46,7 +48,8 @@ class Privacy:
         # Programs often load their keys into the environment after the recording has begun.
         if len(os.environ) != self._variable_count:
             self._learn_environment()
-        is_plain = not self._has_notable_key(text)
+        keys = _KEY_BACKWARDS.findall(text[::-1])
+        is_plain = self._ordinary_keys.issuperset(keys) or not self._has_notable(keys)
         for secret in self._secrets:
             # One with characters that JSON escapes would not be found in the text.
             if secret in text or ("\\" in text and encode(secret)[1:-1] in text):
@@ -56,13 +59,10 @@ class Privacy:
         cleaned = encode(self._clean(plain(value), _MODEL_TOKENS)) if self.is_on else text
         return cleaned, cleaned == text and f'"{UNKEPT}":' not in text
 
-    def _has_notable_key(self, text: str) -> bool:
-        """Run on every event, so each key is judged once."""
-        keys = {piece[piece.rfind('"') + 1 :] for piece in text.split('":')[:-1]}
-        if keys <= self._ordinary_keys:
-            return False
-        new = keys - self._ordinary_keys
-        ordinary = {key for key in new if not (key == UNKEPT or _names_headers(key) or may_hold_credential(key))}
+    def _has_notable(self, keys: list[str]) -> bool:
+        """Every event has keys, so each ordinary one is judged only once."""
+        new = set(keys) - self._ordinary_keys
+        ordinary = {key for key in new if not _is_notable(key[::-1])}
         if len(self._ordinary_keys) < _MOST_KEYS_REMEMBERED:
             self._ordinary_keys |= ordinary
         return ordinary != new
@@ -93,6 +93,10 @@ class Privacy:
             else self._clean(item, spared, by_name and key not in spared)
             for key, item in value.items()
         }
+
+
+def _is_notable(key: str) -> bool:
+    return key == UNKEPT or _names_headers(key) or may_hold_credential(key)
 
 
 def _names_headers(key: str) -> bool:

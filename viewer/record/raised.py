@@ -1,7 +1,8 @@
 """Exceptions to JSON and back. Only classes that the program has loaded are used, and none is initialised."""
 
+import sys
 from contextlib import suppress
-from types import GetSetDescriptorType, MemberDescriptorType
+from types import BuiltinFunctionType, GetSetDescriptorType, MemberDescriptorType
 from typing import Any
 
 from viewer.record.arguments import set_state
@@ -25,6 +26,12 @@ def attributes_of(error: BaseException) -> Json:
             if is_slot and (value := getattr(error, name, None)) is not None:
                 found[name] = value
     return found | vars(error)
+
+
+def has_hidden_state(error: BaseException) -> bool:
+    """Whether its class is native code, as pydantic's ValidationError is, with state that no attribute shows."""
+    kinds = (kind for kind in type(error).__mro__ if kind.__module__.partition(".")[0] not in sys.stdlib_module_names)
+    return any(isinstance(vars(kind).get("__new__"), BuiltinFunctionType) for kind in kinds)
 
 
 def simple_attributes(error: BaseException) -> Json:

@@ -80,7 +80,7 @@ class Session:
         self.cleanups: dict[object, Callable[[], None]] = {}
         self._seen: set[str] = set()
         self._unseen: set[str] = set()
-        self._is_forked = False
+        self._is_forked = self._has_threads = False
         self._ids = itertools.count(1)
         self.home = current_worker()
         self._lanes: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
@@ -95,6 +95,10 @@ class Session:
             raise RecordingError("an exact replay makes no live call, and this one has ended or is in another process")
         self.missed()
         return False
+
+    def takes_request(self, is_to_model: bool) -> bool:
+        """Whether an HTTP request that is about to be sent is to be recorded."""
+        return True
 
     def missed(self) -> None:
         """In a forked child, tells the parent that something went unrecorded."""
@@ -119,10 +123,13 @@ class Session:
     def cannot_see(self, boundary: str) -> None:
         self._unseen.add(boundary)
 
+    def adopt(self, thread: threading.Thread) -> None:
+        self.threads[thread], self._has_threads = self.around(), True
+
     def around(self) -> Crossing | None:
         """The crossing that is being answered here."""
         crossing = self.scope.get()
-        if crossing is None and self.threads:
+        if crossing is None and self._has_threads:
             started_in = self.threads.get(threading.current_thread())
             return started_in if started_in and not started_in.is_answered else None
         return crossing

@@ -8,7 +8,7 @@ import base64
 import sys
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, timezone
 from enum import Enum
 from subprocess import CompletedProcess
 from typing import Any
@@ -20,6 +20,7 @@ from viewer.record.values import SCALARS, Json, plain, restore
 _BASES: dict[str, Any] = {
     kind.__name__: kind for kind in (OrderedDict, defaultdict, dict, list, set, tuple, frozenset, str, int, float)
 }
+_TEXT = frozenset({str})
 _IMMUTABLE = (tuple, frozenset, str, int, float)
 _FACTORIES = {kind.__name__: kind for kind in (list, set, dict, int, float, str, bool)}
 
@@ -34,15 +35,17 @@ def is_plain(value: Any, seen: set[int]) -> bool:
     if kind in SCALARS:
         return True
     if kind is dict:
-        if not {str}.issuperset(map(type, value)) or (len(value) == 1 and next(iter(value)).startswith("$py.")):
+        if not _TEXT.issuperset(map(type, value)) or (len(value) == 1 and next(iter(value)).startswith("$py.")):
             return False
     elif kind is not list:
         return _is_tagged(value)
     if id(value) in seen:
         return False
     seen.add(id(value))
-    items = value.values() if kind is dict else value
-    return SCALARS.issuperset(map(type, items)) or all(is_plain(item, seen) for item in items)
+    for item in value.values() if kind is dict else value:
+        if type(item) not in SCALARS and not is_plain(item, seen):
+            return False
+    return True
 
 
 def _is_tagged(value: Any) -> bool:
@@ -52,7 +55,17 @@ def _is_tagged(value: Any) -> bool:
         return False
     back = restore(plain(value))
     has_zone = isinstance(value, datetime) and (value.fold or (value.tzinfo and value.tzinfo.utcoffset(None) is None))
-    return type(back) is type(value) and back == value and not has_zone
+    return type(back) is type(value) and back == value and not (has_zone or _zone_name(value))
+
+
+def _zone_name(value: Any) -> str | None:
+    """Of a fixed offset that was given one, as `astimezone()` does."""
+    zone = value.tzinfo if isinstance(value, datetime) else None
+    return (
+        zone.tzname(None)
+        if type(zone) is timezone and zone.tzname(None) != str(timezone(zone.utcoffset(None)))
+        else None
+    )
 
 
 def class_name(kind: type) -> str:
@@ -113,6 +126,8 @@ class Describer:
             return {"tagged": plain(value)}
         if kind is datetime and type(value.tzinfo).__name__ == "ZoneInfo":
             return {"tagged": plain(value), "zone": value.tzinfo.key}
+        if kind is datetime and (name := _zone_name(value)):
+            return {"tagged": plain(value), "zone_name": name}
         base: Any = next((base for base in _BASES.values() if issubclass(kind, base)), object)
         if not _may_be_made(kind, base):
             raise Inexact(f"a {kind.__qualname__} cannot be rebuilt")
@@ -150,7 +165,8 @@ class Describer:
         if is_array(value):
             self._number(value)
         shape = list(value.shape) if is_array(value) else None
-        return {"numpy": value.dtype.str, "shape": shape, "data": base64.b64encode(value.tobytes()).decode()}
+        form = {"numpy": value.dtype.str, "shape": shape, "data": base64.b64encode(value.tobytes()).decode()}
+        return form | {"order": "F"} if shape and value.flags.fnc else form
 
     def _named(self, kind: type) -> str:
         name = class_name(kind)
@@ -184,6 +200,9 @@ class Rebuilder:
             return self._array(form)
         if "zone" in form:
             return restore(form["tagged"]).astimezone(sys.modules["zoneinfo"].ZoneInfo(form["zone"]))
+        if "zone_name" in form:
+            moment = restore(form["tagged"])
+            return moment.replace(tzinfo=timezone(moment.utcoffset(), form["zone_name"]))
         return restore(form["tagged"]) if "tagged" in form else self._instance(form)
 
     def _instance(self, form: Json) -> Any:
@@ -211,7 +230,7 @@ class Rebuilder:
         flat = np.frombuffer(base64.b64decode(form["data"]), form["numpy"])
         if form["shape"] is None:
             return flat[0]
-        self._made.append(flat.reshape(form["shape"]).copy())
+        self._made.append(flat.reshape(form["shape"]).copy(form.get("order", "C")))
         return self._made[-1]
 
     def _class(self, name: str, base: type) -> Any:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import Any
 
+from viewer.model.placeholders import is_placeholder
 from viewer.record.answers import Call
 from viewer.record.models import declare_model, describe_reply
 from viewer.record.session import Crossing, Session
@@ -141,11 +142,12 @@ def model(session: Session, function: Function, name: str, identity: Json, param
     def question(bound: Json) -> Json:
         asked = defaults | bound
         requested = {"requested": asked["model"]} if isinstance(asked.get("model"), str) else {}
-        listed = declare_model(session, name, identity | requested, {**parameters, **named_parameters(asked)})
+        sent = {**parameters, **named_parameters(asked)}
+        listed = declare_model(session, name, identity | requested, sent)
         # What the wrapper and the function's defaults add is not in the input, and the manifest has only the first.
-        implied = {key: value for key, value in {**parameters, **named_parameters(asked)}.items() if key not in bound}
-        stated = session.manifest["models"][listed]["parameters"]
-        is_stated = all(stated.get(key) == plain(value) for key, value in implied.items())
+        implied = {key: value for key, value in sent.items() if key not in bound} if parameters or defaults else {}
+        stated = session.manifest["models"][listed].get("parameters", {})
+        is_stated = not implied or all(stated.get(key) == plain(value) for key, value in implied.items())
         return {"type": "model_call", "model": listed, "input": bound} | ({} if is_stated else {"parameters": implied})
 
     session.saw("model")
@@ -178,10 +180,14 @@ def external(session: Session, function: Function, service: str, details: Json) 
             data, form = (
                 (value, "bytes") if isinstance(value, bytes) else (value.encode("utf-8", "surrogatepass"), "text")
             )
-            return details | session.body_fields(data, form)
+            return details | session.body_fields(data, form) | unproven(value)
         text, is_whole = session.privacy.encode(value) if "bodies" in session.keep else (encode(value), True)
         fields = session.body_fields(text.encode("utf-8", "backslashreplace"), "json")
-        return details | fields | ({} if is_whole else {"truncated": True})
+        return details | fields | (unproven(plain(value)) if is_whole else {"truncated": True})
+
+    def unproven(value: Any) -> Json:
+        """The hash of a placeholder would make two different bodies look the same."""
+        return {"redacted" if "bodies" in session.keep else "truncated": True} if _holds_placeholder(value) else {}
 
     def recorded_value(event: Json) -> Any:
         data, form = session.recorded_body(event["body"]), event.get("body_form")
@@ -193,6 +199,11 @@ def external(session: Session, function: Function, service: str, details: Json) 
     details = {"status": "ok"} | {name: value for name, value in details.items() if value is not None}
     session.saw("external")
     return _wrap(session, function, question, answer, recorded_value, keeps_value="bodies" in session.keep)
+
+
+def _holds_placeholder(value: Any) -> bool:
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return is_placeholder(value) or any(map(_holds_placeholder, items))
 
 
 def judgement(session: Session, function: Function, kind: str, label: Json, verdict_field: str) -> Function:

@@ -81,5 +81,5 @@ def sampling(*layers: Any) -> Json | None:
 
 def named_parameters(fields: Mapping[str, Any]) -> Json:
     # The clients' markers for "not given" are false, as are 0 and False, which are values.
-    given = ((name, fields.get(name)) for name in PARAMETERS)
+    given = [(name, fields[name]) for name in PARAMETERS if name in fields]
     return {name: value for name, value in given if value or isinstance(value, int | float)}

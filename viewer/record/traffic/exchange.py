@@ -46,6 +46,8 @@ def begin(recorder: tuple[Session, str], describe: Callable[[], Request]) -> "Ex
     session, name = recorder
     try:
         request = describe()
+        if not session.takes_request(request.is_to_model):
+            return None
         if not request.is_upgrade:
             return Exchange(session, name, request)
     except Exception as fault:
@@ -92,6 +94,7 @@ class Exchange:
                 "endpoint": request.endpoint,
                 "input": sent,
                 "resolved": True,
+                **request.api_options(),
             }
         # Queries and bodies sent to other services often hold credentials.
         query = {"query_sha256": sha256(request.parts.query.encode()).hexdigest()} if request.parts.query else {}

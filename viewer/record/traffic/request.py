@@ -2,6 +2,8 @@
 
 import json
 import re
+import zlib
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
@@ -18,9 +20,10 @@ _GENERATES = re.compile(r"/chat/completions$|/v1/(completions|responses|messages
 _DOES_NOT_GENERATE = re.compile(r"embed|moderation|rerank|count_?tokens|input_tokens|/audio/|/images/", re.IGNORECASE)
 _BOUNDARY = re.compile(r'boundary="?([^";]+)')
 _INCIDENTAL_HEADERS = re.compile(
-    r"^(host|connection|user-agent|baggage|x-stainless-.*|x-amz-.*)$|^content-|encoding|trace|date|time|nonce|signature"
-    r"|request-?id|correlation|idempotency"
+    r"^(host|connection|user-agent|baggage|x-stainless-.*|x-amz-.*|amz-sdk-.*|x-b3-.*)$|^content-|request-?id"
+    r"|\b(encoding|trace(id|parent|state)?|date|time(stamp|out)?|nonce|signature|correlation(id)?|idempotency)\b"
 )
+_FRAMING = ("transfer-encoding", "content-encoding")
 _GEMINI_NAMES = {"max_tokens": "maxOutputTokens", "stop": "stopSequences"}
 _CONVERSE_NAMES = {"stop": "stopSequences"}
 _CONVERSE_OWN = ("temperature", "topP", "maxTokens", "stopSequences")
@@ -53,7 +56,11 @@ class Request:
 
     @cached_property
     def fields(self) -> Json | None:
-        found = parsed(self.body) if self.body and self.body[:64].lstrip().startswith(b"{") else None
+        body = self.body or b""
+        if self.headers.get("content-encoding") in ("gzip", "deflate"):
+            with suppress(zlib.error):
+                body = zlib.decompressobj(32 + zlib.MAX_WBITS).decompress(body, LARGEST_BODY_BYTES)
+        found = parsed(body) if body[:64].lstrip().startswith(b"{") else None
         return found if isinstance(found, dict) else None
 
     @property
@@ -78,14 +85,20 @@ class Request:
         in_query = [value for name, value in parse_qsl(self.parts.query) if is_credential_setting(f"_{name}")]
         return [value.rpartition(" ")[2] for value in (*named, *(in_query if self.is_to_model else ()))]
 
+    def api_options(self) -> Json:
+        """What a model's API is asked for outside the body: Azure's version, and beta features."""
+        version = dict(parse_qsl(self.parts.query)).get("api-version")
+        betas = sorted(
+            beta.strip() for name, value in self.headers.items() if name.endswith("-beta") for beta in value.split(",")
+        )
+        return ({"api_version": version} if version else {}) | ({"betas": betas} if betas else {})
+
     def hashed_headers(self) -> str | None:
         """Of those that the program chose, and that can change the answer."""
-        chosen = {
-            name: value
-            for name, value in sorted(self.headers.items())
-            if (name.endswith("-beta") if self.is_to_model else not _INCIDENTAL_HEADERS.search(name))
-            and not mentions_credential(name)
-        }
+        named = ((name, value) for name, value in sorted(self.headers.items()) if not mentions_credential(name))
+        chosen = (
+            self.api_options() if self.is_to_model else {n: v for n, v in named if not _INCIDENTAL_HEADERS.search(n)}
+        )
         return sha256(encode(chosen).encode("utf-8", "backslashreplace")).hexdigest() if chosen else None
 
     def hashed_body(self) -> Json:
@@ -98,7 +111,7 @@ class Request:
 
     def changed(self, changes: Json) -> "Request":
         """With another model or other parameters, each where this API keeps it. None takes a parameter out."""
-        fields, url = json.loads(self.body or b""), self.url
+        fields, url = json.loads(encode(self.fields)), self.url
         for name, value in changes.items():
             if name == "model":
                 url = with_model(url, value)
@@ -114,7 +127,7 @@ class Request:
             else:
                 holder[last] = value
         body = encode(fields).encode("utf-8", "backslashreplace")
-        headers = {name: value for name, value in self.headers.items() if name != "transfer-encoding"}
+        headers = {name: value for name, value in self.headers.items() if name not in _FRAMING}
         return replace(self, url=url, body=body, headers=headers | {"content-length": str(len(body))})
 
     def _place_of(self, name: str, fields: Json) -> list[str]:

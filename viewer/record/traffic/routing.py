@@ -76,7 +76,7 @@ def install(module: ModuleType, patches: Patches) -> None:
     def start(real: Callable[[Any], None], thread: threading.Thread) -> None:
         for listener in tuple(listeners):
             if not listener.is_whole_process and listener.is_here():
-                listener.session.threads[thread] = listener.session.around()
+                listener.session.adopt(thread)
         real(thread)
 
     patches.around(module.Thread, "start", start)
