@@ -5,7 +5,7 @@ The bytes are those of the standard library, because they are hashed and stored.
 
 import json
 import math
-from contextlib import suppress
+from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
@@ -17,6 +17,7 @@ from viewer.files.quick_json import (
     dump_quickly,
     lost_a_number,
     may_hold_whole_float,
+    needs_no_escapes,
     standard_sorted,
 )
 
@@ -52,11 +53,19 @@ def comparable(value: Any) -> bytes:
     return canonical(value) if lost_a_number(text, value) else text
 
 
-def comparable_each(values: list[Any]) -> list[bytes]:
-    with suppress(TypeError):
-        if PLAIN_TYPES.issuperset(map(type, chain.from_iterable(map(dict.values, values)))):
-            return [orjson.dumps(value, option=orjson.OPT_SORT_KEYS) for value in values]
-    return list(map(comparable, values))
+def comparable_each(values: list[Any]) -> Iterator[bytes]:
+    """One at a time, because orjson is several times slower while what it wrote before is held."""
+    if not {dict}.issuperset(map(type, values)):
+        return map(comparable, values)
+    is_flat = PLAIN_TYPES.issuperset(map(type, chain.from_iterable(map(dict.values, values))))
+    return map(_flat_comparable if is_flat else comparable, values)
+
+
+def _flat_comparable(value: dict[str, Any]) -> bytes:
+    try:
+        return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+    except TypeError:
+        return canonical(value)
 
 
 def normal_numbers(value: Any) -> Any:
@@ -79,6 +88,8 @@ def is_finite(value: Any) -> bool:
 
 def dump_strict(value: Any) -> str:
     """JSON that every parser accepts: ASCII, with NaN and the infinities as strings."""
+    if (text := dump_quickly(value, orjson.OPT_INDENT_2)) and needs_no_escapes(text):
+        return text.decode()
     return json.dumps(_finite(value), indent=2, allow_nan=False)
 
 

@@ -3,14 +3,15 @@
 Without it, opening logs takes 14% more CPU time, and an Inspect log 50% more.
 """
 
+import gc
 import json
 import re
-from collections.abc import Iterable
 from typing import Any
 
 import orjson
 
 PLAIN_TYPES = frozenset({str, int, bool, type(None)})
+_JSON_TYPES = PLAIN_TYPES | {float, list, dict}
 _JSON_TYPES_ONLY = orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_PASSTHROUGH_DATETIME | orjson.OPT_PASSTHROUGH_SUBCLASS
 # Apart, because a pattern that starts with a literal is quicker to search for than a choice of two.
 _POINT_ZERO = re.compile(rb"\.0(?=[],}]|$)").search
@@ -35,7 +36,7 @@ def dump_quickly(value: Any, option: int = 0) -> bytes | None:
 def canonical_quickly(value: Any) -> bytes | None:
     """None unless sorting the keys is all that the normal form asks."""
     text = dump_quickly(value, orjson.OPT_SORT_KEYS)
-    return text if text and _needs_no_escapes(text) and not may_hold_whole_float(text) else None
+    return text if text and needs_no_escapes(text) and not may_hold_whole_float(text) else None
 
 
 def lost_a_number(text: bytes, value: Any) -> bool:
@@ -48,41 +49,39 @@ def may_hold_whole_float(text: bytes) -> bool:
     return bool(_POINT_ZERO(text) or _EXPONENT(text))
 
 
-def _needs_no_escapes(text: bytes) -> bool:
+def needs_no_escapes(text: bytes) -> bool:
     return text.isascii() and b"\x7f" not in text
 
 
-class OrdinaryWriter:
-    """Writes values that need none of the checks above. They may share parts, which are then looked through once."""
+def are_ordinary(values: list[Any]) -> bool:
+    """Whether they need none of the checks above: what orjson writes of them parses to the very same values."""
+    level = values
+    for _ in range(_ORDINARY_DEPTH):
+        kinds = set(map(type, level))
+        if PLAIN_TYPES.issuperset(kinds):
+            return True
+        if not _JSON_TYPES.issuperset(kinds):
+            return False
+        if float in kinds and not all(_is_ordinary_float(item) for item in level if type(item) is float):
+            return False
+        # The items of all the lists and dicts at once, three times as fast as a loop over them.
+        level = gc.get_referents(*level)
+    return False
 
-    def __init__(self) -> None:
-        # Holding each part keeps its id from being used again.
-        self._ordinary: dict[int, Any] = {}
 
-    def line(self, value: dict[str, Any]) -> bytes | None:
-        """As `dump_line`, with a line end. None unless parsing that would give the very same value back."""
-        try:
-            return orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE) if self._is_ordinary([value], 0) else None
-        except TypeError:
-            return None
+def _is_ordinary_float(number: float) -> bool:
+    return 1e-4 <= abs(number) < 1e15 and not number.is_integer()
 
-    @staticmethod
-    def canonical(part: Any) -> bytes:
-        """Only for what `line` has written, or a part of it."""
-        text = orjson.dumps(part, option=orjson.OPT_SORT_KEYS)
-        return text if _needs_no_escapes(text) else standard_sorted(part).encode()
 
-    def _is_ordinary(self, items: Iterable[Any], depth: int) -> bool:
-        for item in items:
-            kind = type(item)
-            if kind in PLAIN_TYPES:
-                continue
-            if kind is dict or kind is list:
-                if id(item) not in self._ordinary:
-                    inner = item.values() if kind is dict else item
-                    if depth == _ORDINARY_DEPTH or not self._is_ordinary(inner, depth + 1):
-                        return False
-                    self._ordinary[id(item)] = item
-            elif kind is not float or not 1e-4 <= abs(item) < 1e15 or item.is_integer():
-                return False
-        return True
+def ordinary_line(value: Any) -> bytes | None:
+    """As `dump_line` with a line end, for what `are_ordinary` passed. None if orjson cannot write it."""
+    try:
+        return orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE)
+    except TypeError:
+        return None
+
+
+def ordinary_canonical(part: Any) -> bytes:
+    """Only for what `ordinary_line` has written, or a part of it."""
+    text = orjson.dumps(part, option=orjson.OPT_SORT_KEYS)
+    return text if needs_no_escapes(text) else standard_sorted(part).encode()

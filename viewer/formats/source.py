@@ -339,6 +339,11 @@ class Source:
                 entry.stray()
         return [entry for entry, is_match in zip(self.entries(), passed, strict=True) if is_match]
 
+    def release(self) -> None:
+        """Lets go of its nodes. They point back here, which would keep the parsed file until the collector next ran."""
+        for name in ("_entries", "_glance"):
+            vars(self).pop(name, None)
+
     def report_damage(self) -> None:
         for damage in (*self.records.lost, *self.records.ambiguous):
             self.log.report(self.location, damage)

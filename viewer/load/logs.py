@@ -71,6 +71,7 @@ def load_file(unit: SingleFile, storage: Storage, spool: Spool, loaded: Loaded, 
     intake.is_named = unit.named
     runs, problems = len(loaded.runs), len(loaded.problems)
     intake.add_all(_drafts(reader, source, is_recognised), is_recognised)
+    source.release()
     if source.pieces:
         held = loaded.runs[runs:], loaded.problems[problems:]
         del loaded.runs[runs:], loaded.problems[problems:]

@@ -48,11 +48,10 @@ def index_events(data: bytes, artifacts: Collection[str] = (), digester: Digeste
 def index_drafted(events: list[Json]) -> tuple[bytes, Indexed]:
     """A reader's events written as lines, and what `index_events` makes of those."""
     builder, content = StepBuilder((), Digester()), ContentHash()
-    lines = take_drafted(events, builder, content)
-    data = b"".join(lines or (dump_line(event) + b"\n" for event in events))
-    if lines is None or len(data) > limits().line_bytes:
+    data, lengths = take_drafted(events, builder, content) or (b"".join(dump_line(one) + b"\n" for one in events), None)
+    if lengths is None or len(data) > limits().line_bytes:
         return data, index_events(data)
-    return data, index_built(builder, array("I", list(map(len, lines))), content)
+    return data, index_built(builder, lengths, content)
 
 
 def index_built(builder: StepBuilder, lengths: "array[int]", content: ContentHash) -> Indexed:

@@ -11,7 +11,7 @@ from typing import Any
 
 from viewer.files.jsonforms import dump_line
 from viewer.files.jsontext import parse_each
-from viewer.files.quick_json import OrdinaryWriter
+from viewer.files.quick_json import are_ordinary, ordinary_canonical, ordinary_line
 from viewer.model.manifest import Json
 from viewer.store.content import ContentHash
 from viewer.store.lines import shape_fault
@@ -19,6 +19,8 @@ from viewer.store.steps import StepBuilder
 
 # Only this much is held as parsed objects at a time.
 _CHUNK_BYTES = 2**18
+# One unusual event slows only this many.
+_CHUNK_EVENTS = 32
 
 
 def take_lines(data: bytes, builder: StepBuilder, content: ContentHash) -> "array[int] | None":
@@ -36,21 +38,25 @@ def take_lines(data: bytes, builder: StepBuilder, content: ContentHash) -> "arra
 
 def take_drafted(
     events: list[Json], builder: StepBuilder, content: ContentHash, first_seq: int = 0
-) -> list[bytes] | None:
-    """Takes in a reader's events, mostly without parsing what it writes. Returns their lines."""
-    writer, lines, as_read = OrdinaryWriter(), [], []
-    for event in events:
-        if line := writer.line(event):
-            content.add(line, event, writer.canonical)
-        else:
-            line = dump_line(event) + b"\n"
-            [event] = parse_each([line]) or [None]
-            if type(event) is not dict:
-                return None
-            content.add(line, event)
-        lines.append(line)
-        as_read.append(event)
-    return lines if _are_sound(as_read, first_seq) and builder.extend(as_read) else None
+) -> "tuple[bytes, array[int]] | None":
+    """Takes in a reader's events, mostly without parsing what it writes. Returns their lines, and each one's length."""
+    # Not a list of lines: orjson gives each a buffer many times its size, which is used again only if it is let go of.
+    written, lengths, as_read = io.BytesIO(), array("I"), []
+    for start in range(0, len(events), _CHUNK_EVENTS):
+        chunk = events[start : start + _CHUNK_EVENTS]
+        is_ordinary = are_ordinary(chunk)
+        for event in chunk:
+            if (is_ordinary or are_ordinary([event])) and (line := ordinary_line(event)):
+                content.add(line, event, ordinary_canonical)
+            else:
+                line = dump_line(event) + b"\n"
+                [event] = parse_each([line]) or [None]
+                if type(event) is not dict:
+                    return None
+                content.add(line, event)
+            lengths.append(written.write(line))
+            as_read.append(event)
+    return (written.getvalue(), lengths) if _are_sound(as_read, first_seq) and builder.extend(as_read) else None
 
 
 def _are_sound(events: list[Any], first_seq: int) -> bool:

@@ -25,12 +25,13 @@ class StreamedTranscript:
         self._is_sound = True
 
     def add(self, events: list[Json]) -> None:
-        lines = take_drafted(events, self._builder, self._content, len(self._lengths)) if self._is_sound else None
-        if lines is None or any(len(line) > limits().line_bytes for line in lines):
+        taken = take_drafted(events, self._builder, self._content, len(self._lengths)) if self._is_sound else None
+        if taken and max(taken[1], default=0) <= limits().line_bytes:
+            data, lengths = taken
+            self._lengths += lengths
+        else:
             self._is_sound = False
-            lines = [dump_line(event) + b"\n" for event in events]
-        self._lengths.fromlist(list(map(len, lines)))
-        data = b"".join(lines)
+            data = b"".join(dump_line(event) + b"\n" for event in events)
         self._hash.update(data)
         self._blocks.update(data)
         self._file, _ = self._spool.add(data)

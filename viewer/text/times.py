@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_EPOCH_WITHOUT_ZONE = _EPOCH.replace(tzinfo=None)
 _NUMBER = re.compile(r"\d{9,20}(\.\d{1,9})?")
 _FRACTION = re.compile(r"(?<=:\d\d)[.,](\d+)")
 # Each unit is told by size: as seconds, 10**11 would be the year 5138.
@@ -38,9 +39,11 @@ def nanoseconds(value: Any) -> int | None:
 
 def time_text(value: Any) -> str | None:
     """An epoch number as ISO text in UTC. Text stays as written, so that no zone is invented."""
-    epoch = None if type(value) is str and "-" in value else _epoch_nanoseconds(value)
+    if type(value) is str and "-" in value:
+        return value
+    epoch = _epoch_nanoseconds(value)
     if epoch is None:
         return value if isinstance(value, str) and value else None
     seconds, fraction = divmod(epoch, 10**9)
-    moment = (_EPOCH + timedelta(seconds=seconds)).isoformat().removesuffix("+00:00")
-    return f"{moment}.{fraction:09}".rstrip("0").rstrip(".") + "Z"
+    moment = (_EPOCH_WITHOUT_ZONE + timedelta(0, seconds)).isoformat()
+    return f"{moment}.{fraction:09}".rstrip("0") + "Z" if fraction else f"{moment}Z"

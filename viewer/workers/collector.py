@@ -11,6 +11,7 @@ from contextlib import contextmanager
 
 # New objects between two collections. The window's are few enough that walking through them is no stall.
 _IN_A_COMMAND, _IN_A_WORKER, _IN_THE_WINDOW = 500_000, 100_000, 50_000
+_KEPT_BLOCK_BYTES = 2**22
 
 
 def tune_for_command() -> None:
@@ -21,6 +22,8 @@ def tune_for_command() -> None:
 
 def tune_for_worker() -> None:
     gc.set_threshold(_IN_A_WORKER)
+    # Once it has freed a block of this size, glibc keeps smaller ones to use again, which saves a fault for each page.
+    bytes(_KEPT_BLOCK_BYTES)
     # What a fork inherits is neither walked, which would copy it, nor finalised.
     gc.freeze()
     gc.enable()

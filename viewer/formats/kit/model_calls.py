@@ -15,6 +15,7 @@ from viewer.store.events import continued_input
 
 _WHOLE_INPUT_MESSAGES, _WHOLE_INPUT_BYTES = 1000, 2**16
 _INPUTS_REMEMBERED = 8
+_NUMBERS = frozenset({int, float})
 _USAGE_KEYS = {
     "input_tokens": (
         *("input_tokens", "prompt_tokens", "input", "prompt", "promptTokens", "prompt_token_count"),
@@ -45,8 +46,15 @@ def token_usage(usage: Any) -> Json | None:
     """Any provider's token counts, under one set of names."""
     if not isinstance(usage, dict):
         return None
-    details = [value for key, value in usage.items() if isinstance(value, dict) and key.endswith("_details")]
-    flat = {key: value for layer in (*details, usage) for key, value in layer.items() if type(value) in (int, float)}
+    flat: Json = {}
+    for key, value in usage.items():
+        if type(value) in _NUMBERS:
+            flat[key] = value
+        elif isinstance(value, dict) and key.endswith("_details"):
+            for inner, count in value.items():
+                # A count of the usage itself wins over one of the same name in its details.
+                if type(count) in _NUMBERS and type(usage.get(inner)) not in _NUMBERS:
+                    flat[inner] = count
     return {name: flat[key] for name, key in _usage_keys_among(tuple(flat))} or None
 
 
@@ -58,12 +66,21 @@ def _usage_keys_among(given: tuple[str, ...]) -> list[tuple[str, str]]:
 
 def reply_facts(response: Node) -> Json:
     """What a provider's response says about itself, as fields for `ModelCalls.add`."""
-    response = response.lenient()
+    fields = response.value if isinstance(response.value, dict) else {}
+    served = _first(fields, "model", "model_name", "model_version", "modelVersion")
+    fingerprint = fields.get("system_fingerprint")
     return {
-        "served": response.first("model", "model_name", "model_version", "modelVersion").text(),
-        "fingerprint": response["system_fingerprint"].text(),
-        "usage": response.first("usage", "usage_metadata", "usageMetadata", "token_usage").value,
+        "served": served if isinstance(served, str) else None,
+        "fingerprint": fingerprint if isinstance(fingerprint, str) else None,
+        "usage": _first(fields, "usage", "usage_metadata", "usageMetadata", "token_usage"),
     }
+
+
+def _first(fields: Json, *keys: str) -> Any:
+    for key in keys:
+        if (value := fields.get(key)) is not None:
+            return value
+    return None
 
 
 class ModelCalls:
