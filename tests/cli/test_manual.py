@@ -4,6 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
+from tests.cli import json_reference
 from tests.support import trajscope
 from viewer.assets import asset
 from viewer.cli.app import trajscope as command_group
@@ -51,3 +52,7 @@ def test_every_link_leads_to_a_file_and_the_readme_lists_every_page():
 def test_every_command_is_in_the_manual():
     page = asset("docs", "command-line.md").read_text("utf-8")
     assert [name for name in command_group.commands if f"`{name}`" not in page] == []
+
+
+def test_the_json_reference_is_what_the_commands_print(tmp_path):
+    assert json_reference.page(tmp_path) == json_reference.PAGE.read_text("utf-8")

@@ -17,7 +17,7 @@ from viewer.assets import asset
 
 
 def example(language):
-    page = asset("docs", "bundles.md").read_text(encoding="utf-8")
+    page = asset("docs", "bundle-format.md").read_text(encoding="utf-8")
     (text,) = re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)
     return text
 
