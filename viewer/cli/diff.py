@@ -1,7 +1,9 @@
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from viewer.cli.drawing import save_drawing, svg_option
 from viewer.cli.exits import Exit
 from viewer.cli.options import evidence_path, format_option, json_option, matching_options
 
@@ -14,8 +16,9 @@ if TYPE_CHECKING:
 @click.argument("second", metavar="RUN", type=evidence_path)
 @format_option
 @matching_options
+@svg_option
 @json_option
-def command(first: str, second: str, matching: "Matching", as_json: bool) -> None:
+def command(first: str, second: str, matching: "Matching", svg: Path | None, as_json: bool) -> None:
     """Compare two runs: what they share, where they part, and what drifted.
 
     Exits with 0 only if nothing recorded differs but ids, times, token counts and the model's words, and with 3 if
@@ -28,6 +31,10 @@ def command(first: str, second: str, matching: "Matching", as_json: bool) -> Non
 
     with opened(as_json) as session:
         comparison = compare(session.evidence.open_one(first), session.evidence.open_one(second), matching)
+        if svg:
+            from viewer.report.render.comparison_svg import comparison_svg
+
+            save_drawing(svg, session.evidence, lambda: comparison_svg(comparison))
         if as_json:
             session.print_json(comparison_json(comparison))
         else:

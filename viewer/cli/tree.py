@@ -1,7 +1,9 @@
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from viewer.cli.drawing import save_drawing, svg_option
 from viewer.cli.options import json_option, matching_options, paths_argument
 
 if TYPE_CHECKING:
@@ -13,9 +15,15 @@ if TYPE_CHECKING:
 @matching_options
 @click.option("--split-by-environment", is_flag=True, help="Give each recorded environment a tree of its own.")
 @click.option("--group", metavar="NAME", help="Draw all the runs in one tree, whatever task they record.")
+@svg_option
 @json_option
 def command(
-    paths: tuple[str, ...], matching: "Matching", split_by_environment: bool, group: str | None, as_json: bool
+    paths: tuple[str, ...],
+    matching: "Matching",
+    split_by_environment: bool,
+    group: str | None,
+    svg: Path | None,
+    as_json: bool,
 ) -> None:
     """Show where runs of the same task part."""
     from viewer.cli.opening import opened
@@ -29,6 +37,10 @@ def command(
             session.evidence.group(runs, group)
         trees = build_trees(runs, matching, split_by_environment)
         may_read = is_quick_to_read(runs)
+        if svg and trees:
+            from viewer.report.render.svg import trees_svg
+
+            save_drawing(svg, session.evidence, lambda: trees_svg(trees, may_read))
         if as_json:
             session.print_json(matching_json(matching) | {"trees": [tree_json(tree, may_read) for tree in trees]})
         else:

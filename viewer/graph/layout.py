@@ -1,88 +1,113 @@
-"""Lays trees out left to right like a transit map: a lane for each branch, with long stretches folded."""
+"""Lays trees out left to right like a transit map: a lane for each branch, and steps as close as the room asks."""
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import groupby
 
-from viewer.graph.labels import environment_names, short_names, step_name, way_details
+from viewer.graph import reference_lane as reference
+from viewer.graph.doings import Doings
+from viewer.graph.labels import environment_names, way_details
+from viewer.graph.lettering import NAMED, label_widths
+from viewer.graph.names import short_names, task_names
 from viewer.graph.scene import (
+    ABOVE,
     BADGE_SIZE,
+    BELOW,
     FORK_RADIUS,
-    LABEL_INSET,
-    STEP_RADIUS,
+    LEGIBLE_ZOOM,
+    NOTABLE,
     Caption,
     Face,
     Lane,
     Mark,
     Measure,
     Node,
+    Rank,
     Scene,
     Shape,
     estimated_width,
+    step_width,
 )
+from viewer.graph.stops import step_marks, with_calls
 from viewer.graph.tree import Branch, Tree
 from viewer.model.run import Integrity, Run
 from viewer.model.sections import Category
-from viewer.model.transcript import StepFlag
-from viewer.text import count, one_line, show_value
+from viewer.text import count, show_value
 
-_ROW = 88
-_OUTCOME_PITCH = 34
-_ENVIRONMENT_PITCH = 52
-_GAP = 26
-_BEND = 62
-_TIGHT_GAP = 14
-_TIGHT_BEND = 46
-_PILL_PADDING = 28
+_ROW = ABOVE + BELOW
+_WIDEST_ROW = 140
+_OUTCOME_PITCH = 30
+_ENVIRONMENT_PITCH = 44
+_GAP = 8
+_BEND = 36
+_FAN = 18
+_PILL_PADDING = 20
 _TITLE_ROOM = 90
 _GRID_ASPECT = 1.7
 _MOST_ENVIRONMENTS = 8
 _MOST_OUTCOMES = 5
-_MOST_UNFOLDED = 4
-_MOST_FLAGGED = 6
-_LONGEST_NAME = 32
+# From one step to the next: the least, the most, and where no pitch makes the tree fit.
+_NARROWEST, _WIDEST, _USUAL = 4.5, NAMED + 20, 26.0
+# What a tree takes of the room beside its steps, roughly.
+_ENDS = 300
+_LONGEST_UNFOLDED = 16
+_MOST_FITTED_BRANCHES = 200
 # Each detail is a read from disk, so very large drawings leave them to the tooltips.
 _MOST_DETAILED_BRANCHES = 3000
-# By compactness: the longest detail, and whether a step whose tool already tells it apart gets one.
-_DETAILS = {False: (30, True), True: (20, False)}
-NOTABLE = StepFlag.ALTERED | StepFlag.GAP | StepFlag.BYPASS | StepFlag.TRANSITION | StepFlag.CUT
+_LONGEST_DETAIL = 24
+# Width and height.
+Room = tuple[float, float]
 
 
 @dataclass(frozen=True)
 class Folding:
     everything_unfolded: bool = False
-    # Branches drawn the other way from the rest.
-    toggled: frozenset[Branch] = frozenset()
+    # Branches that the user folded or unfolded. The rest are folded if their steps would not fit.
+    folded: frozenset[Branch] = frozenset()
+    unfolded: frozenset[Branch] = frozenset()
     # Draw only this branch and what follows it.
     focus: Branch | None = None
-    # Narrower, for a pane that the full drawing would not fit: a folded branch names only its first step.
-    is_compact: bool = False
+    # The steps whose sub-agents are unfolded.
+    opened: frozenset[tuple[Run, int]] = frozenset()
 
-    def is_unfolded(self, branch: Branch) -> bool:
-        return self.everything_unfolded != (branch in self.toggled)
+    def is_folded(self, branch: Branch, is_crowded: bool) -> bool:
+        if branch in self.folded or branch in self.unfolded or self.everything_unfolded:
+            return branch in self.folded
+        return is_crowded and len(branch) > _LONGEST_UNFOLDED
 
 
-def lay_out(trees: Sequence[Tree], folding: Folding | None = None, measure: Measure = estimated_width) -> Scene:
-    """Several trees go in a grid, each under its title."""
+def lay_out(
+    trees: Sequence[Tree],
+    folding: Folding | None = None,
+    measure: Measure = estimated_width,
+    doings: Doings | None = None,
+    room: Room = (1000, 0),
+    clean: Callable[[str], str] = str,
+) -> Scene:
+    """One tree is fitted to the room if it can be. Several go in a grid, each under its title.
+
+    `clean` sees a run's name before it is cut.
+    """
     folding = folding or Folding()
     is_detailed = sum(len(tree.graph) for tree in trees) <= _MOST_DETAILED_BRANCHES
-    cells = []
+    cells, titles = [], task_names(trees) if len(trees) > 1 else {}
     for tree in trees:
-        cell = Scene(is_compact=folding.is_compact)
+        cell = Scene()
         if len(trees) > 1:
-            cell.captions.append(Caption(0, _TITLE_ROOM - 8, one_line(tree.title, 60), Face.TITLE))
+            cell.captions.append(Caption(0, _TITLE_ROOM - 8, titles[tree], Face.TITLE))
             cell.height = _TITLE_ROOM
-        _TreeLayout(cell, tree, folding, measure, is_detailed).place()
-        reaches = (caption.x + measure(caption.text, caption.face) for caption in cell.captions)
-        cell.width = max((*(mark.reach for mark in cell.marks), *reaches))
+        is_fitted = len(trees) == 1 and len(tree.graph) <= _MOST_FITTED_BRANCHES
+        layout = _TreeLayout(cell, tree, folding, measure, doings, short_names(tree.runs, clean))
+        layout.place(room if is_fitted else None, is_detailed, is_alone=len(trees) == 1)
+        cell.width = max((cell.width, *(each.x + measure(each.text, each.face) for each in cell.captions)))
         cells.append(cell)
-    return cells[0] if len(cells) == 1 else _in_grid(cells, folding.is_compact)
+    return cells[0] if len(cells) == 1 else _in_grid(cells)
 
 
-def _in_grid(cells: list[Scene], is_compact: bool) -> Scene:
-    scene = Scene(is_compact=is_compact)
+def _in_grid(cells: list[Scene]) -> Scene:
+    scene = Scene()
     pitch = max((cell.width for cell in cells), default=0) + _BEND
     columns = max(round(math.sqrt(sum(cell.height for cell in cells) * _GRID_ASPECT / pitch)), 1)
     for first in range(0, len(cells), columns):
@@ -95,182 +120,221 @@ def _in_grid(cells: list[Scene], is_compact: bool) -> Scene:
     return scene
 
 
-def step_flags(tree: Tree, branch: Branch) -> list[int]:
-    """For each position of a branch, the flags of any run through it."""
-    flags = [0] * len(branch)
-    for run in branch.runs:
-        column = run.transcript.steps.flags
-        if any(column):
-            for row, position in enumerate(range(branch.first, branch.last + 1)):
-                flags[row] |= column[tree.step_of(run, position) - 1]
-    return flags
+@dataclass(slots=True, eq=False)
+class _Stretch:
+    """A branch with its marks, and the room that they need."""
+
+    parent: "_Stretch | None"
+    marks: list[Mark]
+    # Its fork, or its outcomes.
+    ends: list[Mark]
+    steps: int
+    folds_width: float
+    # For the label of its first step.
+    least: float
+    least_without_detail: float
+    # From the end of the lane to the right of whatever ends it.
+    tail: float
+
+    def length(self, pitch: float) -> float:
+        """From the end of its bend to the middle of its fork, or to its outcomes."""
+        # The last step needs less than a whole pitch where the pitch is wide.
+        steps = max(self.steps * pitch - max(pitch - 2 * _USUAL, 0), 0)
+        end = FORK_RADIUS + 4 if self.ends[0].node.shape is Shape.FORK else 4
+        return max(steps + self.folds_width + end, self.least)
 
 
 class _TreeLayout:
-    def __init__(self, scene: Scene, tree: Tree, folding: Folding, measure: Measure, is_detailed: bool) -> None:
-        self._scene, self._tree, self._folding, self._measure = scene, tree, folding, measure
-        self._is_detailed = is_detailed
+    def __init__(
+        self, scene: Scene, tree: Tree, folding: Folding, measure: Measure, doings: Doings | None, names: dict[Run, str]
+    ) -> None:
+        self._scene, self._tree, self._folding, self._measure, self._doings = scene, tree, folding, measure, doings
         self._root = folding.focus if folding.focus is not None and folding.focus in tree.graph else tree.trunk
-        self._names = short_names(tree.runs)
-        self._ys: dict[Branch, float] = {}
-
-    def place(self) -> None:
-        branches = self._in_order()
-        lanes_height = self._assign_rows(branches)
-        is_whole = self._root is self._tree.trunk
-        half = (min(len(self._tree.environments), _MOST_ENVIRONMENTS) * _ENVIRONMENT_PITCH) / 2 if is_whole else 0
-        shift = self._scene.height + max(0.0, half + 24 - self._ys[self._root])
-        self._ys = {branch: y + shift for branch, y in self._ys.items()}
-        root_y = self._ys[self._root]
-        self._scene.height = max(shift + lanes_height, root_y + half)
-        starts = {self._root: (self._place_environments(root_y) if is_whole else 0.0, root_y, "")}
-        for branch in branches:
-            lane = self._place_branch(branch, *starts.pop(branch))
-            children = self._tree.children(branch)
-            details = (
-                way_details(self._tree, branch, *_DETAILS[self._folding.is_compact])
-                if children and self._is_detailed
-                else {}
-            )
-            starts |= {child: (lane.end_x, lane.y, details.get(child, "")) for child in children}
-
-    def _in_order(self) -> list[Branch]:
-        ordered, pending = [], [self._root]
+        self._names = names
+        self._children: dict[Branch, list[Branch]] = {}
+        pending = [self._root]
         while pending:
-            ordered.append(pending.pop())
-            pending += reversed(self._tree.children(ordered[-1]))
-        return ordered
+            branch = pending.pop()
+            self._children[branch] = tree.children(branch)
+            pending += reversed(self._children[branch])
 
-    def _assign_rows(self, branches: list[Branch]) -> float:
-        height = 0.0
-        for branch in branches:
-            if not self._tree.children(branch):
-                room = _ROW + _OUTCOME_PITCH * (len(_outcome_groups(branch.runs)) - 1)
-                self._ys[branch] = height + room / 2 + 8
-                height += room
-        for branch in reversed(branches):
-            if children := self._tree.children(branch):
-                self._ys[branch] = (self._ys[children[0]] + self._ys[children[-1]]) / 2
-        return height
+    def place(self, room: Room | None, is_detailed: bool, is_alone: bool) -> None:
+        scene, root = self._scene, self._root
+        longest = max(branch.last for branch in self._children) - root.first + 1
+        stretches = self._stretches(room is None or longest * _NARROWEST > room[0] - _ENDS, is_detailed)
+        environments = self._environments() if root is self._tree.trunk else []
+        left = max((mark.width for mark in environments), default=0) + (_BEND * 0.6 if environments[1:] else _GAP)
+        pitch = _USUAL
+        if room:
+            if _width(stretches.values(), _USUAL / 2) > (room[0] - left):
+                for stretch in stretches.values():
+                    stretch.least = stretch.least_without_detail
+            pitch = _fitting_pitch(stretches.values(), left, room[0])
+        held = reference.expectations(root.runs, self._doings) if self._doings and is_alone else {}
+        ys, top = self._rows(stretches, len(environments), room[1] if room else 0, bool(held))
+        self._place_environments(environments, left, ys[root])
+        starts = {root: (left, ys[root])}
+        for branch, stretch in stretches.items():
+            end = self._place_branch(branch, stretch, *starts.pop(branch), ys[branch], pitch)
+            starts |= dict.fromkeys(self._children[branch], (end, ys[branch]))
+        if self._doings and is_alone:
+            places = reference.places_of(scene, root.runs)
+            scene.links += reference.lane_links(reference.neighbours(self._tree, root), self._doings, places)
+            if held:
+                right = max(scene.width, room[0] if room else 0)
+                lane = scene.reference = reference.reference_lane(self._tree, held, self._names, left, right, top)
+                nearest = next(branch for branch, children in self._children.items() if not children).runs[0]
+                scene.links += reference.reference_links(lane, held, places, nearest)
+                scene.width = max(right, lane.end_x + lane.overhang)
+                scene.captions.append(Caption(0, top + 4, "expected", Face.BOLD))
+                lane.start_x = lane.bend_x = self._measure("expected", Face.BOLD) + _GAP
 
-    def _add(self, node: Node, left: float, y: float, width: float, text: str = "") -> Mark:
-        mark = Mark(node, left + width / 2, y, width, text, reach=left + width)
-        self._scene.marks.append(mark)
-        return mark
+    def _stretches(self, is_crowded: bool, is_detailed: bool) -> dict[Branch, _Stretch]:
+        """Parents before children, top lane first."""
+        tree, stretches = self._tree, dict[Branch, _Stretch]()
+        parents: dict[Branch, _Stretch] = {}
+        details: dict[Branch, str] = {}
+        for branch, children in self._children.items():
+            marks = step_marks(tree, branch, self._doings, self._folding.is_folded(branch, is_crowded))
+            if self._doings and self._folding.opened:
+                marks = list(with_calls(marks, self._doings, self._folding.opened))
+            # Long runs that part at once are told apart by what they changed, and not by how they began.
+            if marks and branch is not self._root and (branch.first > 1 or len(branch) <= _LONGEST_UNFOLDED):
+                marks[0].rank = max(marks[0].rank, Rank.TELLING)
+                marks[0].detail = details.get(branch) or marks[0].detail
+            folds = [mark for mark in marks if mark.node.shape is Shape.FOLD] if len(marks) != len(branch) else []
+            for fold in folds:
+                fold.width = self._measure(fold.text, Face.PLAIN) + _PILL_PADDING
+                self._scene.folded.add(branch)
+            ends = [self._fork(branch)] if children else self._outcomes(branch)
+            tail = 0 if children else max(mark.reach for mark in ends) + (_FAN if ends[1:] else 0)
+            for_badges = len(ends[0].badges) * (BADGE_SIZE + 2) - _BEND * 0.75 if children else 0
+            labels = label_widths(marks[0], self._measure) if marks and marks[0].rank else (0, 0)
+            least, bare = (max(label + _GAP / 2 - _overhang(ends), for_badges) for label in labels)
+            width = sum(fold.width + _GAP for fold in folds)
+            stretch = _Stretch(parents.get(branch), marks, ends, len(marks) - len(folds), width, least, bare, tail)
+            stretches[branch] = stretch
+            parents |= dict.fromkeys(children, stretch)
+            if children and is_detailed:
+                details |= way_details(tree, branch, _LONGEST_DETAIL, always=self._doings is None)
+        return stretches
 
-    def _place_environments(self, trunk_y: float) -> float:
+    def _rows(
+        self, stretches: dict[Branch, _Stretch], environments: int, height: float, has_reference: bool
+    ) -> tuple[dict[Branch, float], float]:
+        """The height of each branch's lane, and of the reference's."""
+        leaves = {
+            b: max(len(stretches[b].ends) * _OUTCOME_PITCH - 2 * BELOW, 0) for b in stretches if not self._children[b]
+        }
+        gaps = len(leaves) + has_reference - 1
+        row = min(max((height - _ROW - sum(leaves.values())) / max(gaps, 1), _ROW), _WIDEST_ROW)
+        ys, y = {}, ABOVE + row * has_reference
+        for branch, extra in leaves.items():
+            ys[branch] = y + extra / 2
+            y += row + extra
+        for branch, children in reversed(self._children.items()):
+            if children:
+                ys[branch] = (ys[children[0]] + ys[children[-1]]) / 2
+        half = environments * _ENVIRONMENT_PITCH / 2
+        shift = self._scene.height + max(0.0, half + 16 + _ROW * has_reference - ys[self._root])
+        reference_y = self._scene.height + ABOVE
+        self._scene.height = shift + max(y - row + BELOW, ys[self._root] + half)
+        return {branch: y + shift for branch, y in ys.items()}, reference_y
+
+    def _environments(self) -> list[Mark]:
         tree = self._tree
         groups = [(name, node.runs) for name, node in zip(environment_names(tree), tree.environments, strict=True)]
         badges = (Category.ENVIRONMENT,) if len(groups) > 1 else ()
         if len(groups) > _MOST_ENVIRONMENTS:
             rest = groups[_MOST_ENVIRONMENTS - 1 :]
             groups[_MOST_ENVIRONMENTS - 1 :] = [(f"{len(rest):,} more", [run for _, runs in rest for run in runs])]
-        if self._folding.is_compact:
-            groups = [(name.replace(" ", "\n", 1) if len(name) > 13 else name, runs) for name, runs in groups]
-        lines = [line for name, _ in groups for line in name.split("\n")]
-        face = Face.CODE if len(lines) == len(groups) else Face.DETAIL
-        width = max(self._measure(line, face) for line in lines) + 22 + (BADGE_SIZE + 6) * len(badges)
-        width = max(width, 84)
-        trunk_x = width + (14 if not badges else 30 if self._folding.is_compact else 52)
-        top = trunk_y - (len(groups) - 1) * _ENVIRONMENT_PITCH / 2
-        self._scene.captions.append(Caption(2, top - 28, "environments" if badges else "environment", Face.NUMBER))
-        for row, (name, runs) in enumerate(groups):
-            y = top + row * _ENVIRONMENT_PITCH
-            self._add(Node(Shape.ENVIRONMENT, tree, tree.trunk, 0, 0, tuple(runs)), 0, y, width, name).badges = badges
-            self._scene.lanes.append(Lane(tree, None, tuple(runs), width, y, trunk_x, trunk_y, trunk_x))
-        return trunk_x
+        names = [name.replace(" ", "\n", 1) if len(name) > len("not recorded") else name for name, _ in groups]
+        width = max(self._measure(line, Face.PLAIN) for name in names for line in name.split("\n"))
+        width = max(width + 16 + (BADGE_SIZE + 4) * len(badges), self._measure("environment", Face.PLAIN))
+        return [
+            Mark(Node(Shape.ENVIRONMENT, tree, tree.trunk, 0, 0, tuple(runs)), width / 2, 0, width, name, badges=badges)
+            for name, (_, runs) in zip(names, groups, strict=True)
+        ]
 
-    def _place_branch(self, branch: Branch, start_x: float, start_y: float, detail: str) -> Lane:
-        tree, y, runs = self._tree, self._ys[branch], tuple(branch.runs)
-        is_tight = self._folding.is_compact and not self._folding.is_unfolded(branch)
-        gap = _TIGHT_GAP if is_tight else _GAP
-        bend_x = start_x if branch is self._root else start_x + (_TIGHT_BEND if self._folding.is_compact else _BEND)
-        lane = Lane(tree, branch, runs, start_x, start_y, bend_x, y, bend_x)
-        self._scene.lanes.append(lane)
-        names = [step_name(tree, branch, position) for position in range(branch.first, branch.last + 1)]
-        flags = step_flags(tree, branch)
-        x, labels_end, last_name = bend_x - 8 - 4 * is_tight, bend_x - 12, None
-        for start, end in self._stretches(branch, names, flags, is_tight):
-            shape = Shape.STEP if end - start == 1 else Shape.FOLD
-            node = Node(shape, tree, branch, branch.first + start, branch.first + end - 1, runs)
-            name = one_line(names[start], _LONGEST_NAME)
-            if shape is Shape.FOLD:
-                text = (
-                    f"{name} ×{end - start:,}"
-                    if len(set(names[start:end])) == 1 and not is_tight
-                    else count(end - start, "step")
-                )
-                mark = self._add(node, x + gap, y, self._measure(text, Face.NAME) + _PILL_PADDING, text)
-                last_name = None
+    def _place_environments(self, marks: list[Mark], trunk_x: float, trunk_y: float) -> None:
+        top = trunk_y - (len(marks) - 1) * _ENVIRONMENT_PITCH / 2
+        if marks:
+            self._scene.captions.append(
+                Caption(0, top - 25, "environments" if marks[1:] else "environment", Face.PLAIN, marks[0].width)
+            )
+        for row, mark in enumerate(marks):
+            mark.y = top + row * _ENVIRONMENT_PITCH
+            self._scene.lanes.append(
+                Lane(self._tree, None, mark.node.runs, mark.width, mark.y, trunk_x, trunk_y, trunk_x)
+            )
+        self._scene.marks += marks
+
+    def _place_branch(
+        self, branch: Branch, stretch: _Stretch, start_x: float, start_y: float, y: float, pitch: float
+    ) -> float:
+        """Returns where its lane ends."""
+        scene, ends = self._scene, stretch.ends
+        x = bend_x = start_x if stretch.parent is None else start_x + _BEND
+        end_x = bend_x + stretch.length(pitch)
+        scene.lanes.append(
+            Lane(
+                self._tree,
+                branch,
+                tuple(branch.runs),
+                start_x,
+                start_y,
+                bend_x,
+                y,
+                end_x,
+                stretch.marks,
+                pitch,
+                _overhang(ends),
+            )
+        )
+        width, half = step_width(pitch), min(pitch, _USUAL) / 2
+        for mark in stretch.marks:
+            if mark.width:
+                mark.x, mark.y = x + (mark.width + _GAP) / 2, y
+                x += mark.width + _GAP
             else:
-                is_labelled = name != last_name and not (is_tight and start)
-                left = max(x + gap, labels_end + 14) if is_labelled else x + gap
-                mark = self._add(node, left, y, 2 * STEP_RADIUS, name if is_labelled else "")
-                mark.detail, last_name = detail if start == 0 else "", name
-                if is_labelled:
-                    label = max(self._measure(name, Face.NAME), self._measure(mark.detail, Face.DETAIL))
-                    labels_end = mark.reach = max(mark.x - LABEL_INSET + label, mark.reach)
-            for row in range(start, end):
-                mark.flags |= flags[row]
-            # Step numbers and flags sit under the mark, and long ones need more room than it does.
-            under = self._measure(mark.number, Face.NUMBER) / 2 + (16 if mark.flags & NOTABLE else 0)
-            x = mark.x + max(mark.width / 2, under - 8)
-            lane.marks.append(mark)
-        if tree.children(branch):
-            badges = tuple(tree.drift_at(branch))
-            half = len(badges) * (BADGE_SIZE + 2) / 2
-            centre = max(x + gap + FORK_RADIUS, labels_end + 8 + half)
-            if self._folding.is_compact:
-                centre = max(x + gap + max(FORK_RADIUS, 2 * half - 14), labels_end - 4)
-            node = Node(Shape.FORK, tree, branch, branch.last, branch.last, runs)
-            self._add(node, centre - FORK_RADIUS, y, 2 * FORK_RADIUS).badges = badges
-            lane.end_x = centre
-        else:
-            self._place_outcomes(lane, branch, x + gap, labels_end)
-        return lane
+                mark.x, mark.y, mark.width = x + half, y, width
+                x += pitch
+        if self._folding.opened:
+            steps = (list(marks) for _, marks in groupby(stretch.marks, key=lambda mark: mark.node.first))
+            scene.bands += [(marks[0], marks[-1]) for marks in steps if marks[1:]]
+        for row, mark in enumerate(ends):
+            mark.x += end_x + (_FAN if ends[1:] else 0)
+            mark.y = y + (row - (len(ends) - 1) / 2) * _OUTCOME_PITCH
+            if ends[1:]:
+                scene.lanes.append(Lane(self._tree, branch, mark.node.runs, end_x, y, mark.anchor, mark.y, mark.anchor))
+        scene.marks += stretch.marks + ends
+        scene.width = max(scene.width, end_x + stretch.tail)
+        return end_x
 
-    def _stretches(
-        self, branch: Branch, names: list[str], flags: list[int], is_tight: bool
-    ) -> Iterator[tuple[int, int]]:
-        """Half-open ranges of the branch's steps, each drawn as one mark."""
-        size = len(names)
-        if self._folding.is_unfolded(branch) or not size:
-            return pairwise(range(size + 1))
-        # The step that made a fork, and steps where something went wrong, are never folded away.
-        alone = [0] * (branch is not self._tree.trunk)
-        alone += [row for row, found in enumerate(flags) if found & NOTABLE.value][:_MOST_FLAGGED]
-        fixed = {0, size, *alone, *(row + 1 for row in alone)}
-        cuts, row = set(fixed), 0
-        for _, repeats in groupby(names):
-            cuts.add(row := row + len(list(repeats)))
-        if is_tight:
-            cuts = set(range(size + 1)) if size <= _MOST_UNFOLDED else fixed | {1}
-        elif len(cuts) - 1 > _MOST_UNFOLDED:
-            cuts = fixed | {1, size - 1}
-        cuts |= {start + 1 for start, end in pairwise(sorted(cuts)) if end - start == 2}
-        return pairwise(sorted(cuts))
+    def _fork(self, branch: Branch) -> Mark:
+        node = Node(Shape.FORK, self._tree, branch, branch.last, branch.last, tuple(branch.runs))
+        return Mark(node, width=2 * FORK_RADIUS, badges=tuple(self._tree.drift_at(branch)))
 
-    def _place_outcomes(self, lane: Lane, branch: Branch, left: float, labels_end: float) -> None:
-        groups = _outcome_groups(branch.runs)
-        lane.end_x = left = max(left, labels_end + 6) if len(groups) > 1 else left
+    def _outcomes(self, branch: Branch) -> list[Mark]:
         # Runs that never part can still have drifted from what most of them have.
         usual = {
-            c: Counter(run.summary.section_digests[c] for run in branch.runs).most_common(1)[0][0] for c in Category
+            c: Counter(run.summary.section_digests[c] for run in branch.runs).most_common(1)[0][0]
+            for c in (Category if branch.runs[1:] else ())
         }
-        for row, runs in enumerate(groups):
-            y = lane.y + (row - (len(groups) - 1) / 2) * _OUTCOME_PITCH
+        marks = []
+        for runs in _outcome_groups(branch.runs):
             text = self._outcome_text(runs)
-            width = self._measure(text, Face.OUTCOME) + _PILL_PADDING
+            width = self._measure(text, Face.BOLD) + _PILL_PADDING
             node = Node(Shape.OUTCOME, self._tree, branch, branch.last, branch.last, tuple(runs))
-            mark = self._add(node, left + (18 if len(groups) > 1 else 0), y, width, text)
+            marks.append(mark := Mark(node, width / 2, 0, width, text))
             for run in runs:
                 mark.flags |= run.transcript.steps.flags[-1]
-            mark.badges = tuple(c for c in Category if any(run.summary.section_digests[c] != usual[c] for run in runs))
-            # The room after the badges is for the verdict.
-            mark.reach += (len(mark.badges) + 1 + bool(mark.flags & NOTABLE)) * (BADGE_SIZE + 4)
-            if len(groups) > 1:
-                end = mark.x - width / 2
-                self._scene.lanes.append(Lane(self._tree, branch, tuple(runs), left, lane.y, end, y, end))
+                # Under `change` most steps are not drawn, and what is wrong with them must not go with them.
+                if self._tree.length(run) != run.step_count:
+                    for flags in set(run.transcript.steps.flags):
+                        mark.flags |= flags & NOTABLE
+            mark.badges = tuple(c for c in usual if any(run.summary.section_digests[c] != usual[c] for run in runs))
+        return marks
 
     def _outcome_text(self, runs: list[Run]) -> str:
         summary = runs[0].summary
@@ -279,7 +343,7 @@ class _TreeLayout:
             parts.append(show_value(round(summary.score, 3), 8))
         if runs[0].integrity is Integrity.BROKEN:
             parts.append("seal broken")
-        return f"{summary.outcome_mark} {' · '.join(parts)}"
+        return f"{summary.outcome_mark} {' · '.join(parts)}".removeprefix("– ")
 
 
 def _outcome_groups(runs: list[Run]) -> list[list[Run]]:
@@ -290,3 +354,31 @@ def _outcome_groups(runs: list[Run]) -> list[list[Run]]:
     for run in runs:
         groups[run.summary.succeeded, run.integrity is Integrity.BROKEN].append(run)
     return list(groups.values())
+
+
+def _overhang(ends: list[Mark]) -> float:
+    """Labels pass over a fork or a single outcome, and stop at a stack of them."""
+    return 0 if ends[1:] else FORK_RADIUS / 2 if ends[0].node.shape is Shape.FORK else ends[0].width
+
+
+def _width(stretches: Collection[_Stretch], pitch: float) -> float:
+    reached: dict[_Stretch, float] = {}
+    for stretch in stretches:
+        reached[stretch] = (reached[stretch.parent] + _BEND if stretch.parent else 0) + stretch.length(pitch)
+    return max(end + stretch.tail for stretch, end in reached.items())
+
+
+def _fitting_pitch(stretches: Collection[_Stretch], left: float, room: float) -> float:
+    def width(pitch: float) -> float:
+        return left + _width(stretches, pitch)
+
+    # A drawing that is a little too wide is shown a little smaller.
+    if width(_NARROWEST) * LEGIBLE_ZOOM > room:
+        return _USUAL / 2
+    if width(_NARROWEST) > room:
+        room = min(width(_USUAL / 2), room / LEGIBLE_ZOOM)
+    low, high = _NARROWEST, float(_WIDEST)
+    for _ in range(12):
+        middle = (low + high) / 2
+        low, high = (middle, high) if width(middle) <= room else (low, middle)
+    return low

@@ -1,42 +1,46 @@
 """A laid-out drawing of trees, as plain data that the window and the report both paint.
 
-Units are pixels at 100% zoom, with y growing downwards. Room for every label is part of the layout, so labels
-cannot overlap at any zoom.
+Units are pixels at 100% zoom, with y growing downwards. Zooming in moves marks apart and leaves their sizes, so
+shapes never overlap. `lettering` decides which steps have room for their names.
 """
 
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from enum import Enum, StrEnum
+from enum import Enum, IntEnum, StrEnum
+from typing import NamedTuple
 
+from viewer.graph.doings import Did
 from viewer.graph.tree import Branch, Tree
 from viewer.model.run import Run
 from viewer.model.sections import Category
+from viewer.model.transcript import StepFlag
 
-STEP_RADIUS = 6.5
-FORK_RADIUS = 15
-PILL_HEIGHT = 28
+# Of the tallest step.
+STEP_HEIGHT = 28
+WIDEST_STEP = 18
+FORK_RADIUS = 12
+PILL_HEIGHT = 24
 ENVIRONMENT_HEIGHT = 36
 BADGE_SIZE = 18
-# Baselines, from the lane. With a detail line, the name moves up to make room.
-NAME_RISE = 21
-DETAIL_PITCH = 16
-NUMBER_DROP = 25
-# A step's labels start this far left of its centre.
-LABEL_INSET = 10
+# How far a lane's labels reach.
+ABOVE = 46
+BELOW = 38
+NOTABLE = (StepFlag.ALTERED | StepFlag.GAP | StepFlag.BYPASS | StepFlag.TRANSITION | StepFlag.CUT).value
+FAILURES = (StepFlag.ERROR | StepFlag.REFUSED).value
 
 
 class Face(Enum):
     """(size in pixels, bold, monospace)"""
 
-    NAME = (13, False, False)
-    DETAIL = (11, False, True)
-    NUMBER = (11, False, False)
+    PLAIN = (12, False, False)
     CODE = (12, False, True)
-    OUTCOME = (12, True, False)
+    BOLD = (12, True, False)
     TITLE = (15, True, False)
 
 
+# Below this zoom the smallest face would be under 10 pixels high.
+LEGIBLE_ZOOM = 0.84
 Measure = Callable[[str, Face], float]
 
 
@@ -47,6 +51,10 @@ def estimated_width(text: str, face: Face) -> float:
     return size * sum(1.0 if unicodedata.east_asian_width(c) in "WF" or c in "MW@" else em for c in text)
 
 
+def step_width(pitch: float) -> float:
+    return min(pitch - min(pitch / 5, 3), WIDEST_STEP)
+
+
 class Shape(StrEnum):
     ENVIRONMENT = "environment"
     STEP = "step"
@@ -54,6 +62,8 @@ class Shape(StrEnum):
     FOLD = "fold"
     FORK = "fork"
     OUTCOME = "outcome"
+    # An action that the task expects. It is in no run, and cannot be selected.
+    EXPECTED = "expected"
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,30 +76,78 @@ class Node:
     first: int
     last: int
     runs: tuple[Run, ...] = field(hash=False)
+    # The address of a sub-agent's call within the step, in the only run.
+    call: str | None = None
+
+    def steps_at(self, position: int) -> list[int]:
+        """The runs' own numbers for a position, each once."""
+        if not self.tree.reordered:
+            return [position]
+        return sorted({self.tree.step_of(run, position) for run in self.runs})
+
+    @property
+    def number(self) -> str:
+        """Such as "7", "2–6", "5.22", or "7, 16" where the runs get there at different steps."""
+        if self.shape not in (Shape.STEP, Shape.FOLD):
+            return ""
+        if self.call or (self.first == self.last and not self.tree.reordered):
+            return self.call or str(self.first)
+        ends = range(self.first, self.last + 1) if self.tree.reordered else (self.first, self.last)
+        steps = sorted({step for position in ends for step in self.steps_at(position)})
+        is_listed = len(steps) == 1 or (self.first == self.last and len(steps) <= 3)
+        return ", ".join(map(str, steps)) if is_listed else f"{steps[0]}–{steps[-1]}"
+
+
+class Rank(IntEnum):
+    """Who is named first, where there is not room for all."""
+
+    ORDINARY = 0
+    # The first step after a fork, or one that started a sub-agent.
+    TELLING = 1
+    LASTING = 2
 
 
 @dataclass(slots=True, eq=False)
 class Mark:
     node: Node
     # The centre.
-    x: float
-    y: float
-    width: float
+    x: float = 0.0
+    y: float = 0.0
+    width: float = 0.0
     # Inside the shape, or above it for a step.
     text: str = ""
     detail: str = ""
-    badges: tuple[Category, ...] = ()
     # The StepFlags of any run here.
     flags: int = 0
-    # How far right its labels reach.
-    reach: float = 0.0
+    # None until the effects are known.
+    did: Did | None = None
+    rank: Rank = Rank.ORDINARY
+    badges: tuple[Category, ...] = ()
+    # Under the number: how it stands to what was expected.
+    remark: str = ""
+    # For the tooltip.
+    notes: tuple[str, ...] = ()
 
     @property
     def number(self) -> str:
-        node = self.node
-        if node.shape not in (Shape.STEP, Shape.FOLD):
-            return ""
-        return str(node.first) if node.first == node.last else f"{node.first}–{node.last}"
+        return self.node.number
+
+    @property
+    def reach(self) -> float:
+        """How far right it goes. After an outcome there is room for its badges, a flag and the verdict."""
+        after = len(self.badges) + 1 + bool(self.flags & NOTABLE) if self.node.shape is Shape.OUTCOME else 0
+        return self.x + self.width / 2 + after * (BADGE_SIZE + 4)
+
+    @property
+    def anchor(self) -> float:
+        """The point that stays on its lane as marks move apart."""
+        shape = self.node.shape
+        if shape is Shape.OUTCOME:
+            return self.x - self.width / 2
+        return self.x + self.width / 2 if shape is Shape.ENVIRONMENT else self.x
+
+    def centre(self, stretch: float) -> float:
+        return self.x + self.anchor * (stretch - 1)
 
 
 @dataclass(slots=True, eq=False)
@@ -106,10 +164,29 @@ class Lane:
     y: float
     end_x: float
     marks: list[Mark] = field(default_factory=list)
+    # From one step to the next.
+    pitch: float = 0.0
+    # How far past its end labels may go.
+    overhang: float = 0.0
 
     @property
     def thickness(self) -> float:
-        return 2.0 if self.branch is None else min(3.0 * len(self.runs) ** 0.75, 14.0)
+        return 1.5 if self.branch is None else min(2.0 * len(self.runs) ** 0.7, 8.0)
+
+
+class Tie(StrEnum):
+    EFFECT = "effect"
+    CHANGE = "change"
+    # An expected action, and the step that made it differently.
+    DIFFERENT = "different"
+
+
+class Link(NamedTuple):
+    upper: Mark
+    lower: Mark
+    tie: Tie
+    # The same effect was linked earlier in these lanes, so it is drawn only while one of its steps is pointed at.
+    is_repeat: bool = False
 
 
 @dataclass(slots=True)
@@ -120,6 +197,8 @@ class Caption:
     y: float
     text: str
     face: Face
+    # The anchor of the marks that it stands over, from its own start.
+    follows: float = 0.0
 
 
 @dataclass
@@ -129,13 +208,17 @@ class Scene:
     captions: list[Caption] = field(default_factory=list)
     width: float = 0.0
     height: float = 0.0
-    # In a compact scene a fork's badges hang below it, and an environment's name may take two lines.
-    is_compact: bool = False
+    links: list[Link] = field(default_factory=list)
+    # The expected actions. Its marks are not among `marks`.
+    reference: Lane | None = None
+    # The step and the last call of each sub-agent that is unfolded.
+    bands: list[tuple[Mark, Mark]] = field(default_factory=list)
+    folded: set[Branch] = field(default_factory=set)
 
     def take(self, other: "Scene", dx: float, dy: float) -> None:
         """Moves another scene's contents into this one."""
         for mark in other.marks:
-            mark.x, mark.reach, mark.y = mark.x + dx, mark.reach + dx, mark.y + dy
+            mark.x, mark.y = mark.x + dx, mark.y + dy
         for lane in other.lanes:
             lane.start_x, lane.bend_x, lane.end_x = lane.start_x + dx, lane.bend_x + dx, lane.end_x + dx
             lane.start_y, lane.y = lane.start_y + dy, lane.y + dy
@@ -144,6 +227,8 @@ class Scene:
         self.marks += other.marks
         self.lanes += other.lanes
         self.captions += other.captions
+        self.bands += other.bands
+        self.folded |= other.folded
         self.width = max(self.width, other.width + dx)
 
 

@@ -28,8 +28,9 @@ def node_title(node: Node) -> str:
         return fork_title(node.tree, node.last)
     if node.shape is Shape.OUTCOME:
         return node.runs[0].label if len(node.runs) == 1 else f"End of {count(len(node.runs), 'run')}"
-    unit = position_unit(node.tree).capitalize()
-    return f"{unit} {node.first}" if node.first == node.last else f"{unit}s {node.first} to {node.last}"
+    if node.call:
+        return f"Call {node.call}"
+    return f"Step {node.number}" if node.number.isdigit() else f"Steps {node.number.replace('–', ' to ')}"
 
 
 def position_unit(tree: Tree) -> str:
@@ -56,7 +57,7 @@ def node_summary(node: Node, flags: int) -> list[str]:
         lines.append(
             f"{count(len(node.tree.children(node.branch)), 'branch', 'branches')}, with {drift} drift between them"
         )
-    elif node.shape is not Shape.ENVIRONMENT:
+    elif node.shape is not Shape.ENVIRONMENT and not node.call:
         lines += _calls(node)
     if node.shape is not Shape.OUTCOME or len(node.runs) > 1:
         lines.append(f"{count(len(node.runs), 'run')}: {listed((run.label for run in node.runs), 4)}")

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from viewer.graph.scene import Tie
 from viewer.model.sections import Category
 from viewer.model.transcript import StepFlag
 
@@ -26,25 +27,12 @@ FLAG_SIGNS = {
 }
 NOTE_SIGNS = {"note": "✎", "bookmark": "★", "tag": "#"}
 DRIFT_BADGES = {category: f"{category} drift" for category in Category}
-_SHAPES = ("◇ fork", "thicker lane = more runs", "✓ ✕ outcome")
-
-
-def screen_legend(flags: int) -> list[str]:
-    """Without the drift badges, which the window draws, and with only the flags that can appear."""
-    return [*_SHAPES, *(f"{sign.on_screen} {sign.meaning}" for flag, sign in FLAG_SIGNS.items() if flags & flag)]
+FAILURE_WORDS = {StepFlag.ERROR: "failed", StepFlag.REFUSED: "refused"}
+TIE_WORDS = {Tie.CHANGE: "same change", Tie.EFFECT: "same effect", Tie.DIFFERENT: "made differently"}
 
 
 def paper_legend() -> str:
-    meanings: dict[str, list[str]] = {}
-    for sign in FLAG_SIGNS.values():
-        meanings.setdefault(sign.on_paper, []).append(sign.meaning)
-    entries = [
-        *_SHAPES,
-        "– outcome not recorded",
-        *(f"{category[0].upper()} {meaning}" for category, meaning in DRIFT_BADGES.items()),
-        *(f"{sign} {' or '.join(words)}" for sign, words in meanings.items()),
-    ]
     return (
-        "Read from left to right. A circle is a step and a pill is a stretch of steps, with their numbers below. "
-        f"Signs: {'; '.join(entries)}."
+        "Read from left to right. A block is a step, the taller the more it did, and a pill is a stretch of steps. "
+        "A thicker lane has more runs, and ends in ✓ or ✕ where their outcome is recorded. A tree's key is below its first part."
     )

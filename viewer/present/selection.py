@@ -39,8 +39,8 @@ class Selection:
             ways = first.tree.children(first.branch) if first.shape is Shape.FORK else []
             groups = [tuple(way.runs) for way in ways] or [(run,) for run in runs]
         position = first.last if first.shape is Shape.OUTCOME else first.first + (first.shape is Shape.FORK)
-        step = first.tree.step_of(runs[0], min(position, runs[0].step_count))
-        return cls(runs, tuple(nodes), step, _telling_pair(groups))
+        step = first.tree.step_of(runs[0], min(position, first.tree.length(runs[0])))
+        return cls(runs, tuple(nodes), step, _telling_pair(groups), first.call)
 
     @property
     def run(self) -> Run | None:
@@ -54,7 +54,7 @@ class Selection:
         if node is None:
             return run, min(self.step or 0, run.step_count) or None
         position = 0 if node.shape is Shape.OUTCOME else node.first + (node.shape is Shape.FORK)
-        return run, node.tree.step_of(run, min(position, run.step_count)) or None
+        return run, node.tree.step_of(run, min(position, node.tree.length(run))) or None
 
     @property
     def address(self) -> str | None:

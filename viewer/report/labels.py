@@ -11,17 +11,28 @@ WITHHELD = "[redacted]"
 
 
 def redact_labels(scene: Scene, redactor: Redactor) -> None:
+    """The names of runs are redacted as the scene is laid out."""
     for mark in scene.marks:
-        node, run = mark.node, mark.node.runs[0]
-        if node.shape is Shape.ENVIRONMENT:
+        if mark.node.shape is Shape.ENVIRONMENT:
             _redact_environment(mark, redactor)
-        elif node.shape is Shape.OUTCOME and (found := MARK.search(redactor.text(run.label))):
-            mark.text = f"{mark.text[0]} {found[0]}"
-        elif node.shape in (Shape.STEP, Shape.FOLD):
-            step = node.tree.step_of(run, node.first)
-            if mark.text and (found := MARK.search(redactor.text(run.transcript.steps.names[step - 1]))):
-                mark.text = found[0]
-            mark.detail = safe_detail(mark.detail, run, step, redactor)
+        elif mark.node.shape is Shape.STEP:
+            _redact_step(mark, redactor)
+    for mark in scene.reference.marks if scene.reference else ():
+        mark.text = redactor.text(mark.text)
+
+
+def _redact_step(mark: Mark, redactor: Redactor) -> None:
+    node, did = mark.node, mark.did
+    run = node.runs[0]
+    step = node.tree.step_of(run, node.first)
+    tool = run.transcript.steps.names[step - 1]
+    if found := MARK.search(redactor.text(tool)):
+        mark.text = found[0]
+    if not (did or mark.detail):
+        return
+    if (did and redactor.text(did.target) != did.target) or _holds_secret(step_content(run, step).arguments, redactor):
+        mark.text = found[0] if found else tool
+        mark.detail = WITHHELD if mark.detail else ""
 
 
 def safe_detail(detail: str, run: Run, step: int, redactor: Redactor) -> str:

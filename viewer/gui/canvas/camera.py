@@ -5,18 +5,20 @@ from typing import Any
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 
+from viewer.graph.scene import LEGIBLE_ZOOM, Scene
 from viewer.gui.canvas.item import CLOSE_ZOOM
 
-_MARGIN = 20
-_LARGEST_ZOOM = 4.0
-_LARGEST_FIT = 1.1
-# On first sight of a tree, text stays legible even if that leaves part of it out of view.
-_LEGIBLE_ZOOM = 0.62
+# Across and down.
+MARGINS = (20, 6)
+# Past this, zooming in only moves steps apart.
+_LARGEST_SIZE = 1.15
+# From one step to the next, at the most.
+_WIDEST_PITCH = 260
 _WHEEL_BASE = 1.0015
 
 
 class Camera(pg.ViewBox):  # type: ignore[misc]
-    """Keeps one zoom for both axes while close. Far out, neither axis shrinks past what already shows everything."""
+    """Zooming in stretches the lanes. Far out, neither axis shrinks past what already shows everything."""
 
     clicked = Signal(QPointF, object)
     double_clicked = Signal(QPointF)
@@ -27,7 +29,7 @@ class Camera(pg.ViewBox):  # type: ignore[misc]
         self.disableAutoRange()
         self.zoom = 1.0
         self._size = (1.0, 1.0)
-        self._root_y = 0.0
+        self._root_y, self._largest_zoom = 0.0, 1.0
         # How the view was last set, for as long as the user has not moved it.
         self._framing: str | None = "legible"
         self.sigRangeChangedManually.connect(self._moved_by_user)
@@ -36,8 +38,10 @@ class Camera(pg.ViewBox):  # type: ignore[misc]
     def _moved_by_user(self) -> None:
         self._framing = None
 
-    def set_scene(self, width: float, height: float, root_y: float, keep_view: bool) -> None:
-        self._size, self._root_y = (max(width, 1.0), max(height, 1.0)), root_y
+    def set_scene(self, scene: Scene, keep_view: bool) -> None:
+        self._size = max(scene.width, 1.0), max(scene.height, 1.0)
+        self._root_y = scene.lanes[0].y if scene.lanes else 0.0
+        self._largest_zoom = max(_WIDEST_PITCH / next((lane.pitch for lane in scene.lanes if lane.pitch), 100), 2)
         self._framing = self._framing if keep_view else "legible"
         self._reframe()
 
@@ -46,25 +50,34 @@ class Camera(pg.ViewBox):  # type: ignore[misc]
         self._reframe()
 
     def _fitting_scales(self) -> tuple[float, float]:
-        room = (max(self.width() - 2 * _MARGIN, 50), max(self.height() - 2 * _MARGIN, 50))
+        room = (max(self.width() - 2 * MARGINS[0], 50), max(self.height() - 2 * MARGINS[1], 50))
         return room[0] / self._size[0], room[1] / self._size[1]
 
     def _scales(self) -> tuple[float, float]:
         x, y = (max(self.zoom, min(fitting, CLOSE_ZOOM)) for fitting in self._fitting_scales())
-        return x, y
+        return x, min(y, _LARGEST_SIZE)
+
+    @property
+    def stretch(self) -> float:
+        return max(self.zoom / _LARGEST_SIZE, 1.0)
+
+    @property
+    def is_moved(self) -> bool:
+        return self._framing is None
 
     def _reframe(self) -> None:
         if self._framing is None:
             self._look_at(self.viewRect().center())
             return
-        fitting = min(*self._fitting_scales(), _LARGEST_FIT)
+        fitting = min(*self._fitting_scales(), 1.0)
+        # On first sight of a tree, text stays legible even if that leaves part of it out of view.
         is_vast = fitting < CLOSE_ZOOM / 2
-        self.zoom = fitting if self._framing == "whole" or is_vast else max(fitting, _LEGIBLE_ZOOM)
+        self.zoom = fitting if self._framing == "whole" or is_vast else max(fitting, LEGIBLE_ZOOM)
         x, y = self._size[0] / 2, self._size[1] / 2
         if self.zoom > fitting:
             half_width, half_height = (
-                (self.width() / 2 - _MARGIN) / self.zoom,
-                (self.height() / 2 - _MARGIN) / self.zoom,
+                (self.width() / 2 - MARGINS[0]) / self.zoom,
+                (self.height() / 2 - MARGINS[1]) / self.zoom,
             )
             x = min(x, half_width)
             y = y if y <= half_height else min(max(self._root_y, half_height), self._size[1] - half_height)
@@ -83,7 +96,7 @@ class Camera(pg.ViewBox):  # type: ignore[misc]
         """Moves only if the point is out of view, or too small to read."""
         view = self.viewRect()
         if self.zoom < CLOSE_ZOOM:
-            self.zoom = _LEGIBLE_ZOOM
+            self.zoom = LEGIBLE_ZOOM
         elif view.adjusted(view.width() / 40, view.height() / 40, -view.width() / 40, -view.height() / 40).contains(
             point
         ):
@@ -94,7 +107,7 @@ class Camera(pg.ViewBox):  # type: ignore[misc]
         centre = self.viewRect().center()
         about = about or centre
         before = self._scales()
-        self.zoom = min(max(self.zoom * factor, min(*self._fitting_scales(), _LEGIBLE_ZOOM) * 0.8), _LARGEST_ZOOM)
+        self.zoom = min(max(self.zoom * factor, min(*self._fitting_scales(), LEGIBLE_ZOOM) * 0.8), self._largest_zoom)
         after = self._scales()
         offset = centre - about
         self.centre_on(about + QPointF(offset.x() * before[0] / after[0], offset.y() * before[1] / after[1]))

@@ -16,7 +16,7 @@ _NARROWEST_TITLE = 40
 _TITLE_HEIGHT = 14
 
 
-def paint_far(painter: QPainter, to_screen: QTransform, index: SceneIndex, box: Box, look: Look, titles: bool) -> None:
+def paint_far(painter: QPainter, to_screen: QTransform, index: SceneIndex, box: Box, look: Look) -> None:
     """The painter must be in screen coordinates."""
     scale, shift = np.array((to_screen.m11(), to_screen.m22())), np.array((to_screen.dx(), to_screen.dy()))
     theme = look.theme
@@ -43,6 +43,13 @@ def paint_far(painter: QPainter, to_screen: QTransform, index: SceneIndex, box: 
     lines(index.lane_rows_in(box), theme.lane, 1)
     lit = [at for run in look.lit for at in index.lanes_through(run)]
     lines(np.array(lit, dtype=np.intp), theme.accent, 2)
+    changes = index.change_points_in(box)
+    if len(changes):
+        x, y = pixels(changes).T.astype(np.float64)
+        ticks = pg.arrayToQPath(
+            np.repeat(x, 2), np.column_stack((y - 5, y + 5)).ravel(), connect="pairs", finiteCheck=False
+        )
+        painter.strokePath(ticks, QPen(QColor(theme.text), 3, c=Qt.PenCapStyle.FlatCap))
     x, y = index.outcome_points
     is_in_view = (x >= box[0]) & (y >= box[1]) & (x <= box[2]) & (y <= box[3])
     points = index.outcome_points.T
@@ -53,11 +60,9 @@ def paint_far(painter: QPainter, to_screen: QTransform, index: SceneIndex, box: 
     dots(points[is_in_view & index.is_broken], theme.bad, 7)
     selected = [(mark.x, mark.y) for node in list(look.selected)[:200] if (mark := index.mark_of(node))]
     dots(np.array(selected).reshape(-1, 2), theme.accent, 9)
-    if titles:
-        _paint_titles(painter, to_screen, index, box, look)
 
 
-def _paint_titles(painter: QPainter, to_screen: QTransform, index: SceneIndex, box: Box, look: Look) -> None:
+def paint_titles(painter: QPainter, to_screen: QTransform, index: SceneIndex, box: Box, look: Look) -> None:
     """Each title gets the room up to the next one. With less than a word's room, none is drawn."""
     width = index.title_pitch[0] * to_screen.m11() - 8
     if width < _NARROWEST_TITLE or index.title_pitch[1] * to_screen.m22() < _TITLE_HEIGHT:

@@ -3,13 +3,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from viewer.graph.scene import PILL_HEIGHT, Face, Mark, Node, Scene, Shape
+from viewer.graph.scene import STEP_HEIGHT, WIDEST_STEP, Face, Link, Mark, Node, Rank, Scene, Shape
 from viewer.graph.tree import Branch
 from viewer.model.run import Integrity, Run
+from viewer.present.drawing.key import contents_of
 
 # How far labels reach above and below a lane.
 _LABEL_ROOM = 50
+_BADGE_ROOM = 100
 _HIT_MARGIN = 7
+_MOST_LINKS = 150
 Box = tuple[float, float, float, float]
 Floats = NDArray[np.float64]
 
@@ -18,11 +21,20 @@ def _table(rows: list[tuple[float, ...]], width: int) -> Floats:
     return np.ascontiguousarray(np.array(rows, dtype=np.float64).reshape(-1, width).T)
 
 
+def _rows_inside(points: Floats, box: Box) -> NDArray[np.intp]:
+    x, y = points
+    return np.flatnonzero((x >= box[0]) & (y >= box[1]) & (x <= box[2]) & (y <= box[3]))
+
+
 class SceneIndex:
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
-        self._x, self._y, self._half, self._reach = _table([(m.x, m.y, m.width / 2, m.reach) for m in scene.marks], 4)
-        self._left = self._x - self._half - 12
+        self.contents = contents_of(scene)
+        self._x, self._y, self._half = _table([(m.x, m.y, m.width / 2) for m in scene.marks], 3)
+        self._left, self._reach = self._x - self._half - _BADGE_ROOM, self._x + self._half + _BADGE_ROOM
+        self._changes = [mark for mark in scene.marks if mark.rank is Rank.LASTING]
+        self._change_points = _table([(mark.x, mark.y) for mark in self._changes], 2)
+        self._link_spans = _table([(*sorted((a.x, b.x)), *sorted((a.y, b.y))) for a, b, *_ in scene.links], 4)
         self._lanes = _table([(lane.start_x, lane.start_y, lane.bend_x, lane.y, lane.end_x) for lane in scene.lanes], 5)
         self._caption_y = np.array([caption.y for caption in scene.captions])
         titles = _table([(caption.x, caption.y) for caption in scene.captions if caption.face is Face.TITLE], 2)
@@ -48,16 +60,38 @@ class SceneIndex:
         tree = self._tree_of.get(run)
         return [at for branch in tree.path(run) for at in self.lanes_of.get(branch, ())[:1]] if tree else []
 
-    def mark_for(self, run: Run, step: int | None) -> Mark | None:
-        """Where a run's step is drawn; without a step, its end."""
+    def mark_for(self, run: Run, step: int | None, call: str | None = None) -> Mark | None:
+        """Where a run's step is drawn, or a call within it if that is unfolded; without a step, its end."""
         tree = self._tree_of.get(run)
         marks = [mark for branch in tree.path(run) for mark in self.marks_of.get(branch, ())] if tree else []
-        if tree and step:
-            position = tree.reordered[run].index(step) + 1 if step in tree.reordered.get(run, ()) else step
-            is_there = (m for m in marks if m.number and m.node.first <= position <= m.node.last)
+        if call and (found := next((m for m in marks if m.node.call == call and run in m.node.runs), None)):
+            return found
+        # Under `change` most steps are not drawn.
+        if tree and step and (run not in tree.reordered or step in tree.reordered[run]):
+            position = tree.reordered[run].index(step) + 1 if run in tree.reordered else step
+            is_there = (m for m in marks if m.node.first <= position <= m.node.last and m.number)
             if found := next(is_there, None):
                 return found
         return next((mark for mark in marks if mark.node.shape is Shape.OUTCOME and run in mark.node.runs), None)
+
+    def links_in(self, box: Box) -> list[Link]:
+        left, right, top, bottom = self._link_spans
+        rows = np.flatnonzero((right >= box[0]) & (left <= box[2]) & (bottom >= box[1]) & (top <= box[3]))
+        # Between long runs, thousands may pass through the view with neither end in it.
+        if len(rows) > _MOST_LINKS:
+            rows = rows[(left[rows] >= box[0]) | (right[rows] <= box[2])]
+        return [self.scene.links[at] for at in rows]
+
+    def change_points_in(self, box: Box) -> Floats:
+        return self._change_points.T[_rows_inside(self._change_points, box)]
+
+    def landmarks_in(self, box: Box, most_changes: int, most_outcomes: int) -> tuple[list[Mark], list[Mark]]:
+        """An even sample of the lasting changes in view, and the outcomes if they are few."""
+        changes, outcomes = _rows_inside(self._change_points, box), _rows_inside(self.outcome_points, box)
+        return (
+            [self._changes[at] for at in changes[:: len(changes) // most_changes + 1]],
+            [self.outcomes[at] for at in outcomes] if len(outcomes) <= most_outcomes else [],
+        )
 
     def mark_rows_in(self, box: Box) -> NDArray[np.intp]:
         left, top, right, bottom = box
@@ -67,8 +101,8 @@ class SceneIndex:
     def lane_rows_in(self, box: Box) -> NDArray[np.intp]:
         left, top, right, bottom = box
         start_x, start_y, _, y, end_x = self._lanes
-        is_level = (np.maximum(start_y, y) > top - 10) & (np.minimum(start_y, y) < bottom + 10)
-        return np.flatnonzero(is_level & (start_x < right) & (end_x > left))
+        is_level = (np.maximum(start_y, y) > top - _LABEL_ROOM) & (np.minimum(start_y, y) < bottom + _LABEL_ROOM)
+        return np.flatnonzero(is_level & (start_x < right) & (end_x > left - _BADGE_ROOM))
 
     def caption_rows_in(self, box: Box) -> NDArray[np.intp]:
         return np.flatnonzero((self._caption_y > box[1]) & (self._caption_y < box[3] + _LABEL_ROOM))
@@ -90,13 +124,20 @@ class SceneIndex:
 
     def mark_at(self, x: float, y: float, pixel: tuple[float, float]) -> Mark | None:
         """`pixel` is the size of a screen pixel, so that marks can still be hit when zoomed out."""
-        rows = np.flatnonzero(np.abs(self._y - y) <= max(PILL_HEIGHT / 2 + 3, 4 * pixel[1]))
-        beyond = np.abs(self._x[rows] - x) - self._half[rows]
-        is_near = beyond <= max(_HIT_MARGIN, 4 * pixel[0])
-        if not is_near.any():
-            return None
-        distance = np.maximum(beyond[is_near], 0) / pixel[0] + np.abs(self._y[rows[is_near]] - y) / pixel[1]
-        return self.scene.marks[int(rows[is_near][distance.argmin()])]
+        stretch, reach = max(pixel[1] / pixel[0], 1), max(STEP_HEIGHT / 2 + 3, 4 * pixel[1])
+        rows = np.flatnonzero(
+            (np.abs(self._y - y) <= reach) & (np.abs(self._x - x) <= self._half + _HIT_MARGIN + 4 * pixel[0])
+        )
+        near = [self.scene.marks[at] for at in rows[:: len(rows) // 200 + 1]]
+        if (reference := self.scene.reference) and abs(reference.y - y) <= reach:
+            near += reference.marks
+
+        def beyond(mark: Mark) -> float:
+            half = mark.width / 2 * (min(stretch, WIDEST_STEP / mark.width) if mark.node.shape is Shape.STEP else 1)
+            return max(abs(mark.centre(stretch) - x * stretch) - half, 0)
+
+        near = [mark for mark in near if beyond(mark) <= max(_HIT_MARGIN, 4 * pixel[0])]
+        return min(near, key=lambda mark: beyond(mark) / stretch / pixel[0] + abs(mark.y - y) / pixel[1], default=None)
 
     def neighbour(self, mark: Mark, dx: int, dy: int) -> Mark | None:
         """The nearest mark in a direction, for the arrow keys."""

@@ -1,17 +1,21 @@
 """The one pyqtgraph item that draws the whole graph, culled to what is in view."""
 
+from functools import lru_cache
+
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter
 
-from viewer.gui.canvas.close import ClosePainter
-from viewer.gui.canvas.far import paint_far
+from viewer.graph.scene import LEGIBLE_ZOOM
+from viewer.gui.canvas.close import PainterSurface
+from viewer.gui.canvas.far import paint_far, paint_titles
 from viewer.gui.canvas.index import SceneIndex
-from viewer.gui.canvas.look import Look
+from viewer.gui.canvas.landmarks import paint_landmarks
+from viewer.gui.canvas.look import Look, TextWidths
+from viewer.present.drawing.picture import Picture
 
 # Below this zoom the view is a far one, and may be stretched to fill the pane.
 CLOSE_ZOOM = 0.3
-_TEXT_ZOOM = 0.44
 _MOST_CLOSE_MARKS = 1500
 
 
@@ -19,6 +23,9 @@ class GraphItem(pg.GraphicsObject):  # type: ignore[misc]
     def __init__(self, index: SceneIndex, look: Look) -> None:
         super().__init__()
         self.index, self.look = index, look
+        self.measure = lru_cache(maxsize=8192)(TextWidths())
+        # The names that the last frame showed in place of labels.
+        self.landmarks: list[str] = []
 
     def show_scene(self, index: SceneIndex) -> None:
         self.prepareGeometryChange()
@@ -38,15 +45,24 @@ class GraphItem(pg.GraphicsObject):  # type: ignore[misc]
             return
         box = (view.left(), view.top(), view.right(), view.bottom())
         zoom = min(to_screen.m11(), to_screen.m22())
-        if zoom >= CLOSE_ZOOM - 1e-6:
+        is_legible, is_close = zoom >= LEGIBLE_ZOOM - 0.005, False
+        if zoom >= CLOSE_ZOOM - 0.005:
             rows, lanes = index.mark_rows_in(box), index.lane_rows_in(box)
-            if len(rows) + len(lanes) <= _MOST_CLOSE_MARKS:
-                scene = index.scene
-                ClosePainter(painter, self.look, view, zoom >= _TEXT_ZOOM, scene.is_compact).paint(
-                    [scene.lanes[at] for at in lanes],
-                    [scene.marks[at] for at in rows],
-                    [scene.captions[at] for at in index.caption_rows_in(box)],
-                )
-                return
-        painter.resetTransform()
-        paint_far(painter, to_screen, index, box, self.look, titles=True)
+            is_close = is_legible or len(rows) + len(lanes) <= _MOST_CLOSE_MARKS
+        if is_close:
+            scene, stretch = index.scene, to_screen.m11() / to_screen.m22()
+            painter.scale(1 / stretch, 1)
+            Picture(PainterSurface(painter, is_legible), self.look, self.measure, stretch, box[::2], is_legible).draw(
+                scene,
+                [scene.lanes[at] for at in lanes],
+                [scene.marks[at] for at in rows],
+                [scene.captions[at] for at in index.caption_rows_in(box)],
+                index.links_in(box),
+            )
+        self.landmarks = []
+        if not is_legible:
+            painter.resetTransform()
+            if not is_close:
+                paint_far(painter, to_screen, index, box, self.look)
+            paint_titles(painter, to_screen, index, box, self.look)
+            self.landmarks = paint_landmarks(painter, to_screen, index, box, self.look, self.measure)

@@ -6,19 +6,20 @@ from functools import cache
 
 from PySide6.QtGui import QFont, QFontMetricsF
 
-from viewer.graph.scene import Face, Mark, Node
+from viewer.graph.scene import Face, Node
 from viewer.gui.colouring import Colouring
-from viewer.gui.kit.theme import FADED, Theme, font, tone_of
+from viewer.gui.kit.theme import FADED, font, tone_of
 from viewer.gui.verdicts import Verdicts
 from viewer.model.run import Integrity, Run
+from viewer.present.drawing.surface import Dress
 from viewer.present.selection import points_of
 from viewer.verify.engine import worst_verdict
 from viewer.verify.finding import Result, Verdict
 
 # Any other character is given a full square of room.
-_MEASURED = [*map(chr, range(32, 127)), *"…–×·✓✕"]
-# Clear of the three drift colours.
-AGENT_COLOURS = ("#009e73", "#cc79a7", "#56b4e9", "#b8a000", "#8c564b", "#6b8e23")
+_MEASURED = [*map(chr, range(32, 127)), *"…–×·✓✕★▸▾"]
+# Clear of the colours of drift, verdicts and the selection.
+AGENT_COLOURS = ("#56b4e9", "#d055a5", "#e0b000", "#8c564b", "#4b4fa8", "#f2a7b8")
 
 
 @cache
@@ -46,21 +47,22 @@ def agent_name(run: Run) -> str:
 
 
 @dataclass
-class Look:
-    theme: Theme
-    verdicts: Verdicts
+class Look(Dress):
+    verdicts: Verdicts = field(kw_only=True)
     colouring: Colouring = Colouring.NONE
-    selected: frozenset[Node] = frozenset()
-    # The runs whose paths are lit.
-    lit: frozenset[Run] = frozenset()
-    hovered: Mark | None = None
-    # Nodes that carry a note or bookmark.
-    noted: frozenset[Node] = frozenset()
     agents: dict[str, str] = field(default_factory=dict)
     # The runs that the filter lets through, or None without one.
     let_through: frozenset[Run] | None = None
     # A Look is replaced whenever the verdicts change, so what it has worked out stays true.
     _standings: dict[Node, list[Verdict]] = field(default_factory=dict)
+
+    @property
+    def agent_colours(self) -> dict[str, str]:
+        return self.agents if self.colouring is Colouring.AGENT else {}
+
+    @property
+    def shows_verdicts(self) -> bool:
+        return bool(self.verdicts) or self.colouring is Colouring.VERDICT
 
     def opacity(self, runs: Sequence[Run]) -> float:
         return FADED if self.let_through is not None and self.let_through.isdisjoint(runs) else 1.0

@@ -1,4 +1,4 @@
-"""The whole scene in a corner, with the part in view framed."""
+"""The whole scene in a corner, with the part in view framed. It is there only while some is out of view."""
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QTransform
@@ -12,8 +12,9 @@ _PADDING = 8
 
 
 class Minimap(QWidget):
-    def __init__(self, camera: Camera, item: GraphItem) -> None:
-        super().__init__()
+    def __init__(self, camera: Camera, item: GraphItem, canvas: QWidget) -> None:
+        super().__init__(canvas)
+        self._canvas = canvas
         self._camera, self._item = camera, item
         self._picture: QPixmap | None = None
         self.setFixedSize(146, 64)
@@ -23,11 +24,15 @@ class Minimap(QWidget):
         camera.sigRangeChanged.connect(self._view_moved)
 
     def _view_moved(self) -> None:
+        scene = self._item.index.scene
+        is_needed = not self._camera.viewRect().adjusted(-2, -2, 2, 2).contains(QRectF(0, 0, scene.width, scene.height))
+        self.setVisible(is_needed and bool(scene.marks))
+        self.move(self._canvas.width() - self.width() - 14, self._canvas.height() - self.height() - 4)
         self.update()
 
     def redraw(self) -> None:
         self._picture = None
-        self.update()
+        self._view_moved()
 
     def _to_map(self) -> QTransform:
         scene = self._item.index.scene
@@ -43,14 +48,7 @@ class Minimap(QWidget):
         picture.fill(Qt.GlobalColor.transparent)
         scene = self._item.index.scene
         with QPainter(picture) as painter:
-            paint_far(
-                painter,
-                self._to_map(),
-                self._item.index,
-                (0, 0, scene.width, scene.height),
-                self._item.look,
-                titles=False,
-            )
+            paint_far(painter, self._to_map(), self._item.index, (0, 0, scene.width, scene.height), self._item.look)
         return picture
 
     def paintEvent(self, event: QPaintEvent) -> None:

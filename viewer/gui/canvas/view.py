@@ -14,9 +14,21 @@ from viewer.gui.kit.widgets import tooltip
 from viewer.gui.state import State
 from viewer.present.describe import node_summary
 from viewer.present.selection import Selection
+from viewer.text import one_line
 
 _ADDING = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
 _ARROWS = {Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0), Qt.Key.Key_Up: (0, -1), Qt.Key.Key_Down: (0, 1)}
+
+
+def _about(mark: Mark) -> list[str]:
+    if mark.node.shape is Shape.EXPECTED:
+        return list(mark.notes)
+    title, *rest = node_summary(mark.node, mark.flags)
+    if mark.did and mark.node.call:
+        rest.insert(0, one_line(mark.did.target, 240))
+    if mark.did and mark.did.inner:
+        rest.append(f"Its sub-agent made {mark.did.detail}. A double click unfolds or folds them.")
+    return [f"{title}: {mark.text}" if mark.did else title, *mark.notes, *rest]
 
 
 class Canvas(pg.GraphicsView):  # type: ignore[misc]
@@ -28,7 +40,7 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         self._state = state
         self.camera = Camera()
         self.setCentralItem(self.camera)
-        self.item = GraphItem(SceneIndex(Scene()), Look(state.theme, state.verdicts))
+        self.item = GraphItem(SceneIndex(Scene()), Look(state.theme, verdicts=state.verdicts))
         self.camera.addItem(self.item, ignoreBounds=True)
         self.setAccessibleName("Graph")
         self.setAccessibleDescription("Arrow keys move between nodes, Enter unfolds, V verifies.")
@@ -42,7 +54,8 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         return self.item.index
 
     def screen_point(self, mark: Mark) -> QPoint:
-        point: QPoint = self.mapFromScene(self.camera.mapViewToScene(QPointF(mark.x, mark.y)))
+        stretch = self.camera.stretch
+        point: QPoint = self.mapFromScene(self.camera.mapViewToScene(QPointF(mark.centre(stretch) / stretch, mark.y)))
         return point
 
     def _mark_at(self, point: QPointF) -> Mark | None:
@@ -53,6 +66,8 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
 
     def _clicked(self, point: QPointF, modifiers: Qt.KeyboardModifier) -> None:
         mark = self._mark_at(point)
+        if mark and mark.node.shape is Shape.EXPECTED:
+            return
         nodes = list(self._state.selection.nodes) if modifiers & _ADDING else []
         if mark and mark.node in nodes:
             nodes.remove(mark.node)
@@ -61,8 +76,8 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         self._state.select(Selection.of_nodes(nodes))
 
     def _double_clicked(self, point: QPointF) -> None:
-        if mark := self._mark_at(point):
-            self.activated.emit(mark.node)
+        if (mark := self._mark_at(point)) and mark.node.shape is not Shape.EXPECTED:
+            self.activated.emit(mark)
 
     def _boxed(self, box: QRectF, modifiers: Qt.KeyboardModifier) -> None:
         kept = self._state.selection.nodes if modifiers & Qt.KeyboardModifier.ControlModifier else ()
@@ -87,14 +102,12 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         if not isinstance(event, QHelpEvent):
             return bool(super().viewportEvent(event))
         mark = self._mark_under(event.pos())
-        QToolTip.showText(
-            event.globalPos(), tooltip("\n".join(node_summary(mark.node, mark.flags))) if mark else "", self
-        )
+        QToolTip.showText(event.globalPos(), tooltip("\n".join(_about(mark))) if mark else "", self)
         return True
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         mark = self._mark_under(event.pos()) if event.reason() == QContextMenuEvent.Reason.Mouse else None
-        if mark and mark.node not in self._state.selection.nodes:
+        if mark and mark.node.shape is not Shape.EXPECTED and mark.node not in self._state.selection.nodes:
             self._state.select(Selection.of_nodes([mark.node]))
         self.menu_requested.emit(event.globalPos())
 
@@ -102,7 +115,9 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
         selection = self._state.selection
         if selection.nodes:
             return self.index.mark_of(selection.nodes[-1])
-        return self.index.mark_for(selection.runs[0], selection.step) if len(selection.runs) == 1 else None
+        return (
+            self.index.mark_for(selection.runs[0], selection.step, selection.call) if len(selection.runs) == 1 else None
+        )
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         current, key = self.current_mark(), Qt.Key(event.key())
@@ -112,7 +127,7 @@ class Canvas(pg.GraphicsView):  # type: ignore[misc]
             if mark:
                 self._state.select(Selection.of_nodes([*(node for node in kept if node != mark.node), mark.node]))
         elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and current:
-            self.activated.emit(current.node)
+            self.activated.emit(current)
         elif key == Qt.Key.Key_Escape:
             self._state.select(Selection())
         else:

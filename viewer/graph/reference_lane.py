@@ -1,0 +1,98 @@
+"""The actions that a task expects, as a lane above its runs, and the links between neighbouring lanes."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from viewer.graph.doings import FATES, Did, Doings, Expectation
+from viewer.graph.scene import WIDEST_STEP, Lane, Link, Mark, Node, Rank, Scene, Shape, Tie
+from viewer.graph.tree import Branch, Tree
+from viewer.model.run import Run
+from viewer.text import listed
+
+_WIDEST_PITCH = 190
+_NARROWEST_PITCH = 8
+_REMARKS = {"made": "as expected", "differently": "made differently"}
+Places = dict[tuple[Run, int], Mark]
+
+
+def neighbours(tree: Tree, root: Branch) -> list[tuple[Run, Run]]:
+    """A run of each lane that ends, with one of the lane below it."""
+    within = set(root.runs)
+    ends = [branch.runs[0] for branch in tree.branches if not tree.children(branch) and branch.runs[0] in within]
+    return list(pairwise(ends))
+
+
+def places_of(scene: Scene, runs: Sequence[Run]) -> Places:
+    """The mark of each step of these runs that is not folded away."""
+    wanted, places = set(runs), Places()
+    for mark in scene.marks:
+        if (node := mark.node).shape is Shape.STEP and not node.call:
+            for run in wanted.intersection(node.runs):
+                places.setdefault((run, node.tree.step_of(run, node.first)), mark)
+    return places
+
+
+def lane_links(pairs: Sequence[tuple[Run, Run]], doings: Doings, places: Places) -> Iterator[Link]:
+    for a, b in pairs:
+        linked = set()
+        for in_a, in_b, is_same_change in doings.links.get((a.content_sha256, b.content_sha256), ()):
+            upper, lower = places.get((a, in_a)), places.get((b, in_b))
+            if upper and lower and b not in upper.node.runs and a not in lower.node.runs:
+                is_repeat = upper.text in linked and not (is_same_change or upper.rank is Rank.LASTING)
+                yield Link(upper, lower, Tie.CHANGE if is_same_change else Tie.EFFECT, is_repeat)
+                linked.add(upper.text)
+
+
+def expectations(runs: Sequence[Run], doings: Doings) -> dict[Run, list[Expectation]]:
+    """For the runs that are held to the same actions as the first that is held to any."""
+    held = {run: expected for run in runs if (expected := doings.expected.get(run.content_sha256))}
+    asked = {run: [(each.name, each.arguments) for each in expected] for run, expected in held.items()}
+    return {run: held[run] for run in held if asked[run] == next(iter(asked.values()))}
+
+
+def reference_lane(
+    tree: Tree, held: dict[Run, list[Expectation]], names: dict[Run, str], left: float, right: float, y: float
+) -> Lane:
+    runs, actions = tuple(held), list(zip(*held.values(), strict=True))
+    pitch = min(max((right - left) / (len(actions) + 1), _NARROWEST_PITCH), _WIDEST_PITCH)
+    lane = Lane(tree, None, runs, left, y, left, y, left + pitch * len(actions), pitch=pitch)
+    # Its actions keep to the right, over the steps that tend to make them.
+    start = max(right - _WIDEST_PITCH - pitch * (len(actions) - 1), left + pitch / 2 + WIDEST_STEP / 2)
+    for at, fates in enumerate(actions):
+        first = fates[0]
+        did = Did(str(at + 1), first.name, "", first.arguments, first.role, first.role is first.role.CHANGE)
+        node = Node(Shape.EXPECTED, tree, tree.trunk, at + 1, at + 1, runs)
+        mark = Mark(node, start + at * pitch, y, min(pitch - 2, WIDEST_STEP), first.name, did=did)
+        mark.rank = Rank.LASTING if did.is_lasting else Rank.ORDINARY
+        tally = Counter(each.fate for each in fates)
+        words = [FATES[fate] if len(tally) == 1 else f"{tally[fate]} {FATES[fate]}" for fate in FATES if tally[fate]]
+        mark.remark = ", ".join(words).replace("made differently", "differently") if len(tally) > 1 else words[0]
+        by_fate = {
+            fate: [names[run] for run, each in zip(runs, fates, strict=True) if each.fate == fate] for fate in FATES
+        }
+        whose = (f"{FATES[fate].capitalize()} by {listed(some, 6)}." for fate, some in by_fate.items() if some)
+        mark.notes = (f"Expected: {first.name} {first.arguments}", *whose)
+        lane.marks.append(mark)
+    lane.end_x = lane.marks[-1].x
+    lane.overhang = max(right - lane.end_x, WIDEST_STEP)
+    return lane
+
+
+def reference_links(lane: Lane, held: dict[Run, list[Expectation]], places: Places, nearest: Run) -> Iterator[Link]:
+    """Only the nearest run is linked. In every run, a step says if it makes an expected change, and how."""
+    remarks: dict[Mark, set[str]] = {}
+    for run, expected in held.items():
+        for action, each in zip(lane.marks, expected, strict=True):
+            if each.fate not in _REMARKS or not (mark := places.get((run, each.step or 0))):
+                continue
+            is_change = action.rank is Rank.LASTING
+            if is_change:
+                remarks.setdefault(mark, set()).add(_REMARKS[each.fate])
+            if run is nearest:
+                yield Link(
+                    action, mark, Tie.DIFFERENT if each.fate != "made" else Tie.CHANGE if is_change else Tie.EFFECT
+                )
+    for mark, said in remarks.items():
+        mark.remark = said.pop() if len(said) == 1 else "some as expected"
+        mark.notes += (f"{mark.remark.capitalize()}.",)
