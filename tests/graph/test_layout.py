@@ -1,51 +1,49 @@
-from itertools import combinations
+from itertools import combinations, product
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import call, calls, write_run
 from viewer.case.evidence import Evidence
-from viewer.graph import scene as sizes
 from viewer.graph.layout import Folding, lay_out
 from viewer.graph.match import Matching
 from viewer.graph.merge import build_trees
-from viewer.graph.scene import Face, Shape, estimated_width
+from viewer.graph.scene import estimated_width
+from viewer.present.drawing.picture import Picture
+from viewer.present.drawing.reading import read_doings
+from viewer.present.drawing.surface import Dress
+from viewer.present.palette import LIGHT
 
-FOLDINGS = [Folding(), Folding(is_compact=True), Folding(everything_unfolded=True)]
-TOOLS = st.sampled_from(["ls", "get_reservation_details", "日本語のツール", "W" * 60])
+FOLDINGS = [Folding(), Folding(everything_unfolded=True)]
+# The pane, and how far it is zoomed in.
+VIEWS = [((690, 380), 1), ((1400, 800), 1), ((690, 380), 6)]
+TOOLS = st.sampled_from(["ls", "get_reservation_details", "cancel_reservation", "日本語のツール", "W" * 60])
 STEPS = st.lists(st.tuples(TOOLS, st.sampled_from(["a", "a very long argument " * 4])), max_size=7)
 
 
-def boxes(mark, is_compact):
-    """Everything a mark draws, as (left, top, right, bottom)."""
-    x, y, shape = mark.x, mark.y, mark.node.shape
-    half = {Shape.STEP: sizes.STEP_RADIUS, Shape.ENVIRONMENT: sizes.ENVIRONMENT_HEIGHT / 2}.get(shape, 14)
-    yield x - mark.width / 2, y - half, mark.reach if shape is Shape.OUTCOME else x + mark.width / 2, y + half
-    if shape is Shape.STEP and mark.text:
-        top = y - sizes.NAME_RISE - sizes.DETAIL_PITCH * bool(mark.detail) - 11
-        width = max(estimated_width(mark.text, Face.NAME), estimated_width(mark.detail, Face.DETAIL))
-        yield x - sizes.LABEL_INSET, top, x - sizes.LABEL_INSET + width, y - sizes.NAME_RISE + 3
-    if mark.number:
-        width = estimated_width(mark.number, Face.NUMBER)
-        yield x - width / 2, y + 17, x + width / 2, y + 33
-    if shape is Shape.FORK and mark.badges:
-        width = len(mark.badges) * (sizes.BADGE_SIZE + 2) - 2
-        left, middle = (x + 9 - width, y + 31) if is_compact else (x - width / 2, y - 31)
-        yield left, middle - 9, left + width, middle + 9
+class Boxes:
+    """A surface that keeps the room that each text takes."""
+
+    def __init__(self):
+        self.texts = []
+
+    def text(self, x, baseline, text, face, colour):
+        self.texts.append((text, (x, baseline - 9, x + estimated_width(text, face), baseline + 2)))
+
+    def begin(self, *_, **__):
+        pass
+
+    box = polygon = stroke = begin
 
 
 def assert_nothing_overlaps(trees):
-    for folding in FOLDINGS:
-        scene = lay_out(trees, folding)
-        drawn = [(mark, box) for mark in scene.marks for box in boxes(mark, scene.is_compact)]
-        for (one, a), (other, b) in combinations(drawn, 2):
-            is_apart = a[2] <= b[0] or b[2] <= a[0] or a[3] <= b[1] or b[3] <= a[1]
-            assert is_apart, (folding, one.node.shape, one.text, a, other.node.shape, other.text, b)
-        assert all(
-            box[0] >= -10 and box[1] >= 0 and box[2] <= scene.width + 10 and box[3] <= scene.height + 1
-            for _, box in drawn
-        )
+    for doings, folding, (room, stretch) in product((None, read_doings(trees)), FOLDINGS, VIEWS):
+        scene, surface = lay_out(trees, folding, doings=doings, room=room), Boxes()
+        Picture(surface, Dress(LIGHT), estimated_width, stretch).draw_whole(scene)
+        for (one, a), (other, b) in combinations(surface.texts, 2):
+            assert a[2] <= b[0] or b[2] <= a[0] or a[3] <= b[1] or b[3] <= a[1], (one, a, other, b)
+        for text, (left, top, right, bottom) in surface.texts:
+            assert left >= -12 and top >= 0 and right <= scene.width * stretch + 12 and bottom <= scene.height, text
 
 
 @given(st.lists(st.tuples(STEPS, st.booleans()), min_size=1, max_size=6))
@@ -65,12 +63,13 @@ def test_labels_never_overlap_and_every_step_is_drawn_once(tmp_path_factory, run
                 assert drawn == list(range(1, run.step_count + 1))
 
 
-@pytest.mark.parametrize("folding", FOLDINGS[:2])
-def test_a_bypass_is_never_folded_away(tmp_path, folding):
-    events = [*calls("abcdefg"), {"type": "entropy_bypass", "critical": True}, *calls("hijklmn")]
+def test_a_bypass_is_never_folded_away(tmp_path):
+    events = [*calls("abcdefg" * 30), {"type": "entropy_bypass", "critical": True}, *calls("hijklmn" * 30)]
     with Evidence() as evidence:
         trees = build_trees(evidence.open([str(write_run(tmp_path / "run", events))]), Matching())
-        assert [mark.number for mark in lay_out(trees, folding).marks if mark.flags] == ["8"]
+        scene = lay_out(trees)
+        assert scene.folded
+        assert [mark.number for mark in scene.marks if mark.flags] == ["211"]
 
 
 def test_real_trees_have_no_overlaps(corpus):

@@ -34,5 +34,6 @@ TIE_WORDS = {Tie.CHANGE: "same change", Tie.EFFECT: "same effect", Tie.DIFFERENT
 def paper_legend() -> str:
     return (
         "Read from left to right. A block is a step, the taller the more it did, and a pill is a stretch of steps. "
-        "A thicker lane has more runs, and ends in ✓ or ✕ where their outcome is recorded. A tree's key is below its first part."
+        "A thicker lane has more runs, and ends in ✓ or ✕ where their outcome is recorded. "
+        "A tree's key is below its first part."
     )

@@ -37,9 +37,11 @@ def colours_on(widget):
     return {image.pixel(x, y) for x in range(0, image.width(), 2) for y in range(0, image.height(), 2)}
 
 
-def test_a_long_stretch_folds_and_a_double_click_unfolds_it(user, graph):
+def test_a_stretch_too_long_for_the_pane_folds_and_a_double_click_unfolds_it(user, tmp_path):
+    user.drop(write_run(tmp_path / "long", calls(TRUNK * 25)))
+    user.command("tab-graph")
     [fold] = user.marks("fold")
-    assert fold.text == "10 steps"
+    assert fold.text == "298 steps"
     point = user.canvas.screen_point(fold)
     QTest.mouseClick(user.canvas.viewport(), LEFT, pos=point)
     QTest.mouseDClick(user.canvas.viewport(), LEFT, pos=point)

@@ -181,8 +181,10 @@ class Picture:
                 self._signs.failure(x, y + _FAILURE_DROP, mark.flags, min(width / 2, 2.6))
             is_selected = is_picked and node in dress.selected
             if is_selected or mark is dress.hovered:
-                size = (mark.width, PILL_HEIGHT) if is_fold else (width, STEP_HEIGHT * _share(mark))
-                self._ring(x, y, *size, PILL_HEIGHT / 2 if is_fold else 2, is_selected)
+                if is_fold:
+                    self._ring(x, y, mark.width, PILL_HEIGHT, PILL_HEIGHT / 2, is_selected)
+                else:
+                    self._ring(x, y, width, STEP_HEIGHT * _share(mark), 2, is_selected)
             if is_picked and node in dress.noted:
                 self._star(x + (mark.width if is_fold else width) / 2, y - STEP_HEIGHT / 2 * _share(mark) - 2)
             # Among close steps a verdict would hide them, and a branch's last has the same as what follows it.

@@ -160,7 +160,8 @@ def _part(
     behind = (
         line for line in lines if line.right > first and line.left < last and line.bottom > top and line.top < bottom
     )
-    body = f'<clipPath id="frame">{frame}</clipPath><g clip-path="url(#frame)">{"".join(line.svg for line in behind)}</g>{whole.svg}'
+    clipped = "".join(line.svg for line in behind)
+    body = f'<clipPath id="frame">{frame}</clipPath><g clip-path="url(#frame)">{clipped}</g>{whole.svg}'
     if key:
         body += f'<g transform="translate({left + _MARGIN:.1f} {bottom:.1f})">{key.svg}</g>'
         width, height = max(width, key.right + 2 * _MARGIN), height + key.bottom + _MARGIN / 2

@@ -68,9 +68,10 @@ class Sheet:
         self.add(key, gap=28)
 
     def as_bytes(self) -> bytes:
-        size = f'width="{self._width + 2 * _MARGIN:.0f}" height="{self._height:.0f}"'
+        width, height = round(self._width + 2 * _MARGIN), round(self._height)
+        size = f'width="{width}" height="{height}"'
         return (
-            f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {self._width + 2 * _MARGIN:.0f} {self._height:.0f}">'
+            f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {width} {height}">'
             f'<title>{escape(drawable(one_line(self._title)))}</title><rect {size} fill="{self.theme.background}"/>\n'
             + "\n".join(self._parts)
             + "\n</svg>\n"
