@@ -107,8 +107,10 @@ def way_details(tree: Tree, fork: Branch, limit: int = 30, always: bool = True) 
                 )
             else:
                 texts = [other[telling] for other in ways.values() if isinstance(other.get(telling), str)]
-                shown = _from_difference(fields[telling], texts, limit) if telling in fields else "absent"
-                details[child] = one_line(f"{one_line(_field_name(telling), 14)} {shown}".strip(), limit)
+                name = one_line(_field_name(telling), 14)
+                room = limit - len(name) - bool(name)
+                shown = _from_difference(fields[telling], texts, room) if telling in fields else "absent"
+                details[child] = one_line(f"{name} {shown}".strip(), limit)
     return details
 
 
@@ -116,5 +118,6 @@ def _from_difference(value: Any, others: list[str], limit: int) -> str:
     """Long texts that begin alike are shown from shortly before where they differ."""
     if not isinstance(value, str):
         return show_value(value, limit)
-    shared = len(os.path.commonprefix(others)) if len(others) > 1 else 0
-    return one_line("…" + value[shared - 6 :] if shared > limit // 2 and len(value) > limit // 2 else value, limit)
+    shared = max((len(os.path.commonprefix([value, other])) for other in others if other != value), default=0)
+    is_hidden = shared > limit // 2 and len(value) > limit
+    return one_line("…" + value[shared - limit // 4 :] if is_hidden else value, limit)

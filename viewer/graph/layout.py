@@ -17,6 +17,7 @@ from viewer.graph.scene import (
     BELOW,
     FORK_RADIUS,
     LEGIBLE_ZOOM,
+    NAME_ROW,
     NOTABLE,
     Caption,
     Face,
@@ -38,6 +39,7 @@ from viewer.text import count, show_value
 
 _ROW = ABOVE + BELOW
 _WIDEST_ROW = 140
+_MOST_EXTRA_NAME_ROWS = 4
 _OUTCOME_PITCH = 30
 _ENVIRONMENT_PITCH = 44
 _GAP = 8
@@ -140,7 +142,7 @@ class _Stretch:
         """From the end of its bend to the middle of its fork, or to its outcomes."""
         # The last step needs less than a whole pitch where the pitch is wide.
         steps = max(self.steps * pitch - max(pitch - 2 * _USUAL, 0), 0)
-        end = FORK_RADIUS + 4 if self.ends[0].node.shape is Shape.FORK else 4
+        end = FORK_RADIUS + (10 if self.ends[0].badges else 4) if self.ends[0].node.shape is Shape.FORK else 4
         return max(steps + self.folds_width + end, self.least)
 
 
@@ -151,6 +153,7 @@ class _TreeLayout:
         self._scene, self._tree, self._folding, self._measure, self._doings = scene, tree, folding, measure, doings
         self._root = folding.focus if folding.focus is not None and folding.focus in tree.graph else tree.trunk
         self._names = names
+        self._name_rows = 2
         self._children: dict[Branch, list[Branch]] = {}
         pending = [self._root]
         while pending:
@@ -164,14 +167,18 @@ class _TreeLayout:
         stretches = self._stretches(room is None or longest * _NARROWEST > room[0] - _ENDS, is_detailed)
         environments = self._environments() if root is self._tree.trunk else []
         left = max((mark.width for mark in environments), default=0) + (_BEND * 0.6 if environments[1:] else _GAP)
-        pitch = _USUAL
-        if room:
-            if _width(stretches.values(), _USUAL / 2) > (room[0] - left):
-                for stretch in stretches.values():
-                    stretch.least = stretch.least_without_detail
-            pitch = _fitting_pitch(stretches.values(), left, room[0])
         held = reference.expectations(root.runs, self._doings) if self._doings and is_alone else {}
         ys, top = self._rows(stretches, len(environments), room[1] if room else 0, bool(held))
+        pitch = _USUAL
+        if room:
+            # A drawing that is too high is shown smaller, which leaves more room across.
+            across = room[0] / min(max(room[1] / scene.height, LEGIBLE_ZOOM), 1) if room[1] else room[0]
+            if _width(stretches.values(), _USUAL / 2) > across - left:
+                for stretch in stretches.values():
+                    # Long runs need the room for their steps.
+                    is_kept = longest <= _LONGEST_UNFOLDED or any(m.rank is Rank.LASTING for m in stretch.marks[:1])
+                    stretch.least = stretch.least_without_detail if is_kept else 0
+            pitch = _fitting_pitch(stretches.values(), left, across, room[0] / LEGIBLE_ZOOM)
         self._place_environments(environments, left, ys[root])
         starts = {root: (left, ys[root])}
         for branch, stretch in stretches.items():
@@ -208,9 +215,8 @@ class _TreeLayout:
                 self._scene.folded.add(branch)
             ends = [self._fork(branch)] if children else self._outcomes(branch)
             tail = 0 if children else max(mark.reach for mark in ends) + (_FAN if ends[1:] else 0)
-            for_badges = len(ends[0].badges) * (BADGE_SIZE + 2) - _BEND * 0.75 if children else 0
             labels = label_widths(marks[0], self._measure) if marks and marks[0].rank else (0, 0)
-            least, bare = (max(label + _GAP / 2 - _overhang(ends), for_badges) for label in labels)
+            least, bare = (label + _GAP / 2 - _overhang(ends) for label in labels)
             width = sum(fold.width + _GAP for fold in folds)
             stretch = _Stretch(parents.get(branch), marks, ends, len(marks) - len(folds), width, least, bare, tail)
             stretches[branch] = stretch
@@ -227,8 +233,12 @@ class _TreeLayout:
             b: max(len(stretches[b].ends) * _OUTCOME_PITCH - 2 * BELOW, 0) for b in stretches if not self._children[b]
         }
         gaps = len(leaves) + has_reference - 1
-        row = min(max((height - _ROW - sum(leaves.values())) / max(gaps, 1), _ROW), _WIDEST_ROW)
-        ys, y = {}, ABOVE + row * has_reference
+        height -= sum(leaves.values())
+        extra_rows = int(min(max(height / (gaps + 1) - _ROW, 0) // NAME_ROW, _MOST_EXTRA_NAME_ROWS))
+        self._name_rows += extra_rows
+        least = _ROW + extra_rows * NAME_ROW
+        row = max(min((height - least) / max(gaps, 1), _WIDEST_ROW), least)
+        ys, y = {}, least - BELOW + row * has_reference
         for branch, extra in leaves.items():
             ys[branch] = y + extra / 2
             y += row + extra
@@ -289,6 +299,8 @@ class _TreeLayout:
                 stretch.marks,
                 pitch,
                 _overhang(ends),
+                self._name_rows,
+                has_badges=ends[0].node.shape is Shape.FORK and bool(ends[0].badges),
             )
         )
         width, half = step_width(pitch), min(pitch, _USUAL) / 2
@@ -368,15 +380,15 @@ def _width(stretches: Collection[_Stretch], pitch: float) -> float:
     return max(end + stretch.tail for stretch, end in reached.items())
 
 
-def _fitting_pitch(stretches: Collection[_Stretch], left: float, room: float) -> float:
+def _fitting_pitch(stretches: Collection[_Stretch], left: float, room: float, most_room: float) -> float:
     def width(pitch: float) -> float:
         return left + _width(stretches, pitch)
 
     # A drawing that is a little too wide is shown a little smaller.
-    if width(_NARROWEST) * LEGIBLE_ZOOM > room:
+    if width(_NARROWEST) > most_room:
         return _USUAL / 2
     if width(_NARROWEST) > room:
-        room = min(width(_USUAL / 2), room / LEGIBLE_ZOOM)
+        room = min(width(_USUAL / 2), most_room)
     low, high = _NARROWEST, float(_WIDEST)
     for _ in range(12):
         middle = (low + high) / 2

@@ -4,12 +4,12 @@ Lasting changes come first, then the steps that tell a branch from its siblings,
 """
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Callable, Container, Iterator, Sequence
+from itertools import groupby, pairwise, product
 from math import inf
 from typing import NamedTuple
 
-from viewer.graph.scene import NOTABLE, WIDEST_STEP, Face, Lane, Mark, Measure, Rank, Shape
+from viewer.graph.scene import BADGE_SIZE, NAME_ROW, NOTABLE, WIDEST_STEP, Face, Lane, Mark, Measure, Rank, Shape
 from viewer.text import one_line
 
 # From one step to the next: with this much each is numbered, named where it fits, and named without fail.
@@ -19,7 +19,9 @@ NAMED = 150
 _LONGEST_NAME = 36
 _SPACE = 8
 # Baselines, from the lane.
-_NEAR, _FAR, _UNDER = -20, -35, 35
+_NEAR, _FAR, _UNDER = -20, -20 - NAME_ROW, 35
+# Beside a line that leads from a step to its name.
+_CLEARANCE = 2
 
 
 class Lettered(NamedTuple):
@@ -30,6 +32,8 @@ class Lettered(NamedTuple):
     text: str
     face: Face
     is_quiet: bool = False
+    # A line leads to it from its step, since it stands over others too.
+    has_leader: bool = False
 
 
 class Taken:
@@ -38,12 +42,12 @@ class Taken:
     def __init__(self, left: float = -inf, right: float = inf) -> None:
         self._starts, self._ends = [-inf, right + _SPACE], [left - _SPACE, inf]
 
-    def is_free(self, left: float, width: float) -> bool:
+    def is_free(self, left: float, width: float, space: float = _SPACE) -> bool:
         at = max(bisect_left(self._starts, left), 1)
-        return self._ends[at - 1] + _SPACE <= left and left + width + _SPACE <= self._starts[at]
+        return self._ends[at - 1] + space <= left and left + width + space <= self._starts[at]
 
-    def take(self, left: float, width: float) -> bool:
-        if not self.is_free(left, width):
+    def take(self, left: float, width: float, space: float = _SPACE) -> bool:
+        if not self.is_free(left, width, space):
             return False
         at = bisect_left(self._starts, left)
         self._starts.insert(at, left)
@@ -79,66 +83,91 @@ def shortened(text: str, face: Face, room: float, measure: Measure) -> str:
     return text[: max(kept, 1)] + "…"
 
 
-def names_above(lane: Lane, marks: Sequence[Mark], stretch: float, measure: Measure) -> list[Lettered]:
+def names_above(
+    lane: Lane, marks: Sequence[Mark], stretch: float, measure: Measure, selected: Container[Mark] = ()
+) -> list[Lettered]:
     """`marks` are those of the lane that are in or near the view."""
     step = lane.pitch * stretch
     if step >= NAMED and all(mark.node.shape is not Shape.FOLD for mark in marks):
         return list(_in_own_slots(lane, marks, stretch, measure))
-    # Details give way to names, the first step's last.
-    ranked = {mark for mark in marks if mark.rank}
-    detailed = {mark for mark in ranked if mark.detail}
-    placed = _where_they_fit(lane, marks, stretch, measure, detailed)
-    if detailed - {lane.marks[0]} and not ranked.issubset(each.mark for each in placed):
-        placed = _where_they_fit(lane, marks, stretch, measure, {lane.marks[0]})
-    return placed
-
-
-def _where_they_fit(
-    lane: Lane, marks: Sequence[Mark], stretch: float, measure: Measure, detailed: set[Mark]
-) -> list[Lettered]:
-    step = lane.pitch * stretch
-    bounds = lane.bend_x * stretch - 4, lane.end_x * stretch + lane.overhang
-    rows = {_NEAR: Taken(*bounds), _FAR: Taken(*bounds)}
-    placed: list[Lettered] = []
-
-    def place(mark: Mark, name: str, detail: str, levels: Sequence[int], next_x: float = inf) -> bool:
-        face, x = face_of(mark), mark.x * stretch
-        own = measure(name, face)
-        width = max(own, measure(detail, Face.CODE))
-        lefts = [x - _inset(step)]
-        if mark.rank:
-            lefts += [x + _inset(step) - width, x - width / 2, max(bounds[0], x - width), bounds[1] - width]
-            # It leans left where that leaves room for the next.
-            lefts = lefts[1::-1] + lefts[2:] if x + width > next_x else lefts
-        for level, left in ((level, left) for level in levels for left in lefts if left <= x <= left + width):
-            if (not detail or rows[_NEAR].is_free(left, width)) and rows[level].take(left, width):
-                placed.append(Lettered(mark, left, mark.y + level, name, face))
-                if detail:
-                    rows[_NEAR].take(left, width)
-                    placed.append(Lettered(mark, left, mark.y + _NEAR, detail, Face.CODE, is_quiet=True))
-                return True
-        return False
-
-    ranked = [mark for mark in marks if mark.rank]
-    said: set[str] = set()
-    turns = []
-    for at, mark in enumerate(ranked):
-        next_x = ranked[at + 1].x * stretch if at + 1 < len(ranked) else inf
-        turns.append((mark.text in said, -mark.rank, at, mark, next_x))
-        said.add(mark.text)
-    for is_repeat, _, _, mark, next_x in sorted(turns):
-        name, detail = name_of(mark), _detail_of(mark) if mark in detailed else ""
-        if not (detail and place(mark, name, detail, [_FAR], next_x)):
-            place(mark, name, "", [_NEAR] if is_repeat and step < NUMBERED else [_NEAR, _FAR], next_x)
+    wanted = [mark for mark in marks if (mark.rank or mark in selected) and name_of(mark)]
+    turns = _turns(wanted, selected)
+    detailed = {mark for mark in wanted if _detail_of(mark)}
+    tries = []
+    # Details give way to names, the first step's last. Close names climb like stairs, from one side or the other.
+    for some, way in product((detailed, {lane.marks[0]}) if detailed - {lane.marks[0]} else (detailed,), (1, -1)):
+        tries.append(rows := _Rows(lane, stretch, measure))
+        rows.name(wanted, turns, some, way)
+        if len(rows.named) == len(wanted):
+            break
+    rows = min(tries, key=lambda rows: [*sorted(turns[mark] for mark in rows.named), (inf,)])
     if step >= NUMBERED:
         for text, group in groupby(
-            marks, key=lambda mark: not mark.rank and mark.node.shape is not Shape.FOLD and mark.text
+            marks, key=lambda mark: mark not in turns and mark.node.shape is not Shape.FOLD and mark.text
         ):
             first, *rest = group
             if text:
                 name = name_of(first) + (f" ×{len(rest) + 1}" if rest else "")
-                place(first, name, "", [_NEAR, _FAR] if step >= _TWO_ROWS or rest else [_NEAR])
-    return placed
+                rows.place(first, name, range(lane.rows if step >= _TWO_ROWS or rest else 1))
+    return rows.placed
+
+
+def _turns(marks: Sequence[Mark], selected: Container[Mark]) -> dict[Mark, tuple[float, ...]]:
+    """The lowest is named first."""
+    said, turns = set(), dict[Mark, tuple[float, ...]]()
+    for mark in marks:
+        turns[mark] = (mark not in selected, not (mark.did and mark.did.inner), mark.text in said, -mark.rank)
+        said.add(mark.text)
+    return turns
+
+
+class _Rows:
+    """The rows of names over a lane, from the nearest up. No name stands between a step and its own."""
+
+    def __init__(self, lane: Lane, stretch: float, measure: Measure) -> None:
+        self._stretch, self._measure, self._step = stretch, measure, lane.pitch * stretch
+        self._bounds = lane.bend_x * stretch - 4, lane.end_x * stretch + lane.overhang
+        self._rows = [Taken(*self._bounds) for _ in range(lane.rows)]
+        self.placed: list[Lettered] = []
+        self.named: list[Mark] = []
+
+    def name(self, marks: list[Mark], turns: dict[Mark, tuple[float, ...]], detailed: set[Mark], way: int) -> None:
+        """From the left if `way` is 1, and from the right if it is -1."""
+        following = {mark: after.x * self._stretch for mark, after in pairwise(marks)} if way > 0 else {}
+        for mark in sorted(marks[::way], key=turns.__getitem__):
+            name, detail = name_of(mark), _detail_of(mark) if mark in detailed else ""
+            next_x = following.get(mark, inf)
+            if (detail and self.place(mark, name, [1], next_x, detail)) or self.place(
+                mark, name, range(len(self._rows)), next_x
+            ):
+                self.named.append(mark)
+
+    def place(self, mark: Mark, name: str, levels: Sequence[int], next_x: float = inf, detail: str = "") -> bool:
+        face, x, rows, inset = face_of(mark), mark.x * self._stretch, self._rows, _inset(self._step)
+        if not rows[0].is_free(x, 0, _CLEARANCE):
+            return False
+        width = max(self._measure(name, face), self._measure(detail, Face.CODE))
+        lefts = [x - inset, x + inset - width]
+        # It leans left where that leaves room for the next.
+        if x + width > next_x:
+            lefts.reverse()
+        lefts += [max(self._bounds[0], x - width), self._bounds[1] - width]
+        lefts = [left for left in lefts if left <= x <= left + width] if mark.rank or len(levels) > 1 else lefts[:1]
+        for level in levels:
+            if not rows[level].is_free(x, 0, _CLEARANCE):
+                break
+            for left in lefts:
+                if (not detail or rows[0].is_free(left, width)) and rows[level].take(left, width):
+                    has_leader = not detail and (level > 0 or left != x - inset or self._step < NUMBERED)
+                    y = mark.y + _NEAR - level * NAME_ROW
+                    self.placed.append(Lettered(mark, left, y, name, face, has_leader=has_leader))
+                    if detail:
+                        rows[0].take(left, width)
+                        self.placed.append(Lettered(mark, left, mark.y + _NEAR, detail, Face.CODE, is_quiet=True))
+                    for row in rows[:level]:
+                        row.take(x, 0, _CLEARANCE)
+                    return True
+        return False
 
 
 def _inset(step: float) -> float:
@@ -179,7 +208,8 @@ def numbers_below(
             continue
         elif node.first < node.last or (int(node.call.rpartition(".")[2]) if node.call else node.first) % every == 0:
             rest.append(mark)
-    taken, placed = Taken(lane.bend_x * stretch - 12, lane.end_x * stretch + lane.overhang), []
+    right = lane.end_x * stretch + (-BADGE_SIZE / 2 - 4 if lane.has_badges else lane.overhang)
+    taken, placed = Taken(lane.bend_x * stretch - 12, right), []
     for mark in (*sorted(first, key=lambda mark: (not mark.flags & NOTABLE, -mark.rank)), *rest):
         sign = sign_of(mark.flags) if mark.flags & NOTABLE else ""
         number, face = sign if mark in numbered else f"{sign} {mark.number}".strip(), Face.BOLD if sign else Face.PLAIN

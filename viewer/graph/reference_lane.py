@@ -1,8 +1,10 @@
 """The actions that a task expects, as a lane above its runs, and the links between neighbouring lanes."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from math import inf
 
 from viewer.graph.doings import FATES, Did, Doings, Expectation
 from viewer.graph.scene import WIDEST_STEP, Lane, Link, Mark, Node, Rank, Scene, Shape, Tie
@@ -35,13 +37,28 @@ def places_of(scene: Scene, runs: Sequence[Run]) -> Places:
 
 def lane_links(pairs: Sequence[tuple[Run, Run]], doings: Doings, places: Places) -> Iterator[Link]:
     for a, b in pairs:
-        linked = set()
+        links = []
         for in_a, in_b, is_same_change in doings.links.get((a.content_sha256, b.content_sha256), ()):
             upper, lower = places.get((a, in_a)), places.get((b, in_b))
             if upper and lower and b not in upper.node.runs and a not in lower.node.runs:
-                is_repeat = upper.text in linked and not (is_same_change or upper.rank is Rank.LASTING)
-                yield Link(upper, lower, Tie.CHANGE if is_same_change else Tie.EFFECT, is_repeat)
-                linked.add(upper.text)
+                links.append(Link(upper, lower, Tie.CHANGE if is_same_change else Tie.EFFECT))
+        yield from _untangled(links)
+
+
+def _untangled(links: list[Link]) -> Iterator[Link]:
+    """Links between changes always show. Any other is spare if it repeats or crosses one that does."""
+    said: set[str] = set()
+    ends = [(-inf, -inf), (inf, inf)]
+    for link in sorted(links, key=lambda link: (link.tie is Tie.EFFECT, -link.upper.rank, link.upper.x)):
+        upper, lower = link.upper, link.lower
+        at = bisect_left(ends, (upper.x, lower.x))
+        is_clear = ends[at - 1][1] <= lower.x <= ends[at][1]
+        is_shown = link.tie is Tie.CHANGE or upper.rank is Rank.LASTING or (is_clear and upper.text not in said)
+        if is_shown:
+            said.add(upper.text)
+            if is_clear:
+                ends.insert(at, (upper.x, lower.x))
+        yield link._replace(is_spare=not is_shown)
 
 
 def expectations(runs: Sequence[Run], doings: Doings) -> dict[Run, list[Expectation]]:

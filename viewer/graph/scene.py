@@ -23,9 +23,10 @@ FORK_RADIUS = 12
 PILL_HEIGHT = 24
 ENVIRONMENT_HEIGHT = 36
 BADGE_SIZE = 18
-# How far a lane's labels reach.
+# How far a lane's labels reach, in two rows of names and one of numbers.
 ABOVE = 46
 BELOW = 38
+NAME_ROW = 15
 NOTABLE = (StepFlag.ALTERED | StepFlag.GAP | StepFlag.BYPASS | StepFlag.TRANSITION | StepFlag.CUT).value
 FAILURES = (StepFlag.ERROR | StepFlag.REFUSED).value
 
@@ -168,6 +169,10 @@ class Lane:
     pitch: float = 0.0
     # How far past its end labels may go.
     overhang: float = 0.0
+    # How many rows of names fit above it.
+    rows: int = 2
+    # Its fork's badges hang where its last numbers would go.
+    has_badges: bool = False
 
     @property
     def thickness(self) -> float:
@@ -185,8 +190,8 @@ class Link(NamedTuple):
     upper: Mark
     lower: Mark
     tie: Tie
-    # The same effect was linked earlier in these lanes, so it is drawn only while one of its steps is pointed at.
-    is_repeat: bool = False
+    # It repeats or crosses another, so it is drawn only while one of its steps is pointed at.
+    is_spare: bool = False
 
 
 @dataclass(slots=True)

@@ -53,7 +53,7 @@ def with_calls(marks: list[Mark], doings: Doings, opened: Container[tuple[Run, i
             if (run, step) in opened and (own := doings.steps[run.content_sha256][step - 1]) and own.inner:
                 # Its changes are now drawn where they were made.
                 mark.did, mark.rank = own._replace(role=own.role.DELEGATE, is_lasting=False), Rank.TELLING
-                mark.notes = ()
+                mark.notes, mark.flags = (), mark.flags & ~FAILURES | own.failure
                 for did in own.inner:
                     call = Mark(Node(Shape.STEP, node.tree, node.branch, node.first, node.first, (run,), did.address))
                     _show_effect(call, [did])
@@ -106,7 +106,8 @@ def _show_effect(mark: Mark, dids: list[Did]) -> None:
     mark.rank = Rank.LASTING if did.is_lasting else Rank.TELLING if did.inner else Rank.ORDINARY
     mark.flags &= ~FAILURES
     for other in dids:
-        mark.flags |= other.failure
+        for call in (other, *other.inner):
+            mark.flags |= call.failure
     shares = {"A lasting change": sum(d.is_lasting for d in dids), "Failed": sum(bool(d.failure) for d in dids)}
     mark.notes = tuple(
         what + ("." if some == len(dids) else f" in {some:,} of {count(len(dids), 'run')}.")

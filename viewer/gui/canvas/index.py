@@ -3,13 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from viewer.graph.scene import STEP_HEIGHT, WIDEST_STEP, Face, Link, Mark, Node, Rank, Scene, Shape
+from viewer.graph.scene import NAME_ROW, STEP_HEIGHT, WIDEST_STEP, Face, Link, Mark, Node, Rank, Scene, Shape
 from viewer.graph.tree import Branch
 from viewer.model.run import Integrity, Run
 from viewer.present.drawing.key import contents_of
 
-# How far labels reach above and below a lane.
-_LABEL_ROOM = 50
 _BADGE_ROOM = 100
 _HIT_MARGIN = 7
 _MOST_LINKS = 150
@@ -29,6 +27,8 @@ def _rows_inside(points: Floats, box: Box) -> NDArray[np.intp]:
 class SceneIndex:
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
+        # How far labels reach above and below a lane.
+        self._label_room = 20 + NAME_ROW * max((lane.rows for lane in scene.lanes), default=2)
         self.contents = contents_of(scene)
         self._x, self._y, self._half = _table([(m.x, m.y, m.width / 2) for m in scene.marks], 3)
         self._left, self._reach = self._x - self._half - _BADGE_ROOM, self._x + self._half + _BADGE_ROOM
@@ -95,17 +95,19 @@ class SceneIndex:
 
     def mark_rows_in(self, box: Box) -> NDArray[np.intp]:
         left, top, right, bottom = box
-        rows = np.flatnonzero((self._y > top - _LABEL_ROOM) & (self._y < bottom + _LABEL_ROOM))
+        rows = np.flatnonzero((self._y > top - self._label_room) & (self._y < bottom + self._label_room))
         return rows.compress((self._left[rows] < right) & (self._reach[rows] > left))
 
     def lane_rows_in(self, box: Box) -> NDArray[np.intp]:
         left, top, right, bottom = box
         start_x, start_y, _, y, end_x = self._lanes
-        is_level = (np.maximum(start_y, y) > top - _LABEL_ROOM) & (np.minimum(start_y, y) < bottom + _LABEL_ROOM)
+        is_level = (np.maximum(start_y, y) > top - self._label_room) & (
+            np.minimum(start_y, y) < bottom + self._label_room
+        )
         return np.flatnonzero(is_level & (start_x < right) & (end_x > left - _BADGE_ROOM))
 
     def caption_rows_in(self, box: Box) -> NDArray[np.intp]:
-        return np.flatnonzero((self._caption_y > box[1]) & (self._caption_y < box[3] + _LABEL_ROOM))
+        return np.flatnonzero((self._caption_y > box[1]) & (self._caption_y < box[3] + self._label_room))
 
     def lane_lines(self, rows: NDArray[np.intp]) -> Floats:
         """Each lane as two straight lines, one line a row: x1, y1, x2, y2."""

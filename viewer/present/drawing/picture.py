@@ -95,10 +95,10 @@ class Picture:
                 self._junction(mark)
         for lane, near in shown.items() if self._has_text else ():
             opacity = dress.opacity(lane.runs)
-            above = names_above(lane, near, self._stretch, self._measure)
-            for lettered in above + numbers_below(
-                lane, near, self._stretch, self._measure, self._signs.flag_text, above
-            ):
+            selected = {mark for mark in near if mark.node in dress.selected} if lane.branch in self._picked else ()
+            above = names_above(lane, near, self._stretch, self._measure, selected)
+            below = numbers_below(lane, near, self._stretch, self._measure, self._signs.flag_text, above)
+            for lettered in above + below:
                 self._surface.begin(opacity, lettered.mark)
                 self._lettered(lettered, is_over_links=bool(scene.links))
         self._surface.begin()
@@ -116,7 +116,7 @@ class Picture:
         upper, lower, dress = link.upper, link.lower, self._dress
         self._surface.begin(min(dress.opacity(upper.node.runs), dress.opacity(lower.node.runs)))
         is_lit = any(mark is dress.hovered or mark.node in dress.selected for mark in (upper, lower))
-        if link.is_repeat and not is_lit:
+        if link.is_spare and not is_lit:
             return
         x1, x2, middle = upper.x * self._stretch, lower.x * self._stretch, (upper.y + lower.y) / 2
         reach = STEP_HEIGHT / 2 if lower.y > upper.y else -STEP_HEIGHT / 2
@@ -205,8 +205,9 @@ class Picture:
         is_ringed = is_selected or mark is self._dress.hovered
         if shape is Shape.FORK:
             self._signs.fork(x, y, FORK_RADIUS, theme.accent if is_ringed else theme.muted, 3.5 if is_selected else 1.6)
-            # They extend to the left, clear of the lanes that curve away to the right.
-            self._signs.badges(mark.badges, x + 4 - len(mark.badges) * (BADGE_SIZE + 2) + 2, y + FORK_RADIUS + 16)
+            # They hang a little to the left, clear of the lanes that curve away to the right.
+            for row, badge in enumerate(mark.badges):
+                self._signs.badges([badge], x - BADGE_SIZE / 2 - 3, y + FORK_RADIUS + 13 + row * (BADGE_SIZE + 2))
             self._verdict(mark, x, y)
         else:
             height, radius = (ENVIRONMENT_HEIGHT, 7) if shape is Shape.ENVIRONMENT else (PILL_HEIGHT, PILL_HEIGHT // 2)
@@ -248,13 +249,16 @@ class Picture:
             self._signs.centred(x, y, verdict.mark, Face.BOLD, self._theme.background)
 
     def _lettered(self, lettered: Lettered, is_over_links: bool) -> None:
-        mark, x, y, text, face, is_quiet = lettered
+        mark, x, y, text, face, is_quiet, has_leader = lettered
         colour = self._theme.muted if is_quiet else self._theme.text
         if y > mark.y and mark.flags & NOTABLE and (sign := sign_of(mark.flags)):
             colour = self._theme.tone(sign.tone)[0]
         if is_over_links:
             width = self._measure(text, face)
             self._surface.box(x + width / 2, y - 4, width + 2, 13, 0, self._theme.background)
+        if has_leader:
+            at, top = mark.x * self._stretch, mark.y - STEP_HEIGHT / 2 * _share(mark)
+            self._surface.stroke(((at, top), (at, y + 3)), self._theme.muted, 0.8)
         self._surface.text(x, y, text, face, colour)
 
 

@@ -29,10 +29,15 @@ _LONGEST_DETAIL = 24
 
 def read_story(trees: Sequence[Tree], focus: Branch | None) -> tuple[Doings, Lead | None]:
     """Only one tree by itself has a lead."""
-    doings, lead = read_doings(trees, focus), tree_lead(trees[0], focus) if len(trees) == 1 else None
-    if lead and len(runs := trees[0].runs) == 1 and (deeds := deeds_of(runs[0])).is_understood:
-        lead = Lead(lead_sentence([deeds.activity]), [lead.headline, *lead.details])
-    return doings, lead
+    return read_doings(trees, focus), lead_over(trees[0], focus) if len(trees) == 1 else None
+
+
+def lead_over(tree: Tree, focus: Branch | None = None, may_read: bool = True) -> Lead:
+    """A run by itself leads with what it did, as in its Activity tab and its report."""
+    lead = tree_lead(tree, focus, may_read=may_read)
+    if may_read and len(tree.runs) == 1 and (deeds := deeds_of(tree.runs[0])).is_understood:
+        return Lead(lead_sentence([deeds.activity]), [lead.headline, *lead.details])
+    return lead
 
 
 def doings_if_readable(trees: Sequence[Tree]) -> Doings | None:
@@ -108,7 +113,9 @@ def _step(deeds: Deeds, step: int, calls: Sequence[Call]) -> Did | None:
     if own.role is Role.DELEGATE:
         own = own._replace(label=one_line(agent, 40), target=f"{agent} {own.target}")
     lasting = sum(did.is_lasting for did in inner)
+    failed = sum(bool(did.failure) for did in inner)
     detail = count(len(inner), "call") + (f", {count(lasting, 'change')}" if lasting else "")
+    detail += f", {failed:,} failed" if failed else ""
     if lasting:
         own = own._replace(role=Role.CHANGE, is_lasting=True)
     return own._replace(detail=detail, inner=inner)

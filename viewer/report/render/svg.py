@@ -10,10 +10,9 @@ from viewer.graph.scene import Face, Scene
 from viewer.graph.tree import Tree
 from viewer.present.drawing.key import contents_of, draw_key, entries_of
 from viewer.present.drawing.picture import Picture
-from viewer.present.drawing.reading import doings_if_readable
+from viewer.present.drawing.reading import doings_if_readable, lead_over
 from viewer.present.drawing.surface import Dress
 from viewer.present.palette import LIGHT, Theme
-from viewer.present.story import tree_lead
 from viewer.report.render.glyphs import drawable, text_width
 from viewer.report.render.svg_surface import SvgSurface
 from viewer.text import one_line
@@ -104,7 +103,7 @@ def trees_svg(trees: Sequence[Tree], may_read: bool) -> bytes:
     """Each task under its name and its lead. `may_read` is for the leads."""
     sheet = Sheet(LIGHT, trees[0].title if len(trees) == 1 else f"{len(trees):,} tasks")
     for tree in trees:
-        lead = tree_lead(tree, may_read=may_read)
+        lead = lead_over(tree, may_read=may_read)
         sheet.write(one_line(tree.title, 160), Face.PLAIN, LIGHT.muted, WIDTH, gap=4)
         sheet.add_graph(scene_of(tree), lead.headline, " ".join(lead.details), Dress(LIGHT))
     return sheet.as_bytes()
