@@ -5,9 +5,9 @@
 #let ink = rgb("#1b2430")
 #let quiet = rgb("#566277")
 #let rule = rgb("#d3d9e2")
-#let accent = rgb("#0b6f66")
-#let tints = (a: rgb("#e8f0fc"), b: rgb("#f6ecfa"))
-#let tones = (good: rgb("#137a45"), bad: rgb("#b8232b"), doubt: rgb("#7a5b00"))
+#let accent = rgb("#14787b")
+#let tints = (a: rgb("#e5edfb"), b: rgb("#f3eae1"))
+#let tones = (good: rgb("#1c6c45"), bad: rgb("#ab060f"), doubt: rgb("#846b07"))
 
 // A line may break between pieces. A piece in a list is a digest, which stays whole so that a search finds it.
 #let words(pieces) = pieces.map(piece => {
@@ -34,7 +34,7 @@
 }
 
 #let show-line(line) = {
-  let indent = if line.label == "" { 0pt } else if line.label in ("A", "B", "→", "A→", "B→") { 15pt } else { 46pt }
+  let indent = if line.label == "" { 0pt } else if line.label in (" ", "A", "B", "→", "A→", "B→") { 15pt } else { 46pt }
   let label = if line.label != "" { box(width: indent, text(size: 7.8pt, fill: quiet, line.label)) }
   let body = par(hanging-indent: indent, label + styled(line))
   if line.style in tints { block(width: 100%, fill: tints.at(line.style), outset: (x: 2pt, y: 2.2pt), spacing: 5.4pt, body) } else { body }

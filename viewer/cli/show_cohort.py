@@ -9,8 +9,8 @@ from viewer.cohort.groups import Task
 from viewer.cohort.ranking import RankedFork
 from viewer.cohort.study import Cohort
 from viewer.compare.steps import step_content
-from viewer.graph.labels import short_names
-from viewer.text import count, one_line
+from viewer.graph.names import short_names, told_apart
+from viewer.text import count
 
 _MOST_GROUPS = 20
 _MOST_STEPS = 200
@@ -90,11 +90,15 @@ def _show_forks(forks: Sequence[RankedFork], top: int) -> None:
 
 def _show_grid(grid: Grid) -> None:
     """A line for each step, since calls are too long to head columns."""
-    names = short_names(grid.runs)
+    names = told_apart(list(short_names(grid.runs).values()), 14)
     rows = []
     for column in grid.columns[:_MOST_STEPS]:
-        call = step_content(*next(iter(column.steps.items()))).call_text(64)
+        call = step_content(*next(iter(column.steps.items()))).line_text(64)
         rows.append([*(str(column.steps.get(run, "·")) for run in grid.runs), call])
-    table([*(f"{run.summary.outcome_mark} {one_line(names[run], 14)}" for run in grid.runs), "step"], rows, "  ")
+    table(
+        [*(f"{run.summary.outcome_mark} {name}" for run, name in zip(grid.runs, names, strict=True)), "step"],
+        rows,
+        "  ",
+    )
     if len(grid.columns) > _MOST_STEPS:
         say("  … --json lists the whole grid")

@@ -2,7 +2,7 @@
 
 from itertools import groupby
 
-from viewer.cli.terminal import Piece, badge, say, table
+from viewer.cli.terminal import SIDE_STYLES, Piece, badge, say, table
 from viewer.compare.checks import outcome_checks, same_actions_test
 from viewer.compare.discrepancy import Discrepancy
 from viewer.compare.drift import equal_and_unrecorded
@@ -29,7 +29,7 @@ from viewer.present.discrepancies import DIFFERENCES_TITLE, DOUBTS_TITLE, SAMENE
 from viewer.present.legends import DRIFT_CAVEAT
 from viewer.present.sentences import split_sentence
 from viewer.present.story import pair_lead
-from viewer.text import count, one_line
+from viewer.text import code_line, count, one_line
 
 _MOST_ROWS = 60
 _MOST_FIELDS = 12
@@ -117,14 +117,20 @@ def _show_checks(comparison: Comparison) -> None:
 def _show_words(difference: Difference) -> None:
     """Marked as git marks words, so that it reads without colour."""
     spans = folded(word_differences(as_text(difference.a), as_text(difference.b)), 30)
-    pieces: list[Piece] = []
+    pieces: list[tuple[str, str]] = []
     for span in spans[:_MOST_SPANS]:
         if span.same:
-            pieces.append(span.a)
+            pieces.append((span.a, ""))
             continue
-        pieces += [(f"[-{one_line(span.a, 200)}-]", "red")] if span.a else []
-        pieces += [(f"{{+{one_line(span.b, 200)}+}}", "cyan")] if span.b else []
-    say("      ", *pieces, " …" if len(spans) > _MOST_SPANS else "")
+        pieces += [(f"[-{code_line(span.a, 200)}-]", SIDE_STYLES["A"])] if span.a else []
+        pieces += [(f"{{+{code_line(span.b, 200)}+}}", SIDE_STYLES["B"])] if span.b else []
+    lines: list[list[Piece]] = [[]]
+    for text, style in [*pieces, (" …" if len(spans) > _MOST_SPANS else "", "")]:
+        first, *rest = text.split("\n")
+        lines[-1].append((code_line(first), style))
+        lines += [[(code_line(line), style)] for line in rest]
+    for line in lines:
+        say("      ", *line)
 
 
 def _show_sides(difference: Difference) -> None:
@@ -134,8 +140,8 @@ def _show_sides(difference: Difference) -> None:
         _show_words(difference)
         return
     a, b = shown_sides(difference, 100)
-    say("      ", (f"A  {a}", "red"))
-    say("      ", (f"B  {b}", "cyan"))
+    say("      ", (f"A  {a}", SIDE_STYLES["A"]))
+    say("      ", (f"B  {b}", SIDE_STYLES["B"]))
 
 
 def _show_drift(comparison: Comparison) -> None:
@@ -179,7 +185,7 @@ def _show_fork(comparison: Comparison) -> None:
 def _call(run: Run, step: int | None, rule: MatchRule) -> str:
     if step is None:
         return ""
-    text = deeds_of(run).label(step) if rule.needs_effects else step_content(run, step).call_text(48)
+    text = deeds_of(run).label(step) if rule.needs_effects else step_content(run, step).line_text(48)
     return with_alteration(f"{step:>3} {text}", run, step)
 
 

@@ -7,12 +7,15 @@ from viewer.cli.terminal import badge, say
 from viewer.graph.deeds import deeds_of
 from viewer.graph.labels import environment_names, step_name, way_details
 from viewer.graph.match import Matching, MatchRule
+from viewer.graph.names import shortened
 from viewer.graph.tree import Branch, Tree
 from viewer.model.run import Integrity
 from viewer.present.activity import at_steps
 from viewer.present.describe import position_unit
 from viewer.present.story import tree_lead
 from viewer.text import count, listed, one_line
+
+_LONGEST_LABEL = 70
 
 
 def show_trees(trees: Sequence[Tree], matching: Matching, may_read: bool = True) -> None:
@@ -47,6 +50,7 @@ def _change(tree: Tree, branch: Branch, position: int) -> str:
 
 def _show_branches(tree: Tree) -> None:
     ending = "no other change" if tree.rule is MatchRule.CHANGE else "ends"
+    names = dict(zip(tree.runs, shortened([run.label for run in tree.runs], _LONGEST_LABEL), strict=True))
     pending = [(tree.trunk, "  ", "  ", "")]
     while pending:
         branch, first_indent, indent, detail = pending.pop()
@@ -57,7 +61,7 @@ def _show_branches(tree: Tree) -> None:
             for run in branch.runs:
                 summary, is_broken = run.summary, run.integrity is Integrity.BROKEN
                 outcome = (
-                    f"{summary.outcome_mark} {run.label}",
+                    f"{summary.outcome_mark} {names[run]}",
                     {True: "green", False: "red", None: ""}[summary.believed],
                 )
                 say(

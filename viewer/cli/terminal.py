@@ -22,8 +22,11 @@ STYLES = {
     Category.ALGORITHM: "medium_purple",
     Category.PARAMETER: "dodger_blue2",
 }
+# Blue and tan, as in the window. Red and green are kept for failure and success.
+SIDE_STYLES = {"A": "steel_blue", "B": "light_salmon4"}
 _ASCII = str.maketrans(
-    {"✓": "+", "✕": "x", "·": "-", "…": "...", "–": "-", "◇": "<>", "×": "x", "│": "|", "├": "|", "└": "`", "─": "-"}
+    {"↵": "\\n", "⇥": "\\t"}
+    | {"✓": "+", "✕": "x", "·": "-", "…": "...", "–": "-", "◇": "<>", "×": "x", "│": "|", "├": "|", "└": "`", "─": "-"}
 )
 
 # Plain text, or text with its style.

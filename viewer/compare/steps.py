@@ -13,7 +13,7 @@ from viewer.model.manifest import Json
 from viewer.model.run import Run
 from viewer.store.digests import normal_arguments, payload
 from viewer.store.events import read_step
-from viewer.text import one_line, show_value
+from viewer.text import code_line, json_line, one_line, show_value
 
 _BESIDE_A_COMMAND = frozenset({"command", "cmd", "description", "timeout", "workdir"})
 
@@ -59,17 +59,16 @@ class StepContent:
 
     def call_text(self, limit: int) -> str:
         if isinstance(self.arguments, str):
-            return one_line(
-                self.arguments if self.arguments.startswith(self.name) else f"{self.name} {self.arguments}", limit
-            )
-        return one_line(self.name + (f" {dump_line(self.arguments).decode()}" if self.arguments != {} else ""), limit)
+            return code_line(self.code_text(), limit)
+        arguments = json_line(dump_line(self.arguments).decode(), limit) if self.arguments != {} else ""
+        return one_line(f"{self.name} {arguments}".strip(), limit)
 
 
 def _plain(value: Any) -> str:
     """A list of objects takes a line for each."""
     if isinstance(value, list) and len(value) > 1 and all(isinstance(item, dict) for item in value):
-        return "\n".join(f"  {dump_line(item).decode()}" for item in value)
-    return value if isinstance(value, str) else dump_line(value).decode()
+        return "\n".join(f"  {json_line(dump_line(item).decode())}" for item in value)
+    return value if isinstance(value, str) else json_line(dump_line(value).decode())
 
 
 def _first_line(text: str) -> str:

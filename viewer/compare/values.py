@@ -9,7 +9,7 @@ from hashlib import sha256
 from typing import Any
 
 from viewer.files.jsonforms import normal_numbers
-from viewer.text import one_line, show_value
+from viewer.text import code_line, show_value
 
 Path = tuple[str | int, ...]
 ABSENT = "(not recorded)"
@@ -89,7 +89,7 @@ def shown_sides(difference: Difference, limit: int) -> tuple[str, str]:
     if isinstance(a, str) and isinstance(b, str) and max(len(a), len(b)) > limit:
         start = len(os.path.commonprefix([a, b])) - limit // 4
         if start > limit // 4:
-            return one_line("…" + a[start:], limit), one_line("…" + b[start:], limit)
+            return code_line("…" + a[start:], limit), code_line("…" + b[start:], limit)
     return (
         ABSENT if difference.change is Change.ONLY_B else show_value(a, limit),
         ABSENT if difference.change is Change.ONLY_A else show_value(b, limit),

@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from viewer.compare.alignment import stretches
+from viewer.text.escape import LINE_END, json_line
 
 _WORD = re.compile(r"\w+|\s+|.", re.DOTALL)
 # Past this many words in a changed block, marking it whole is as useful and far quicker.
@@ -26,7 +27,12 @@ class Span(NamedTuple):
 
 def as_text(value: Any) -> str:
     """Text as it is; anything else, such as a tool schema, as indented JSON with its keys sorted."""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2, sort_keys=True)
+    if isinstance(value, str):
+        return value
+    indented = json.dumps(value, ensure_ascii=False, indent=2, sort_keys=True)
+    if "\\" not in indented:
+        return indented
+    return "\n".join(map(json_line, indented.split("\n"))).replace(LINE_END, "\n")
 
 
 def word_differences(a: str, b: str) -> list[Span]:

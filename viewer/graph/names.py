@@ -48,12 +48,35 @@ def told_apart(texts: Sequence[str], limit: int) -> list[str]:
     return [names[text] for text in texts]
 
 
+def shortened(texts: Sequence[str], limit: int) -> list[str]:
+    """Texts that are too long lose what they all share, and are then cut so that they still differ."""
+    return told_apart(without_shared(texts) if any(len(text) > limit for text in texts) else texts, limit)
+
+
 def task_names(trees: Sequence[Tree], limit: int = 60) -> dict[Tree, str]:
-    """Titles that are too long lose what they all share."""
     titles = [tree.title for tree in trees]
     if any(len(title) > limit // 2 for title in titles):
         titles = without_shared(titles)
     return dict(zip(trees, told_apart(titles, limit), strict=True))
+
+
+def run_names(runs: Sequence[Run], limit: int = 60) -> dict[Run, str]:
+    """For runs of any tasks. Those of one task need no more than tells them apart."""
+    if len({run.summary.task_key for run in runs}) == 1:
+        return short_names(runs)
+    labels = shortened([run.label for run in runs], limit)
+    models = defaultdict(set)
+    for run, label in zip(runs, labels, strict=True):
+        models[label].add(run.summary.model)
+    return {
+        run: f"{label} · {bare_model(run)}" if len(models[label]) > 1 and run.summary.model else label
+        for run, label in zip(runs, labels, strict=True)
+    }
+
+
+def bare_model(run: Run) -> str:
+    """Without its provider."""
+    return one_line((run.summary.model or "").rpartition("/")[2], 80)
 
 
 def short_names(runs: Sequence[Run], clean: Callable[[str], str] = str) -> dict[Run, str]:

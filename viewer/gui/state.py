@@ -20,6 +20,7 @@ from viewer.gui.activities import Activities
 from viewer.gui.colouring import Colouring
 from viewer.gui.kit.jobs import Job, Jobs
 from viewer.gui.kit.theme import Theme, apply_theme, theme_named
+from viewer.gui.naming import Names
 from viewer.gui.opening import Opening
 from viewer.gui.search import Search
 from viewer.gui.verdicts import Verdicts
@@ -80,6 +81,7 @@ class State(QObject):
         self.theme: Theme = theme_named(self.theme_choice)
         apply_theme(self.theme)
         self._tree_of: dict[Run, Tree] = {}
+        self.names = Names([], {})
         self._history: list[Selection] = [self.selection]
         self._history_at = 0
         self._trees_are_stale = False
@@ -258,6 +260,7 @@ class State(QObject):
         self.trees = trees
         self._pause.start()
         self._tree_of = {run: tree for tree in trees for run in tree.runs}
+        self.names = Names(trees, self._tree_of)
         anchor = self.evidence.shown(self.tree.runs[0]) if self.tree else None
         self.tree = (anchor and self._tree_of.get(anchor)) or next(iter(trees), None)
         self.selection = self._still_valid(self.selection)

@@ -20,6 +20,7 @@ TABS = {
 }
 # In the order of their shortcuts, which stay as they are when a tab is added.
 NUMBERED = sorted(TABS, key=lambda name: name == "Activity")
+_NEED_TWO_RUNS = ("Compare", "Runs", "Cohort")
 
 
 class Tabs(QTabWidget):
@@ -34,6 +35,8 @@ class Tabs(QTabWidget):
         for name in TABS:
             self.addTab(holding(column()), name)
         self.currentChanged.connect(lambda at: self.tab(self.tabText(at)))
+        self.currentChanged.connect(self._offer_what_applies)
+        state.trees_changed.connect(self._offer_what_applies)
 
     def tab(self, name: str) -> QWidget:
         if name not in self._built:
@@ -46,6 +49,15 @@ class Tabs(QTabWidget):
                 layout.addWidget(self._built[name])
         return self._built[name]
 
+    def _offer_what_applies(self) -> None:
+        """A tab that is left out can still be asked for, and then says what to drop."""
+        is_lone = len(self._state.trees) == 1 == len(self._state.trees[0].runs)
+        for at, name in enumerate(TABS):
+            is_offered = at == self.currentIndex() or not (is_lone and name in _NEED_TWO_RUNS)
+            if is_offered != self.isTabVisible(at):
+                self.setTabVisible(at, is_offered)
+
     def show_tab(self, name: str) -> None:
+        self.setTabVisible(list(TABS).index(name), True)
         self.setCurrentIndex(list(TABS).index(name))
         self.tab(name).setFocus()

@@ -21,6 +21,7 @@ class Window(Workbench):
             state.selection_changed,
             state.matching_changed,
             state.verdicts.request_changed,
+            state.verdicts.changed,
             state.search.changed,
         ):
             signal.connect(self.menus.refresh)

@@ -75,6 +75,7 @@ class Workbench(QMainWindow):
         self.setStatusBar(self.status)
         DropCatcher(self, state.open_paths)
         self._restore_layout()
+        self.problems.hide()
         state.trees_changed.connect(self._show_page)
         state.search.changed.connect(self._make_room_for_hits)
         state.evidence_changed.connect(self._make_room_for_hits)
@@ -163,7 +164,9 @@ class Workbench(QMainWindow):
             self.toggle_side_panes()
         self._across.setSizes(self._usual_widths())
         _, hits, problems = _USUAL_HEIGHTS
-        hits, problems = 0 if self.hits.isHidden() else hits, min(problems, self.problems.minimumHeight())
+        self.problems.setVisible(bool(self.state.evidence.problems))
+        hits = 0 if self.hits.isHidden() else hits
+        problems = 0 if self.problems.isHidden() else min(problems, self.problems.minimumHeight())
         self._down.setSizes([self._down.height() - hits - problems, hits, problems])
 
     def _usual_widths(self) -> list[int]:
@@ -195,7 +198,7 @@ class Workbench(QMainWindow):
         self._is_on_first_tab = False
 
     def _make_room_for_hits(self) -> None:
-        self.problems.setVisible(not self.state.search.text or bool(self.state.evidence.problems))
+        self.problems.setVisible(bool(self.state.evidence.problems))
         # A splitter keeps a pane's old room even after the pane has shrunk.
         views, hits, problems = self._down.sizes()
         if spare := max(problems - self.problems.maximumHeight(), 0):

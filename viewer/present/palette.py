@@ -22,7 +22,7 @@ class Theme:
     doubt_fill: str
     environment: str
     environment_fill: str
-    # The two sides of a comparison. Neither is the good one, so neither is green or red.
+    # The two sides of a comparison. Steel and sand: green, red and yellow judge, and brighter hues are drift.
     a: str
     a_fill: str
     b: str
@@ -36,14 +36,14 @@ class Theme:
 
 
 LIGHT = Theme(
-    *("light", "#ffffff", "#f6f8fa", "#d8dde4", "#1c2430", "#5f6b7f", "#0b7a70", "#e1f2ef", "#8491a5"),
-    *("#15803d", "#e6f6ec", "#c42b2f", "#fdecee", "#80660f", "#fdf7e2", "#c2570c", "#fff5ee"),
-    *("#1d5bb8", "#e8f0fc", "#8a3fa8", "#f6ecfa"),
+    *("light", "#ffffff", "#f6f8fa", "#d8dde4", "#1c2430", "#5f6b7f", "#14787b", "#e1f2f1", "#8491a5"),
+    *("#1c6c45", "#e6f6ec", "#ab060f", "#fdecee", "#846b07", "#fdf7e2", "#c2570c", "#fff5ee"),
+    *("#26477e", "#dfe9fa", "#5c3f3f", "#f0e5da"),
 )
 DARK = Theme(
     *("dark", "#171b22", "#20262f", "#363e4b", "#e4e8ee", "#9aa6b8", "#45cdbd", "#1c3b3b", "#6d7a8e"),
-    *("#5fd08a", "#193326", "#ff8b8e", "#402126", "#e5c560", "#38311a", "#f0934e", "#35261b"),
-    *("#86b4ff", "#1c2b45", "#d6a2f0", "#332340"),
+    *("#59d38c", "#193326", "#f2707f", "#402126", "#f1d04b", "#38311a", "#f0934e", "#35261b"),
+    *("#9cbbf5", "#1f3050", "#f3e3d6", "#40352c"),
 )
 
 _TONES: dict[object, str] = {

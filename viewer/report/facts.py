@@ -1,5 +1,6 @@
 """A report's data as single statements, and which of them a later release may honestly make differently."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -12,6 +13,8 @@ Facts = dict[tuple[str, str], Any]
 HASH = "SHA-256 of "
 # Another release may say the same thing in other words.
 _WORDING = frozenset({"summary", "details", "reason", "text", "message", "remedy", "sentence", "signer_text"})
+# And spell an excerpt's line ends and quotes in another way.
+_SPELLED_CODE = re.compile(r"[\\`↵⇥]")
 # What a run's bytes settle. The rest is analysis: verdicts, findings, trees and comparisons.
 _OF_THE_SEAL = frozenset({"fingerprint", "bundle_fingerprint", "integrity", "signer", "signers"})
 _OF_THE_READING = frozenset({"content_sha256", "recorded_id", "format", "model", "steps", "outcome"})
@@ -70,6 +73,8 @@ def comparable(value: Any, with_wording: bool = True) -> Any:
         return {key: comparable(value[key], with_wording) for key in value if with_wording or key not in _WORDING}
     if isinstance(value, list):
         return [comparable(item, with_wording) for item in value]
+    if isinstance(value, str) and not with_wording and _SPELLED_CODE.search(value):
+        return "(an excerpt of code)"
     # The numbers depend on the notes too, which are not computed again.
     return MARK.sub("[redacted]", value) if isinstance(value, str) else value
 

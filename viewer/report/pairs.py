@@ -19,7 +19,7 @@ from viewer.present.story import pair_lead
 from viewer.report.changes_data import changes_data
 from viewer.report.options import Options, Section
 from viewer.report.wording import Wording, tidied
-from viewer.text import one_line
+from viewer.text import code_line
 from viewer.text.redact import Redactor
 
 _CONTEXT = 2
@@ -176,6 +176,6 @@ def _side(step: int | None, content: StepContent | None, wording: Wording) -> Js
     return {
         "step": step,
         "tool": content.name,
-        "call": tidied(one_line(content.command or content.call_text(wording.characters), wording.characters)),
+        "call": tidied(code_line(content.command or content.call_text(wording.characters), wording.characters)),
         "result": None if content.result is None else wording.shown(result, wording.characters // 2),
     }

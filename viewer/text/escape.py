@@ -9,6 +9,11 @@ _HIDDEN = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u061c\u180e\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f"
     "\ud800-\udfff\ufeff\ufff9-\ufffb\ufffe\uffff\U000e0000-\U000e007f]"
 )
+LINE_END, _TAB = "↵", "⇥"
+# The last one may have been cut.
+_STRING = re.compile(r'"((?:[^"\\]|\\.?)*+)"?')
+_ESCAPE = re.compile(r"\\.")
+_UNESCAPED = {"\\n": LINE_END, "\\t": _TAB, '\\"': '"', "\\\\": "\\"}
 
 
 def escape_character(character: str) -> str:
@@ -33,11 +38,27 @@ def one_line(text: str, limit: int | None = None) -> str:
     return text if limit is None or len(text) <= limit else text[: limit - 1] + "…"
 
 
+def code_line(text: str, limit: int | None = None) -> str:
+    """Like `one_line`, with signs for line ends and tabs, which escapes would confuse with the code's own."""
+    return one_line(text[: limit and limit + 1].replace("\n", LINE_END).replace("\t", _TAB), limit)
+
+
+def json_line(text: str, limit: int | None = None) -> str:
+    """JSON text in which a string that needed escapes stands between backticks, as it was written."""
+
+    def as_written(string: re.Match[str]) -> str:
+        body = _ESCAPE.sub(lambda escape: _UNESCAPED.get(escape[0], escape[0]), string[1])
+        return string[0] if body == string[1] else f"`{body}`"
+
+    # Unescaping at most halves the text.
+    return one_line(_STRING.sub(as_written, text[: limit and 2 * limit + 4]), limit)
+
+
 def show_value(value: Any, limit: int | None = None) -> str:
     """A JSON value on one line. Text is quoted only where it could pass for another type or hide its edges."""
-    if isinstance(value, str) and not _needs_quotes(value):
-        return one_line(value, limit)
-    return one_line(json.dumps(value, ensure_ascii=False), limit)
+    if isinstance(value, str) and ("\n" in value or not _needs_quotes(value)):
+        return code_line(value, limit)
+    return json_line(json.dumps(value, ensure_ascii=False), limit)
 
 
 _LOOKS_TYPED = re.compile(r"true|false|null|NaN|-?Infinity|-?\d+(\.\d+)?([eE][-+]?\d{1,3})?|[\[{\"].*", re.DOTALL)

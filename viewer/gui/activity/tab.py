@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QMenu, QPushButton, QSplitter
 
 from viewer.effects.markers import Marker
 from viewer.effects.paths import base_name
-from viewer.graph.labels import short_names
+from viewer.graph.names import run_names
 from viewer.gui.activity.columns import Names, TurnRow
 from viewer.gui.activity.detail import Detail
 from viewer.gui.activity.grid import PADDING, Cell, Column, Grid
@@ -128,8 +128,7 @@ class ActivityTab(FollowingTab):
 
     def _show_table(self, table: CallTable) -> None:
         state, runs = self._state, list(table.activities)
-        is_one_task = len(set(map(state.tree_of, runs))) == 1
-        self._names = short_names(runs) if is_one_task else {run: one_line(run.label, 120) for run in runs}
+        self._names = run_names(runs)
         problems = [problem for run in self._runs if (problem := state.activities.problem(run))]
         self.headline.show_text(table.lead or ("What was done cannot be read." if problems else "No run is open."))
         self.details.show_text(table.details, f"{table.details} {CAVEAT}")

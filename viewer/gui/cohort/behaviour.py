@@ -65,7 +65,7 @@ class BehaviourModel(Table):
             p = "" if one.corrected_p is None else f"; corrected p {p_text(one.corrected_p)}"
             return tooltip("\n".join([one.measure.meaning, *means, f"Over {count(len(one.values), 'task')}{p}."]))
         if role == Role.ForegroundRole and is_verdict:
-            return QColor(theme.accent if one.is_significant else theme.muted)
+            return QColor(theme.text if one.is_significant else theme.muted)
         return font(12, bold=is_verdict and one.is_significant) if role == Role.FontRole else None
 
 
@@ -111,13 +111,13 @@ class PairedPlot(Plot):
         if rows == 2:
             pen = pg.mkPen(faint(theme.lane, 110 if len(drawn) < 100 else 30))
             self.canvas.addItem(pg.PlotCurveItem(drawn.ravel(), ys, connect="pairs", pen=pen, antialias=True))
-        self.canvas.addItem(pg.ScatterPlotItem(drawn.ravel(), ys, size=7, brush=faint(theme.accent, 150), pen=None))
+        self.canvas.addItem(pg.ScatterPlotItem(drawn.ravel(), ys, size=7, brush=faint(theme.muted, 170), pen=None))
         for at, (mean, low, high) in enumerate(contrast.means):
             y = -at + (-_MEAN if at else _MEAN)
             if low is not None:
                 self.canvas.addItem(pg.PlotCurveItem([low, high], [y, y], pen=pg.mkPen(theme.text, width=2)))
             self.canvas.addItem(pg.ScatterPlotItem([mean], [y], size=9, symbol="d", brush=theme.text, pen=None))
-        ring = pg.mkPen(theme.environment, width=2)
+        ring = pg.mkPen(theme.accent, width=2)
         self._mark = pg.PlotDataItem(pen=ring, symbol="o", symbolSize=12, symbolPen=ring, symbolBrush=None)
         self.canvas.addItem(self._mark)
         self.mark(self._marked)

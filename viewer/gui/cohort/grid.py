@@ -38,7 +38,7 @@ class GridModel(Table):
 
     def call(self, at: int, limit: int) -> str:
         try:
-            return step_content(*next(iter(self.grid.columns[at].steps.items()))).call_text(limit)
+            return step_content(*next(iter(self.grid.columns[at].steps.items()))).line_text(limit)
         except TrajscopeError as error:
             return error.message
 
@@ -63,7 +63,7 @@ class GridModel(Table):
         if role == Role.ToolTipRole:
             return tooltip(f"{self.call(column, 600)}\nMade here by {len(steps):,} of {self.height:,} runs.")
         is_common, is_shared = len(steps) == self.height, len(steps) > 1
-        fill = theme.border if is_common else theme.accent if is_shared else theme.doubt_fill
+        fill = theme.border if is_common else theme.accent if is_shared else theme.selection
         return {
             Role.DisplayRole: str(step),
             Role.TextAlignmentRole: Qt.AlignmentFlag.AlignCenter,

@@ -23,7 +23,7 @@ _FILLS = (Qt.BrushStyle.SolidPattern, Qt.BrushStyle.Dense2Pattern, Qt.BrushStyle
 
 
 def _pen(theme: Theme, at: int) -> QPen:
-    pen = QPen(QColor((theme.accent, theme.muted, theme.doubt)[at]), 2, _DASHES[at])
+    pen = QPen(QColor((theme.accent, theme.muted, theme.text)[at]), 2, _DASHES[at])
     pen.setCosmetic(True)
     return pen
 

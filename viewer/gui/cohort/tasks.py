@@ -8,11 +8,13 @@ from PySide6.QtWidgets import QWidget
 
 from viewer.cohort.behaviour import Behaviour, Contrast, Matchup
 from viewer.cohort.conduct import number_text, outcome_text, side_names, tasks_sentence
+from viewer.graph.names import shortened
 from viewer.gui.compare.live import Index, Role, Table, size_columns, table_view
 from viewer.gui.kit.theme import font, tone_of
 from viewer.gui.kit.widgets import Label, column, row, tooltip
 from viewer.gui.state import State
-from viewer.text import one_line
+
+_LONGEST_TASK = 60
 
 
 class TasksModel(Table):
@@ -21,12 +23,14 @@ class TasksModel(Table):
         self._state = state
         self.matchups: list[Matchup] = []
         self._names: list[str] = []
+        self._tasks: list[str] = []
         self._contrast: Contrast | None = None
 
     def show(self, behaviour: Behaviour) -> None:
         self.beginResetModel()
         self.matchups = list(dict.fromkeys([*behaviour.disagreements, *behaviour.matchups]))
         self._names = side_names(behaviour)
+        self._tasks = shortened([matchup.task.title for matchup in self.matchups], _LONGEST_TASK)
         self.height, self.width = len(self.matchups), len(self._names) + 3
         self.endResetModel()
 
@@ -47,7 +51,7 @@ class TasksModel(Table):
             values = [number_text(v, contrast.measure) for v in contrast.values.get(matchup, ())] if contrast else []
             measured = " vs ".join(value.removesuffix(".0") for value in values) or "–"
             link = "Compare ›" * (len(matchup.pair) == 2)
-            return [one_line(matchup.task.title, 200), *map(outcome_text, matchup.tallies), measured, link][column]
+            return [self._tasks[row], *map(outcome_text, matchup.tallies), measured, link][column]
         if role == Role.ToolTipRole:
             runs = (f"{run.label}: {run.summary.outcome_text}" for run in matchup.pair)
             return tooltip("\n".join([matchup.task.title, *runs]))

@@ -13,7 +13,13 @@ from viewer.gui.kit.widgets import button, menu_text, row, tooltip
 from viewer.gui.workbench import Workbench
 
 _MNEMONICS = {"Verify": "Ve&rify"}
-
+_BUTTONS = {
+    "open": "Open…",
+    "compare": "Compare  C",
+    "verify": "Verify  V",
+    "export": "Export PDF…",
+    "handover": "Hand over…",
+}
 _OFFERED = (MatchRule.ACTION, MatchRule.EFFECT, MatchRule.CHANGE)
 
 
@@ -68,8 +74,7 @@ class Menus:
         self.context_menu.popup(at)
 
     def toolbar(self, middle: QWidget) -> QWidget:
-        titles = {"open": "Open…", "compare": "Compare  C", "verify": "Verify  V", "export": "Export PDF…"}
-        self._buttons = {name: button(title, self.actions[name].trigger) for name, title in titles.items()}
+        self._buttons = {name: button(title, self.actions[name].trigger) for name, title in _BUTTONS.items()}
         self.match_button, self.target_button = button("Match"), button("Target")
         match_menu = QMenu(self._window)
         match_menu.addActions(self._menus["Compare/Match steps by"].actions())
@@ -78,13 +83,15 @@ class Menus:
         self.match_button.setMenu(match_menu)
         self.target_button.setMenu(self._menus["Verify/Target"])
         opening, *rest = self._buttons.values()
-        self._other_rules = {rule: button(rule, self.actions[f"match-{rule}"].trigger, "link") for rule in _OFFERED}
+        self._other_rules = {
+            rule: button(f"by {rule}", self.actions[f"match-{rule}"].trigger, "link") for rule in _OFFERED
+        }
         for rule, link in self._other_rules.items():
             link.setToolTip(f"Match steps by {rule.meaning}")
         matching = row(self.match_button, *self._other_rules.values(), spacing=8)
-        layout = row(opening, matching, self.target_button, middle, *rest, spacing=10, margins=(12, 8, 12, 9))
-        layout.setStretch(3, 1)
-        bar = QFrame()
+        layout = row(opening, matching, middle, self.target_button, *rest, spacing=10, margins=(12, 8, 12, 9))
+        layout.setStretch(2, 1)
+        self._bar = bar = QFrame()
         bar.setObjectName("toolbar")
         bar.setLayout(layout)
         return bar
@@ -97,6 +104,7 @@ class Menus:
                 action.setChecked(bool(command.checked(self._window)))
         for name, shown in self._buttons.items():
             shown.setEnabled(self.actions[name].isEnabled())
+        self._offer_what_applies()
         state = self._window.state
         target = state.verdicts.request.target.name
         self.match_button.setText(f"Match: {state.matching.rule}{' + masks' if state.matching.masks else ''}  ▾")
@@ -105,3 +113,14 @@ class Menus:
             link.setVisible(rule is not state.matching.rule and bool(state.tree and len(state.tree.runs) > 1))
         self.target_button.setText(f"Target: {menu_text(target.partition(';')[0], 24)}  ▾")
         self.target_button.setToolTip(tooltip(f"Where the replay would happen: {target}"))
+
+    def _offer_what_applies(self) -> None:
+        """The menus always have the rest."""
+        state = self._window.state
+        has_several = len(state.trees) > 1 or any(len(tree.runs) > 1 for tree in state.trees)
+        is_examining = bool(state.verdicts or state.evidence.notes.all or state.evidence.conclusion)
+        self._bar.setVisible(bool(state.trees))
+        self.match_button.setVisible(has_several)
+        self._buttons["compare"].setVisible(has_several)
+        self._buttons["handover"].setVisible(is_examining)
+        self.target_button.setVisible(bool(state.verdicts) or not self.actions["target-recorded"].isChecked())

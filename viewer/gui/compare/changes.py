@@ -63,7 +63,7 @@ def changes_page(comparison: Comparison, go_to: GoTo) -> Build:
 def _tone(item: Changed) -> str:
     if item.side != "both":
         return item.side
-    return {True: "good", False: "bad", None: "doubt"}[item.same]
+    return {True: "plain", False: "", None: "doubt"}[item.same]
 
 
 def _row(page: Document, item: Changed, go_to: GoTo) -> str:

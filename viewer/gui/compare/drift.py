@@ -59,7 +59,7 @@ class DriftModel(Table):
         if role == Role.ToolTipRole:
             return tooltip(cell.text(1000))
         if role == Role.BackgroundRole and cell.state is CellState.CHANGED:
-            return QColor(theme.doubt_fill)
+            return QColor(theme.b_fill if self.titles == ["A", "B"] else theme.border)
         if role == Role.ForegroundRole and cell.state in (CellState.ABSENT, CellState.NULL):
             return QColor(theme.muted if cell.state is CellState.ABSENT else theme.doubt)
         return font(12, monospace=cell.state is not CellState.ABSENT) if role == Role.FontRole else None

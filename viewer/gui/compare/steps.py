@@ -21,7 +21,7 @@ from viewer.graph.match import MatchRule
 from viewer.gui.compare.badges import badge_icon
 from viewer.gui.compare.document import Build, Document, paragraph, prepared
 from viewer.gui.compare.live import Index, Live, Role, Table, size_columns, stacked, table_view
-from viewer.gui.kit.theme import font
+from viewer.gui.kit.theme import Theme, font
 from viewer.gui.kit.widgets import column, row, tooltip
 from viewer.gui.state import State
 from viewer.model.run import Run
@@ -35,7 +35,12 @@ _MOST_SHOWN = 4000
 
 
 def _tone(likeness: Likeness) -> str:
-    return "bad" if likeness is Likeness.DIFFERENT else "doubt" if likeness > Likeness.MASKED else "plain"
+    """A difference is no failure, so it is told by weight and not in red."""
+    return "strong" if likeness is Likeness.DIFFERENT else "doubt" if likeness > Likeness.MASKED else "plain"
+
+
+def _ink(theme: Theme, tone: str) -> QColor:
+    return QColor(theme.text if tone == "strong" else theme.tone(tone)[0])
 
 
 class Strip(QWidget):
@@ -66,11 +71,11 @@ class Strip(QWidget):
         with QPainter(self) as painter:
             for at, likeness in enumerate(worst.tolist()):
                 tone = _tone(Likeness(likeness))
-                tall = {"bad": 12, "doubt": 8, "plain": 4}[tone]
+                tall = {"strong": 12, "doubt": 8, "plain": 4}[tone]
                 box = QRectF(at * width / slots, (height - tall) / 2, width / slots - (width / slots > 6), tall)
-                is_quiet = tone == "plain" or (tone == "bad" and self.is_parting_usual)
-                painter.fillRect(box, QColor(theme.lane if is_quiet else theme.tone(tone)[0]))
-            painter.setPen(QColor(theme.text))
+                is_quiet = tone == "plain" or (tone == "strong" and self.is_parting_usual)
+                painter.fillRect(box, QColor(theme.lane) if is_quiet else _ink(theme, tone))
+            painter.setPen(QColor(theme.accent))
             breadth = max(width / lines, 4)
             painter.drawRect(QRectF(min(self.current * width / lines, width - breadth), 0, breadth - 1, height - 1))
 
@@ -134,12 +139,12 @@ class StepsModel(Table):
         step = line.b if side else line.a
         if column == _NOTE:
             is_alone = line.differs and not (line.a and line.b)
-            colour = QColor(theme.tone("ab"[not line.a] if is_alone else _tone(line.likeness))[0])
+            colour = _ink(theme, "ab"[not line.a] if is_alone else _tone(line.likeness))
             return {Role.DisplayRole: line.note, Role.ToolTipRole: line.note, Role.ForegroundRole: colour}.get(
                 Role(role)
             )
         if role == Role.BackgroundRole and step and line.differs:
-            return QColor(theme.tone("ab"[side] if _tone(line.likeness) == "bad" else "doubt")[1])
+            return QColor(theme.tone("ab"[side] if _tone(line.likeness) == "strong" else "doubt")[1])
         if column in (0, 3):
             number = "end" if item == len(self.lines) - 1 else str(step or "")
             return {Role.DisplayRole: number, Role.ForegroundRole: QColor(theme.muted)}.get(Role(role))

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QGridLayout, QP
 
 from viewer.errors import TrajscopeError
 from viewer.files.atomic import write_atomically
+from viewer.graph.names import shortened
 from viewer.graph.scene import Shape
 from viewer.gui.dialogs.base import Dialog, line_edit, with_browse
 from viewer.gui.dialogs.export_preview import Preview
@@ -51,12 +52,14 @@ def _choices(state: State) -> list[_Choice]:
     elif len(selection.runs) > 2:
         choices.append(_Choice(f"The selection ({len(selection.runs):,} runs)", Scope.SELECTION, selection.runs))
     if selection.pair:
-        a, b = (one_line(run.label, 24) for run in selection.pair)
+        a, b = shortened([run.label for run in selection.pair], 24)
         choices.append(_Choice(f"Two runs: {a} and {b}", Scope.PAIR, selection.pair))
     runs = state.evidence.runs
     choices.append(_Choice(f"The whole case ({count(len(runs), 'run')})", Scope.CASE, runs))
     if len(selection.runs) == 1 and len(runs) > 1:
-        choices.append(_Choice(f"One run: {one_line(selection.runs[0].label, 40)}", Scope.SELECTION, selection.runs))
+        choices.append(
+            _Choice(f"One run: {one_line(state.names.alone(selection.runs[0]), 40)}", Scope.SELECTION, selection.runs)
+        )
     return choices
 
 

@@ -29,8 +29,9 @@ def _pieces(hit: "Hit") -> list[str]:
 
 
 class _Hits(QAbstractTableModel):
-    def __init__(self) -> None:
+    def __init__(self, state: State) -> None:
         super().__init__()
+        self._state = state
         self.hits: list[Hit] = []
 
     def rowCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
@@ -50,7 +51,7 @@ class _Hits(QAbstractTableModel):
             return None
         hit = self.hits[index.row()]
         if index.column() == 0:
-            return f"{hit.run.summary.outcome_mark}  {one_line(hit.run.label, 120)}"
+            return f"{hit.run.summary.outcome_mark}  {self._state.names.alone(hit.run)}"
         if index.column() == 1:
             if hit.address:
                 return f"step {hit.address}"
@@ -75,7 +76,7 @@ class _Marking(QStyledItemDelegate):
             text = metrics.elidedText(piece, Qt.TextElideMode.ElideRight, box.width())
             width = metrics.horizontalAdvance(text)
             if is_match:
-                painter.fillRect(box.x(), box.y(), width, box.height(), QColor(theme.doubt))
+                painter.fillRect(box.x(), box.y(), width, box.height(), QColor(theme.accent))
             painter.setPen(QColor(theme.background if is_match else theme.text))
             painter.drawText(box, Qt.AlignmentFlag.AlignVCenter, text)
             box.setLeft(box.left() + width)
@@ -84,7 +85,7 @@ class _Marking(QStyledItemDelegate):
 class HitsPanel(QWidget):
     def __init__(self, state: State, bar: FindBar) -> None:
         super().__init__()
-        self._state, self._model = state, _Hits()
+        self._state, self._model = state, _Hits(state)
         self._listed: Found | None = None
         self._is_stepping = False
         self.sentence, self.remark, self.pointer = ElidedLabel(), Label(tone="doubt"), Label(role="code", wrap=False)

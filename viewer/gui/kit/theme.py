@@ -54,6 +54,7 @@ def apply_theme(theme: Theme) -> None:
     application.setProperty("theme", theme.name)
     application.setPalette(_palette(theme))
     colours = asdict(theme) | {f"badge_{category}": colour for category, colour in CATEGORY_COLOURS.items()}
+    colours["arrow"] = asset("arrow.svg").as_posix()
     application.setStyleSheet(Template(asset("window.qss").read_text(encoding="utf-8")).substitute(colours))
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from viewer.compare.words import as_text
 from viewer.effects.tracing import Call
 from viewer.files.jsontext import parse_embedded
 from viewer.gui.kit.widgets import Label, Member, button, card, heading
@@ -17,6 +18,7 @@ from viewer.text import count, one_line, short_digest, show_value
 
 _MOST_LINES = 8
 _MOST_COPIED = 100_000
+_NEED_NO_NAME = ("command", "cmd", "output")
 
 
 def call_events(state: State, run: Run, step: int | None, address: str | None) -> list[int]:
@@ -72,13 +74,19 @@ def _shown(value: Any, limit: int) -> str:
     return shown + (" …" if len(value) > 2 * limit or value.strip("\n").count("\n") >= _MOST_LINES else "")
 
 
+def _named(key: str, shown: str) -> str:
+    if key in _NEED_NO_NAME:
+        return shown
+    return one_line(key, 40) + (":\n" if "\n" in shown else ": ") + shown
+
+
 def _fields(run: Run, positions: list[int]) -> list[Member]:
     if large := too_large_to_read(run, positions):
         return [large]
     action, *result = read_events(run.transcript, positions)
     arguments = normal_arguments(action.get("arguments")) if action["type"] == "action" else action.get("text")
     lines = (
-        [f"{one_line(key, 40)}: {_shown(value, 120)}" for key, value in arguments.items()]
+        [_named(key, _shown(value, 240)) for key, value in arguments.items()]
         if isinstance(arguments, dict) and not referenced_artifact(arguments)
         else [_shown(arguments, 400)]
     )
@@ -87,6 +95,6 @@ def _fields(run: Run, positions: list[int]) -> list[Member]:
         members += [4, Label("Result", "small")]
         for key, recorded in list(payload(result[0]).items())[:_MOST_LINES]:
             value = parse_embedded(recorded)
-            name = "" if key == "output" else f"{one_line(key, 40)}: "
-            members.append(Label(name + _shown(value, 300), "code", whole=show_value(value, _MOST_COPIED)))
+            shown = "(empty)" if value == "" else _shown(value, 300)
+            members.append(Label(_named(key, shown), "code", whole=as_text(value)[:_MOST_COPIED]))
     return members

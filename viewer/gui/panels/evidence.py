@@ -4,11 +4,11 @@ from PySide6.QtCore import QItemSelection, QItemSelectionModel, QModelIndex, QPo
 from PySide6.QtGui import QColor, QFontMetrics, QPainter
 from PySide6.QtWidgets import QAbstractItemView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTreeView, QWidget
 
-from viewer.graph.names import short_names, task_names
+from viewer.graph.names import bare_model, short_names, task_names
 from viewer.graph.tree import Tree
 from viewer.gui.freshness import STALE
 from viewer.gui.kit.theme import FADED, font, tone_of
-from viewer.gui.kit.widgets import Label, column, heading
+from viewer.gui.kit.widgets import column, heading
 from viewer.gui.models.evidence import EvidenceModel, Index
 from viewer.gui.state import State
 from viewer.model.run import Integrity, Run
@@ -17,8 +17,11 @@ from viewer.text import count, one_line
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _MOST_RUNS_EXPANDED = 40
 _MOST_MIRRORED = 500
-# The outcome mark and the number of steps.
-_BESIDE_NAME = 80
+# The margins, the outcome mark and the number of steps.
+_BESIDE_NAME = 118
+_LINE = 17
+# In characters. A longer title gets a second line.
+_TITLE_LINE = 26
 _SEALS = {Integrity.INTACT: "sealed", Integrity.BROKEN: "seal broken", Integrity.UNSEALED: "unsealed"}
 
 
@@ -28,12 +31,14 @@ class _Rows(QStyledItemDelegate):
         self._state, self._model, self._view = state, model, view
         # For each task, the width of its longest name, and the short names.
         self.names: dict[Tree, tuple[int, dict[Run, str]]] = {}
-        # By how many characters there is room for.
-        self.titles: dict[int, dict[Tree, str]] = {}
+        self.titles: dict[Tree, str] = {}
+        self.has_several_models = self.has_seals = False
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         item = self._model.item(index)
-        return QSize(100, 30 if isinstance(item, Tree) else 62 if self._state.verdicts.checked_at(item) else 46)
+        if isinstance(item, Tree):
+            return QSize(100, 30 + _LINE * (len(self._title(item)) > _TITLE_LINE))
+        return QSize(100, 28 + _LINE * (any(self._remarks(item)) + bool(self._state.verdicts.checked_at(item))))
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         item, theme, box = self._model.item(index), self._state.theme, option.rect.adjusted(6, 1, -6, -1)
@@ -58,24 +63,26 @@ class _Rows(QStyledItemDelegate):
         theme = self._state.theme
         is_broken = any(run.integrity is Integrity.BROKEN for run in tree.runs)
         found = len(self._state.search.narrow(list(tree.runs)))
-        some = f"{found:,} of " if found < len(tree.runs) else ""
-        _write_right(painter, box, some + count(len(tree.runs), "run"), theme.muted)
+        runs = f"{found:,} of {len(tree.runs):,}" if found < len(tree.runs) else f"{len(tree.runs):,}"
+        line = QRect(box.left(), box.top(), box.width(), 28)
+        if found < len(tree.runs) or (len(tree.runs) > 1 and not is_expanded):
+            _write_right(painter, line, runs, theme.muted)
         if is_broken and not is_expanded:
-            _write_right(painter, box, "seal broken", theme.bad)
-        _write(
-            painter, box, f"{'▾' if is_expanded else '▸'} {self._title(tree, box.width())}", theme.text, 13, bold=True
-        )
+            _write_right(painter, line, "seal broken", theme.bad)
+        _write(painter, line, "▾" if is_expanded else "▸", theme.muted, 13)
+        line.adjust(12, 0, 0, 0)
+        title = self._title(tree)
+        for text in _two_lines(title, line.width()) if len(title) > _TITLE_LINE else [title]:
+            _write(painter, line, text, theme.text, 12, bold=True)
+            line = QRect(line.left(), line.top() + _LINE, box.right() - line.left(), line.height())
 
-    def _title(self, tree: Tree, room: int) -> str:
-        metrics = QFontMetrics(font(13, bold=True))
-        if metrics.horizontalAdvance(f"▸ {tree.title}") <= room:
-            return one_line(tree.title, 200)
-        limit = max(room // metrics.horizontalAdvance("n") - 1, 12)
-        if limit not in self.titles:
-            self.titles = {limit: task_names(self._state.trees, limit)}
-        return self.titles[limit].get(tree) or one_line(tree.title, 200)
+    def _title(self, tree: Tree) -> str:
+        if len(tree.title) <= _TITLE_LINE:
+            return one_line(tree.title)
+        self.titles = self.titles or task_names(self._state.trees, 2 * _TITLE_LINE - 4)
+        return self.titles.get(tree) or one_line(tree.title, 200)
 
-    def _name(self, run: Run, room: int) -> str:
+    def _name(self, run: Run) -> str:
         """Whole if every name of its task has room, so that a task's runs are all named alike."""
         if (tree := self._state.tree_of(run)) is None:
             return _whole_name(run)
@@ -83,7 +90,7 @@ class _Rows(QStyledItemDelegate):
             widest = QFontMetrics(font(13)).horizontalAdvance(max(map(_whole_name, tree.runs), key=len))
             self.names[tree] = widest, short_names(tree.runs)
         widest, short = self.names[tree]
-        return _whole_name(run) if widest <= room else short[run]
+        return _whole_name(run) if widest <= self._view.viewport().width() - _BESIDE_NAME else short[run]
 
     def _paint_run(self, painter: QPainter, box: QRect, run: Run) -> None:
         theme, summary = self._state.theme, run.summary
@@ -91,22 +98,41 @@ class _Rows(QStyledItemDelegate):
         _write(painter, line, summary.outcome_mark, theme.tone(tone_of(summary.believed))[0], 13)
         line.adjust(20, 0, 0, 0)
         below = line.translated(0, 19).adjusted(0, 0, 0, -2)
-        _write_right(painter, line, count(run.step_count, "step"), theme.muted)
-        _write(painter, line, self._name(run, box.width() - _BESIDE_NAME), theme.text, 13)
+        name = self._name(run)
+        if QFontMetrics(font(13)).horizontalAdvance(name) <= self._view.viewport().width() - _BESIDE_NAME:
+            _write_right(painter, line, count(run.step_count, "step"), theme.muted)
+        _write(painter, line, name, theme.text, 13)
         result = self._state.verdicts.furthest(run)
-        integrity = result.integrity if result else run.integrity
-        seal_colour = theme.bad if integrity is Integrity.BROKEN else theme.muted
+        remark, seal = self._remarks(run)
         second = QRect(below)
-        _write_right(painter, second, _SEALS[integrity], seal_colour, 11)
-        remark = one_line((summary.model or "").rpartition("/")[2], 80)
-        if result and result.step < result.step_count:
-            remark = f"up to step {result.step}:" if result.step else "at the start:"
+        _write_right(painter, second, seal, theme.bad if seal == _SEALS[Integrity.BROKEN] else theme.muted, 11)
         _write(painter, second, remark, theme.muted, 11)
+        below.translate(0, _LINE if remark or seal else 0)
         if result:
             text = f"{result.verdict.mark} {result.verdict} · {result.signer}"
-            _write(painter, below.translated(0, 16), text, theme.tone(tone_of(result.verdict))[0], 11)
+            _write(painter, below, text, theme.tone(tone_of(result.verdict))[0], 11)
         elif self._state.verdicts.is_stale(run):
-            _write(painter, below.translated(0, 16), f"? {STALE}", theme.tone("doubt")[0], 11)
+            _write(painter, below, f"? {STALE}", theme.tone("doubt")[0], 11)
+
+    def _remarks(self, run: Run) -> tuple[str, str]:
+        """The model and the seal, each left out where it would be the same on every row."""
+        result = self._state.verdicts.furthest(run)
+        integrity = result.integrity if result else run.integrity
+        remark = bare_model(run) if self.has_several_models else ""
+        if result and result.step < result.step_count:
+            remark = f"up to step {result.step}:" if result.step else "at the start:"
+        elif remark and self._name(run).startswith(remark):
+            remark = ""
+        return remark, _SEALS[integrity] if self.has_seals else ""
+
+
+def _two_lines(text: str, room: int) -> list[str]:
+    """Broken after the last word that fits."""
+    width = QFontMetrics(font(12, bold=True)).horizontalAdvance
+    fitting = next((end for end in range(len(text), 0, -1) if width(text[:end]) <= room), 0)
+    word_ends = [at + 1 for at in range(fitting // 2, fitting) if not text[at].isalnum()]
+    end = fitting if fitting == len(text) or not word_ends else word_ends[-1]
+    return [text[:end], text[end:]]
 
 
 def _whole_name(run: Run) -> str:
@@ -148,10 +174,8 @@ class EvidencePanel(QWidget):
         view.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         view.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
         view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-        hint = Label("Drop bundles, logs or folders anywhere", "small")
-        hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         title = column(heading("Evidence"), margins=(14, 12, 0, 2))
-        self.setLayout(column(title, view, column(hint, margins=(10, 0, 10, 10))))
+        self.setLayout(column(title, view))
         view.selectionModel().selectionChanged.connect(self._chosen)
         view.clicked.connect(self._clicked)
         view.doubleClicked.connect(self._double_clicked)
@@ -166,6 +190,8 @@ class EvidencePanel(QWidget):
         state, scrolled = self._state, self.view.verticalScrollBar().value()
         self._rows.names.clear()
         self._rows.titles.clear()
+        self._rows.has_several_models = len({run.summary.model for run in state.runs}) > 1
+        self._rows.has_seals = any(run.integrity is not Integrity.UNSEALED for run in state.runs)
         self.model.show_trees(state.trees)
         if len(state.runs) <= _MOST_RUNS_EXPANDED:
             self.view.expandAll()

@@ -36,6 +36,8 @@ class StatusBar(QStatusBar):
         state.said.connect(self._say)
         state.jobs.changed.connect(self._show_jobs)
         state.trees_changed.connect(self._summarise)
+        state.loading_ended.connect(self._summarise)
+        state.opening.began.connect(self._summarise)
         self._summarise()
 
     def cancel_work(self) -> None:
@@ -50,11 +52,14 @@ class StatusBar(QStatusBar):
         self._fading.start()
 
     def _summarise(self) -> None:
-        runs, trees = self._state.runs, self._state.trees
-        parts = [count(len(runs), "run"), count(sum(run.step_count for run in runs), "step")]
-        parts += [count(len(trees), "tree")] if len(trees) > 1 else []
-        text = " · ".join([*parts, str(trees[0].matching if trees else self._state.matching)])
-        self.summary.show_text(one_line(text, 120), text)
+        state = self._state
+        runs, trees = state.runs, state.trees
+        parts = [count(len(runs), "run"), count(sum(run.step_count for run in runs), "step")] if runs else []
+        parts += [count(len(trees), "task")] if len(trees) > 1 else []
+        parts += [str(trees[0].matching)] if len(runs) > 1 else []
+        parts += ["every file was read in full"] if runs and not (state.evidence.problems or state.is_opening) else []
+        text = " · ".join(parts)
+        self.summary.show_text(one_line(text, 150), text)
 
     def _show_jobs(self) -> None:
         job = next((job for job in self._state.jobs.running if not job.cancelled()), None)

@@ -22,7 +22,7 @@ class Welcome(QWidget):
         labels = (
             _centred("Drop agent runs here", "headline"),
             _centred(
-                "Sealed bundles, run folders, zips, or other tools' logs: tau2-bench, SWE-agent, Inspect and more.",
+                "A Claude Code or Codex session, folders of benchmark runs with their grades, or a sealed bundle.",
                 "muted",
             ),
             _centred("Files are recognised by content, and are never changed, run or sent anywhere.", "muted"),

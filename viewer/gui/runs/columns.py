@@ -42,6 +42,11 @@ def _amount(number: int) -> Cell:
     return Cell(number, f"{number:,}")
 
 
+def _task(run: Run, state: State) -> Cell:
+    task = run.summary.task_name or run.summary.task_id
+    return Cell(task, state.names.task(run)) if task else NOT_RECORDED
+
+
 def _outcome(run: Run, _: State) -> Cell:
     status = run.summary.status
     return Cell(status, f"{run.summary.outcome_mark} {one_line(status, 40)}") if status else NOT_RECORDED
@@ -81,8 +86,8 @@ class Column:
 
 
 BUILT_IN = (
-    Column("label", "Run", lambda run, _: _plain(run.label)),
-    Column("task", "Task", lambda run, _: _plain(run.summary.task_name or run.summary.task_id)),
+    Column("label", "Run", lambda run, state: Cell(run.label, state.names.beside_task(run))),
+    Column("task", "Task", _task),
     Column("outcome", "Outcome", _outcome),
     Column("score", "Score", lambda run, _: _plain(run.summary.score), is_number=True),
     Column("steps", "Steps", lambda run, _: _amount(run.step_count), is_number=True),

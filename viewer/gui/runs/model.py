@@ -13,6 +13,7 @@ from viewer.gui.state import State
 from viewer.model.run import Run
 
 _PENDING = Cell(None, "…")
+_SHORTENED = ("label", "task")
 _ROLE = Qt.ItemDataRole
 # As plain numbers: a view asks for many roles of every cell, and reading an enum's member is slow.
 _DISPLAY, _TIP, _INK, _ALIGNMENT = (
@@ -72,7 +73,11 @@ class RunsModel(QAbstractTableModel):
             return _RIGHT if column.is_number else _LEFT
         cell = self.cell(run, column)
         if role != _INK:
-            return cell.text if role == _DISPLAY else tooltip(cell.text)
+            return (
+                cell.text
+                if role == _DISPLAY
+                else tooltip(cell.value[:2000] if column.id in _SHORTENED and cell.value else cell.text)
+            )
         if cell.value is None:
             return QColor(self._state.theme.muted)
         answers = {"outcome": run.summary.believed, "verdict": cell.value, "seal": cell.value != "broken" and None}

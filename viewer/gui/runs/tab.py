@@ -20,7 +20,8 @@ from viewer.query.paths import manifest_paths
 from viewer.text import count, listed
 
 _SETTING = "run_columns"
-_WIDEST = 300
+_WIDEST = 380
+_OFTEN_EMPTY = ("task", "outcome", "score", "model", "tags")
 _MEASURED_ROWS = 40
 _RUNS_BETWEEN_REPORTS = 500
 # With many runs, catching up in the same breath as the other panes adds up to a stall.
@@ -29,7 +30,7 @@ _MANY_RUNS, _AFTER_OTHER_PANES_MS = 500, 120
 
 def runs_sentence(shown: list[Run], total: int) -> str:
     outcomes = Counter(run.summary.succeeded for run in shown)
-    words = ((True, "succeeded"), (False, "failed"), (None, "with neither recorded"))
+    words = ((True, "succeeded"), (False, "failed"), (None, "ungraded"))
     counted = [f"{outcomes[outcome]:,} {word}" for outcome, word in words if outcomes[outcome]]
     runs = count(total, "run") if len(shown) == total else f"{len(shown):,} of {count(total, 'run')} match"
     return f"{runs}: {listed(counted)}." if set(outcomes) - {None} else f"{runs}."
@@ -93,9 +94,17 @@ class RunsTab(FollowingTab):
         header.viewport().update()
         for at, one in enumerate(columns):
             header.resizeSection(at, self._widths.get(one.id) or self._width_of(one))
+            header.setSectionHidden(at, self._says_nothing(one))
         self._is_mirroring = False
         self.table.viewport().update()
         self._mirror()
+
+    def _says_nothing(self, one: Column) -> bool:
+        """Of the usual columns, one that is empty or repeats the run's name. A column that the user chose stays."""
+        if self._chosen != list(USUAL) or one.id not in _OFTEN_EMPTY or not 0 < len(self.model.runs) <= _MANY_RUNS:
+            return False
+        cells = ((run, self.model.cell(run, one)) for run in self.model.runs)
+        return all(cell.value in (None, run.label) for run, cell in cells)
 
     def _width_of(self, one: Column) -> int:
         width, runs = self.table.fontMetrics().horizontalAdvance, self.model.runs
@@ -104,7 +113,7 @@ class RunsTab(FollowingTab):
         return max(cells, width(one.title) + 36)
 
     def _resized(self, at: int, _: int, width: int) -> None:
-        if not self._is_mirroring and at < len(self.model.columns) - 1:
+        if width and not self._is_mirroring and at < len(self.model.columns) - 1:
             self._widths[self.model.columns[at].id] = width
 
     def _read_manifests(self, columns: list[Column]) -> None:

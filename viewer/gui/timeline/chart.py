@@ -19,7 +19,7 @@ from viewer.present.selection import Selection
 from viewer.present.timeline import Axis, Numbers, Series, bar_facts, step_facts
 
 # For each charted run: the theme's colour, pyqtgraph's symbol, and that symbol as text.
-LINES = (("accent", "o", "●"), ("text", "s", "■"), ("doubt", "t", "▼"), ("lane", "+", "✚"))
+LINES = (("accent", "o", "●"), ("text", "s", "■"), ("muted", "t", "▼"), ("lane", "+", "✚"))
 _AXIS_HEIGHT = 24
 _LEAST_PLOT_HEIGHT = 40
 _MOST_SYMBOLS = 300

@@ -8,8 +8,9 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from viewer.errors import TrajscopeError
-from viewer.graph.labels import short_names
+from viewer.graph.names import run_names
 from viewer.gui.following import ElidedLabel, FollowingTab
+from viewer.gui.kit.flow import Flow
 from viewer.gui.kit.jobs import Job
 from viewer.gui.kit.widgets import Label, button, column, holding, row
 from viewer.gui.state import State
@@ -36,6 +37,10 @@ def _choice(name: str, items: list[str]) -> QComboBox:
     box.addItems(items)
     box.setAccessibleName(name)
     return box
+
+
+def _key(sign: QWidget, words: str) -> QWidget:
+    return holding(row(sign, Label(one_line(words, 60), "small", wrap=False), spacing=4))
 
 
 def _read(runs: list[Run], job: Job) -> dict[Run, Series | TrajscopeError]:
@@ -120,6 +125,7 @@ class TimelineTab(FollowingTab):
     def catch_up(self) -> None:
         runs, chart = self._wanted(), self.chart
         chart.restyle()
+        self.scope_box.setVisible(len(self._state.trees) > 1)
         if missing := [run for run in runs if run not in self._series]:
             self._ask(missing)
             return
@@ -128,8 +134,7 @@ class TimelineTab(FollowingTab):
         self._state.activities.want(runs if is_named else [], self)
         if (runs, axis) != self._shown:
             self._shown, self._charted = (runs, axis), None
-            is_one_task = len(set(map(self._state.tree_of, runs))) == 1
-            names = short_names(runs) if is_one_task else {run: one_line(run.label, 120) for run in runs}
+            names = run_names(runs)
             found = ((run, self._series[run]) for run in runs)
             lanes = [
                 lane for run, one in found if isinstance(one, Series) for lane in lanes_of(run, names[run], one, axis)
@@ -186,15 +191,15 @@ class TimelineTab(FollowingTab):
             flags |= StepFlag.ERROR.value
         marks = [(sign, colour, words) for flag, sign, colour, words in MARKS if flags & flag]
         lines = zip(chart.charted if chart.shown_measures and len(self._run_lanes) > 1 else (), LINES, strict=False)
-        members: list[QWidget | int] = []
+        members: list[QWidget] = []
         for spent, name in SPENT_NAMES.items():
             if any(lane.bars and spent in lane.bars.spent for lane in chart.lanes.lanes):
-                members += [swatch(spent, theme), ElidedLabel(name, "small"), 8]
+                members.append(_key(swatch(spent, theme), name))
         for sign, colour, words in (*((sign, colour, lane.name) for lane, (colour, _, sign) in lines), *marks):
             mark = Label(sign, wrap=False)
             mark.setStyleSheet(f"color: {getattr(theme, colour)}")
-            members += [mark, ElidedLabel(words, "small"), 8]
-        old, self._legend = self._legend, holding(row(*members, None, spacing=4, margins=(20, 0, 14, 8)))
+            members.append(_key(mark, words))
+        old, self._legend = self._legend, Flow(members, margin=20)
         self._layout.replaceWidget(old, self._legend, Qt.FindChildOption.FindDirectChildrenOnly)
         old.hide()
         old.deleteLater()

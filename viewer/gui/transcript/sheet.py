@@ -133,7 +133,7 @@ class Sheet(QTextBrowser):
         while not found.isNull() and len(marks) < _MOST_HIGHLIGHTS:
             mark: Any = QTextEdit.ExtraSelection()
             look = QTextCharFormat()
-            look.setBackground(QColor(self.theme.doubt))
+            look.setBackground(QColor(self.theme.accent))
             look.setForeground(QColor(self.theme.background))
             mark.cursor, mark.format = found, look
             marks.append(mark)

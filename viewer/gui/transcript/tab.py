@@ -126,7 +126,9 @@ class TranscriptTab(FollowingTab):
     def _show_run(self, run: Run | None) -> None:
         self._state.jobs.cancel("survey")
         self.headline.kept_ending = _how_it_went(run) if run else ""
-        self.headline.show_text(one_line(run.label, 200) + self.headline.kept_ending if run else "No run is open.")
+        self.headline.show_text(
+            self._state.names.beside_task(run) + self.headline.kept_ending if run else "No run is open."
+        )
         self.outline.show_run(run)
         self.step_box.blockSignals(True)
         self.step_box.setMaximum(max(run.step_count, 1) if run else 1)

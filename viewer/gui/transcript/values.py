@@ -17,7 +17,7 @@ from viewer.gui.kit.theme import font
 from viewer.gui.kit.widgets import copy_text, size_text
 from viewer.gui.transcript.sheet import Sheet, style
 from viewer.present.passages import MOST_INDENTED, Look, Passage
-from viewer.text import count, one_line, visible
+from viewer.text import count, json_line, one_line, visible
 
 _PREVIEW_LINES = 12
 _PREVIEW_PROSE_LINES = 24
@@ -112,8 +112,7 @@ class PassageWriter:
         if not text:
             lines, plain = ["(empty)"], self._small
         fills = {"+": theme.good_fill, "-": theme.bad_fill, "@": theme.selection} if look is Look.DIFF else {}
-        inks = self._code(theme.muted), self._code(theme.good), self._code(theme.environment)
-        coloured = 0
+        key, coloured = self._code(theme.muted), 0
         for at, line in enumerate(lines):
             sheet.line(0 if at else 2 if look is Look.PROSE else 9, look is not Look.PROSE, fills.get(line[:1], ""))
             if not at:
@@ -121,7 +120,7 @@ class PassageWriter:
             written = 0
             for token in islice(_JSON_TOKEN.finditer(line), _MOST_COLOURED - coloured) if look is Look.JSON else ():
                 sheet.write(line[written : token.start()], plain)
-                sheet.write(token[0], inks[0 if token[2] else 1 if token[1] else 2])
+                sheet.write(token[0], key if token[2] else plain)
                 written, coloured = token.end(), coloured + 1
             sheet.write(line[written:], plain)
         if look is not Look.PROSE:
@@ -132,8 +131,7 @@ class PassageWriter:
         name, face = f"{one_line(str(path[-1]), 80)}: " if path else "", font(12, monospace=True)
         if not (value and isinstance(value, dict | list)):
             sheet.write(f"  {name}", self._code(theme.muted))
-            ink = theme.good if isinstance(value, str) else theme.environment
-            sheet.write(one_line(json.dumps(value, ensure_ascii=False), 300), self._code(ink))
+            sheet.write(json_line(json.dumps(value, ensure_ascii=False), 300), self._code(theme.text))
             return
         start = nodes.get(path)
         size = count(len(value), "field" if isinstance(value, dict) else "item")

@@ -1,5 +1,6 @@
 """The sections on how the runs differ: graph, drift, steps and outcome checks."""
 
+import re
 from collections.abc import Iterator
 
 from viewer.model.manifest import Json
@@ -10,7 +11,9 @@ from viewer.present.legends import DRIFT_CAVEAT, paper_legend
 from viewer.report.document import Block, Cell, Column, Figure, Heading, Line, Style, Table, cell
 from viewer.report.sections.reading import STYLES, Reading
 from viewer.text import count, listed, one_line
+from viewer.text.escape import LINE_END
 
+_CODE_LINE = re.compile(f"[^{LINE_END}]+{LINE_END}*|{LINE_END}+")
 _NOTHING_COMPARED = Line("No two runs share a start, so nothing was compared.")
 _MEANINGS = {
     Category.ENVIRONMENT: "the task, code, runtime, policy and services",
@@ -50,9 +53,15 @@ def graph_in_words(reading: Reading) -> Iterator[Block]:
     yield from omitted
 
 
+def _code(text: str, style: Style, label: str) -> list[Line]:
+    """An excerpt, with a line for each of its own."""
+    first, *rest = _CODE_LINE.findall(text or "") or [text]
+    return [Line(first, style, label), *(Line(line, style, label and " ") for line in rest)]
+
+
 def _sides(difference: Json) -> list[Line]:
     path = Line(one_line(difference["path"], 200), "strong")
-    return [path, Line(difference["a"], "a", "A"), Line(difference["b"], "b", "B")]
+    return [path, *_code(difference["a"], "a", "A"), *_code(difference["b"], "b", "B")]
 
 
 def drift(reading: Reading) -> Iterator[Block]:
@@ -155,17 +164,17 @@ def _match(row: Json) -> list[Line]:
 def _step_lines(reading: Reading, row: Json) -> Iterator[Line]:
     a, b = row["a"], row["b"]
     if a and b and a["call"] == b["call"]:
-        yield Line(a["call"], "code")
+        yield from _code(a["call"], "code", "")
         if not row["differs"] and a["result"] == b["result"]:
-            yield from [Line(a["result"], "code", "→")] if a["result"] is not None else []
+            yield from _code(a["result"], "code", "→") if a["result"] is not None else []
         elif not row["fields"]:
-            yield Line(a["result"] or "(no result)", "a", "A→")
-            yield Line(b["result"] or "(no result)", "b", "B→")
+            yield from _code(a["result"] or "(no result)", "a", "A→")
+            yield from _code(b["result"] or "(no result)", "b", "B→")
     else:
         for side in ("a", "b"):
             if row[side]:
-                yield Line(row[side]["call"], side, side.upper())
-                yield from [Line(row[side]["result"], "code", "→")] if row[side]["result"] is not None else []
+                yield from _code(row[side]["call"], side, side.upper())
+                yield from _code(row[side]["result"], "code", "→") if row[side]["result"] is not None else []
     for difference in row["fields"]:
         yield from _sides(difference)
     yield from reading.omit(row["field_count"] - len(row["fields"]), "differing field")

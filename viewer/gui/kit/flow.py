@@ -1,0 +1,27 @@
+"""A row that goes on in the next line where it has no room."""
+
+from collections.abc import Sequence
+
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QWidget
+
+_GAP = 14
+
+
+class Flow(QWidget):
+    def __init__(self, members: Sequence[QWidget], margin: int) -> None:
+        super().__init__()
+        self._members, self._margin = members, margin
+        for member in members:
+            member.setParent(self)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        x, y = self._margin, 0
+        height = max((member.sizeHint().height() for member in self._members), default=0)
+        for member in self._members:
+            width = min(member.sizeHint().width(), self.width() - 2 * self._margin)
+            if x + width > self.width() - self._margin:
+                x, y = self._margin, y + height
+            member.setGeometry(x, y, width, height)
+            x += width + _GAP
+        self.setFixedHeight(y + height + _GAP // 2)
