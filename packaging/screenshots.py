@@ -1,6 +1,10 @@
-"""Makes the manual's pictures from the real window, on the demo. It needs no display."""
+"""Makes the manual's pictures from the real window, on the demo. It needs no display.
+
+Given the paths of logs, it makes the README's picture of those instead.
+"""
 
 import os
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -13,25 +17,47 @@ from viewer.gui.window import Window
 IMAGES = Path(__file__).parents[1] / "resources/docs/images"
 
 
-def take_pictures(application: QApplication, window: Window) -> None:
-    def settle() -> None:
-        for _ in range(10):
+def settle(window: Window) -> None:
+    for _ in range(10):
+        time.sleep(0.02)
+        QApplication.processEvents()
+        while window.state.jobs.running:
             time.sleep(0.02)
-            application.processEvents()
-            while window.state.jobs.running:
-                time.sleep(0.02)
-                application.processEvents()
+            QApplication.processEvents()
 
-    window.resize(1600, 900)
-    window.show()
-    for command in ("theme-light", "demo", "verify-all", "next-fork", "verify"):
+
+def do(window: Window, *commands: str) -> None:
+    for command in commands:
         window.commands[command].trigger()
-        settle()
-    IMAGES.mkdir(exist_ok=True)
-    window.grab().save(str(IMAGES / "window.png"))
-    window.commands["compare"].trigger()
-    settle()
-    window.grab().save(str(IMAGES / "compare.png"))
+        settle(window)
+
+
+def select(window: Window, *ids: str) -> None:
+    window.state.select_runs([run for run in window.state.runs if run.id in ids])
+    settle(window)
+
+
+def save(window: Window, name: str) -> None:
+    window.grab().save(str(IMAGES / f"{name}.png"))
+
+
+def picture_the_demo(window: Window) -> None:
+    do(window, "demo", "verify-all")
+    select(window, "original")
+    do(window, "tab-graph", "next-fork", "verify")
+    save(window, "window")
+    select(window, "clean-up")
+    do(window, "tab-activity")
+    save(window, "activity")
+    select(window, "swift", "steady")
+    do(window, "compare")
+    save(window, "compare")
+
+
+def picture_logs(window: Window, paths: list[str]) -> None:
+    window.state.opening.open_paths(paths)
+    settle(window)
+    save(window, "agents")
 
 
 if __name__ == "__main__":
@@ -39,4 +65,10 @@ if __name__ == "__main__":
         os.environ |= {"TRAJSCOPE_HOME": settings, "QT_QPA_PLATFORM": "offscreen"}
         application = QApplication([])
         with main_window() as window:
-            take_pictures(application, window)
+            window.resize(1600, 900)
+            window.show()
+            do(window, "theme-light")
+            if sys.argv[1:]:
+                picture_logs(window, sys.argv[1:])
+            else:
+                picture_the_demo(window)

@@ -39,4 +39,6 @@ def _documented():
 
 
 def undocumented(command, printed):
+    if command not in _documented():
+        return set()
     return set(re.findall(r"\w+", spelt(add_shape({}, printed, (command,))))) - _documented()[command]

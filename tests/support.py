@@ -6,6 +6,7 @@ from pathlib import Path
 
 from click.testing import CliRunner
 
+from tests.json_shapes import undocumented
 from viewer.cli.app import trajscope as command_group
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -19,18 +20,21 @@ class Outcome:
     code: int
     out: str
     err: str
+    command: str = ""
 
     @property
     def json(self):
         def refuse(constant):
             raise AssertionError(f"{constant} is not strict JSON")
 
-        return json.loads(self.out, parse_constant=refuse)
+        printed = json.loads(self.out, parse_constant=refuse)
+        assert not undocumented(self.command, printed), "Give these keys an example in tests/cli/json_reference.py."
+        return printed
 
 
 def trajscope(*arguments, **options):
     result = CliRunner().invoke(command_group, list(map(str, arguments)), catch_exceptions=False, **options)
-    return Outcome(result.exit_code, result.stdout, result.stderr)
+    return Outcome(result.exit_code, result.stdout, result.stderr, str(arguments[0]) if arguments else "")
 
 
 def manifest(changes=None, **top_level):

@@ -120,8 +120,8 @@ def test_format_reads_a_file_that_lacks_its_marks(tmp_path):
     assert opened(path, format="atif")[0][0][0].tools == ["find_order", "refund"]
 
 
-def manual():
-    return assets.asset("docs", "formats.md").read_text(encoding="utf-8")
+def manual(page="formats.md"):
+    return assets.asset("docs", page).read_text(encoding="utf-8")
 
 
 def test_every_format_is_listed_and_in_the_manual():
@@ -145,7 +145,7 @@ def install(tmp_path, monkeypatch):
 
 
 def test_the_manuals_reader_works_as_a_plug_in(tmp_path, install):
-    install(manual().split("```python\n")[1].split("```")[0])
+    install(manual("readers.md").split("```python\n")[1].split("```")[0])
     path = write(
         tmp_path / "a.json", {"shop_log": 1, "ticket": 7, "calls": [{"tool": "refund", "in": {}, "out": "ok"}]}
     )

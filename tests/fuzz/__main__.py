@@ -1,4 +1,4 @@
-"""Coverage-guided fuzzing: `uv run --group fuzz python -m tests.fuzz readers|bag|filters [SECONDS]`.
+"""Coverage-guided fuzzing: `uv run --group fuzz python -m tests.fuzz readers|bag|filters|effects [SECONDS]`.
 
 Inputs that fail are saved in the temporary folder, under trajscope_fuzz.
 """
