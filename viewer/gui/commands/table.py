@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, cast
 
 from viewer.graph.match import MatchRule
 from viewer.gui.colouring import Colouring
-from viewer.gui.commands import examining, operations
+from viewer.gui.commands import drawing, examining, operations
 from viewer.gui.commands.reading import activity, runs_table, timeline, transcript
 from viewer.gui.kit.theme import THEME_CHOICES
 from viewer.gui.workbench import Workbench
@@ -145,6 +145,7 @@ _FILE = (
     Command("seal", "File", "Seal into a bundle…", "Ctrl+Shift+B", operations.seal, has_runs, starts_group=True),
     Command("sign", "File", "Sign or countersign a bundle…", "Ctrl+K, B", examining.sign, has_runs),
     Command("export", "File", "Export PDF…", "Ctrl+E", operations.export_pdf, has_runs),
+    Command("svg", "File", "Save the graph or comparison as SVG…", "Ctrl+K, G", drawing.save_svg, has_runs),
     Command("handover", "File", "Hand over…", "Ctrl+Shift+H", examining.hand_over, has_runs),
     Command(
         "cancel", "File", "Cancel the work under way", "Ctrl+.", lambda w: w.status.cancel_work(), starts_group=True
