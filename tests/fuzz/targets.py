@@ -15,7 +15,7 @@ from tests.effects.test_shell import LINES
 from tests.formats.logs import LOGS, SEEDS, write_log
 from tests.support import AWKWARD_RUN, LOOSE_RUN, SAMPLES
 from viewer.case.evidence import Evidence
-from viewer.case.json import verification_json
+from viewer.case.json import run_json, verification_json
 from viewer.case.verifying import Subject, verify_runs
 from viewer.compare.pair import compare
 from viewer.effects.activity import activity_of
@@ -31,7 +31,7 @@ from viewer.query.sifting import candidates
 from viewer.query.syntax import parse_filter
 from viewer.query.terms import terms_of
 from viewer.report.activity_json import activity_json
-from viewer.report.json import comparison_json, run_json
+from viewer.report.json import comparison_json
 from viewer.verify.request import Request
 
 BUNDLE = SAMPLES / "sealed-v1/incident"

@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar
 
 from viewer.case import evidence as held
 from viewer.case.casefile import CaseView
-from viewer.case.json import authenticity_json, problems_json, request_json, verification_json
+from viewer.case.json import authenticity_json, problems_json, request_json, run_json, verification_json
 from viewer.effects.activity import Activity, activities_of
 from viewer.errors import TrajscopeError
 from viewer.files.jsonforms import dump_strict
@@ -77,7 +77,7 @@ class Evidence:
     def runs(self, *, filter: str | None = None) -> list[Row]:
         """As `runs --json`."""
         with self._working():
-            return _rows(map(shapes.run_json, self._chosen(filter)))
+            return _rows(map(run_json, self._chosen(filter)))
 
     def calls(self, *, filter: str | None = None) -> list[Row]:
         """One flat row for each call, as `activity --csv`."""

@@ -8,13 +8,36 @@ from viewer.grades.joining import Fate, Join
 from viewer.grades.wording import sheet_sentence
 from viewer.model.manifest import Json
 from viewer.model.problem import Problem
-from viewer.model.run import Run
+from viewer.model.run import Run, Summary
 from viewer.verify.reviewability import reviewability
 
 if TYPE_CHECKING:
     from viewer.verify.authenticity import Authenticity
     from viewer.verify.engine import Verification
     from viewer.verify.request import Request
+
+
+def outside_grade_json(summary: Summary) -> Json:
+    """Empty unless the outcome comes from outside the record."""
+    if summary.grade is None or summary.ungraded is None:
+        return {}
+    recorded = {"status": summary.ungraded.status, "score": summary.ungraded.score}
+    return {"outside_grade": summary.grade._asdict() | {"recorded": recorded}}
+
+
+def run_json(run: Run) -> Json:
+    summary = run.summary
+    return {
+        "id": run.id,
+        "label": run.label,
+        "task": summary.task_id,
+        "model": summary.model,
+        "format": run.format,
+        "steps": run.step_count,
+        "tools": run.tools,
+        "outcome": {"status": summary.status, "score": summary.score, **outside_grade_json(summary)},
+        "integrity": run.integrity,
+    }
 
 
 def problems_json(problems: Iterable[Problem]) -> Json:

@@ -12,8 +12,8 @@ _LONGEST_NAME = 80
 @json_option
 def command(paths: tuple[str, ...], expression: str | None, as_json: bool) -> None:
     """List the runs in files, folders or bundles."""
+    from viewer.case.json import run_json
     from viewer.cli.opening import opened
-    from viewer.report.json import run_json
 
     with opened(as_json, runs=[]) as session:
         runs, unsearched = filtered_runs(session, paths, expression)

@@ -12,7 +12,7 @@ from typing import Any
 
 from viewer import __version__
 from viewer.case.custody import CustodyEntry
-from viewer.case.json import request_json
+from viewer.case.json import outside_grade_json, request_json
 from viewer.case.verifying import Subject, handover_authenticity, verify_runs
 from viewer.compare.drift import equal_and_unrecorded
 from viewer.compare.pair import compare
@@ -30,7 +30,7 @@ from viewer.model.transcript import StepFlag
 from viewer.present.sentences import branch_details, branch_sentence
 from viewer.report.activity_data import activity_data
 from viewer.report.citing import cited_calls, note_data, notes_by_run
-from viewer.report.json import matching_json, outside_grade_json
+from viewer.report.json import matching_json
 from viewer.report.labels import safe_detail
 from viewer.report.options import Commission, Section
 from viewer.report.pairs import chosen_pairs, comparison_data

@@ -4,36 +4,12 @@ from viewer.compare.pair import Comparison
 from viewer.graph.match import Matching, MatchRule
 from viewer.graph.tree import Branch, Tree
 from viewer.model.manifest import Json
-from viewer.model.run import Run, Summary
 from viewer.present.story import pair_lead, tree_lead
 from viewer.report.comparison_json import details_json
 
 
 def matching_json(matching: Matching) -> Json:
     return {"match": matching.rule, "masks": [{"kind": mask.kind, "text": mask.text} for mask in matching.masks]}
-
-
-def outside_grade_json(summary: Summary) -> Json:
-    """Empty unless the outcome comes from outside the record."""
-    if summary.grade is None or summary.ungraded is None:
-        return {}
-    recorded = {"status": summary.ungraded.status, "score": summary.ungraded.score}
-    return {"outside_grade": summary.grade._asdict() | {"recorded": recorded}}
-
-
-def run_json(run: Run) -> Json:
-    summary = run.summary
-    return {
-        "id": run.id,
-        "label": run.label,
-        "task": summary.task_id,
-        "model": summary.model,
-        "format": run.format,
-        "steps": run.step_count,
-        "tools": run.tools,
-        "outcome": {"status": summary.status, "score": summary.score, **outside_grade_json(summary)},
-        "integrity": run.integrity,
-    }
 
 
 def tree_json(tree: Tree, may_read: bool = True) -> Json:
