@@ -188,6 +188,24 @@ def test_calls_made_one_by_one_ask_the_model_more_often_and_are_the_same(diff):
     assert diff(conversation("one", "Sure."), conversation("other", "Well.", is_batch=False)).code == SAME
 
 
+@pytest.mark.parametrize(
+    "part",
+    [
+        lambda text: {"executableCode": {"code": text}},
+        lambda text: {"codeExecutionResult": {"output": text}},
+        lambda text: {"type": "mcp_call", "name": "refund", "arguments": "{}", "output": text},
+        lambda text: {"type": "mcp_approval_request", "name": "refund", "arguments": text},
+        lambda text: {"type": "bash_code_execution_tool_result", "content": {"stdout": text}},
+    ],
+)
+@pytest.mark.parametrize(("other", "code"), [("40", SAME), ("4000", DIFFERENT)])
+def test_what_the_provider_ran_is_not_the_models_words(diff, part, other, code):
+    def run(name, text):
+        return [*call("x"), asked(reply={"content": [part(text) | {"id": name}, {"text": name}]})]
+
+    assert diff(run("one", "40"), run("other", other)).code == code
+
+
 def test_a_streamed_reply_is_compared_by_its_calls(diff):
     def streamed(amount):
         piece = {"index": 0, "id": f"id{amount}", "function": {"name": "pay", "arguments": f'{{"sum": {amount}}}'}}

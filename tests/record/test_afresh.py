@@ -59,6 +59,8 @@ def test_nor_are_ids_that_this_process_drew_or_that_only_tie_a_call_to_its_resul
         (said("12345678"), said("12345679"), "messages[0].content"),
         (called("a", "a", id="1017"), called("a", "a", id="1018"), "messages[0].content[0].input.id"),
         (called("a", "a"), called("b", "c"), "messages[1].content[0].tool_use_id"),
+        ({"prompt": {"id": "pmpt_careful"}}, {"prompt": {"id": "pmpt_lavish"}}, "prompt.id"),
+        (*({"input": [{"type": "item_reference", "id": item}]} for item in "ab"), "input[0].id"),
         ({"temperature": 0}, {"temperature": 1}, "temperature"),
         ({"tools": []}, {"tools": [{}]}, "tools[0]"),
     ],

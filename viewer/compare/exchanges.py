@@ -11,6 +11,7 @@ from viewer.compare import noise
 from viewer.files.jsonforms import comparable
 from viewer.files.jsontext import parse_embedded
 from viewer.formats.source import Node, Source
+from viewer.formats.wire.chat import HOSTED_KEYS
 from viewer.formats.wire.streams import joined
 from viewer.graph.masks import MaskingDigester
 from viewer.model.manifest import Json
@@ -22,6 +23,7 @@ _CALL_TYPES = ("_call", "tool_use", "tool-call")
 _CALL_WRAPPERS = ("function", "function_call", "functionCall", "toolUse")
 _RESULT_TYPES = ("tool_result", "tool-result", "_call_output", "tool_call_response")
 _RESULT_WRAPPERS = ("functionResponse", "function_response", "toolResult")
+_HOSTED_TYPES = ("_tool_result", "mcp_approval_request", "mcp_list_tools")
 _CONVERSATIONS = ("messages", "input", "contents", "then")
 _LABELS = ("role", "type", "status", "name")
 
@@ -119,13 +121,19 @@ class Exchanges:
         else:
             kept = ((key, item) for key, item in sorted(value.items()) if key not in noise.REPLY_FIELDS)
             found = ((key, self._words(item, calls, key in ("tool_calls", "function_call"))) for key, item in kept)
-            return {key: words for key, words in found if words not in (None, "", [], {})}
+            fields = {key: words for key, words in found if words not in (None, "", [], {})}
+            if not (str(value.get("type")).endswith(_HOSTED_TYPES) or any(map(value.get, HOSTED_KEYS))):
+                return fields
+            # What the provider ran for the model, and what came of it, are not the model's words.
+            calls.append((None, {"hosted": self._digester.content(fields)}))
         return None
 
     def _call(self, call: Json) -> Json:
         rest = {key: item for key, item in call.items() if key not in (*noise.MESSAGE_IDS, *_LABELS, "index")}
         given = next((rest[key] for key in ("arguments", "input", "args") if key in rest), rest)
-        return {
+        # A call that the provider ran holds its own result.
+        result = {key: self._output(rest[key]) for key in ("output", "error") if given is not rest and rest.get(key)}
+        return result | {
             "name": call.get("name", call.get("type")),
             "arguments": self._digester.arguments(normal_arguments(given)),
         }

@@ -11,8 +11,10 @@ from viewer.record.values import Json
 _LABELS = ("metadata", "user", "safety_identifier", "prompt_cache_key", "labels", "requestMetadata")
 _RESULT_IDS = ("tool_call_id", "tool_use_id", "call_id", "toolUseId")
 _IDS = ("id", *_RESULT_IDS)
-# Below these, an `id` is the tool's own data.
-_DATA = ("input", "args", "arguments", "response", "json", "tools", "toolConfig")
+# Outside these, an `id` names something that the provider keeps, such as a prompt or a container.
+_HISTORIES = ("messages", "input", "contents")
+# Within them and below these, it is the tool's own data.
+_DATA = ("input", "args", "arguments", "response", "json", "output", "result", "source")
 _ID_LENGTH = 8
 ABSENT = "(absent)"
 
@@ -40,6 +42,7 @@ class Afresh:
 
     def _differences(self, a: Any, b: Any, path: str, renamed: dict[str, str], is_data: bool) -> Iterator[Difference]:
         if isinstance(a, dict) and isinstance(b, dict):
+            is_data = is_data or a.get("type") == "item_reference"
             for key in {**a, **b}:
                 old, new, inner = a.get(key, ABSENT), b.get(key, ABSENT), f"{path}.{key}" if path else key
                 if key in _IDS and not is_data and isinstance(old, str) and isinstance(new, str):
@@ -47,7 +50,7 @@ class Afresh:
                     if renamed.setdefault(old, new) != new:
                         yield Difference(inner, old, new)
                 else:
-                    is_below = is_data or (key in _DATA and (bool(path) or key != "input"))
+                    is_below = is_data or (key in _DATA if path else key not in _HISTORIES)
                     yield from self._differences(old, new, inner, renamed, is_below)
         elif isinstance(a, list) and isinstance(b, list):
             for at in range(max(len(a), len(b))):

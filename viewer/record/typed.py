@@ -125,7 +125,7 @@ class Describer:
         if kind not in (dict, list) and _is_tagged(value):
             return {"tagged": plain(value)}
         if kind is datetime and type(value.tzinfo).__name__ == "ZoneInfo":
-            return {"tagged": plain(value), "zone": value.tzinfo.key}
+            return {"tagged": plain(value), "zone": value.tzinfo.key, "fold": value.fold}
         if kind is datetime and (name := _zone_name(value)):
             return {"tagged": plain(value), "zone_name": name}
         base: Any = next((base for base in _BASES.values() if issubclass(kind, base)), object)
@@ -199,7 +199,9 @@ class Rebuilder:
         if "numpy" in form:
             return self._array(form)
         if "zone" in form:
-            return restore(form["tagged"]).astimezone(sys.modules["zoneinfo"].ZoneInfo(form["zone"]))
+            # Converting it would move a time that the clocks skipped.
+            zone, moment = sys.modules["zoneinfo"].ZoneInfo(form["zone"]), restore(form["tagged"])
+            return moment.replace(tzinfo=zone, fold=form["fold"]) if "fold" in form else moment.astimezone(zone)
         if "zone_name" in form:
             moment = restore(form["tagged"])
             return moment.replace(tzinfo=timezone(moment.utcoffset(), form["zone_name"]))

@@ -22,7 +22,7 @@ _REASONING_TYPES = ("thinking", "reasoning", "redacted_thinking")
 # Gemini and Converse tell a part by its one key, and not by a `type`.
 _CALL_KEYS = ("function_call", "functionCall", "toolUse")
 _RESULT_KEYS = ("function_response", "functionResponse", "toolResult")
-_HOSTED_KEYS = ("executableCode", "executable_code", "codeExecutionResult", "code_execution_result")
+HOSTED_KEYS = ("executableCode", "executable_code", "codeExecutionResult", "code_execution_result")
 _MARKER_KEYS = frozenset({"cachePoint", "thoughtSignature", "thought_signature", "thought"})
 # Parts that are content, and so cannot hold a call.
 _CONTENT = re.compile(
@@ -211,7 +211,7 @@ def _read_part(said: Said, part: Node) -> None:
         said.hosted.append(part)
     elif kind == "function" and said.role == "agent" and loose["function"].has("name"):
         said.calls += [call._replace(is_new=True) for call in [_read_call(part)] if call]
-    elif kind is None and loose.first(*_HOSTED_KEYS):
+    elif kind is None and loose.first(*HOSTED_KEYS):
         said.hosted.append(part)
     elif kind is None and part.has("reasoningContent"):
         said.reasoning += filter(None, [loose["reasoningContent"]["reasoningText"]["text"].text()])
