@@ -34,11 +34,11 @@ def have_drifted(a: Run, b: Run, category: Category) -> bool:
 
 
 def certain_drift(runs: Sequence[Run]) -> list[Category]:
-    return [
-        category
-        for category in Category
-        if any(have_drifted(a, b, category) for a, b in combinations(_some(runs, category, _MOST_MANIFESTS), 2))
-    ]
+    return [category for category in Category if have_any_drifted(runs, category)]
+
+
+def have_any_drifted(runs: Sequence[Run], category: Category) -> bool:
+    return any(have_drifted(a, b, category) for a, b in combinations(_some(runs, category, _MOST_MANIFESTS), 2))
 
 
 def sets_apart(groups: Iterable[Sequence[Run]], category: Category) -> bool:

@@ -1,7 +1,7 @@
 """Short names for environments and steps, as a drawing has room for."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from viewer.errors import TrajscopeError
@@ -87,12 +87,18 @@ def step_name(tree: Tree, branch: Branch, position: int) -> str:
     return run.transcript.steps.names[tree.step_of(run, position) - 1]
 
 
-def way_details(tree: Tree, fork: Branch, limit: int = 30, always: bool = True) -> dict[Branch, str]:
-    """For each way out of a fork: the argument that sets its first step apart from the other ways."""
+def way_details(
+    tree: Tree, fork: Branch, limit: int = 30, always: bool = True, labels: Mapping[Branch, str] | None = None
+) -> dict[Branch, str]:
+    """For each way out of a fork: the argument that sets its first step apart from the others of that name.
+
+    `labels` are the ways' names where they do not go by their tools'.
+    """
     by_tool: dict[str, dict[Branch, Fields]] = {}
     for child in tree.children(fork):
         if len(child):
-            by_tool.setdefault(step_name(tree, child, child.first), {})[child] = _first_action(tree, child)
+            name = labels[child] if labels else step_name(tree, child, child.first)
+            by_tool.setdefault(name, {})[child] = _first_action(tree, child)
     details = {}
     for ways in by_tool.values():
         if len(ways) == 1 and not always:

@@ -3,13 +3,15 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from viewer.graph import reference_lane as reference
 from viewer.graph.doings import Doings
+from viewer.graph.drifted import have_any_drifted, have_drifted
 from viewer.graph.labels import environment_names, way_details
 from viewer.graph.lettering import NAMED, label_widths
+from viewer.graph.match import MatchRule
 from viewer.graph.names import short_names, task_names
 from viewer.graph.scene import (
     ABOVE,
@@ -38,12 +40,12 @@ from viewer.model.sections import Category
 from viewer.text import count, show_value
 
 _ROW = ABOVE + BELOW
-_WIDEST_ROW = 140
+_WIDEST_ROW = 170
 _MOST_EXTRA_NAME_ROWS = 4
 _OUTCOME_PITCH = 30
 _ENVIRONMENT_PITCH = 44
 _GAP = 8
-_BEND = 36
+_BEND, _TIGHT_BEND = 36, 22
 _FAN = 18
 _PILL_PADDING = 20
 _TITLE_ROOM = 90
@@ -51,9 +53,9 @@ _GRID_ASPECT = 1.7
 _MOST_ENVIRONMENTS = 8
 _MOST_OUTCOMES = 5
 # From one step to the next: the least, the most, and where no pitch makes the tree fit.
-_NARROWEST, _WIDEST, _USUAL = 4.5, NAMED + 20, 26.0
-# What a tree takes of the room beside its steps, roughly.
-_ENDS = 300
+_NARROWEST, _WIDEST, _USUAL = 4.0, NAMED + 20, 26.0
+# Enough for most names, in two rows.
+_ROOMY = 76.0
 _LONGEST_UNFOLDED = 16
 _MOST_FITTED_BRANCHES = 200
 # Each detail is a read from disk, so very large drawings leave them to the tooltips.
@@ -135,15 +137,22 @@ class _Stretch:
     # For the label of its first step.
     least: float
     least_without_detail: float
+    # For the label of its last, where each step has a slot.
+    last_slot: float
     # From the end of the lane to the right of whatever ends it.
     tail: float
+    bend: float
 
     def length(self, pitch: float) -> float:
         """From the end of its bend to the middle of its fork, or to its outcomes."""
         # The last step needs less than a whole pitch where the pitch is wide.
-        steps = max(self.steps * pitch - max(pitch - 2 * _USUAL, 0), 0)
+        last = max(2 * _USUAL, self.last_slot if pitch >= NAMED else 0)
+        steps = max(self.steps * pitch - max(pitch - last, 0), 0)
         end = FORK_RADIUS + (10 if self.ends[0].badges else 4) if self.ends[0].node.shape is Shape.FORK else 4
         return max(steps + self.folds_width + end, self.least)
+
+    def pitch_within(self, length: float, least: float) -> float:
+        return _largest(least, _ROOMY, lambda pitch: self.length(pitch) <= length)
 
 
 class _TreeLayout:
@@ -164,12 +173,16 @@ class _TreeLayout:
     def place(self, room: Room | None, is_detailed: bool, is_alone: bool) -> None:
         scene, root = self._scene, self._root
         longest = max(branch.last for branch in self._children) - root.first + 1
-        stretches = self._stretches(room is None or longest * _NARROWEST > room[0] - _ENDS, is_detailed)
         environments = self._environments() if root is self._tree.trunk else []
         left = max((mark.width for mark in environments), default=0) + (_BEND * 0.6 if environments[1:] else _GAP)
+        most_room = room[0] / LEGIBLE_ZOOM if room else 0
+        is_crowded = left + longest * _NARROWEST > most_room
+        stretches = self._stretches(is_crowded, is_detailed)
+        if not is_crowded and left + _least_width(stretches.values()) > most_room:
+            stretches = self._stretches(True, is_detailed)
         held = reference.expectations(root.runs, self._doings) if self._doings and is_alone else {}
         ys, top = self._rows(stretches, len(environments), room[1] if room else 0, bool(held))
-        pitch = _USUAL
+        pitch, across = _USUAL, 0.0
         if room:
             # A drawing that is too high is shown smaller, which leaves more room across.
             across = room[0] / min(max(room[1] / scene.height, LEGIBLE_ZOOM), 1) if room[1] else room[0]
@@ -178,35 +191,48 @@ class _TreeLayout:
                     # Long runs need the room for their steps.
                     is_kept = longest <= _LONGEST_UNFOLDED or any(m.rank is Rank.LASTING for m in stretch.marks[:1])
                     stretch.least = stretch.least_without_detail if is_kept else 0
-            pitch = _fitting_pitch(stretches.values(), left, across, room[0] / LEGIBLE_ZOOM)
+                    stretch.bend = min(stretch.bend, _TIGHT_BEND)
+            pitch = _fitting_pitch(stretches.values(), left, across, most_room)
         self._place_environments(environments, left, ys[root])
         starts = {root: (left, ys[root])}
         for branch, stretch in stretches.items():
-            end = self._place_branch(branch, stretch, *starts.pop(branch), ys[branch], pitch)
+            x, y = starts.pop(branch)
+            own = pitch
+            # Long runs keep one scale, so that their lengths compare. Short lanes use the room that they have.
+            if room and longest <= _LONGEST_UNFOLDED and pitch < _ROOMY:
+                slack = 0 if self._children[branch] else across - x - stretch.bend - stretch.tail
+                own = stretch.pitch_within(max(slack, stretch.length(pitch)), pitch)
+            end = self._place_branch(branch, stretch, x, y, ys[branch], own)
             starts |= dict.fromkeys(self._children[branch], (end, ys[branch]))
+        for lane in scene.lanes:
+            # Nothing lies to the right of a run's end.
+            if lane.branch and not self._children[lane.branch] and lane.overhang:
+                lane.overhang = scene.width - lane.end_x
         if self._doings and is_alone:
             places = reference.places_of(scene, root.runs)
             scene.links += reference.lane_links(reference.neighbours(self._tree, root), self._doings, places)
             if held:
                 right = max(scene.width, room[0] if room else 0)
-                lane = scene.reference = reference.reference_lane(self._tree, held, self._names, left, right, top)
                 nearest = next(branch for branch, children in self._children.items() if not children).runs[0]
+                made = [places.get((nearest, each.step or 0)) for each in held.get(nearest, ())]
+                span = self._measure("expected", Face.BOLD) + _GAP, right
+                lane = scene.reference = reference.reference_lane(self._tree, held, self._names, made, span, top)
                 scene.links += reference.reference_links(lane, held, places, nearest)
                 scene.width = max(right, lane.end_x + lane.overhang)
                 scene.captions.append(Caption(0, top + 4, "expected", Face.BOLD))
-                lane.start_x = lane.bend_x = self._measure("expected", Face.BOLD) + _GAP
+            reference.note_links(scene.links)
 
     def _stretches(self, is_crowded: bool, is_detailed: bool) -> dict[Branch, _Stretch]:
         """Parents before children, top lane first."""
         tree, stretches = self._tree, dict[Branch, _Stretch]()
         parents: dict[Branch, _Stretch] = {}
         details: dict[Branch, str] = {}
+        marks_of = {branch: self._marks(branch, is_crowded) for branch in self._children}
         for branch, children in self._children.items():
-            marks = step_marks(tree, branch, self._doings, self._folding.is_folded(branch, is_crowded))
-            if self._doings and self._folding.opened:
-                marks = list(with_calls(marks, self._doings, self._folding.opened))
-            # Long runs that part at once are told apart by what they changed, and not by how they began.
-            if marks and branch is not self._root and (branch.first > 1 or len(branch) <= _LONGEST_UNFOLDED):
+            marks = marks_of[branch]
+            # Long runs that go their own ways are told apart by what they changed, and not by how they began.
+            is_own_way = len(branch) > _LONGEST_UNFOLDED and (branch.first == 1 or tree.rule is MatchRule.EFFECT)
+            if marks and branch is not self._root and not is_own_way:
                 marks[0].rank = max(marks[0].rank, Rank.TELLING)
                 marks[0].detail = details.get(branch) or marks[0].detail
             folds = [mark for mark in marks if mark.node.shape is Shape.FOLD] if len(marks) != len(branch) else []
@@ -216,14 +242,24 @@ class _TreeLayout:
             ends = [self._fork(branch)] if children else self._outcomes(branch)
             tail = 0 if children else max(mark.reach for mark in ends) + (_FAN if ends[1:] else 0)
             labels = label_widths(marks[0], self._measure) if marks and marks[0].rank else (0, 0)
-            least, bare = (label + _GAP / 2 - _overhang(ends) for label in labels)
+            # A name that stands beside a link starts further right.
+            spare = 2.5 * _GAP if ends[1:] and self._doings else _GAP / 2
+            least, bare = (label + spare - _overhang(ends) for label in labels)
             width = sum(fold.width + _GAP for fold in folds)
-            stretch = _Stretch(parents.get(branch), marks, ends, len(marks) - len(folds), width, least, bare, tail)
+            last = label_widths(marks[-1], self._measure)[0] + 3 * _GAP - _overhang(ends) if marks else 0
+            parent, steps = parents.get(branch), len(marks) - len(folds)
+            stretch = _Stretch(parent, marks, ends, steps, width, least, bare, last, tail, _BEND if parent else 0)
             stretches[branch] = stretch
             parents |= dict.fromkeys(children, stretch)
             if children and is_detailed:
-                details |= way_details(tree, branch, _LONGEST_DETAIL, always=self._doings is None)
+                names = {way: marks_of[way][0].text for way in children if len(way)} if self._doings else None
+                details |= way_details(tree, branch, _LONGEST_DETAIL, names is None, names)
         return stretches
+
+    def _marks(self, branch: Branch, is_crowded: bool) -> list[Mark]:
+        doings, opened = self._doings, self._folding.opened
+        marks = step_marks(self._tree, branch, doings, self._folding.is_folded(branch, is_crowded), opened)
+        return list(with_calls(marks, doings, opened)) if doings and opened else marks
 
     def _rows(
         self, stretches: dict[Branch, _Stretch], environments: int, height: float, has_reference: bool
@@ -254,6 +290,8 @@ class _TreeLayout:
     def _environments(self) -> list[Mark]:
         tree = self._tree
         groups = [(name, node.runs) for name, node in zip(environment_names(tree), tree.environments, strict=True)]
+        if groups[1:] and not have_any_drifted(tree.runs, Category.ENVIRONMENT):
+            groups = [("partly recorded", tree.runs)]
         badges = (Category.ENVIRONMENT,) if len(groups) > 1 else ()
         if len(groups) > _MOST_ENVIRONMENTS:
             rest = groups[_MOST_ENVIRONMENTS - 1 :]
@@ -284,7 +322,7 @@ class _TreeLayout:
     ) -> float:
         """Returns where its lane ends."""
         scene, ends = self._scene, stretch.ends
-        x = bend_x = start_x if stretch.parent is None else start_x + _BEND
+        x = bend_x = start_x + stretch.bend
         end_x = bend_x + stretch.length(pitch)
         scene.lanes.append(
             Lane(
@@ -329,10 +367,7 @@ class _TreeLayout:
 
     def _outcomes(self, branch: Branch) -> list[Mark]:
         # Runs that never part can still have drifted from what most of them have.
-        usual = {
-            c: Counter(run.summary.section_digests[c] for run in branch.runs).most_common(1)[0][0]
-            for c in (Category if branch.runs[1:] else ())
-        }
+        usual = {c: _most_usual(branch.runs, c) for c in (Category if branch.runs[1:] else ())}
         marks = []
         for runs in _outcome_groups(branch.runs):
             text = self._outcome_text(runs)
@@ -345,7 +380,7 @@ class _TreeLayout:
                 if self._tree.length(run) != run.step_count:
                     for flags in set(run.transcript.steps.flags):
                         mark.flags |= flags & NOTABLE
-            mark.badges = tuple(c for c in usual if any(run.summary.section_digests[c] != usual[c] for run in runs))
+            mark.badges = tuple(c for c in usual if any(have_drifted(run, usual[c], c) for run in runs))
         return marks
 
     def _outcome_text(self, runs: list[Run]) -> str:
@@ -356,6 +391,11 @@ class _TreeLayout:
         if runs[0].integrity is Integrity.BROKEN:
             parts.append("seal broken")
         return f"{summary.outcome_mark} {' · '.join(parts)}".removeprefix("– ")
+
+
+def _most_usual(runs: list[Run], category: Category) -> Run:
+    tally = Counter(run.summary.section_digests[category] for run in runs)
+    return max(runs, key=lambda run: tally[run.summary.section_digests[category]])
 
 
 def _outcome_groups(runs: list[Run]) -> list[list[Run]]:
@@ -373,11 +413,25 @@ def _overhang(ends: list[Mark]) -> float:
     return 0 if ends[1:] else FORK_RADIUS / 2 if ends[0].node.shape is Shape.FORK else ends[0].width
 
 
-def _width(stretches: Collection[_Stretch], pitch: float) -> float:
+def _reach(stretches: Collection[_Stretch], length: Callable[[_Stretch], float]) -> float:
     reached: dict[_Stretch, float] = {}
     for stretch in stretches:
-        reached[stretch] = (reached[stretch.parent] + _BEND if stretch.parent else 0) + stretch.length(pitch)
+        reached[stretch] = (reached[stretch.parent] if stretch.parent else 0) + length(stretch)
     return max(end + stretch.tail for stretch, end in reached.items())
+
+
+def _width(stretches: Collection[_Stretch], pitch: float) -> float:
+    return _reach(stretches, lambda stretch: stretch.bend + stretch.length(pitch))
+
+
+def _least_width(stretches: Collection[_Stretch]) -> float:
+    """Without sub-agents' calls, so that unfolding one never folds its lane."""
+
+    def length(stretch: _Stretch) -> float:
+        bare = replace(stretch, least=0, steps=stretch.steps - sum(bool(mark.node.call) for mark in stretch.marks))
+        return min(stretch.bend, _TIGHT_BEND) + bare.length(_NARROWEST)
+
+    return _reach(stretches, length)
 
 
 def _fitting_pitch(stretches: Collection[_Stretch], left: float, room: float, most_room: float) -> float:
@@ -389,8 +443,11 @@ def _fitting_pitch(stretches: Collection[_Stretch], left: float, room: float, mo
         return _USUAL / 2
     if width(_NARROWEST) > room:
         room = min(width(_USUAL / 2), most_room)
-    low, high = _NARROWEST, float(_WIDEST)
+    return _largest(_NARROWEST, _WIDEST, lambda pitch: width(pitch) <= room)
+
+
+def _largest(low: float, high: float, fits: Callable[[float], bool]) -> float:
     for _ in range(12):
         middle = (low + high) / 2
-        low, high = (middle, high) if width(middle) <= room else (low, middle)
+        low, high = (middle, high) if fits(middle) else (low, middle)
     return low

@@ -4,8 +4,9 @@ Lasting changes come first, then the steps that tell a branch from its siblings,
 """
 
 from bisect import bisect_left
-from collections.abc import Callable, Container, Iterator, Sequence
-from itertools import groupby, pairwise, product
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import groupby, pairwise, product, takewhile
 from math import inf
 from typing import NamedTuple
 
@@ -14,14 +15,18 @@ from viewer.text import one_line
 
 # From one step to the next: with this much each is numbered, named where it fits, and named without fail.
 NUMBERED = 26
-_TWO_ROWS = 64
 NAMED = 150
+_MOST_ORDINARY_ROWS = 3
 _LONGEST_NAME = 36
 _SPACE = 8
 # Baselines, from the lane.
 _NEAR, _FAR, _UNDER = -20, -20 - NAME_ROW, 35
 # Beside a line that leads from a step to its name.
 _CLEARANCE = 2
+# From a link to the text beside it.
+_BESIDE = 5
+# The turn of the argument that sets a branch apart: after every new name, and before one that is repeated.
+_TELLING_DETAIL = (True, 1, True, False, 0)
 
 
 class Lettered(NamedTuple):
@@ -44,7 +49,9 @@ class Taken:
 
     def is_free(self, left: float, width: float, space: float = _SPACE) -> bool:
         at = max(bisect_left(self._starts, left), 1)
-        return self._ends[at - 1] + space <= left and left + width + space <= self._starts[at]
+        # A line needs less room than another text.
+        before, after = (min(space, _CLEARANCE) if self._starts[i] == self._ends[i] else space for i in (at - 1, at))
+        return self._ends[at - 1] + before <= left and left + width + after <= self._starts[at]
 
     def take(self, left: float, width: float, space: float = _SPACE) -> bool:
         if not self.is_free(left, width, space):
@@ -58,7 +65,7 @@ class Taken:
 def name_of(mark: Mark, is_numbered: bool = True) -> str:
     if mark.node.shape is Shape.FOLD:
         return mark.detail
-    name = one_line(mark.text, _LONGEST_NAME) + (" ▸" if mark.did and mark.did.inner else "")
+    name = one_line(mark.text, _LONGEST_NAME) + (" ▾" if mark.is_open else " ▸" if mark.did and mark.did.inner else "")
     return f"{mark.number} {name}" if is_numbered and mark.number.replace(".", "").isdigit() else name
 
 
@@ -93,22 +100,27 @@ def names_above(
     wanted = [mark for mark in marks if (mark.rank or mark in selected) and name_of(mark)]
     turns = _turns(wanted, selected)
     detailed = {mark for mark in wanted if _detail_of(mark)}
+    first = detailed & {lane.marks[0]}
+    # If there are rows for all, none needs to go first.
+    orders: list[Mapping[Mark, tuple[float, ...]]] = (
+        [turns, dict.fromkeys(turns, (0.0,))] if len(wanted) <= 2 * lane.rows else [turns]
+    )
     tries = []
     # Details give way to names, the first step's last. Close names climb like stairs, from one side or the other.
-    for some, way in product((detailed, {lane.marks[0]}) if detailed - {lane.marks[0]} else (detailed,), (1, -1)):
-        tries.append(rows := _Rows(lane, stretch, measure))
-        rows.name(wanted, turns, some, way)
-        if len(rows.named) == len(wanted):
+    for some, order, way in product((detailed, first) if detailed != first else (first,), orders, (-1, 1)):
+        rows = _Rows(lane, marks, stretch, measure)
+        rows.name(wanted, order, some, way)
+        told = [_TELLING_DETAIL for each in rows.placed if each.mark in first and each.face is Face.CODE]
+        tries.append(([*sorted([*map(turns.__getitem__, rows.named), *told]), (inf,)], rows))
+        if len(rows.named) == len(wanted) and len(told) == len(first):
             break
-    rows = min(tries, key=lambda rows: [*sorted(turns[mark] for mark in rows.named), (inf,)])
+    rows = min(tries, key=lambda each: each[0])[1]
     if step >= NUMBERED:
-        for text, group in groupby(
-            marks, key=lambda mark: mark not in turns and mark.node.shape is not Shape.FOLD and mark.text
-        ):
-            first, *rest = group
-            if text:
-                name = name_of(first) + (f" ×{len(rest) + 1}" if rest else "")
-                rows.place(first, name, range(lane.rows if step >= _TWO_ROWS or rest else 1))
+        alike = groupby(marks, key=lambda mark: mark not in turns and mark.node.shape is not Shape.FOLD and mark.text)
+        # From the right, since a name that is placed blocks the steps under it.
+        for mark, *rest in reversed([list(group) for text, group in alike if text]):
+            name = name_of(mark) + (f" ×{len(rest) + 1}" if rest else "")
+            rows.place(mark, name, range(min(lane.rows, _MOST_ORDINARY_ROWS)))
     return rows.placed
 
 
@@ -116,58 +128,70 @@ def _turns(marks: Sequence[Mark], selected: Container[Mark]) -> dict[Mark, tuple
     """The lowest is named first."""
     said, turns = set(), dict[Mark, tuple[float, ...]]()
     for mark in marks:
-        turns[mark] = (mark not in selected, not (mark.did and mark.did.inner), mark.text in said, -mark.rank)
+        if mark.did and mark.did.inner:
+            turns[mark] = (mark not in selected, 0)
+        else:
+            turns[mark] = (mark not in selected, 1, not mark.is_shared, mark.text in said, -mark.rank)
         said.add(mark.text)
     return turns
 
 
 class _Rows:
-    """The rows of names over a lane, from the nearest up. No name stands between a step and its own."""
+    """The rows of names over a lane, from the nearest up. No name stands between a step and its own, or on a link."""
 
-    def __init__(self, lane: Lane, stretch: float, measure: Measure) -> None:
+    def __init__(self, lane: Lane, marks: Sequence[Mark], stretch: float, measure: Measure) -> None:
         self._stretch, self._measure, self._step = stretch, measure, lane.pitch * stretch
         self._bounds = lane.bend_x * stretch - 4, lane.end_x * stretch + lane.overhang
         self._rows = [Taken(*self._bounds) for _ in range(lane.rows)]
+        for mark, row in product((mark for mark in marks if mark.is_linked), self._rows):
+            row.take(mark.x * stretch, 0, 0)
         self.placed: list[Lettered] = []
         self.named: list[Mark] = []
 
-    def name(self, marks: list[Mark], turns: dict[Mark, tuple[float, ...]], detailed: set[Mark], way: int) -> None:
+    def name(self, marks: list[Mark], turns: Mapping[Mark, tuple[float, ...]], detailed: set[Mark], way: int) -> None:
         """From the left if `way` is 1, and from the right if it is -1."""
-        following = {mark: after.x * self._stretch for mark, after in pairwise(marks)} if way > 0 else {}
+        before = {mark: other.x * self._stretch for other, mark in pairwise(marks)}
         for mark in sorted(marks[::way], key=turns.__getitem__):
-            name, detail = name_of(mark), _detail_of(mark) if mark in detailed else ""
-            next_x = following.get(mark, inf)
-            if (detail and self.place(mark, name, [1], next_x, detail)) or self.place(
-                mark, name, range(len(self._rows)), next_x
+            name, levels = name_of(mark), range(len(self._rows))
+            leaning = before.get(mark, -inf) if way > 0 else None
+            if (mark in detailed and self.place(mark, name, levels[1:3], None, _detail_of(mark))) or self.place(
+                mark, name, levels, leaning
             ):
                 self.named.append(mark)
 
-    def place(self, mark: Mark, name: str, levels: Sequence[int], next_x: float = inf, detail: str = "") -> bool:
+    def place(self, mark: Mark, name: str, levels: range, leaning: float | None = None, detail: str = "") -> bool:
+        """With `leaning`, the place of the last step that has a name, it keeps to the left of its own if it can."""
         face, x, rows, inset = face_of(mark), mark.x * self._stretch, self._rows, _inset(self._step)
-        if not rows[0].is_free(x, 0, _CLEARANCE):
+        if not mark.is_linked:
+            levels = range(levels.start, min(levels.stop, sum(1 for _ in takewhile(partial(_is_open, x), rows))))
+        if not levels:
             return False
         width = max(self._measure(name, face), self._measure(detail, Face.CODE))
-        lefts = [x - inset, x + inset - width]
-        # It leans left where that leaves room for the next.
-        if x + width > next_x:
-            lefts.reverse()
-        lefts += [max(self._bounds[0], x - width), self._bounds[1] - width]
-        lefts = [left for left in lefts if left <= x <= left + width] if mark.rank or len(levels) > 1 else lefts[:1]
-        for level in levels:
-            if not rows[level].is_free(x, 0, _CLEARANCE):
-                break
-            for left in lefts:
-                if (not detail or rows[0].is_free(left, width)) and rows[level].take(left, width):
-                    has_leader = not detail and (level > 0 or left != x - inset or self._step < NUMBERED)
-                    y = mark.y + _NEAR - level * NAME_ROW
-                    self.placed.append(Lettered(mark, left, y, name, face, has_leader=has_leader))
-                    if detail:
-                        rows[0].take(left, width)
-                        self.placed.append(Lettered(mark, left, mark.y + _NEAR, detail, Face.CODE, is_quiet=True))
-                    for row in rows[:level]:
-                        row.take(x, 0, _CLEARANCE)
-                    return True
+        right, left = (x + _BESIDE, x - _BESIDE - width) if mark.is_linked else (x - inset, x + inset - width)
+        places = [(level, right) for level in levels]
+        if leaning is not None:
+            # In the lowest row it would seem to name a step that it stands over.
+            lefts = [(level, left) for level in levels if level or left > leaning + inset]
+            places = sorted(lefts + places, key=lambda place: place[0])
+        if not (mark.is_linked or detail) and x <= self._bounds[1] < right + width:
+            places += [(level, self._bounds[1] - width) for level in levels]
+        for level, start in places:
+            if (not detail or rows[level - 1].is_free(start, width)) and rows[level].take(start, width):
+                y, lowest = mark.y + _NEAR - level * NAME_ROW, level - bool(detail)
+                is_plain = not lowest and start == right and (detail or self._step >= NUMBERED)
+                has_leader = not (is_plain or mark.is_linked)
+                self.placed.append(Lettered(mark, start, y, name, face, has_leader=has_leader and not detail))
+                if detail:
+                    rows[lowest].take(start, width)
+                    self.placed.append(Lettered(mark, start, y + NAME_ROW, detail, Face.CODE, True, has_leader))
+                for row in rows[:lowest]:
+                    row.take(x, 0, _CLEARANCE)
+                return True
         return False
+
+
+def _is_open(x: float, row: Taken) -> bool:
+    return row.is_free(x, 0, _CLEARANCE)
 
 
 def _inset(step: float) -> float:
@@ -176,8 +200,9 @@ def _inset(step: float) -> float:
 
 def _in_own_slots(lane: Lane, marks: Sequence[Mark], stretch: float, measure: Measure) -> Iterator[Lettered]:
     for mark in marks:
-        left, face = mark.x * stretch - WIDEST_STEP / 2, face_of(mark)
-        room = lane.pitch * stretch - _SPACE
+        shift = WIDEST_STEP / 2 + _BESIDE if mark.is_linked else 0
+        left, face = mark.x * stretch - WIDEST_STEP / 2 + shift, face_of(mark)
+        room = lane.pitch * stretch - _SPACE - shift
         if mark is lane.marks[-1]:
             room = lane.end_x * stretch + lane.overhang - left
         name = shortened(name_of(mark, is_numbered=False), face, room, measure)
@@ -195,7 +220,7 @@ def numbers_below(
     sign_of: Callable[[int], str],
     named: Sequence[Lettered],
 ) -> list[Lettered]:
-    """In a dense lane only every fifth or tenth step is numbered. A flag's sign goes before the number."""
+    """In a dense lane only every fifth or tenth step is numbered. Elsewhere a flag's sign goes before the number."""
     step = lane.pitch * stretch
     every = 1 if step >= NUMBERED else 5 if step >= NUMBERED / 2 else 10
     numbered = {each.mark for each in named if each.text.startswith(f"{each.mark.number} ") and "×" not in each.text}
@@ -210,13 +235,20 @@ def numbers_below(
             rest.append(mark)
     right = lane.end_x * stretch + (-BADGE_SIZE / 2 - 4 if lane.has_badges else lane.overhang)
     taken, placed = Taken(lane.bend_x * stretch - 12, right), []
+    following = {mark: after.x * stretch for mark, after in pairwise(first)}
     for mark in (*sorted(first, key=lambda mark: (not mark.flags & NOTABLE, -mark.rank)), *rest):
         sign = sign_of(mark.flags) if mark.flags & NOTABLE else ""
-        number, face = sign if mark in numbered else f"{sign} {mark.number}".strip(), Face.BOLD if sign else Face.PLAIN
+        is_bare = mark in numbered or (sign and every > 1)
+        number, face = sign if is_bare else f"{sign} {mark.number}".strip(), Face.BOLD if sign else Face.PLAIN
         x = mark.x * stretch
+        start = x + _BESIDE if mark.is_shared else x - _inset(step)
         remarked = f"{number} {mark.remark}".strip()
-        width = measure(remarked, face)
-        choices = [(remarked, x - _inset(step)), (remarked, x - width / 2)] if mark.remark else []
+        choices = []
+        if mark.short_remark:
+            is_clear = start + measure(remarked, face) + _SPACE + _inset(step) <= following.get(mark, inf)
+            choices = [(remarked, start)] * is_clear + [(mark.short_remark, start)]
+        elif mark.remark:
+            choices = [(remarked, start), (remarked, x - measure(remarked, face) / 2)]
         choices += [(text, x - measure(text, face) / 2) for text in (number, sign) if text]
         for text, left in choices:
             if taken.take(left, measure(text, face)):

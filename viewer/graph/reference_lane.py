@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from math import inf
 
 from viewer.graph.doings import FATES, Did, Doings, Expectation
@@ -12,7 +12,7 @@ from viewer.graph.tree import Branch, Tree
 from viewer.model.run import Run
 from viewer.text import listed
 
-_WIDEST_PITCH = 190
+_WIDEST_PITCH = 200
 _NARROWEST_PITCH = 8
 _REMARKS = {"made": "as expected", "differently": "made differently"}
 Places = dict[tuple[Run, int], Mark]
@@ -61,6 +61,14 @@ def _untangled(links: list[Link]) -> Iterator[Link]:
         yield link._replace(is_spare=not is_shown)
 
 
+def note_links(links: Sequence[Link]) -> None:
+    """Tells marks of the strong links at them, so that their lanes are lettered around those."""
+    for upper, lower, tie, _ in links:
+        if tie is not Tie.EFFECT:
+            lower.is_linked |= lower.y > upper.y
+            upper.is_shared = lower.is_shared = True
+
+
 def expectations(runs: Sequence[Run], doings: Doings) -> dict[Run, list[Expectation]]:
     """For the runs that are held to the same actions as the first that is held to any."""
     held = {run: expected for run in runs if (expected := doings.expected.get(run.content_sha256))}
@@ -69,22 +77,29 @@ def expectations(runs: Sequence[Run], doings: Doings) -> dict[Run, list[Expectat
 
 
 def reference_lane(
-    tree: Tree, held: dict[Run, list[Expectation]], names: dict[Run, str], left: float, right: float, y: float
+    tree: Tree,
+    held: dict[Run, list[Expectation]],
+    names: dict[Run, str],
+    made: Sequence[Mark | None],
+    span: tuple[float, float],
+    y: float,
 ) -> Lane:
-    runs, actions = tuple(held), list(zip(*held.values(), strict=True))
-    pitch = min(max((right - left) / (len(actions) + 1), _NARROWEST_PITCH), _WIDEST_PITCH)
-    lane = Lane(tree, None, runs, left, y, left, y, left + pitch * len(actions), pitch=pitch)
-    # Its actions keep to the right, over the steps that tend to make them.
-    start = max(right - _WIDEST_PITCH - pitch * (len(actions) - 1), left + pitch / 2 + WIDEST_STEP / 2)
-    for at, fates in enumerate(actions):
-        first = fates[0]
-        did = Did(str(at + 1), first.name, "", first.arguments, first.role, first.role is first.role.CHANGE)
+    """`made` are the steps that make its actions in the nearest run. Each action stands over its step if it can."""
+    runs, actions, (left, right) = tuple(held), list(zip(*held.values(), strict=True)), span
+    first_x, last_x = left + WIDEST_STEP, right - _WIDEST_PITCH + WIDEST_STEP
+    pitch = min(max((last_x - first_x) / max(len(actions) - 1, 1), _NARROWEST_PITCH), _WIDEST_PITCH)
+    lane, x = Lane(tree, None, runs, left, y, left, y, left, pitch=pitch), first_x - pitch
+    for at, (fates, step) in enumerate(zip_longest(actions, made)):
+        first, tally = fates[0], Counter(each.fate for each in fates)
+        x = max(x + pitch, min(step.x if step else 0, last_x - pitch * (len(actions) - 1 - at)))
+        is_change = first.role is first.role.CHANGE
+        did = Did(str(at + 1), first.name, "", first.arguments, first.role, is_change and set(tally) != {"left_out"})
         node = Node(Shape.EXPECTED, tree, tree.trunk, at + 1, at + 1, runs)
-        mark = Mark(node, start + at * pitch, y, min(pitch - 2, WIDEST_STEP), first.name, did=did)
-        mark.rank = Rank.LASTING if did.is_lasting else Rank.ORDINARY
-        tally = Counter(each.fate for each in fates)
+        mark = Mark(node, x, y, min(pitch - 2, WIDEST_STEP), first.name, did=did)
+        mark.rank = Rank.LASTING if is_change else Rank.TELLING
         words = [FATES[fate] if len(tally) == 1 else f"{tally[fate]} {FATES[fate]}" for fate in FATES if tally[fate]]
         mark.remark = ", ".join(words).replace("made differently", "differently") if len(tally) > 1 else words[0]
+        mark.short_remark = f"{tally['made']}/{len(fates)} made" if len(tally) > 1 else words[0].removeprefix("made ")
         by_fate = {
             fate: [names[run] for run, each in zip(runs, fates, strict=True) if each.fate == fate] for fate in FATES
         }

@@ -124,8 +124,16 @@ class Mark:
     did: Did | None = None
     rank: Rank = Rank.ORDINARY
     badges: tuple[Category, ...] = ()
+    # A link comes down to it, which its lane's names keep clear of.
+    is_linked: bool = False
+    # It makes a change that another lane makes too.
+    is_shared: bool = False
     # Under the number: how it stands to what was expected.
     remark: str = ""
+    # In its place, where it would reach the next mark.
+    short_remark: str = ""
+    # Its sub-agent's calls follow it.
+    is_open: bool = False
     # For the tooltip.
     notes: tuple[str, ...] = ()
 

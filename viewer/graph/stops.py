@@ -14,17 +14,23 @@ from viewer.text import count
 T = TypeVar("T")
 _MOST_FLAGGED = 6
 _MOST_CHANGES_KEPT = 4
+_MOST_AGENTS_KEPT = 4
 _SHORTEST_FOLD = 6
 
 
-def step_marks(tree: Tree, branch: Branch, doings: Doings | None, is_folded: bool) -> list[Mark]:
+def step_marks(
+    tree: Tree, branch: Branch, doings: Doings | None, is_folded: bool, opened: Container[tuple[Run, int]]
+) -> list[Mark]:
     runs, positions = tuple(branch.runs), range(branch.first, branch.last + 1)
     names, flags = _column(tree, runs[0], positions, runs[0].transcript.steps.names), _flags(tree, branch, positions)
     by_run = [_dids(tree, run, positions, doings) for run in runs] if doings else []
     dids = list(zip(*by_run, strict=True))
     lasting = [row for row, some in enumerate(dids) if any(did and did.is_lasting for did in some)]
+    agents = [row for row, some in enumerate(dids) if is_folded and any(did and did.inner for did in some)]
+    kept = [*lasting[:_MOST_CHANGES_KEPT], *agents[:_MOST_AGENTS_KEPT]]
+    kept += [row for row in agents if any((run, tree.step_of(run, positions[row])) in opened for run in runs)]
     marks = []
-    for start, end in _stretches(flags, lasting) if is_folded else pairwise(range(len(positions) + 1)):
+    for start, end in _stretches(flags, kept) if is_folded else pairwise(range(len(positions) + 1)):
         if end - start == 1:
             position = positions[start]
             mark = Mark(Node(Shape.STEP, tree, branch, position, position, runs), text=names[start], flags=flags[start])
@@ -53,7 +59,7 @@ def with_calls(marks: list[Mark], doings: Doings, opened: Container[tuple[Run, i
             if (run, step) in opened and (own := doings.steps[run.content_sha256][step - 1]) and own.inner:
                 # Its changes are now drawn where they were made.
                 mark.did, mark.rank = own._replace(role=own.role.DELEGATE, is_lasting=False), Rank.TELLING
-                mark.notes, mark.flags = (), mark.flags & ~FAILURES | own.failure
+                mark.notes, mark.flags, mark.is_open = (), mark.flags & ~FAILURES | own.failure, True
                 for did in own.inner:
                     call = Mark(Node(Shape.STEP, node.tree, node.branch, node.first, node.first, (run,), did.address))
                     _show_effect(call, [did])
@@ -118,11 +124,11 @@ def _show_effect(mark: Mark, dids: list[Did]) -> None:
         mark.notes += (did.note,)
 
 
-def _stretches(flags: list[int], lasting: list[int]) -> Iterator[tuple[int, int]]:
+def _stretches(flags: list[int], kept: list[int]) -> Iterator[tuple[int, int]]:
     """Half-open ranges of steps, each drawn as one mark. The ends, and the first steps that matter, stay unfolded."""
     size = len(flags)
     flagged = [row for row, found in enumerate(flags) if found & NOTABLE]
-    alone = [0, size - 1, *flagged[:_MOST_FLAGGED], *lasting[:_MOST_CHANGES_KEPT]] if size else []
+    alone = [0, size - 1, *flagged[:_MOST_FLAGGED], *kept] if size else []
     cuts = {*alone, *(row + 1 for row in alone)}
     cuts |= {row for start, end in pairwise(sorted(cuts)) if end - start < _SHORTEST_FOLD for row in range(start, end)}
     return pairwise(sorted(cuts))

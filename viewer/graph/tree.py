@@ -49,6 +49,10 @@ class Tree:
     # For runs whose positions are not their own step numbers: the step at each position.
     reordered: dict[Run, list[int]] = field(default_factory=dict)
 
+    def __getstate__(self) -> dict[str, object]:
+        """A copy, since a job pickles a tree while the window fills its cached properties and the graph's."""
+        return self.__dict__ | {"graph": self.graph.copy()}
+
     @property
     def task_id(self) -> str | None:
         return self.runs[0].summary.task_id

@@ -38,6 +38,7 @@ class SceneIndex:
         self._lanes = _table([(lane.start_x, lane.start_y, lane.bend_x, lane.y, lane.end_x) for lane in scene.lanes], 5)
         self._caption_y = np.array([caption.y for caption in scene.captions])
         titles = _table([(caption.x, caption.y) for caption in scene.captions if caption.face is Face.TITLE], 2)
+        self.has_titles = bool(titles.size)
         # The least distance between titles, across and down.
         self.title_pitch = [float(np.diff(np.unique(axis)).min(initial=1e6)) for axis in titles]
         self.outcomes = [mark for mark in scene.marks if mark.node.shape is Shape.OUTCOME]
@@ -45,6 +46,7 @@ class SceneIndex:
         self.has_failed = np.array([m.node.runs[0].summary.succeeded is False for m in self.outcomes], dtype=bool)
         self.is_broken = np.array([m.node.runs[0].integrity is Integrity.BROKEN for m in self.outcomes], dtype=bool)
         self._tree_of = {run: mark.node.tree for mark in self.outcomes for run in mark.node.runs}
+        self.run_count = len(self._tree_of)
         self.lanes_of: dict[Branch, list[int]] = {}
         for at, lane in enumerate(scene.lanes):
             if lane.branch is not None:

@@ -65,4 +65,6 @@ class GraphItem(pg.GraphicsObject):  # type: ignore[misc]
             if not is_close:
                 paint_far(painter, to_screen, index, box, self.look)
             paint_titles(painter, to_screen, index, box, self.look)
-            self.landmarks = paint_landmarks(painter, to_screen, index, box, self.look, self.measure)
+            # Among many small trees, names would hide the titles.
+            if is_close or not index.has_titles:
+                self.landmarks = paint_landmarks(painter, to_screen, index, box, self.look, self.measure)

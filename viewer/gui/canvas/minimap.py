@@ -1,4 +1,4 @@
-"""The whole scene in a corner, with the part in view framed. It is there only while some is out of view."""
+"""The whole scene in a corner, with the view framed. It is there only while part of several runs is out of view."""
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QTransform
@@ -26,7 +26,7 @@ class Minimap(QWidget):
     def _view_moved(self) -> None:
         scene = self._item.index.scene
         is_needed = not self._camera.viewRect().adjusted(-2, -2, 2, 2).contains(QRectF(0, 0, scene.width, scene.height))
-        self.setVisible(is_needed and bool(scene.marks))
+        self.setVisible(is_needed and self._item.index.run_count > 1)
         self.move(self._canvas.width() - self.width() - 14, self._canvas.height() - self.height() - 4)
         self.update()
 

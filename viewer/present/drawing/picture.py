@@ -7,10 +7,13 @@ from math import inf
 
 from viewer.graph.lettering import NUMBERED, Lettered, names_above, numbers_below
 from viewer.graph.scene import (
+    ABOVE,
     BADGE_SIZE,
+    BELOW,
     ENVIRONMENT_HEIGHT,
     FAILURES,
     FORK_RADIUS,
+    NAME_ROW,
     NOTABLE,
     PILL_HEIGHT,
     STEP_HEIGHT,
@@ -118,10 +121,16 @@ class Picture:
         is_lit = any(mark is dress.hovered or mark.node in dress.selected for mark in (upper, lower))
         if link.is_spare and not is_lit:
             return
-        x1, x2, middle = upper.x * self._stretch, lower.x * self._stretch, (upper.y + lower.y) / 2
-        reach = STEP_HEIGHT / 2 if lower.y > upper.y else -STEP_HEIGHT / 2
+        x1, x2, drop = upper.x * self._stretch, lower.x * self._stretch, lower.y - upper.y
+        reach = STEP_HEIGHT / 2 if drop > 0 else -STEP_HEIGHT / 2
         y1, y2 = upper.y + reach * _share(upper), lower.y - reach * _share(lower)
-        self._signs.tie(((x1, y1), (x1, middle), (x2, middle), (x2, y2)), link.tie, is_lit)
+        # It goes straight past the upper lane's remarks and the lower lane's names, and bends between them.
+        start = upper.y + min(BELOW, drop * 0.4) if upper.remark and drop > 0 else y1
+        end = lower.y - min(ABOVE + NAME_ROW, drop * 0.4) if drop > 0 else y2
+        if start != y1:
+            self._signs.tie(((x1, y1), (x1, start)), link.tie, is_lit)
+        middle = (start + end) / 2
+        self._signs.tie(((x1, start), (x1, middle), (x2, middle), (x2, end), (x2, y2)), link.tie, is_lit)
 
     def _lane(self, lane: Lane) -> None:
         dress, stretch = self._dress, self._stretch

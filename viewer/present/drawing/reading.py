@@ -10,7 +10,7 @@ from viewer.effects.effect import Effect, Kind, Status, Thing
 from viewer.effects.paths import base_name, is_rooted
 from viewer.effects.tracing import Call
 from viewer.errors import TrajscopeError
-from viewer.graph.changes import Change
+from viewer.graph.changes import Change, Known
 from viewer.graph.deeds import Deeds, deeds_of
 from viewer.graph.doings import Did, Doings, Expectation, is_worth_reading
 from viewer.graph.links import links_between
@@ -77,14 +77,20 @@ def read_doings(trees: Sequence[Tree], focus: Branch | None = None) -> Doings:
 def _call(deeds: Deeds, call: Call) -> Did:
     """Where there is a final patch, what a call wrote in the working folder lasts only if the patch has it."""
     activity = deeds.activity
-    if deeds.patched and activity.leading(call)[1] is Role.CHANGE and not call.status.is_failure:
-        patched = {change.target for change in deeds.patched}
-        kept = tuple(e for e in call.effects if not _is_local_write(e) or e.target in patched)
-        if any(activity.is_lasting(call, effect) for effect in kept):
-            call = replace(call, effects=kept)
-        else:
-            return _did(activity, call)._replace(role=Role.SCRATCH, is_lasting=False, note="Not in the final patch.")
-    return _did(activity, call)
+    did = _did(activity, call)
+    if not (deeds.patched and did.is_lasting):
+        return did
+    patched = {change.target for change in deeds.patched}
+    kept = tuple(e for e in call.effects if not _is_local_write(e) or e.target in patched)
+    if not any(activity.is_lasting(call, effect) for effect in kept):
+        return did._replace(role=Role.SCRATCH, is_lasting=False, note="Not in the final patch.")
+    return _as_patched(_did(activity, replace(call, effects=kept)), deeds.patched)
+
+
+def _as_patched(did: Did, changes: Sequence[Change]) -> Did:
+    """A file that was written whole was still only edited, if the patch keeps some of its lines."""
+    edited = (f"write {change.label}" for change in changes if any(edit.before for edit in change.edits))
+    return did._replace(label="edit" + did.label.removeprefix("write")) if did.label in edited else did
 
 
 def _is_local_write(effect: Effect) -> bool:
@@ -129,7 +135,5 @@ def _change(deeds: Deeds, change: Change) -> Did:
         tuple(effect for effect in call.effects if effect.is_change and effect.target == change.target) if call else ()
     )
     if call and (effects or change.is_record):
-        return _did(activity, replace(call, effects=effects or call.effects))._replace(
-            role=Role.CHANGE, is_lasting=True
-        )
-    return did
+        did = _did(activity, replace(call, effects=effects or call.effects))._replace(role=Role.CHANGE, is_lasting=True)
+    return _as_patched(did, [change]) if change.known is Known.PATCH else did
