@@ -12,6 +12,7 @@ from tests.support import write_run
 from viewer.case.evidence import Evidence
 from viewer.graph.deeds import deeds_of
 from viewer.graph.links import links_between
+from viewer.workers.collector import tune_for_command
 
 GOAL_SECONDS = 2
 COMMANDS = (
@@ -34,6 +35,7 @@ def commands(steps, seed):
 
 
 def main(steps=10_000):
+    tune_for_command()
     with TemporaryDirectory() as folder, Evidence() as evidence:
         paths = [write_run(Path(folder, f"run-{seed}"), shell(*commands(steps, seed))) for seed in (1, 2)]
         runs = [evidence.open_one(str(path)) for path in paths]

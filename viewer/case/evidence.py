@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Self
 
 from viewer.case.casefile import (
@@ -285,21 +286,33 @@ class Evidence:
         for part in parts:
             if part.run is not None and loaded_paths[part.path]:
                 named += _pick(loaded_paths[part.path], part)
-        return [self._copies[content][0] for content in dict.fromkeys(run.content_sha256 for run in named)]
+        return self._shown_once(named)
 
     def open_one(self, reference: str) -> Run:
-        runs = self.open([reference])
-        if not runs:
-            raise TrajscopeError("no run could be read", reference)
-        if len(runs) > 1:
-            choices = listed(run.id for run in runs)
-            raise TrajscopeError(f"holds {count(len(runs), 'run')}; name one as PATH#RUN_ID, from {choices}", reference)
-        return runs[0]
+        return _only(self.open([reference]), reference)
 
-    def _load(self, paths: list[str]) -> list[Run]:
+    def open_each(self, references: Sequence[str]) -> list[Run]:
+        """The same as `open_one` for each, but quicker."""
+        from viewer.load.side_by_side import SideBySide
+
+        parts = list(map(Reference.parse, references))
+        paths = [path for path in dict.fromkeys(part.path for part in parts) if not is_case(path)]
+        load_paths = SideBySide(paths, self.spool_folder, self.format).load
+        runs_in = cache(lambda path: self._load([path], load_paths))
+        chosen = []
+        for reference, part in zip(references, parts, strict=True):
+            runs = runs_in(part.path)
+            named = _pick(runs, part) if runs and part.run is not None else runs
+            chosen.append(_only(self._shown_once(named), reference))
+        return chosen
+
+    def _shown_once(self, runs: list[Run]) -> list[Run]:
+        return [self._copies[content][0] for content in dict.fromkeys(run.content_sha256 for run in runs)]
+
+    def _load(self, paths: list[str], load_paths: Callable[[Sequence[str]], Batches] | None = None) -> list[Run]:
         runs = []
         self.named.update(map(os.path.abspath, paths))
-        for loaded, _ in self._watch(self._batches(paths)):
+        for loaded, _ in self._watch(self._batches(paths, load_paths or self._load_paths)):
             self.add(self._offering_grades(loaded) if loaded.grades else loaded)
             runs += loaded.runs
         return runs
@@ -311,12 +324,12 @@ class Evidence:
         problems = [Problem(sheet.path, None, message, sheet.is_named) for sheet in unused]
         return replace(loaded, grades=[], problems=[*loaded.problems, *problems])
 
-    def _batches(self, paths: list[str]) -> Batches:
+    def _load_paths(self, paths: Sequence[str]) -> Batches:
         from viewer.load.loading import load
 
-        def load_paths(some: Sequence[str]) -> Batches:
-            return load(some, self.spool_folder, format=self.format)
+        return load(paths, self.spool_folder, format=self.format)
 
+    def _batches(self, paths: list[str], load_paths: Callable[[Sequence[str]], Batches]) -> Batches:
         cases = list(filter(is_case, paths))
         yield from load_with_cases([path for path in paths if path not in cases], load_paths)
         self.case_files.update(cases)
@@ -340,6 +353,15 @@ def _absent(listed: list[CaseEvidence], accounted_for: Collection[str]) -> list[
 
 def _copy_order(run: Run) -> tuple[int, bool, str]:
     return _TELLING.index(run.integrity), run.provenance.form is not Form.SEALED, str(run.provenance.location)
+
+
+def _only(runs: list[Run], reference: str) -> Run:
+    if not runs:
+        raise TrajscopeError("no run could be read", reference)
+    if len(runs) > 1:
+        choices = listed(run.id for run in runs)
+        raise TrajscopeError(f"holds {count(len(runs), 'run')}; name one as PATH#RUN_ID, from {choices}", reference)
+    return runs[0]
 
 
 def _pick(runs: list[Run], reference: Reference) -> list[Run]:

@@ -30,7 +30,8 @@ def command(first: str, second: str, matching: "Matching", svg: Path | None, as_
     from viewer.report.json import comparison_json
 
     with opened(as_json) as session:
-        comparison = compare(session.evidence.open_one(first), session.evidence.open_one(second), matching)
+        a, b = session.evidence.open_each([first, second])
+        comparison = compare(a, b, matching)
         if svg:
             from viewer.report.render.comparison_svg import comparison_svg
 

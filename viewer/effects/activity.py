@@ -20,11 +20,10 @@ from viewer.model.manifest import Json
 from viewer.model.run import Run
 from viewer.store.artifacts import artifact_files, read_unchanged
 from viewer.store.calls import address_key
-from viewer.store.events import read_events, read_lines
+from viewer.store.events import events_at, positions_of_kinds
 from viewer.text import one_line
 
 PATCH_NAME = re.compile(r"(^|\.)(patch|diff)$")
-_LINES_AT_ONCE = 4000
 
 
 class Role(IntEnum):
@@ -163,12 +162,9 @@ def activities_of(runs: list[Run]) -> list[Activity]:
 def final_patch(run: Run) -> list[FilePatch] | None:
     """The patch that the run recorded as its result. None if there is none, or it was cut or not kept."""
     found = None
-    for start in range(0, len(run.transcript), _LINES_AT_ONCE):
-        positions = list(range(start, min(start + _LINES_AT_ONCE, len(run.transcript))))
-        lines = zip(positions, read_lines(run.transcript, positions), strict=True)
-        for event in read_events(run.transcript, [at for at, line in lines if b'"artifact"' in line]):
-            if event["type"] == "artifact" and PATCH_NAME.search(str(event.get("name"))):
-                found = event
+    for event in events_at(run.transcript, positions_of_kinds(run.transcript, ["artifact"])):
+        if event["type"] == "artifact" and PATCH_NAME.search(str(event.get("name"))):
+            found = event
     content = None if found is None or found.get("truncated") else found.get("content")
     if file := artifact_files(run.provenance).get(referenced_artifact(content) or ""):
         try:

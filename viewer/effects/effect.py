@@ -60,7 +60,13 @@ class Status(StrEnum):
 
     @property
     def is_failure(self) -> bool:
-        return self in (Status.FAILED, Status.REFUSED)
+        return self in _FAILURES
+
+
+# Looking a member up on its enum takes ten times as long as these tests, which every effect meets many times.
+_FAILURES = frozenset({Status.FAILED, Status.REFUSED})
+_CHANGES = frozenset({Kind.WRITE, Kind.DELETE})
+_PATHS = frozenset({Thing.FILE, Thing.FOLDER})
 
 
 class Edit(NamedTuple):
@@ -87,11 +93,11 @@ class Effect(NamedTuple):
 
     @property
     def is_change(self) -> bool:
-        return self.kind is Kind.WRITE or self.kind is Kind.DELETE
+        return self.kind in _CHANGES
 
     @property
     def is_path(self) -> bool:
-        return self.of is Thing.FILE or self.of is Thing.FOLDER
+        return self.of in _PATHS
 
     def doubted(self) -> "Effect":
         return self._replace(certain=False) if self.certain else self

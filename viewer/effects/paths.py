@@ -3,6 +3,7 @@
 import posixpath
 import re
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from urllib.parse import unquote, urlsplit
 
 # Stands for a folder that the record does not name, such as the one after `cd "$(mktemp -d)"`.
@@ -34,6 +35,7 @@ def is_pattern(path: str) -> bool:
     return _WILD.search(path) is not None
 
 
+@lru_cache(maxsize=1024)
 def joined(folder: str, path: str) -> str:
     """`path` as seen from `folder`. Either may be relative, and `folder` empty."""
     if path.startswith("file://"):

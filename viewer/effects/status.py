@@ -28,9 +28,11 @@ def result_text(value: Any, depth: int = 0) -> str:
 
 def _flags_failure(result: Json) -> bool:
     output = result.get("output")
-    for fields in (result, output if isinstance(output, dict) else {}):
-        codes = (fields.get(key) for key in ("exit_code", "exitCode", "returncode"))
-        if any(type(code) is int and code for code in codes) or True in (fields.get("is_error"), fields.get("isError")):
+    for fields in (result, output) if isinstance(output, dict) else (result,):
+        for key in ("exit_code", "exitCode", "returncode"):
+            if type(code := fields.get(key)) is int and code:
+                return True
+        if True in (fields.get("is_error"), fields.get("isError")):
             return True
     return bool(result.get("error"))
 

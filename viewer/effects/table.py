@@ -33,6 +33,7 @@ def plain(name: str) -> str:
     return _SEPARATORS.sub("", name).lower()
 
 
+@lru_cache(maxsize=1024)
 def bare_name(name: str) -> str:
     """Without what a tracing library or an MCP server's name adds."""
     for prefix in (_DECORATION, _SERVER):
@@ -91,8 +92,10 @@ class Table:
 
     def tool(self, name: str) -> tuple[Tool | None, bool]:
         """Its entry, and whether that is certain: another server's tool of the same name may do something else."""
+        if name in self.tools:
+            return self.tools[name], True
         own = name[found.end() :] if (found := _DECORATION.match(name)) else name
-        for spelling in (name, own, plain(own)):
+        for spelling in (own, plain(own)):
             if spelling in self.tools:
                 return self.tools[spelling], True
         return self.tools.get(plain(bare_name(name))), False

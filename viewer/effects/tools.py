@@ -43,8 +43,10 @@ class Arguments:
                 self.fields = {plain(key): item for key, item in inner.items()} | self.fields
 
     def value(self, role: str, names: Iterable[str] = ()) -> Any:
-        found = (self.fields.get(name) for name in names or self._table.arguments.get(role, ()))
-        return next((value for value in found if isinstance(value, str | list) or type(value) is int), None)
+        for name in names or self._table.arguments.get(role, ()):
+            if name in self.fields and type(value := self.fields[name]) in (str, list, int):
+                return value
+        return None
 
     def text(self, role: str, names: Iterable[str] = ()) -> str | None:
         value = self.value(role, names)

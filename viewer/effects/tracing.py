@@ -198,6 +198,8 @@ class _Tracer:
 
 def _once_each(effects: list[Effect]) -> tuple[Effect, ...]:
     """Changes all stay, since their order decides a file's last state."""
+    if len(effects) == 1:
+        return tuple(effects)
     looks = dict.fromkeys((effect, effect.is_change and at) for at, effect in enumerate(effects))
     return tuple(effect for effect, _ in looks) or (Effect(Kind.NONE),)
 

@@ -1,6 +1,7 @@
 """What the verb in a name suggests. It is the last resort, and whatever comes of it is uncertain."""
 
 import re
+from functools import lru_cache
 
 from viewer.effects.effect import Kind
 
@@ -33,6 +34,7 @@ def words_of(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name[:200])]
 
 
+@lru_cache(maxsize=1024)
 def kind_of_name(name: str) -> Kind | None:
     words = words_of(name)
     if words[:2] == ["transfer", "to"]:

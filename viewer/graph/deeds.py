@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 from viewer.effects.activity import Activity, activity_of, final_patch
-from viewer.effects.effect import Kind, Manner, Status
+from viewer.effects.effect import Effect, Kind, Manner, Status
+from viewer.effects.opaque import is_opaque
 from viewer.effects.shell.toolchains import UNKNOWN_INSIDE
 from viewer.effects.table import Table
 from viewer.effects.tracing import Call
@@ -44,9 +45,18 @@ class Deeds:
         return steps
 
     @cached_property
+    def is_opaque(self) -> bool:
+        """No call's tool is known, so most questions can be answered without the activity."""
+        return is_opaque(self.run, self.table)
+
+    @cached_property
+    def _effects(self) -> list[Effect]:
+        return [] if self.is_opaque else [effect for call in self.activity.calls for effect in call.effects]
+
+    @cached_property
     def is_understood(self) -> bool:
         """Whether it has effects to compare by."""
-        return any(e.kind not in (Kind.OTHER, Kind.NONE) for call in self.activity.calls for e in call.effects)
+        return not {Kind.OTHER, Kind.NONE}.issuperset(effect.kind for effect in self._effects)
 
     @cached_property
     def patched(self) -> list[Change] | None:
@@ -59,6 +69,8 @@ class Deeds:
     @cached_property
     def changes(self) -> list[Change]:
         """In the order in which they were completed."""
+        if self.is_opaque and self.patched is None:
+            return []
         files = ledger_changes(self.run, *self._traced) if self.patched is None else self.patched
         return sorted([*record_changes(self.run, self.activity), *files], key=lambda change: change.step)
 
@@ -81,11 +93,7 @@ class Deeds:
         """Whether it may have changed any file or record without the record saying which."""
         if self.patched is not None:
             return False
-        return self.lacks_calls or any(
-            e.is_change and e.happened and e.is_path and not e.target
-            for call in self.activity.calls
-            for e in call.effects
-        )
+        return self.lacks_calls or any(not e.target and e.is_change and e.happened and e.is_path for e in self._effects)
 
     @cached_property
     def unexplained(self) -> list[Call]:
@@ -103,7 +111,7 @@ class Deeds:
 
     def is_boilerplate(self, step: int) -> bool:
         """What any run might do whatever its task, such as `ls`, `pwd`, `git status` or the submit line."""
-        calls = self.steps[step - 1]
+        calls = [] if self.is_opaque else self.steps[step - 1]
         return bool(calls) and all(map(_is_boilerplate, calls))
 
     def label(self, step: int) -> str:

@@ -9,7 +9,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import starmap, takewhile
 from typing import NamedTuple
 
 from viewer.effects.effect import Effect, Kind, Thing
@@ -65,9 +65,11 @@ _Doings = dict[Hashable, list[_Doing]]
 
 def links_between(a: Run, b: Run) -> list[Link]:
     """In the order of A's steps. Swapping the runs mirrors the links."""
+    in_a, in_b = deeds_of(a), deeds_of(b)
+    if in_a.is_opaque and in_b.is_opaque:
+        return list(starmap(Link, sorted(_in_turn(_by_action(a), _by_action(b)))))
     if a.content_sha256 > b.content_sha256:
         return sorted(Link(link.b, link.a, link.is_same_change) for link in links_between(b, a))
-    in_a, in_b = deeds_of(a), deeds_of(b)
     links: list[Link] = []
     taken_a: set[int] = set()
     taken_b: set[int] = set()
@@ -80,8 +82,7 @@ def links_between(a: Run, b: Run) -> list[Link]:
                 links.append(Link(x, y, is_same_change))
 
     take(((x.step, y.step) for x, y in same_changes(in_a.changes, in_b.changes) if x.addresses and y.addresses), True)
-    calls_a, calls_b = _by_call(in_a, taken_a), _by_call(in_b, taken_b)
-    take(pair for key, steps in calls_a.items() for pair in zip(steps, calls_b.get(key, ()), strict=False))
+    take(_in_turn(_by_call(in_a, taken_a), _by_call(in_b, taken_b)))
     doings_a, doings_b = _by_effect(in_a, taken_a), _by_effect(in_b, taken_b)
     take(_likest(doings_a, doings_b, _on_one_target))
     take(_likest(_by_sought(doings_a, taken_a), _by_sought(doings_b, taken_b), _in_nested_places))
@@ -104,6 +105,17 @@ def _free_steps(deeds: Deeds, taken: set[int]) -> Iterator[tuple[int, list[Call]
     for step, calls in enumerate(deeds.steps, 1):
         if calls and step not in taken and not deeds.is_boilerplate(step):
             yield step, calls
+
+
+def _in_turn(a: dict[Hashable, list[int]], b: dict[Hashable, list[int]]) -> Iterator[tuple[int, int]]:
+    return (pair for key, steps in a.items() for pair in zip(steps, b.get(key, ()), strict=False))
+
+
+def _by_action(run: Run) -> dict[Hashable, list[int]]:
+    found: dict[Hashable, list[int]] = defaultdict(list)
+    for step in range(1, run.step_count + 1):
+        found[digest_at(run.transcript.steps.action_digests, step)].append(step)
+    return found
 
 
 def _by_call(deeds: Deeds, taken: set[int]) -> dict[Hashable, list[int]]:

@@ -76,6 +76,11 @@ def load(
         yield last, 1.0
 
 
+def is_one_long_job(path: str, format: str | None) -> bool:
+    units = discover([path], format).units
+    return len(units) == 1 and units[0].size > _WORTH_WORKERS_BYTES // 2
+
+
 def _plan(paths: Sequence[str], format: str | None) -> tuple[Loaded, list[list[Unit]], list[int]]:
     found = discover(paths, format)
     batches = list(_batches(found))

@@ -1,12 +1,17 @@
 """Reads events back through the index, refusing bytes that changed since they were indexed."""
 
-from collections.abc import Iterable
+from bisect import bisect_right
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from viewer.model.manifest import Json
 from viewer.model.transcript import Transcript
 from viewer.store.blocks import Blocks
 from viewer.store.lines import parse_event
+
+# A plain word may be spelt with escapes.
+_ESCAPED_LETTERS = (b"\\u004", b"\\u005", b"\\u006", b"\\u007")
+_SIFTED_AT_ONCE = 4000
 
 
 def read_all(transcript: Transcript) -> bytes:
@@ -22,6 +27,37 @@ def read_events(transcript: Transcript, positions: Iterable[int]) -> list[Json]:
     positions = list(positions)
     lines = zip(read_lines(transcript, positions), positions, strict=True)
     return [parse_event(line, transcript.lines[position], []) for line, position in lines]
+
+
+def events_at(transcript: Transcript, positions: Sequence[int]) -> Iterator[Json]:
+    """One at a time, so that a whole run can be walked in little memory."""
+    lines = Blocks.of(transcript).read((transcript.offsets[at], transcript.lengths[at]) for at in positions)
+    return (parse_event(line, transcript.lines[at], []) for at, line in zip(positions, lines, strict=False))
+
+
+def positions_holding(transcript: Transcript, clues: Collection[bytes]) -> list[int]:
+    """Of the lines that could hold one of the clues, in order. None is parsed."""
+    offsets, lengths = transcript.offsets, transcript.lengths
+    positions = set()
+    for first in range(0, len(offsets), _SIFTED_AT_ONCE):
+        start, last = offsets[first], min(first + _SIFTED_AT_ONCE, len(offsets)) - 1
+        size = offsets[last] + lengths[last] - start
+        [data] = Blocks.of(transcript, start, size).read([(start, size)])
+        for clue in (*clues, *(_ESCAPED_LETTERS if b"\\" in data and b"\\u00" in data else ())):
+            at = data.find(clue)
+            while at >= 0:
+                positions.add(position := bisect_right(offsets, start + at) - 1)
+                at = data.find(clue, max(at + 1, offsets[position] + lengths[position] - start))
+    return sorted(positions)
+
+
+def positions_of_kinds(transcript: Transcript, kinds: Collection[str]) -> list[int]:
+    """Of the lines that could be events of these types, which are not actions or results."""
+    steps = transcript.steps
+    if not steps.are_replies and len(transcript) == 2 * len(steps) - steps.result_event.count(-1):
+        return []
+    # A damaged line is a gap without saying so.
+    return sorted({*transcript.unreadable, *positions_holding(transcript, [f'"{kind}"'.encode() for kind in kinds])})
 
 
 def continued_input(seq: int, shared: int, rest: list[Any]) -> Json:
