@@ -5,6 +5,7 @@ import copy
 import json
 import multiprocessing
 import os
+import pickle
 import random
 import ssl
 import subprocess
@@ -58,13 +59,32 @@ def seed_with(value):
     return random.Random(value)
 
 
-def share_own(*acts):
-    own = random.Random(1)
+def fresh_seed():
+    now: int = time.time_ns()
+    return now % 1000
+
+
+def start(began, seed):
+    return seed_with(value=seed + 1)
+
+
+def configure(settings):
+    random.seed(settings["seed"])
+
+
+def share_own(*acts, make=lambda: random.Random(1)):
+    own = make()
     in_threads(*(lambda act=act: act(own) for act in acts))
 
 
 UNDETERMINED = {
     "threads at the program's own": lambda: share_own(lambda own: own.random(), lambda own: own.choice("ab")),
+    "threads at default_rng's": lambda: share_own(
+        lambda own: own.random(), lambda own: own.choice(3, size=2), make=lambda: np.random.default_rng(1)
+    ),
+    "the clock by way of a helper": lambda: random.seed(fresh_seed()),
+    "the clock by way of two calls": lambda: start(0, time.time_ns() % 1000),
+    "the clock by way of settings": lambda: configure({"seed": time.time_ns() % 1000}),
     "git, over the network": lambda: subprocess.run(["git", "fetch", "-h"], capture_output=True),
     "threads": lambda: in_threads(lambda: random.random(), lambda: random.random()),
     "threads at numpy's": lambda: in_threads(lambda: np.random.rand(), lambda: np.random.rand()),
@@ -81,6 +101,9 @@ UNDETERMINED = {
 }
 ADMISSIBLE = {
     "a generator for each thread": lambda: in_threads(*[lambda: random.Random(1).random()] * 2),
+    "the clock beside a fixed seed": lambda: start(time.time(), 7),
+    "the clock beside it in the settings": lambda: configure({"seed": 7, "name": time.strftime("%H")}),
+    "a default_rng for each thread": lambda: in_threads(*[lambda: np.random.default_rng(1).random()] * 2),
     "a thread that draws nothing": lambda: (in_threads(dict), random.random()),
     "one thread that draws": lambda: in_threads(lambda: random.random()),
     "tasks that wait for each other": lambda: asyncio.run(one_after_another()),
@@ -111,8 +134,12 @@ def test_entropy_that_does_not_come_through_urandom_is_a_bypass(out, draw):
 
 def test_watching_a_generator_changes_no_draw_and_no_copy(out):
     def draws():
-        own = random.Random(1)
-        return own.random(), own.sample(range(99), 3), own.gauss(0, 1), copy.deepcopy(own).random(), own.random()
+        own, other = random.Random(1), np.random.default_rng(1)
+        return (
+            *(own.random(), own.sample(range(99), 3), own.gauss(0, 1), copy.deepcopy(own).random(), own.random()),
+            *(other.choice(9, size=2).tolist(), pickle.loads(pickle.dumps(other)).random(), other.spawn(1)[0].random()),
+            *(np.random.default_rng(other) is other, str(other), other.random()),
+        )
 
     with recording(out):
         watched = draws()

@@ -17,8 +17,9 @@ def bundle(tmp_path_factory):
 
 def test_one_run_is_told_in_full(bundle):
     outcome = trajscope("verify", f"{bundle}#refund-0002")
-    assert outcome.out.splitlines()[0] == "refund-0002  ✕ Rejected · unsigned, self-consistent only"
+    assert outcome.out.splitlines()[0] == "? Matches its seal, but anyone could have sealed it: it is unsigned"
     for words in (
+        "refund-0002  ✕ Rejected · unsigned, self-consistent only",
         "admissible through step 2, then rejected",
         "fail entropy.bypass  step 3, seq 5, line 6",
         "Remedy: Use the run's original output",

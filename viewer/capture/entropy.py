@@ -251,22 +251,42 @@ def _install_ssl(module: ModuleType) -> None:
 
 def _watch_sharing(generator: random.Random) -> None:
     """For one that the program seeded by itself. Its other methods all draw through these two."""
-    turns, is_settled = Turns(), False
+    draw = _taking_turns("random.Random")
+    for name in ("random", "getrandbits"):
+        vars(generator)[name] = partial(draw, getattr(random.Random, name), generator)
 
-    def draw(real: Callable[..., Any], *arguments: Any) -> Any:
-        nonlocal is_settled
-        if _open and not is_settled:
+
+def _taking_turns(source: str) -> Callable[..., Any]:
+    """Makes the draws of one generator, and reports once if they race."""
+    turns = Turns()
+
+    def race(watch: Watch) -> Bypass | None:
+        drawer = trace(source, sys._getframe(), watch.own, watch.harmless)
+        return replace(drawer, critical=None, note=_RACED) if drawer and drawer.critical is not False else None
+
+    def draw(real: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+        if _open and not turns.is_raced:
             turns.take()
-            if is_settled := turns.is_raced:
-                _report_doubt(_race)
-        return real(generator, *arguments)
+            if turns.is_raced:
+                _report_doubt(race)
+        return real(*arguments, **keywords)
 
-    vars(generator).update({name: partial(draw, getattr(random.Random, name)) for name in ("random", "getrandbits")})
+    return draw
 
 
-def _race(watch: Watch) -> Bypass | None:
-    drawer = trace("random.Random", sys._getframe(), watch.own, watch.harmless)
-    return replace(drawer, critical=None, note=_RACED) if drawer and drawer.critical is not False else None
+def _watched_numpy(generator: Any) -> Any:
+    """The compiled class takes no attributes, so a subclass of the same name draws from the same stream."""
+    kind = type(generator)
+    watched, draw = _open_subclass(kind)(generator.bit_generator), _taking_turns(NUMPY_DEFAULT)
+    for name, real in vars(kind).items():
+        if not name.startswith("_") and callable(real):
+            vars(watched)[name] = partial(draw, getattr(generator, name))
+    return watched
+
+
+@cache
+def _open_subclass(kind: type) -> type:
+    return type(kind.__name__, (kind,), {})
 
 
 def _install_multiprocessing(module: ModuleType) -> None:
@@ -303,7 +323,8 @@ def _install_numpy(module: ModuleType) -> None:
             return real_default()
         _report_seed(NUMPY_DEFAULT, seed)
         with unwatched():
-            return real_default(seed)
+            made = real_default(seed)
+        return _watched_numpy(made) if made is not seed and _watches() else made
 
     # numpy's generators are compiled classes, which cannot be wrapped, but each passes its seed through this.
     if real_coerce := getattr(module.bit_generator, "_coerce_to_uint32_array", None):

@@ -2,15 +2,13 @@
 
 import ast
 import inspect
-import linecache
 import re
 import sys
-import time
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import islice
-from types import CodeType, FrameType
+from types import FrameType
+
+from viewer.capture.seed_origin import call_at, callee_of, is_from_clock
 
 # These only pass a request on, so the caller is whoever called them.
 _CONDUITS = frozenset({"os", "random", "secrets", "uuid", "pathlib", "pathlib._local", "subprocess"})
@@ -26,10 +24,6 @@ _NUMPY_SEEDERS = frozenset(
 _UNKNOWN = object()
 _STARTERS = ("multiprocessing", "concurrent", "asyncio", "subprocess", "os", "pty")
 _HOOKS = ("viewer.capture.entropy", "viewer.record.children", "viewer.record.traffic.patching")
-# Calls whose value differs from one run to the next.
-_UNREPEATABLE = re.compile(r"(time|perf_counter|monotonic|process_time)(_ns)?|(utc)?now|today|strftime|getp?pid|id")
-_CLOCK_UNITS = (1, 1e3, 1e6, 1e9)
-_RECENT_SECONDS = 3600
 _FROM_CLOCK = "its seed comes from the clock or the process, so another run gets another"
 
 
@@ -59,14 +53,14 @@ def trace(source: str, frame: FrameType | None, own: str, harmless: Collection[s
     if module.startswith(_OWN_MODULES):
         return None
     site = _site(frame, module)
-    if source == "random.SystemRandom" and (call := _call_at(frame.f_code, frame.f_lasti)):
-        callee = _callee(call)
+    if source == "random.SystemRandom" and (call := call_at(frame.f_code, frame.f_lasti)):
+        callee = callee_of(call)
         source = f"numpy.random.{callee}" if callee in _NUMPY_SEEDERS else source
         # Given a seed, RandomState still reads OS entropy, and then throws it away.
         if callee == "RandomState" and (seed := _first_argument(call, frame)) is not None:
             if seed is _UNKNOWN:
                 return Bypass(source, site, None, "whether its seed was None cannot be told")
-            if _is_from_clock(seed, frame):
+            if is_from_clock(seed, frame):
                 return Bypass(source, site, None, _FROM_CLOCK)
             return Bypass(source, site, False, "numpy discards it, because a seed was given")
     if any(name in (site, site.rpartition(":")[0]) or f"{module}.".startswith(f"{name}.") for name in harmless):
@@ -92,57 +86,9 @@ def trace_clock(
     while frame and (_module_of(frame) in _CONDUITS or _module_of(frame) == "viewer.capture.entropy"):
         frame = frame.f_back
     found = frame and trace(source, frame, own, harmless)
-    if not (frame and found) or found.critical is False or not _is_from_clock(seed, frame):
+    if not (frame and found) or found.critical is False or not is_from_clock(seed, frame):
         return None
     return Bypass(source, found.site, None, _FROM_CLOCK)
-
-
-def _is_from_clock(seed: object, frame: FrameType) -> bool:
-    now = time.time()
-    if isinstance(seed, int | float) and any(
-        (now - _RECENT_SECONDS) * unit <= seed <= (now + _RECENT_SECONDS) * unit for unit in _CLOCK_UNITS
-    ):
-        return True
-    return _reads_clock(frame.f_code, frame.f_lasti)
-
-
-@lru_cache(maxsize=256)
-def _reads_clock(code: CodeType, offset: int) -> bool:
-    """Whether the call's arguments do, or what its function or module assigns to the names in them."""
-    call = _call_at(code, offset)
-    pending: list[ast.AST] = [*call.args, *call.keywords] if call else []
-    followed: set[str] = set()
-    while pending:
-        for node in ast.walk(pending.pop()):
-            if isinstance(node, ast.Call) and _UNREPEATABLE.fullmatch(_callee(node) or ""):
-                return True
-            if isinstance(node, ast.Name) and node.id not in followed:
-                followed.add(node.id)
-                pending += _assigned(code, node.id)
-    return False
-
-
-def _assigned(code: CodeType, name: str) -> list[ast.expr]:
-    try:
-        scope: ast.AST = ast.parse("".join(linecache.getlines(code.co_filename)))
-    except (SyntaxError, ValueError):
-        return []
-    functions = ast.FunctionDef | ast.AsyncFunctionDef
-    if name in code.co_varnames:
-        named = (node for node in ast.walk(scope) if isinstance(node, functions) and node.name == code.co_name)
-        scope = next((node for node in named if node.lineno >= code.co_firstlineno), ast.Pass())
-    found, pending = [], list(ast.iter_child_nodes(scope))
-    while pending:
-        node = pending.pop()
-        if isinstance(node, ast.Assign) and any(getattr(target, "id", None) == name for target in node.targets):
-            found.append(node.value)
-        elif not isinstance(node, functions):
-            pending += ast.iter_child_nodes(node)
-    return found
-
-
-def _callee(call: ast.Call) -> str | None:
-    return getattr(call.func, "attr", None) or getattr(call.func, "id", None)
 
 
 def _weigh(frame: FrameType, package: str, own: str) -> tuple[bool | None, str]:
@@ -173,21 +119,6 @@ def _site(frame: FrameType, module: str) -> str:
     parts = re.split(r"[/\\]", frame.f_code.co_filename)
     depth = module.count(".") + 1 + (parts[-1] == "__init__.py")
     return f"{'/'.join(parts[-depth:])}:{frame.f_lineno}"
-
-
-@lru_cache(maxsize=256)
-def _call_at(code: CodeType, offset: int) -> ast.Call | None:
-    """The call being made, from the source: numpy's compiled functions leave no frame of their own."""
-    first, last, start, end = next(islice(code.co_positions(), offset // 2, None), (None,) * 4)
-    if first is None or last is None:
-        return None
-    lines = [linecache.getline(code.co_filename, number).encode() for number in range(first, last + 1)]
-    lines[-1] = lines[-1][:end]
-    try:
-        node = ast.parse(b"(" + b"".join(lines)[start:] + b")", mode="eval").body
-    except (SyntaxError, ValueError):
-        return None
-    return node if isinstance(node, ast.Call) else None
 
 
 def _first_argument(call: ast.Call, frame: FrameType) -> object:
