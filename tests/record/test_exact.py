@@ -186,6 +186,16 @@ def test_a_calls_changes_to_its_arguments_and_to_the_global_generator_are_made_a
     assert second == first and first[:1] + first[2:5] == (True, [2, 1], {"old": [2, 1]}, [2, 2])
 
 
+def test_another_change_to_an_argument_is_a_difference(out, again):
+    for path, item in ((out, "book"), (again, "car")):
+        with recording(path) as run:
+            run.tool(lambda cart, notes, item=item: cart.append(item))([], [])
+            run.tool(len)([])
+    changing, reading = events_of(out, "observation")
+    assert changing["changed_arguments"] == {"cart": ["book"]} and "changed_arguments" not in reading
+    assert trajscope("diff", out, again).code == 1
+
+
 def test_small_changes_and_an_errors_context_come_back(out, again):
     def change(flags, basket):
         flags[0], basket.owner = True, "Ann"

@@ -276,7 +276,7 @@ def _taking_turns(source: str) -> Callable[..., Any]:
 
 def _watched_numpy(generator: Any) -> Any:
     """The compiled class takes no attributes, so a subclass of the same name draws from the same stream."""
-    kind = type(generator)
+    kind: type = type(generator)
     watched, draw = _open_subclass(kind)(generator.bit_generator), _taking_turns(NUMPY_DEFAULT)
     for name, real in vars(kind).items():
         if not name.startswith("_") and callable(real):

@@ -2,7 +2,6 @@
 
 import dataclasses
 import sys
-from collections.abc import Iterator
 from operator import is_
 from subprocess import CompletedProcess
 from types import MemberDescriptorType
@@ -96,8 +95,8 @@ class Arguments:
                 return value
         raise LookupError(f"the call has no argument at {encode(path)}")
 
-    def changed(self) -> Iterator[Any]:
-        return (value for value, before, _, _ in self.found.values() if not _are_same(before, _contents(value)))
+    def changed(self) -> list[Any]:
+        return [value for value, before, _, _ in self.found.values() if not _are_same(before, _contents(value))]
 
 
 def take_contents(value: Any, source: Any) -> None:
