@@ -9,7 +9,7 @@ from viewer.files.jsonforms import dump_line, dump_pretty
 from viewer.model.manifest import Json
 from viewer.seal.writer import RunFiles
 
-FOLDER = "/work/shop"
+FOLDER = "/home/agent/shop"
 _START = datetime(2026, 3, 2, 9, 0, tzinfo=UTC)
 _THINKING_SECONDS = 3.0
 

@@ -15,6 +15,7 @@ _COMPLAINT = re.compile(
     r"^(?:/[\w/.-]{0,60}/)?(\(eval\)|[\w.+-]{1,30}):(?: line \d+:| -c:| ?\d+:)? (.{1,300})", re.MULTILINE
 )
 _TRACEBACK = re.compile(r'Traceback \(most recent call last\):\s{1,9}File "[^"]{0,300}", line (\d{1,9}), in <module>')
+_NEVER_STARTED = re.compile(r"^(?:Syntax|Indentation|Tab)Error: |: can't open file ", re.MULTILINE)
 _SHELLS = frozenset({"bash", "-bash", "sh", "zsh", "dash", "(eval)"})
 _CANNOT = re.compile(
     r"no such file|permission denied|not permitted|read-only file|cannot |can't |couldn't |is a directory|not found"
@@ -38,6 +39,7 @@ def shell_effects(
     except Unreadable as error:
         return [not_understood(str(error))], place.folder
     stages = walk.stages
+    complaints = _with_scripts_named(complaints, {stage.program for stage in stages})
     stopped, doubtful = _stops(stages, complaints, status is Status.FAILED)
     effects: list[Effect] = []
     folder = place.folder
@@ -69,6 +71,16 @@ def _complaints(output: str) -> _Complaints:
     return found[:_MOST_COMPLAINTS]
 
 
+def _with_scripts_named(complaints: _Complaints, programs: set[str]) -> _Complaints:
+    """The shell words a script that it may not start just as a file that it may not write."""
+    named = []
+    for speaker, text in complaints:
+        subject = text.partition(":")[0]
+        is_about_script = speaker in _SHELLS and "/" in subject and base_name(subject).lower() in programs
+        named.append((base_name(subject).lower() if is_about_script else speaker, text))
+    return named
+
+
 def _blocks(complaints: _Complaints, redirected: Effect) -> bool:
     """Whether the shell could not open a redirection's file, and so never started the program."""
     return any(speaker in _SHELLS and _mentions(text, redirected) for speaker, text in complaints)
@@ -96,6 +108,11 @@ def _failed(stage: Stage, effect: Effect, complaints: _Complaints, output: str) 
         return stage.script_lines[effect] >= int(raised[1])
     if not (effect.is_change or effect.kind in (Kind.READ, Kind.INSTALL, Kind.SUBMIT)):
         return False
+    if effect in stage.script_lines or effect in stage.enclosed:
+        # Nothing shows how far the script got, so its effects stay as uncertain as they were.
+        named_here = [effect, *(one for one in stage.effects[:1] if one.kind is Kind.RUN)]
+        is_refused = any(_mentions(text, one) for _, text in complaints for one in named_here)
+        return is_refused or bool(_NEVER_STARTED.search(output))
     # `rm a b` goes on past a missing `a`.
     named = [text for speaker, text in complaints if speaker == stage.program and _NAMES_A_FILE.search(text)]
     return (

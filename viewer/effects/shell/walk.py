@@ -42,6 +42,8 @@ class Stage:
     # The shell does these before the program starts, so they stand even if it fails.
     redirected: list[Effect] = field(default_factory=list)
     script_lines: dict[Effect, int] = field(default_factory=dict)
+    # Those of its effects that come from the commands in a script or substitution.
+    enclosed: set[Effect] = field(default_factory=set)
     # Where the shell is after it.
     folder: str = ""
 
@@ -68,6 +70,8 @@ class Walk:
         self.stages[-1].effects.append(effect := self._applied(effect))
         if script_line:
             self.stages[-1].script_lines.setdefault(effect, script_line)
+        elif self._enclosed:
+            self.stages[-1].enclosed.add(effect)
 
     def _applied(self, effect: Effect) -> Effect:
         if effect.is_change:
@@ -167,10 +171,13 @@ class Walk:
         if socket := _SOCKET.match(word.text):
             manner = Manner.SEND if effect.is_change else None
             effect = Effect(Kind.NETWORK, socket[1], word.is_literal, Thing.HOST, manner)
-        if not word.text.startswith(("<(", ">(")):
+        if word.text.startswith(("<(", ">(")):
+            return
+        if self._enclosed:
+            self.add(effect)
+        else:
             self._count()
-            stage = self.stages[-1]
-            (stage.effects if self._enclosed else stage.redirected).append(self._applied(effect))
+            self.stages[-1].redirected.append(self._applied(effect))
 
     def call(self, words: list[Word], given: Stream | None, is_package: bool = False) -> Stream | None:
         if not words:
