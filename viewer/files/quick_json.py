@@ -50,7 +50,7 @@ def may_hold_whole_float(text: bytes) -> bool:
 
 
 def needs_no_escapes(text: bytes) -> bool:
-    return text.isascii() and b"\x7f" not in text
+    return text.isascii() and 0x7F not in text
 
 
 def are_ordinary(values: list[Any]) -> bool:

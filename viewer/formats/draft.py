@@ -71,7 +71,7 @@ class Draft:
             if value is not None:
                 event[name] = value
         event["origin"] = at.origin
-        if at.is_broken:
+        if type(at.value) is not dict and at.is_broken:
             event["truncated"] = True
         if kind == "action":
             self._open_call(event)
