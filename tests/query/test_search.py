@@ -265,6 +265,22 @@ def test_regular_expressions_whose_plain_text_could_mislead(spelt, pattern):
     assert found(f"message:/{pattern}/", spelt).hit_count == 3
 
 
+@pytest.mark.parametrize(
+    "pattern",
+    [r"\d{2}[a-z]", r"^\w+$", r"b\s+\d", r"\Aab", r"ab\Z", r"b(?!\s)", r"b\s*+$", "[^q]*1", "^$", "ab$", "12$", "rue$"],
+)
+@pytest.mark.parametrize("seconds", [1, 1e-9])
+def test_searching_many_events_at_once_finds_what_each_holds_alone(tmp_path, monkeypatch, pattern, seconds):
+    monkeypatch.setattr("viewer.query.bulk._AT_ONCE", 4)
+    monkeypatch.setattr("viewer.query.bulk._LEAST_SECONDS", seconds)
+    monkeypatch.setattr("viewer.query.bulk.REGEX_SECONDS_A_CHARACTER", 0)
+    outputs = ["ab", "12x", "", "AB\n1", 12, "x ab", "ab c", True, "3", "b"]
+    runs = opened(write_run(tmp_path / "r", [event for output in outputs for event in call("t", {}, output)]))
+    term = parse_filter(f"result:/{pattern}/")
+    expected = [step for step, output in enumerate(outputs, 1) if term.pattern.search(str(output))]
+    assert expected and [hit.step for hit in search(term, runs, most_hits=100).hits] == expected
+
+
 @pytest.mark.parametrize("field", ["result", "task"])
 def test_a_runaway_regular_expression_is_stopped(tmp_path, monkeypatch, field):
     monkeypatch.setattr(terms, "REGEX_SECONDS", 0.05)

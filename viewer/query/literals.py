@@ -16,6 +16,8 @@ _TOKEN = re.compile(
     |(?P<unknown>.)""",
     re.VERBOSE | re.DOTALL | re.ASCII,
 )
+_END = "\0"
+_ENDS_NO_TEXT = re.compile(r"[-+.0-9e]+|t?r?ue|f?a?l?se|n?a?n|-?i?n?f")
 _MOST_GROUPS = 50
 # Lower-case texts, of which one is needed. An empty one is in every text.
 Choices = list[str]
@@ -43,6 +45,8 @@ def _in_group(tokens: Iterator[re.Match[str]]) -> Choices:
             parts.append(_in_group(tokens))
         elif kind == "literal":
             parts.append(token[0][-1])
+        elif token[0] == "$":
+            parts.append(_END)
         elif kind == "optional":
             parts[-1:] = [[""]]
         else:
@@ -54,4 +58,7 @@ def _in_group(tokens: Iterator[re.Match[str]]) -> Choices:
 def _in_sequence(parts: list[str | Choices]) -> Choices:
     letters = "".join(part if isinstance(part, str) else "\n" for part in parts)
     groups = (part for part in parts if not isinstance(part, str))
-    return max([in_text(letters), *groups], key=lambda choices: min(map(len, choices)))
+    last_words = [piece[0].lower() for piece in _PLAIN_PIECE.finditer(letters) if letters.startswith(_END, piece.end())]
+    # In JSON, a quote ends a text and a backslash starts a line break. Nothing marks the end of a number or a flag.
+    endings = ([f'{word}"', f"{word}\\"] for word in last_words if not _ENDS_NO_TEXT.fullmatch(word))
+    return max([in_text(letters), *groups, *endings], key=lambda choices: min(map(len, choices)))

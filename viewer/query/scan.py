@@ -5,16 +5,18 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from viewer.errors import TrajscopeError
 from viewer.files.jsonforms import dump_line
-from viewer.files.jsontext import parse, parse_embedded
+from viewer.files.jsontext import parse, parse_each, parse_embedded
 from viewer.files.storage import Storage
 from viewer.model.event import referenced_artifact
 from viewer.model.manifest import Json
 from viewer.model.run import EvidenceFile, Run
+from viewer.query.bulk import can_narrow, narrowed
+from viewer.query.fields import Field
 from viewer.query.sifting import candidates
 from viewer.query.terms import REGEX_SECONDS, REGEX_SECONDS_A_CHARACTER, Term, as_text
 from viewer.store.artifacts import artifact_files, read_unchanged
@@ -24,6 +26,7 @@ from viewer.store.lines import parse_event
 # The position that stands for the run's manifest and label.
 MANIFEST = -1
 _NOT_TEXT = frozenset({"seq", "type", "origin", "salt"})
+_PARSED_AT_ONCE = 50
 _BEFORE, _AFTER = 40, 200
 ArtifactText = Callable[[str], Any]
 
@@ -77,11 +80,12 @@ class Stretch:
         self, data: bytes, starts: list[int], rows: Sequence[int], terms: Sequence[Term] = ()
     ) -> Iterator[tuple[int, Json]]:
         """Those of `rows`, and then the manifest, unless it cannot meet any of the `terms` given."""
-        for row in rows:
-            yield (
-                self.first + row,
-                parse_event(data[starts[row] : starts[row] + self.lengths[row]], self.lines[row], []),
-            )
+        for at in range(0, len(rows), _PARSED_AT_ONCE):
+            some = rows[at : at + _PARSED_AT_ONCE]
+            lines = [data[starts[row] : starts[row] + self.lengths[row]] for row in some]
+            events = None if self.unreadable else parse_each(lines)
+            events = events or [parse_event(line, self.lines[row], []) for row, line in zip(some, lines, strict=True)]
+            yield from zip([self.first + row for row in some], events, strict=True)
         if self.manifest and (not terms or candidates(terms, dump_line(self.manifest[0]) + self.manifest[1], [0])):
             yield (
                 MANIFEST,
@@ -110,8 +114,11 @@ def _gather(value: Any, texts: list[str], artifact: ArtifactText) -> None:
             # As in the transcript, references within an artifact are not followed.
             _gather(artifact(digest), texts, lambda digest: None)
         for key, item in value.items():
-            texts.append(key)
-            _gather(item, texts, artifact)
+            if type(item) is str and item[:1] not in "{[":
+                texts += key, item
+            else:
+                texts.append(key)
+                _gather(item, texts, artifact)
     elif kind is list:
         for item in value:
             _gather(item, texts, artifact)
@@ -134,6 +141,10 @@ def _texts(event: Json, kind: str | None, keys: tuple[str, ...], artifact: Artif
         for key in keys:
             _gather(event.get(key), texts, artifact)
     return texts
+
+
+def _text(artifact: ArtifactText, placed: tuple[int, Json], field: Field) -> str:
+    return "\n".join(_texts(placed[1], field.event_type, field.event_keys, artifact))
 
 
 def _test(term: Term, artifact: ArtifactText) -> Callable[[Json], object]:
@@ -169,7 +180,10 @@ def scan(stretches: list[Stretch], terms: list[Term], enough: int | None) -> lis
             try:
                 data, starts = stretch.read()
                 rows = candidates(terms, data, starts, stretch.unreadable)
-                for position, event in stretch.events(data, starts, rows, terms):
+                events = stretch.events(data, starts, rows, terms)
+                if can_narrow(terms):
+                    events = narrowed(events, terms, partial(_text, artifact))
+                for position, event in events:
                     for test, positions in tests:
                         if test(event):
                             positions.append(position)
