@@ -18,6 +18,7 @@ import numpy.random
 import pytest
 
 from tests.record.support import events_of, manifest_of, obstacles, recording, replaying, verdicts, verified
+from tests.support import trajscope
 from viewer.record import UnseededEntropy
 
 NO_SEED, SETTINGS = None, SimpleNamespace(seed=3)
@@ -107,6 +108,20 @@ def test_an_unknown_librarys_draw_is_left_open(tmp_path, out):
         pick()
     assert [(event["site"], event["critical"]) for event in events_of(out)] == [("planner.py:3", None)]
     assert verdicts(out)["seeded"] == "undetermined"
+
+
+def test_a_library_that_draws_again_by_the_clock_makes_no_difference(tmp_path, out, again):
+    library = tmp_path / "site-packages" / "timed.py"
+    library.parent.mkdir()
+    library.write_text("import os\ndef new_id(is_same_tick):\n    os.urandom(4)\n    is_same_tick and os.urandom(2)\n")
+    new_id = runpy.run_path(str(library), run_name="timed")["new_id"]
+    for path, is_same_tick in ((out, False), (again, True)):
+        with recording(path) as run:
+            run.tool(lambda: new_id(False))()
+            new_id(is_same_tick)
+    assert trajscope("diff", out, again).code == 0
+    # The draw within the tool, which is fed back, does not hide the one outside it.
+    assert verdicts(out)["exact"] == "undetermined"
 
 
 def test_a_draw_is_harmless_while_a_library_is_imported_but_not_while_one_runs_the_program(tmp_path, out, monkeypatch):

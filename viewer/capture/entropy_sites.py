@@ -24,6 +24,7 @@ _NUMPY_SEEDERS = frozenset(
 _UNKNOWN = object()
 _STARTERS = ("multiprocessing", "concurrent", "asyncio", "subprocess", "os", "pty")
 _HOOKS = ("viewer.capture.entropy", "viewer.record.children", "viewer.record.traffic.patching")
+BY_LIBRARY = "drawn by the library"
 _FROM_CLOCK = "its seed comes from the clock or the process, so another run gets another"
 
 
@@ -99,7 +100,7 @@ def _weigh(frame: FrameType, package: str, own: str) -> tuple[bool | None, str]:
         return False, f"drawn by {package} for its own housekeeping"
     if _is_importing(frame):
         return False, f"drawn while {package} was being imported"
-    return None, f"drawn by the library {package}, which may or may not act on it"
+    return None, f"{BY_LIBRARY} {package}, which may or may not act on it"
 
 
 def _is_importing(frame: FrameType | None) -> bool:

@@ -15,7 +15,7 @@ from viewer.capture.entropy import (
     Watch,
     unwatched,
 )
-from viewer.capture.entropy_sites import Bypass
+from viewer.capture.entropy_sites import BY_LIBRARY, Bypass
 from viewer.capture.generators import Family
 from viewer.capture.importing import when_imported
 from viewer.record.errors import UnseededEntropy
@@ -31,7 +31,7 @@ class RunWatch(Watch):
     def __init__(self, session: Session, own: str) -> None:
         super().__init__(own, session.options.get("harmless", ()))
         self._session = session
-        self._logged: set[tuple[Bypass, int]] = set()
+        self._logged: set[tuple[Bypass | str, int]] = set()
         self._found = 0
 
     def start(self) -> None:
@@ -109,11 +109,16 @@ class RunWatch(Watch):
             drawn = draw()
             session.answer(crossing, verdict | {"value": drawn.hex()})
             return drawn
-        # A loop may draw a million times. Once a step says where, and once a run is enough for a harmless one.
-        occasion = bypass, -1 if bypass.critical is False else session.action_count
-        if occasion not in self._logged:
+        if (occasion := self._occasion(bypass)) not in self._logged:
             self._logged.add(occasion)
             session.note(question | verdict)
         if is_refused:
             raise UnseededEntropy(f"{bypass} drew unseeded entropy; use a seeded generator, or declare it harmless")
         return None
+
+    def _occasion(self, bypass: Bypass) -> tuple[Bypass | str, int]:
+        """A loop may draw a million times. Once a step says where, and once a run is enough for a harmless one."""
+        # Where a library draws again can hang on the millisecond, as for a timed UUID. Its first draw sets the verdict.
+        if bypass.note.startswith(BY_LIBRARY):
+            return bypass.note, self.is_in_call()
+        return bypass, -1 if bypass.critical is False else self._session.action_count
