@@ -1,3 +1,4 @@
+import pickle
 from itertools import combinations, product
 
 from hypothesis import given
@@ -78,3 +79,16 @@ def test_real_trees_have_no_overlaps(corpus):
             evidence.open([str(corpus / name) for name in ("tau2", "tau-bench", "swe-agent")]), Matching()
         ):
             assert_nothing_overlaps([tree])
+
+
+def test_a_tree_can_be_sent_to_a_worker_while_the_window_reads_it(make):
+    [tree] = build_trees([make(calls("ax")), make(calls("ay"))], Matching())
+
+    class Busy:
+        def write(self, _):
+            assert tree.forks and tree.path(tree.runs[0])
+
+    # A frame is written, and the window gets its turn, in the middle of the tree.
+    tree.reordered[tree.runs[0]] = [1, 2] * 50_000
+    pickle.Pickler(Busy(), protocol=5).dump(tree)
+    assert [fork.last for fork in pickle.loads(pickle.dumps(tree)).forks] == [1]

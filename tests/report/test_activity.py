@@ -2,7 +2,7 @@ import json
 
 from tests.effects.support import bash, run_of, tool
 from tests.report.papers import report
-from tests.support import trajscope
+from tests.support import call, trajscope, write_run
 from viewer.effects.effect import Thing
 from viewer.effects.table import treat_tool_as
 
@@ -37,6 +37,15 @@ def test_it_is_rechecked_with_the_examiners_table_and_not_the_checkers(tmp_path,
     (own_settings / "effects.toml").unlink()
     treat_tool_as("poke", "write", Thing.RECORD)
     assert trajscope("recheck", paper.path, run).code == 0
+
+
+def test_trees_by_effect_are_rechecked_with_the_examiners_table(tmp_path, own_settings):
+    runs = [write_run(tmp_path / name, call("zap", {"victim": "a", "why": name})) for name in "abc"]
+    treat_tool_as("zap", "delete", Thing.FILE, "victim")
+    paper = report(tmp_path / "r.pdf", *runs, "--match", "effect", "--without", "activity")
+    assert paper.says("delete a") and paper.says("The effects of zap come from the examiner’s own table")
+    (own_settings / "effects.toml").unlink()
+    assert trajscope("recheck", paper.path, *runs).code == 0
 
 
 def test_a_secret_is_redacted_before_its_command_is_cut_short(tmp_path):

@@ -135,8 +135,8 @@ def test_a_large_graph_is_split_with_every_label_in_one_part(tmp_path):
         left, top, width, height = map(float, drawing.get("viewBox").split())
         for text in drawing.findall("{*}text"):
             assert left < float(text.get("x")) < left + width and top < float(text.get("y")) < top + height
-            labels.append(text.text)
-    names = [mark.text for mark in marks if mark.node.shape == "step"]
+            labels.append(text.text.rpartition(" ")[2])
+    names = [mark.text for mark in marks if mark.rank]
     assert len(names) > 50 and all(labels.count(name) == 1 for name in names)
 
 

@@ -3,6 +3,9 @@
 import json
 import re
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import asdict, dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -63,6 +66,8 @@ class Table:
     @staticmethod
     def load() -> "Table":
         """Reads the user's file afresh, so that a change to it counts at once."""
+        if table := _in_force.get():
+            return table
         path = users_file()
         try:
             return _table(path, path.read_bytes() if path.exists() else None)
@@ -80,6 +85,15 @@ class Table:
         except (ValueError, TypeError, AttributeError) as error:
             raise TrajscopeError(f"an entry in the table of tools is wrong: {error}") from None
         return table
+
+    @contextmanager
+    def in_force(self) -> Iterator[None]:
+        """Meanwhile `load` gives this table, in this thread."""
+        token = _in_force.set(self)
+        try:
+            yield
+        finally:
+            _in_force.reset(token)
 
     def users_entry(self, name: str) -> Json:
         """The entry that decides this tool, in the form that `with_entries` takes."""
@@ -102,6 +116,9 @@ class Table:
 
     def says(self, verdict: str, text: str) -> bool:
         return self.results[verdict].match(text) is not None
+
+
+_in_force: ContextVar[Table | None] = ContextVar("table", default=None)
 
 
 def users_file() -> Path:

@@ -151,6 +151,10 @@ class _Stretch:
         end = FORK_RADIUS + (10 if self.ends[0].badges else 4) if self.ends[0].node.shape is Shape.FORK else 4
         return max(steps + self.folds_width + end, self.least)
 
+    def squeeze(self, keeps_name: bool) -> None:
+        is_kept = keeps_name or any(mark.rank is Rank.LASTING for mark in self.marks[:1])
+        self.least, self.bend = self.least_without_detail if is_kept else 0, min(self.bend, _TIGHT_BEND)
+
     def pitch_within(self, length: float, least: float) -> float:
         return _largest(least, _ROOMY, lambda pitch: self.length(pitch) <= length)
 
@@ -187,11 +191,10 @@ class _TreeLayout:
             # A drawing that is too high is shown smaller, which leaves more room across.
             across = room[0] / min(max(room[1] / scene.height, LEGIBLE_ZOOM), 1) if room[1] else room[0]
             if _width(stretches.values(), _USUAL / 2) > across - left:
+                # Long runs need the room for their steps, unless they cannot fit anyway.
+                keeps_names = longest <= _LONGEST_UNFOLDED or left + _least_width(stretches.values()) > most_room
                 for stretch in stretches.values():
-                    # Long runs need the room for their steps.
-                    is_kept = longest <= _LONGEST_UNFOLDED or any(m.rank is Rank.LASTING for m in stretch.marks[:1])
-                    stretch.least = stretch.least_without_detail if is_kept else 0
-                    stretch.bend = min(stretch.bend, _TIGHT_BEND)
+                    stretch.squeeze(keeps_names)
             pitch = _fitting_pitch(stretches.values(), left, across, most_room)
         self._place_environments(environments, left, ys[root])
         starts = {root: (left, ys[root])}

@@ -22,12 +22,9 @@ _MOST_STEPS = 12
 _MOST_EFFECTS = 4
 
 
-def activity_data(
-    runs: Sequence[Run], table: Table, wording: Wording, options: Options
-) -> tuple[dict[Run, Json], list[Json]]:
-    """Each run's keys, and the entries of the user's table that were in force."""
+def activity_data(runs: Sequence[Run], table: Table, wording: Wording, options: Options) -> dict[Run, Json]:
     rows = max(options.limits.rows // len(runs), _FEWEST_ROWS)
-    data, tools = {}, set()
+    data = {}
     for run in runs:
         activity = activity_of(run, table)
         calls = [call for call in activity.calls if options.full or _is_notable(activity, call)]
@@ -35,8 +32,15 @@ def activity_data(
             "calls": _calls(run, calls[:rows], table, wording),
             "notable_calls": len(calls),
         }
-        tools.update(activity.users_tools)
-    return data, list(map(table.users_entry, sorted(tools)))
+    return data
+
+
+def users_entries(runs: Sequence[Run], table: Table) -> list[Json]:
+    """The entries of the user's table that decide any call of these runs."""
+    if not any(tool.is_users for tool in table.tools.values()):
+        return []
+    names = {name for run in runs for name in activity_of(run, table).users_tools}
+    return list(map(table.users_entry, sorted(names)))
 
 
 def _is_notable(activity: Activity, call: Call) -> bool:

@@ -20,6 +20,7 @@ from viewer.effects.table import Table
 from viewer.errors import TrajscopeError
 from viewer.files.jsonforms import canonical
 from viewer.files.location import Location
+from viewer.graph.choosing import is_quick_to_read
 from viewer.graph.labels import step_name, way_details
 from viewer.graph.merge import build_trees
 from viewer.graph.tree import Branch, Tree
@@ -27,8 +28,8 @@ from viewer.model.manifest import Json
 from viewer.model.run import Run
 from viewer.model.sections import Category
 from viewer.model.transcript import StepFlag
-from viewer.present.sentences import branch_details, branch_sentence
-from viewer.report.activity_data import activity_data
+from viewer.present.story import tree_lead
+from viewer.report.activity_data import activity_data, users_entries
 from viewer.report.citing import cited_calls, note_data, notes_by_run
 from viewer.report.json import matching_json
 from viewer.report.labels import safe_detail
@@ -60,6 +61,13 @@ class Report:
 
 
 def gather(commission: Commission) -> Report:
+    """A report that is checked again is matched, worded and drawn by the examiner's table of tools."""
+    table = Table.load() if commission.tools is None else Table.with_entries(commission.tools)
+    with table.in_force():
+        return _gather(commission, table)
+
+
+def _gather(commission: Commission, table: Table) -> Report:
     options, matching = commission.options, commission.matching
     copies = {each[0]: each for each in commission.copies}
     if not copies:
@@ -79,8 +87,8 @@ def gather(commission: Commission) -> Report:
     comparisons = [comparison_data(compare(a, b, matching), options, wording, len(pairs)) for a, b in pairs]
     notes = notes_by_run(commission.notes if Section.NOTES in options.sections else ())
     handovers = {root: handover_authenticity(root, commission.trusted) for root in commission.handovers}
-    table = Table.load() if commission.tools is None else Table.with_entries(commission.tools)
-    did, tools = activity_data(runs, table, wording, options) if Section.ACTIVITY in options.sections else ({}, [])
+    did = activity_data(runs, table, wording, options) if Section.ACTIVITY in options.sections else {}
+    may_read = is_quick_to_read(runs)
     facts = {
         "runs": [
             _run(copies[run], result, wording)
@@ -89,7 +97,7 @@ def gather(commission: Commission) -> Report:
             for run, result in zip(runs, results, strict=True)
         ],
         "handovers": [_copy(root, found, wording) for root, found in handovers.items()],
-        "trees": [_tree(tree, redactor) for tree in trees],
+        "trees": [_tree(tree, redactor, may_read) for tree in trees],
         "comparison_count": pair_count,
         "comparisons": comparisons,
         "notes": [note_data(run, note) for run in runs for note in notes.get(run.content_sha256, ())],
@@ -103,7 +111,9 @@ def gather(commission: Commission) -> Report:
     answers = [*handovers.values(), *(result.authenticity for result in results)]
     answers += [copy.authenticity for result in results for copy in result.copies]
     cover = {"title": options.title, "case_number": options.case_number, "examiner": options.examiner}
-    content = wording.finished(cover | {"method": _method(commission, answers) | {"tools": tools}} | facts)
+    content = wording.finished(
+        cover | {"method": _method(commission, answers) | {"tools": users_entries(runs, table)}} | facts
+    )
     figures = draw_trees(trees, redactor, options.limits.figures) if Section.GRAPH in options.sections else []
     places = Counter(map(int, MARK.findall(json.dumps([content, figures]))))
     redacted = [(secret, places[secret.number]) for secret in redactor.secrets if places[secret.number]]
@@ -212,13 +222,14 @@ def _finding(finding: Finding, copies: Sequence[Run], wording: Wording) -> Json:
     }
 
 
-def _tree(tree: Tree, redactor: Redactor) -> Json:
+def _tree(tree: Tree, redactor: Redactor, may_read: bool) -> Json:
+    lead = tree_lead(tree, clean=redactor.text, may_read=may_read)
     equal, unrecorded = equal_and_unrecorded(tree.runs)
     return {
         "title": tree.title,
         "runs": [run.id for run in tree.runs],
-        "summary": branch_sentence(tree, tree.trunk),
-        "details": branch_details(tree, tree.trunk),
+        "summary": lead.headline,
+        "details": lead.details,
         "forks": [
             {
                 "after_step": fork.last,

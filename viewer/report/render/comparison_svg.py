@@ -20,7 +20,7 @@ from viewer.present.palette import LIGHT, Theme
 from viewer.present.story import pair_lead
 from viewer.report.render.svg import WIDTH, Sheet, measure, scene_of
 from viewer.report.render.svg_surface import SvgSurface
-from viewer.text import count, one_line, show_value
+from viewer.text import code_line, count, show_value
 
 _MIDDLE = 190
 _SIDE = (WIDTH - _MIDDLE) / 2
@@ -90,7 +90,7 @@ def _step(run: Run, step: int | None) -> str:
     if step is None or step > run.step_count:
         return "end" if step else ""
     content = step_content(run, step)
-    return f"{step:>3} {one_line(content.command, _LONGEST) if content.command else content.call_text(_LONGEST)}"
+    return f"{step:>3} {code_line(content.command, _LONGEST) if content.command else content.call_text(_LONGEST)}"
 
 
 def _table(sheet: Sheet, title: str, sides: _Row, rows: Sequence[_Row], total: int) -> None:
@@ -104,8 +104,7 @@ def _table(sheet: Sheet, title: str, sides: _Row, rows: Sequence[_Row], total: i
             surface.box(WIDTH / 2, y - 4, WIDTH, _LINE - 1, 2, theme.surface)
         for left, text in ((6.0, row.a), (_SIDE + _MIDDLE, row.b)):
             text = shortened(text[:_LONGEST], row.face, _SIDE - 12, measure)
-            indent = (len(text) - len(text.lstrip(" "))) * measure("0", row.face)
-            surface.text(left + indent, y, text, row.face, theme.text)
+            surface.text(left, y, text, row.face, theme.text)
         note = shortened(row.middle, Face.PLAIN, _MIDDLE - 8, measure)
         surface.text((WIDTH - measure(note, Face.PLAIN)) / 2, y, note, Face.PLAIN, theme.muted)
     sheet.write(title, Face.TITLE, theme.text, WIDTH, gap=8)

@@ -179,6 +179,7 @@ def method(reading: Reading) -> Iterator[Block]:
             cell(f"{used['match']}: two steps are the same if they agree on {MatchRule(used['match']).meaning}"),
         ),
         ("Masks", masks or cell("none")),
+        *[("Tools", cell(reading.own_tools))] * bool(reading.own_tools),
         ("Replay mode", cell(f"{used['mode']}: {Mode(used['mode']).question}")),
         ("Target", cell(used["target"]) + ([Line(target, "code", "manifest")] if target else [])),
         ("Profile", cell(used["profile"])),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from viewer.model.manifest import Json
-from viewer.present.activity import CAVEAT, users_tools_sentence
+from viewer.present.activity import CAVEAT
 from viewer.present.authenticity import IF_BELIEVED
 from viewer.report.document import Block, Column, Heading, Line, Table, cell
 from viewer.report.sections.reading import Reading
@@ -31,8 +31,7 @@ def leading(reading: Reading) -> Iterator[Line]:
 
 
 def section(reading: Reading) -> Iterator[Block]:
-    tools = [entry["names"][0] for entry in reading.data["method"]["tools"]]
-    yield Line(f"{CAVEAT} {users_tools_sentence(tools, 'the examiner’s')}".strip(), "quiet")
+    yield Line(f"{CAVEAT} {reading.own_tools}".strip(), "quiet")
     runs, omitted = reading.some(reading.runs, "run")
     for run in runs:
         yield from _of_run(reading, run)

@@ -174,7 +174,7 @@ def _verdict_table(reading: Reading) -> Table:
     rows = [
         (
             cell(reading.name(run["id"]), "strong"),
-            cell(one_line(_outcome(run), 52)),
+            cell(one_line(_outcome(run), 28)),
             cell(run["integrity"], STYLES.get(run["integrity"], "plain")),
             reading.replay(run, mode),
             [

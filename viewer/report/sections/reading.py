@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import TypeVar
 
 from viewer.model.manifest import Json
+from viewer.present.activity import users_tools_sentence
 from viewer.present.authenticity import IF_BELIEVED
 from viewer.report.document import Line, Style
 from viewer.report.options import FULL, Limits
@@ -43,6 +44,10 @@ class Reading:
         as_finding = partial(Finding.model_validate, strict=False)
         found = ((run["id"], map(as_finding, run["findings"])) for run in self.runs)
         return shared_reasons(found, Mode(self.data["method"]["mode"]))
+
+    @property
+    def own_tools(self) -> str:
+        return users_tools_sentence([entry["names"][0] for entry in self.data["method"]["tools"]], "the examiner’s")
 
     def run(self, run_id: str) -> Json:
         return self._by_id[run_id]
