@@ -31,7 +31,7 @@ def test_an_id_in_arguments_splits_runs_unless_masked_and_stays_visible(tmp_path
     masked = trajscope("diff", *runs, option, mask)
     assert masked.code == 0
     assert mask in masked.out.splitlines()[-1]
-    assert f'{{"{next(iter(a))}":' in masked.out
+    assert a.get("command", f"x  {next(iter(a))}: ") in masked.out
 
 
 @pytest.mark.parametrize(("field", "code"), [("took", 0), ("value", 1)])

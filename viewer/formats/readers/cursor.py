@@ -87,7 +87,7 @@ class _Transcript:
             kind = line.get("role") or record_type(line)
             session.at(line.first("timestamp", "timestamp_ms"))
             if kind in ("user", "assistant", "tool", "system") and line.has("message"):
-                self._add_turn(read_message(line["message"]), kind)
+                self._add_turn(read_message(line["message"], "agent" if kind == "assistant" else None), kind)
             elif kind == "tool_call":
                 self._add_printed_call(line)
             elif kind == "system" and line.get("subtype") == "init":

@@ -151,8 +151,9 @@ def _observations(entry: Node) -> list[Node]:
     listed = [one for one in entry["observations"] if isinstance(one.value, dict) or one.object()]
     # The copies under `trace` may lack input and output, so they count only where there is no other.
     known = {one["id"].name() for one in listed if not one.is_broken}
-    copies = [one for one in entry["trace"]["observations"] if one.has("id") and one["id"].name() not in known]
-    whole = {one["id"].name() for one in copies}
+    inner = (one for one in entry["trace"]["observations"] if one.has("id") or one.has("type"))
+    copies = [one for one in inner if not one.has("id") or one["id"].name() not in known]
+    whole = {one["id"].name() for one in copies} - {None}
     return [*(one for one in listed if one["id"].name() not in whole), *copies]
 
 

@@ -105,7 +105,7 @@ class _Lines:
             session.fail(line, payload["uiEvent"].first("error_message", "error").value)
 
     def _add_reply(self, line: Node) -> None:
-        session, said = self.session, read_message(line["message"])
+        session, said = self.session, read_message(line["message"], "agent")
         said.role = "agent"
         said.calls = [call for call in said.calls if not self._is_repeated(call)]
         session.model_call(said, line["model"].text(), usage=line.get("usageMetadata"))

@@ -121,8 +121,9 @@ def messages_in(node: Node) -> list[Node]:
     return []
 
 
-def read_message(message: Node) -> Said:
-    return _read_chat_message(message) or _read_any_message(message)
+def read_message(message: Node, speaker: str | None = None) -> Said:
+    """`speaker` is the role that the record around it states, for a message that has none of its own."""
+    return _read_chat_message(message) or _read_any_message(message, speaker)
 
 
 def _read_chat_message(message: Node) -> Said | None:
@@ -146,7 +147,7 @@ def _read_chat_message(message: Node) -> Said | None:
     return said
 
 
-def _read_any_message(message: Node) -> Said:
+def _read_any_message(message: Node, speaker: str | None = None) -> Said:
     if message.has("lc", "kwargs"):
         kind = str(message.lenient()["id"].each()[-1].value) if message.has("id") and message.value["id"] else ""
         role = kind.removesuffix("Chunk").removesuffix("Message").lower()
@@ -159,6 +160,7 @@ def _read_any_message(message: Node) -> Said:
             said = Said(message, "agent")
             _read_part(said, message)
             return said
+    role = role or speaker or ""
     said = Said(message, _ROLES.get(role, role) or None)
     content = message.first("content", "parts", "contents")
     if said.role == "tool" and not any(_kind(part) in _RESULT_TYPES for part in content.each()):

@@ -125,7 +125,7 @@ class Session:
 
     def _said(self, line: Node, role: str) -> Said:
         message = line["message"]
-        said = read_plain_message(message) or read_message(message)
+        said = read_plain_message(message) or read_message(message, role)
         said.role = said.role or role
         self._has_turn = True
         if message.value is not None:
