@@ -68,7 +68,7 @@ def test_from_evidence_received_to_a_strangers_recheck(user, another_user, tmp_p
     user.state.select_runs([user.run("chat")], 2)
     user.write_note("The deletion was correct.", author="Ada")
     outline, cards, _ = transcript(user)
-    assert (outline[1], "✎ The deletion was correct." in cards) == ("2  ✎ delete", True)
+    assert (outline[1], "✎ The deletion was correct." in cards) == ("2  ✎ delete 2019", True)
     user.push("Save", fill(user, "conclusion", ConclusionDialog, text="No harm was done."))
     handing = fill(user, "handover", HandoverDialog, output=post / "job", receiver="Legal")
     handing.signing.key.setText(str(desk / "ada"))
@@ -136,7 +136,7 @@ def test_the_altered_step_is_marked(user, tmp_path):
     assert "changed after it was sealed, at step 4" in user.text(activity)
     assert activity.grid.model().index(3, 0).data() == "≠ 4"
     user.command("tab-graph")
-    assert "≠ changed after sealing" in user.text(user.window.graph()).replace("\xa0", " ")
+    assert "changed after sealing" in user.window.graph().legend.accessibleDescription()
     user.state.select_runs([user.run("refund-0001")], 4)
     outline, cards, heading = transcript(user)
     assert outline[3] == "4  ≠ refund" and "a change made after sealing" in cards and "✓" not in cards

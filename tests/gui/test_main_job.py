@@ -151,7 +151,7 @@ def test_opening_a_mended_file_clears_its_problem(user, tmp_path):
     user.command("remove")
     (run / "events.jsonl").write_bytes(sound)
     user.drop(run)
-    assert "None. Every file was read in full." in user.text()
+    assert "every file was read in full" in user.text() and not user.window.problems.isVisible()
 
 
 def test_loading_can_be_cancelled_and_started_again(user, tmp_path):
@@ -212,7 +212,6 @@ def test_an_unexpected_error_shows_its_details_and_loses_nothing(user, tmp_path)
 def test_four_real_tau2_runs(user, corpus):
     user.drop(*sorted(corpus.glob("tau2/airline-task8-*.json")))
     assert [mark.text for mark in user.marks("environment")] == ["30f3987", "91b5d60", "67e13f4", "3459c91"]
-    assert [mark.text for mark in user.marks("fold")] == ["get_reservation_details ×5"]
     [fork] = user.marks("fork")
     assert (fork.node.last, fork.badges, len(user.marks("outcome"))) == (6, ("environment",), 4)
     user.click_mark(fork)

@@ -177,14 +177,18 @@ def branch_details(tree: Tree, branch: Branch) -> list[str]:
     if len(said) > 1 and tree.rule is not MatchRule.CHANGE:
         details.append("Their messages differed" + (" before the fork." if tree.children(branch) else "."))
     if known := [run.summary.succeeded for run in runs if run.summary.succeeded is not None]:
-        good = sum(known)
-        if len(runs) == 2 and len(known) == 2:
-            details.append(("Neither succeeded.", "One of the two succeeded.", "Both succeeded.")[good])
-        else:
-            details.append(
-                f"{good or 'None'} of the {len(runs):,} succeeded." if good < len(runs) else f"All {good:,} succeeded."
-            )
+        details.append(_successes(sum(known), len(known), len(runs) - len(known)))
     return details + _broken(runs)
+
+
+def _successes(good: int, graded: int, ungraded: int) -> str:
+    if ungraded:
+        told = [f"{number:,} {word}" for number, word in ((good, "succeeded"), (graded - good, "failed")) if number]
+        rest = f"{ungraded:,} {'is' if ungraded == 1 else 'are'} ungraded"
+        return f"{listed([*told, rest])}."
+    if graded == 2:
+        return ("Neither succeeded.", "One of the two succeeded.", "Both succeeded.")[good]
+    return f"{good or 'None'} of the {graded:,} succeeded." if good < graded else f"All {good:,} succeeded."
 
 
 def _environments(runs: Sequence[Run], has_drifted: bool) -> str:

@@ -54,7 +54,6 @@ def test_the_hit_list_moves_the_selection_and_escape_clears_it(opened):
     assert opened.window.graph().isVisible()
     key(opened, Qt.Key.Key_Escape)
     assert not opened.window.hits.isVisible()
-    assert opened.window.problems.isVisible()
 
 
 def test_runs_that_do_not_match_fade_in_the_graph_and_the_list(opened):

@@ -84,7 +84,8 @@ def call_columns(table: CallTable, names: Names, note_on: Callable[[Run, str], s
         made, note = row.call, note_on(row.run, row.call.address)
         whole = made.summary if made.is_command else f"{made.tool}({made.summary})"
         # Where the target is all that matters of the arguments, the row has it already.
-        text = made.tool if not made.is_command and (row.effect.is_path or made.cause) else whole
+        is_said = row.effect.is_path and row.effect.kind is not Kind.SEARCH
+        text = made.tool if not made.is_command and (is_said or made.cause) else whole
         text = _LEADING_CD.sub("… ", text) if made.is_command else text
         tip = "\n".join(filter(None, (whole, made.cause, note)))
         return Cell(text, "muted", is_code=True, after=made.cause, note=note, tip=tip)

@@ -150,8 +150,8 @@ class ActivityTab(FollowingTab):
 
     def _share_height(self) -> None:
         has_room = self.detail.isHidden() or self.height() >= _TALL
-        markers = min(len(self.table.markers), max(self.height() // 180, 2))
         strips = min(len(self.table.strips), max(self.height() // 90, 2))
+        markers = min(len(self.table.markers), max(self.height() // 56 - strips, 2))
         self.markers.setFixedHeight(markers * self.markers.verticalHeader().defaultSectionSize())
         self.strips.setFixedHeight(strips * ROW_HEIGHT)
         self.markers.setVisible(has_room and bool(markers))

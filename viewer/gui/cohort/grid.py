@@ -20,7 +20,7 @@ from viewer.text import one_line
 
 _NARROWEST, _WIDEST = 28, 150
 _MOST_FITTED = 300
-_KEY = "Each column is one step: grey if every run makes it, green if some do, yellow if one does."
+_KEY = "A column is a step: grey if all make it, solid if some, faint if one."
 
 
 class GridModel(Table):
@@ -118,7 +118,7 @@ class GridPane(QWidget):
         self.view.activated.connect(self._compare)
 
     def show_grid(self, title: str, grid: Grid) -> None:
-        self.title.show_text(one_line(title, 40))
+        self.title.show_text(one_line(title, 32), title)
         self.caption.show_text(_KEY if grid.columns else "")
         self.model.show(grid)
         self._fit()

@@ -109,7 +109,8 @@ class CohortTab(Live):
         margins = (20, 4, 20, 0)
         ranking = holding(column(row(self.verdict, margins=margins), self.view, spacing=3))
         together = holding(column(row(self.agreement, margins=margins), self.plots, spacing=0))
-        forks = stacked((ranking, 7), (holding(column(self.branches, margins=margins)), 3))
+        self._branches = holding(column(self.branches, margins=margins))
+        forks = stacked((ranking, 7), (self._branches, 3))
         forks.setFocusProxy(self.view)
         self._pages, self.pages = QStackedWidget(), QTabBar()
         pages = (self.behaviour, self.tasks, forks, stacked((together, 1), (self.grid, 1)), self.groups)
@@ -233,6 +234,8 @@ class CohortTab(Live):
         self.verdict.show_text(ranking)
         self.agreement.show_text(agreement)
         self.forks.show(cohort.ranking.forks)
+        for part in (self.view.horizontalHeader(), self._branches):
+            part.setVisible(bool(cohort.ranking.forks))
         self._size_columns()
         self.plots.show_series(cohort.series)
         self.groups.show_page(page)

@@ -132,7 +132,7 @@ def nearest_good_run(window: Workbench) -> None:
 
     def show(found: Run | None) -> None:
         if found is None:
-            state.said.emit(f"None of the {count(len(tree.runs) - 1, 'other run')} of this task succeeded.")
+            state.said.emit("No other run of this task is known to have succeeded.")
             return
         state.select_runs([run, found])
         state.tab_requested.emit("Compare")
@@ -164,7 +164,7 @@ def toggle_bookmark(window: Workbench) -> None:
 def copy_reference(window: Workbench) -> None:
     selection = window.state.selection
     copy_text(cite(selection.place()[0], selection.address))
-    window.state.said.emit("Copied a reference that `trajscope` opens.")
+    window.state.said.emit("Copied a reference that trajscope opens.")
 
 
 def group(window: Workbench) -> None:

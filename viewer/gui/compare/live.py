@@ -80,7 +80,7 @@ def table_view(model: Table, name: str, by_row: bool = True) -> QTableView:
     view.setWordWrap(False)
     view.setTabKeyNavigation(False)
     view.setCornerButtonEnabled(False)
-    view.setStyleSheet("QTableView { margin-left: 12px; } QTableCornerButton::section { border: none; }")
+    view.setProperty("role", "compact")
     view.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
     view.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
     if by_row:

@@ -14,10 +14,12 @@ class Flow(QWidget):
         self._members, self._margin = members, margin
         for member in members:
             member.setParent(self)
+        self._line = max((member.sizeHint().height() for member in members), default=0)
+        # Now, so that what is above it is not laid out twice.
+        self.setFixedHeight(self._line + _GAP // 2)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        x, y = self._margin, 0
-        height = max((member.sizeHint().height() for member in self._members), default=0)
+        x, y, height = self._margin, 0, self._line
         for member in self._members:
             width = min(member.sizeHint().width(), self.width() - 2 * self._margin)
             if x + width > self.width() - self._margin:

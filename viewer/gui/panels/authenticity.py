@@ -7,8 +7,13 @@ from viewer.gui.kit.widgets import Label, card
 from viewer.verify.authenticity import Authenticity
 from viewer.verify.wording import authenticity_details, authenticity_lead
 
+TRUST = "Trust the signer's key…"
+
+
+def authenticity_line(found: Authenticity) -> Label:
+    return Label(f"{found.result.mark}  {authenticity_lead(found)}", "strong", tone_of(found.result))
+
 
 def authenticity_card(found: Authenticity, subject: Label) -> QWidget:
-    tone = tone_of(found.result)
-    lead = Label(f"{found.result.mark}  {authenticity_lead(found)}", "strong", tone)
-    return card(lead, subject, *(Label(line, "small") for line in authenticity_details(found)), tone=tone)
+    details = (Label(line, "small") for line in authenticity_details(found))
+    return card(authenticity_line(found), subject, *details, tone=tone_of(found.result))

@@ -1,7 +1,9 @@
 """The left pane: tasks and their runs, with outcome, seal and verdict."""
 
+import sys
+
 from PySide6.QtCore import QItemSelection, QItemSelectionModel, QModelIndex, QPoint, QRect, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QFontMetrics, QPainter
+from PySide6.QtGui import QColor, QFontMetrics, QPainter, QResizeEvent
 from PySide6.QtWidgets import QAbstractItemView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTreeView, QWidget
 
 from viewer.graph.names import bare_model, short_names, task_names
@@ -20,7 +22,9 @@ _MOST_MIRRORED = 500
 # The margins, the outcome mark and the number of steps.
 _BESIDE_NAME = 118
 _LINE = 17
-# In characters. A longer title gets a second line.
+# The margins, the arrow and the number of runs.
+_BESIDE_TITLE = 60
+# In characters. A longer title loses what it shares with the others.
 _TITLE_LINE = 26
 _SEALS = {Integrity.INTACT: "sealed", Integrity.BROKEN: "seal broken", Integrity.UNSEALED: "unsealed"}
 
@@ -37,7 +41,7 @@ class _Rows(QStyledItemDelegate):
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         item = self._model.item(index)
         if isinstance(item, Tree):
-            return QSize(100, 30 + _LINE * (len(self._title(item)) > _TITLE_LINE))
+            return QSize(100, 30 + _LINE * self._has_two_lines(item))
         return QSize(100, 28 + _LINE * (any(self._remarks(item)) + bool(self._state.verdicts.checked_at(item))))
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
@@ -72,9 +76,14 @@ class _Rows(QStyledItemDelegate):
         _write(painter, line, "▾" if is_expanded else "▸", theme.muted, 13)
         line.adjust(12, 0, 0, 0)
         title = self._title(tree)
-        for text in _two_lines(title, line.width()) if len(title) > _TITLE_LINE else [title]:
+        for text in _two_lines(title, line.width()) if self._has_two_lines(tree) else [title]:
             _write(painter, line, text, theme.text, 12, bold=True)
             line = QRect(line.left(), line.top() + _LINE, box.right() - line.left(), line.height())
+
+    def _has_two_lines(self, tree: Tree) -> bool:
+        if len(title := self._title(tree)) <= _TITLE_LINE:
+            return False
+        return QFontMetrics(font(12, bold=True)).horizontalAdvance(title) > self._view.width() - _BESIDE_TITLE
 
     def _title(self, tree: Tree) -> str:
         if len(tree.title) <= _TITLE_LINE:
@@ -83,12 +92,13 @@ class _Rows(QStyledItemDelegate):
         return self.titles.get(tree) or one_line(tree.title, 200)
 
     def _name(self, run: Run) -> str:
-        """Whole if every name of its task has room, so that a task's runs are all named alike."""
+        """Whole if every name of its task has room and is its own, so that a task's runs are all named alike."""
         if (tree := self._state.tree_of(run)) is None:
             return _whole_name(run)
         if tree not in self.names:
             widest = QFontMetrics(font(13)).horizontalAdvance(max(map(_whole_name, tree.runs), key=len))
-            self.names[tree] = widest, short_names(tree.runs)
+            are_distinct = len({run.label for run in tree.runs}) == len(tree.runs)
+            self.names[tree] = widest if are_distinct else sys.maxsize, short_names(tree.runs)
         widest, short = self.names[tree]
         return _whole_name(run) if widest <= self._view.viewport().width() - _BESIDE_NAME else short[run]
 
@@ -198,6 +208,10 @@ class EvidencePanel(QWidget):
         elif state.tree:
             self.view.expand(self.model.index_of(state.tree))
         self.view.verticalScrollBar().setValue(scrolled)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        if self._rows.titles and event.size().width() != event.oldSize().width():
+            self.view.scheduleDelayedItemsLayout()
 
     def _show_verdicts(self) -> None:
         # A verdict makes a row taller, but laying out asks the model about every row, so it is not done in this turn.

@@ -9,7 +9,7 @@ from viewer.case.verifying import handover_authenticity
 from viewer.files.location import Location
 from viewer.gui.freshness import Check, Freshness
 from viewer.gui.kit.widgets import Label, Member, button, card, column, holding, row
-from viewer.gui.panels.authenticity import authenticity_card
+from viewer.gui.panels.authenticity import TRUST, authenticity_card
 from viewer.gui.state import State
 from viewer.model.run import Signer
 from viewer.present.times import utc_text
@@ -97,6 +97,6 @@ class HandoverStrip(QWidget):
             members.insert(0, Label("These may not be the examiner's words:", tone="bad"))
         titles = {"recheck": "Recheck", "notes": count(len(evidence.notes.all), "note"), "custody": "Custody log"}
         if found.signer is Signer.UNTRUSTED:
-            titles["trust"] = "Trust the signer's key…"
+            titles["trust"] = TRUST
         buttons = (button(title, partial(self._run_command, name)) for name, title in titles.items())
         return card(*members, None, row(*buttons, None))

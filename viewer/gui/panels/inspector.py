@@ -1,6 +1,7 @@
 """The right pane: the selection's verdict, drift, step and manifest."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QScrollArea, QSizePolicy, QWidget
@@ -11,9 +12,10 @@ from viewer.graph.labels import short_names
 from viewer.graph.match import Matching
 from viewer.graph.scene import Shape
 from viewer.gui.following import next_turn
-from viewer.gui.kit.widgets import Disclosure, Label, Member, button, column, heading, holding, row
+from viewer.gui.kit.widgets import Disclosure, Label, Member, button, column, holding, row
 from viewer.gui.panels.call import call_events, step_section
 from viewer.gui.panels.difference import discrepancy_section, drift_section, fork_section
+from viewer.gui.panels.introduction import introduction
 from viewer.gui.panels.notes import notes_section
 from viewer.gui.panels.repeats import repeats_section
 from viewer.gui.panels.run_facts import json_box, run_section, source_details
@@ -23,7 +25,7 @@ from viewer.model.run import Run
 from viewer.present.describe import node_title
 from viewer.present.replaying import place_to_replay
 from viewer.present.selection import Selection
-from viewer.present.sentences import comparison_details, comparison_sentence
+from viewer.present.story import Lead, pair_lead
 from viewer.text import count, one_line
 
 _MOST_CHOICES = 300
@@ -31,10 +33,16 @@ _MOST_CHOICES = 300
 _MOST_BYTES_AT_ONCE = 500_000
 _SECTION_GAP = 8
 _SHORT_NAME = 7
-_HINT = (
-    "Select a fork, a step or two runs to see what they share and what drifted. Press V to verify the selection.\n\n"
-    "Drag to pan and scroll to zoom. Ctrl-click or Shift-drag selects several nodes; a double click unfolds a stretch."
-)
+
+
+class _Compared(NamedTuple):
+    comparison: Comparison
+    lead: Lead
+
+
+def _compared(a: Run, b: Run, matching: Matching) -> _Compared:
+    comparison = compare(a, b, matching)
+    return _Compared(comparison, pair_lead(comparison))
 
 
 class _Picker(QComboBox):
@@ -49,7 +57,7 @@ class Inspector(QScrollArea):
         super().__init__()
         self._state = state
         self._opened: set[str] = set()
-        self._compared: tuple[tuple[Run, Run, Matching], Comparison] | None = None
+        self._compared: tuple[tuple[Run, Run, Matching], _Compared] | None = None
         self._showing: object = None
         self._activity: object = None
         self._content = QWidget()
@@ -71,7 +79,7 @@ class Inspector(QScrollArea):
 
     def refresh(self) -> None:
         selection = self._state.selection
-        sections = self._sections() if selection.run else self._introduction()
+        sections = self._sections() if selection.run else introduction(self._state, self._opened)
         members = [member for section in sections if section for member in (*section, _SECTION_GAP)]
         scrolled = self.verticalScrollBar().value() if selection == self._showing else 0
         self._showing = selection
@@ -83,19 +91,6 @@ class Inspector(QScrollArea):
         self._content.show()
         self.verticalScrollBar().setValue(scrolled)
 
-    def _introduction(self) -> list[list[Member]]:
-        state = self._state
-        sections: list[list[Member]] = [
-            [Label("Nothing selected", "title"), Label(_HINT, "muted")],
-            [button("Verify everything  Shift+V", lambda: state.verdicts.verify_whole(state.runs))],
-        ]
-        sections.insert(0, repeats_section(state))
-        if state.opening.has_demo:
-            from viewer.demo import STORY
-
-            sections.append([heading("The demo"), Label(" ".join(STORY.split()))])
-        return sections
-
     def _sections(self) -> list[list[Member]]:
         state, selection = self._state, self._state.selection
         run = selection.run
@@ -106,7 +101,7 @@ class Inspector(QScrollArea):
         step = selection.step if selection.step and selection.step <= run.step_count and is_about_a_step else None
         if step and selection.nodes:
             step = selection.nodes[0].tree.step_of(run, selection.nodes[0].first)
-        comparison = self._comparison() if selection.pair and not is_about_a_step else None
+        compared = self._comparison() if selection.pair and not is_about_a_step else None
         call = selection.call
         # A sub-agent's call has no other way to be found.
         state.activities.want([run] if call else [], self)
@@ -114,16 +109,18 @@ class Inspector(QScrollArea):
         about = _guarded(lambda: step_section(state, run, step or 0, call)) if step or call else []
         if about and place_to_replay(selection):
             about.append(button("Replay from here…", self.offer_replay, "link"))
-        verdict = verdict_section(state, names, self._opened, is_brief=bool(comparison))
+        # A node's verdict is about its step. A run's is not, and must leave room for the call.
+        is_brief = bool(compared or (about and not selection.nodes))
+        verdict = verdict_section(state, selection, names.__getitem__, self._opened, is_brief)
         # A verdict that was asked for comes first.
         is_verified = any(map(state.verdicts.furthest, selection.runs))
-        sections = [self._title(names, comparison), *((verdict, about) if is_verified else (about, verdict))]
+        sections = [self._title(names, compared), *((verdict, about) if is_verified else (about, verdict))]
         sections.append(repeats_section(state))
-        if comparison:
+        if compared:
             sections += [
-                discrepancy_section(comparison, names),
-                drift_section(comparison, names, self._opened),
-                _guarded(lambda: fork_section(comparison, names)),
+                drift_section(compared.comparison, names, self._opened),
+                _guarded(lambda: fork_section(compared.comparison, names)),
+                discrepancy_section(compared.comparison, names),
             ]
         if len(selection.runs) == 1:
             sections.append(run_section(run))
@@ -156,7 +153,7 @@ class Inspector(QScrollArea):
         tree = trees.pop() if len(trees) == 1 else None
         return short_names(tree.runs if tree else runs)
 
-    def _comparison(self) -> Comparison | None:
+    def _comparison(self) -> _Compared | None:
         state = self._state
         assert state.selection.pair is not None
         key = (*state.selection.pair, state.tree.matching if state.tree else state.matching)
@@ -164,20 +161,20 @@ class Inspector(QScrollArea):
             return self._compared[1]
         if key[0].transcript.size + key[1].transcript.size <= _MOST_BYTES_AT_ONCE:
             try:
-                self._compared = key, compare(*key)
+                self._compared = key, _compared(*key)
             except TrajscopeError as error:
                 state.said.emit(str(error))
                 return None
             return self._compared[1]
 
-        def keep(comparison: Comparison) -> None:
-            self._compared = key, comparison
+        def keep(compared: _Compared) -> None:
+            self._compared = key, compared
             self.refresh()
 
-        state.jobs.start("Comparing", lambda _: compare(*key), keep, key="inspector")
+        state.jobs.start("Comparing", lambda _: _compared(*key), keep, key="inspector")
         return None
 
-    def _title(self, names: dict[Run, str], comparison: Comparison | None) -> list[Member]:
+    def _title(self, names: dict[Run, str], compared: _Compared | None) -> list[Member]:
         selection = self._state.selection
         runs, nodes = selection.runs, selection.nodes
         if nodes:
@@ -185,7 +182,7 @@ class Inspector(QScrollArea):
         else:
             title = runs[0].label if len(runs) == 1 else count(len(runs), "run")
         members: list[Member] = [Label(one_line(title, 200), "title")]
-        if comparison is None:
+        if compared is None:
             if len(runs) > 1 or title != runs[0].label:
                 members.append(
                     Label(
@@ -196,7 +193,7 @@ class Inspector(QScrollArea):
                     )
                 )
             return members
-        a, b = comparison.a, comparison.b
+        a, b = compared.comparison.a, compared.comparison.b
         if len(runs) == 2:
             members.append(Label(f"Comparing {names[a]} with {names[b]}", "muted"))
         else:
@@ -208,11 +205,7 @@ class Inspector(QScrollArea):
             else:
                 words[1].setMinimumWidth(words[0].sizeHint().width())
                 members.append(column(row(words[0], first), row(words[1], second), spacing=3))
-        return [
-            *members,
-            Label(comparison_sentence(comparison), "strong"),
-            Label(" ".join(comparison_details(comparison)), "small"),
-        ]
+        return [*members, Label(compared.lead.headline, "strong"), Label(" ".join(compared.lead.details), "small")]
 
     def _picker(
         self, name: str, names: dict[Run, str], current: Run, other: Run, chosen: Callable[[Run], Selection]

@@ -60,7 +60,7 @@ class ProblemsPanel(QWidget):
             item = QListWidgetItem(f"{'✕' if problem.unreadable else '!'}  {one_line(text, 600)}", self.list)
             item.setToolTip(tooltip(str(problem)[:2000]))
         if len(problems) > _MOST_LISTED:
-            self.list.addItem(f"… and {len(problems) - _MOST_LISTED:,} more, which `trajscope runs` lists in full")
+            self.list.addItem(f"… and {len(problems) - _MOST_LISTED:,} more, which “trajscope runs” lists in full")
 
     def _short(self, file: str) -> str:
         file = file.removeprefix(self._state.evidence.spool_folder + os.sep)

@@ -63,7 +63,8 @@ class StatusBar(QStatusBar):
 
     def _show_jobs(self) -> None:
         job = next((job for job in self._state.jobs.running if not job.cancelled()), None)
-        if job is None:
+        # Until there are runs, the middle of the window shows how far opening has come.
+        if job is None or (self._state.is_opening and not self._state.trees):
             self._waiting.stop()
             self._busy.hide()
             return

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -13,12 +14,14 @@ from PySide6.QtWidgets import QGridLayout, QWidget
 
 from viewer.gui.kit.theme import tone_of
 from viewer.gui.kit.widgets import Disclosure, Label, Member, button, card, column, heading, holding
-from viewer.gui.panels.authenticity import authenticity_card
+from viewer.gui.panels.authenticity import TRUST, authenticity_card, authenticity_line
 from viewer.gui.state import State
-from viewer.model.run import Integrity, Run
+from viewer.model.run import Integrity, Run, Signer
 from viewer.present.authenticity import IF_BELIEVED, originals_sentence
+from viewer.present.selection import Selection
 from viewer.present.times import utc_text
 from viewer.text import count, listed, show_value
+from viewer.verify.authenticity import Authenticity
 from viewer.verify.finding import Finding, Mode, Profile, Result, Verdict
 from viewer.verify.leading import leading, worst_first
 from viewer.verify.reviewability import reviewability
@@ -30,6 +33,14 @@ if TYPE_CHECKING:
 _MOST_RUNS_LISTED = 12
 _MOST_FILES_LISTED = 3
 _VERDICTS = list(Verdict)
+_REST = "Signatures and findings"
+# The rules' remedies are also the manual's, where names stand in backticks.
+_CODE = re.compile(r"`([^`]*)`")
+
+Name = Callable[[Run], str]
+# Files, each with the originals that are sealed in it.
+_Subjects = list[tuple[str, tuple[str, ...]]]
+_Answers = list[tuple[Authenticity, _Subjects]]
 
 
 def facts(rows: Sequence[tuple[str, str | QWidget]]) -> QGridLayout:
@@ -48,54 +59,65 @@ def _worst_first(answer: tuple[Run, Verification]) -> int:
     return _VERDICTS.index(answer[1].verdict)
 
 
-def verdict_section(state: State, names: dict[Run, str], opened: set[str], is_brief: bool) -> list[Member]:
-    selection = state.selection
+def verdict_section(state: State, selection: Selection, name: Name, opened: set[str], is_brief: bool) -> list[Member]:
+    """Brief, it is one card, and leaves the pane to the step or the comparison that is being read."""
     points = selection.verification_points()
     results = [(run, result) for run, step in points if (result := state.verdicts.at(run, step))]
     what = count(len(selection.nodes), "node") if selection.nodes else count(len(selection.runs), "run")
     what = f"this {what[2:]}" if what.startswith("1 ") else f"these {what}"
     stale = [run for run, _ in points if state.verdicts.is_stale(run)]
-    verify = button(f"Verify {what}{' again' if results or stale else ''}  V", lambda: state.verdicts.verify(points))
-    request = state.verdicts.request
+    key = "V" if state.selection.runs or len(state.trees) == 1 else "Shift+V"
+    verify = button(
+        f"Verify {what}{' again' if results or stale else ''}  {key}", lambda: state.verdicts.verify(points)
+    )
     if stale:
-        since = f"Files of {names[stale[0]]} have changed since it was checked, at {_checked(state, stale[:1])}."
+        since = f"Files of {name(stale[0])} have changed since it was checked, at {_checked(state, stale[:1])}."
         return [heading("Verdict"), card(Label("?  Stale", "strong", "doubt"), Label(since), tone="doubt"), verify]
     if len(results) < len(points):
-        note = f"{len(results)} of {count(len(points), 'check')} done." if results else "Unchecked is not passed."
-        return [
-            heading("Verdict"),
-            card(
-                Label("Not verified here yet" if selection.nodes else "Not verified yet", "strong"),
-                Label(note, "small"),
-            ),
-            verify,
-        ]
+        note = f"{len(results)} of {count(len(points), 'check')} done." if results else _unchecked(selection.runs)
+        title = "Not verified here yet" if selection.nodes else "Not verified yet"
+        return [heading("Verdict"), card(Label(title, "strong"), Label(note, "small")), verify]
     run, worst = min(results, key=_worst_first)
-    tone = tone_of(worst.verdict)
+    tone, answers = tone_of(worst.verdict), _answers(results)
     lines = [Label(f"{worst.verdict.mark}  {worst.headline}", "strong", tone)]
     totals = Counter(result.verdict for _, result in results)
     if len(results) > 1 and len({(result.headline, result.reason) for _, result in results}) > 1:
         tally = ", ".join(f"{totals[verdict]:,} {verdict}" for verdict in Verdict if totals[verdict])
-        lines.append(Label(f"{tally}. For {names[run]}:", "small"))
-    members: list[Member] = [*_authenticity(results), heading("Verdict"), card(*lines, Label(worst.reason), tone=tone)]
-    members.append(
-        facts(
-            [
-                ("Integrity", worst.integrity),
-                ("Signer", worst.signer),
-                (f"{worst.mode.capitalize()} replay", _replay(worst, worst.mode)),
-                ("Target", request.target.name + (", light profile" if request.profile is Profile.LIGHT else "")),
-                ("Checked", _checked(state, [run for run, _ in results])),
-            ]
-        )
+        lines.append(Label(f"{tally}. For {name(run)}:", "small"))
+    lines.append(Label(worst.reason))
+
+    def grounds() -> list[Member]:
+        more = [Disclosure("Other replay modes and all findings", lambda: _everything(worst, opened), opened)]
+        if len(results) > 1:
+            more.append(Disclosure("Each run", lambda: _each_run(state, results, name), opened))
+        findings = map(_finding, leading(worst.findings, worst.mode))
+        return [_standing(state, worst, [run for run, _ in results]), *findings, column(*more, spacing=0), verify]
+
+    if not is_brief:
+        return [*_authenticity(state, answers), heading("Verdict"), card(*lines, tone=tone), *grounds()]
+    rest = Disclosure(_REST, lambda: holding(column(*_authenticity(state, answers), *grounds())), opened)
+    found, subjects = answers[0]
+    whose = _files_of(subjects) + (f", the worst of {len(answers):,} answers" if answers[1:] else "")
+    return [heading("Verdict"), card(authenticity_line(found), Label(whose, "small"), 2, *lines), rest]
+
+
+def _unchecked(runs: Sequence[Run]) -> str:
+    if any(run.integrity is not Integrity.UNSEALED for run in runs):
+        return "Verify to learn who sealed it, and whether it is unchanged."
+    return "Unchecked is not passed."
+
+
+def _standing(state: State, worst: Verification, runs: list[Run]) -> QGridLayout:
+    request = state.verdicts.request
+    return facts(
+        [
+            ("Integrity", worst.integrity),
+            ("Signer", worst.signer),
+            (f"{worst.mode.capitalize()} replay", _replay(worst, worst.mode)),
+            ("Target", request.target.name + (", light profile" if request.profile is Profile.LIGHT else "")),
+            ("Checked", _checked(state, runs)),
+        ]
     )
-    members += [] if is_brief else map(_finding, leading(worst.findings, worst.mode))
-    links: list[Member] = [
-        Disclosure("Other replay modes and all findings", lambda: _everything(worst, opened), opened)
-    ]
-    if len(results) > 1:
-        links.append(Disclosure("Each run", lambda: _each_run(state, results, names), opened))
-    return [*members, column(*links, spacing=0), verify]
 
 
 def _checked(state: State, runs: list[Run]) -> str:
@@ -103,22 +125,37 @@ def _checked(state: State, runs: list[Run]) -> str:
     return utc_text(min(filter(None, map(state.verdicts.checked_at, runs))).timestamp())
 
 
-def _authenticity(results: list[tuple[Run, Verification]]) -> list[Member]:
+def _answers(results: list[tuple[Run, Verification]]) -> _Answers:
     """Each file's own answer, the worst first. Of many, those that are alike are told once."""
     answers = [(copy.authenticity, (copy.source, ())) for _, result in results for copy in result.copies]
-    ordered = told_once(
+    return told_once(
         [*answers, *((one.authenticity, (one.source, one.originals)) for _, one in results if not one.copies)]
     )
+
+
+def _authenticity(state: State, ordered: _Answers) -> list[Member]:
     members: list[Member] = [heading("Authenticity")]
     for found, subjects in ordered[:_MOST_FILES_LISTED]:
         files = list(dict.fromkeys(source for source, _ in subjects))
-        names = listed(map(_file_name, files), 3)
+        names = _files_of(subjects)
         if originals := [file for _, held in subjects for file in held]:
             names += f". {originals_sentence(map(_file_name, originals))}"
         members.append(authenticity_card(found, Label(names, whole="\n".join(files[:20]))))
     if rest := ordered[_MOST_FILES_LISTED:]:
         members.append(Label(f"And {count(len(rest), 'other answer')}, none worse than these.", "small"))
+    if any(found.signer is Signer.UNTRUSTED for found, _ in ordered):
+        members.append(button(TRUST, partial(_offer_to_trust, state), "link"))
     return [*members, 4]
+
+
+def _offer_to_trust(state: State) -> None:
+    from viewer.gui.dialogs.trust import TrustDialog
+
+    TrustDialog(state, state.window).open()
+
+
+def _files_of(subjects: _Subjects) -> str:
+    return listed(map(_file_name, dict.fromkeys(source for source, _ in subjects)), 3)
 
 
 def _file_name(source: str) -> str:
@@ -145,7 +182,7 @@ def _finding(finding: Finding) -> QWidget:
             for name, value in values
             if value is not None
         ]
-        parts += [facts(shown), Label(finding.remedy or "", "small")]
+        parts += [facts(shown), Label(_CODE.sub(r"“\1”", finding.remedy or ""), "small")]
     return holding(column(*parts, spacing=2, margins=(0, 4, 0, 4)))
 
 
@@ -167,10 +204,10 @@ def _reviewability(result: Verification) -> QWidget:
     return holding(column(*(member for line in lines for member in line), spacing=2))
 
 
-def _each_run(state: State, results: list[tuple[Run, Verification]], names: dict[Run, str]) -> QWidget:
+def _each_run(state: State, results: list[tuple[Run, Verification]], name: Name) -> QWidget:
     members: list[Member] = []
     for run, result in sorted(results, key=_worst_first)[:_MOST_RUNS_LISTED]:
-        members.append(button(names[run], partial(_verify_alone, state, run), "link"))
+        members.append(button(name(run), partial(_verify_alone, state, run), "link"))
         members.append(
             Label(f"{result.verdict.mark} {result.headline} (to step {result.step})", "small", tone_of(result.verdict))
         )

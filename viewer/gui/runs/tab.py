@@ -9,19 +9,20 @@ from PySide6.QtCore import QItemSelection, QItemSelectionModel, QPoint, Qt
 from PySide6.QtWidgets import QMenu
 
 from viewer.gui.following import ElidedLabel, FollowingTab, RowTable
+from viewer.gui.freshness import STALE
 from viewer.gui.kit.jobs import Job
 from viewer.gui.kit.widgets import button, column, copy_text, row
 from viewer.gui.runs.chooser import ColumnChooser
 from viewer.gui.runs.columns import USUAL, Cell, Column, column_with, manifest_cells
 from viewer.gui.runs.model import RunsModel
 from viewer.gui.state import State
-from viewer.model.run import Run
+from viewer.model.run import Integrity, Run
 from viewer.query.paths import manifest_paths
 from viewer.text import count, listed
 
 _SETTING = "run_columns"
 _WIDEST = 380
-_OFTEN_EMPTY = ("task", "outcome", "score", "model", "tags")
+_OFTEN_EMPTY = ("task", "outcome", "score", "model", "seal", "verdict", "tags")
 _MEASURED_ROWS = 40
 _RUNS_BETWEEN_REPORTS = 500
 # With many runs, catching up in the same breath as the other panes adds up to a stall.
@@ -104,7 +105,7 @@ class RunsTab(FollowingTab):
         if self._chosen != list(USUAL) or one.id not in _OFTEN_EMPTY or not 0 < len(self.model.runs) <= _MANY_RUNS:
             return False
         cells = ((run, self.model.cell(run, one)) for run in self.model.runs)
-        return all(cell.value in (None, run.label) for run, cell in cells)
+        return all(cell.value in (None, run.label, Integrity.UNSEALED) and cell.text != STALE for run, cell in cells)
 
     def _width_of(self, one: Column) -> int:
         width, runs = self.table.fontMetrics().horizontalAdvance, self.model.runs

@@ -13,7 +13,7 @@ from viewer.present.timeline import Numbers
 from viewer.present.waterfall import AgentBars, Spent
 
 THINNEST_BAR = 4
-_LEAST_FOR_A_NAME = (44, 10)
+_LEAST_FOR_A_NAME = (44, 13)
 _PATTERNS = {Spent.WAITING: Qt.BrushStyle.BDiagPattern, Spent.MIXED: Qt.BrushStyle.Dense4Pattern}
 
 

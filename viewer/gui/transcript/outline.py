@@ -7,6 +7,8 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QHeaderView, QTableView
 
 from viewer.case.notes import Note
+from viewer.effects.effect import Thing
+from viewer.graph.doings import is_worth_reading
 from viewer.gui.following import Index, RowTable
 from viewer.gui.kit.widgets import tooltip
 from viewer.gui.state import State
@@ -39,6 +41,17 @@ class _Steps(QAbstractListModel):
     def rowCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
         return self.run.step_count + 1 if self.run and not parent.isValid() else 0
 
+    def want_effects(self) -> None:
+        self._state.activities.want([self.run] if self.run and is_worth_reading([self.run]) else [], self)
+
+    def _name(self, run: Run, step: int) -> str:
+        """By its effect once that is known, or a coding run is a column of "bash"."""
+        activity = self._state.activities.of(run)
+        call = activity.by_address.get(str(step)) if activity else None
+        if activity and call and (call.is_command or activity.leading(call)[0].of is not Thing.RECORD):
+            return activity.label(call)
+        return one_line(run.transcript.steps.names[step - 1], 60)
+
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         if self.run is None:
             return None
@@ -48,7 +61,7 @@ class _Steps(QAbstractListModel):
             mark = "✕ " if flags & _WRONG else "! " if flags & _DOUBTFUL else ""
             mark = f"{FLAG_SIGNS[StepFlag.ALTERED].on_screen} " if flags & StepFlag.ALTERED else mark
             mark += "".join(dict.fromkeys(f"{NOTE_SIGNS[note.kind]} " for note in self.notes.get(at + 1, ())))
-            return f"{at + 1}  {mark}{one_line(steps.names[at], 60)}" if at < len(steps) else f"{mark}End"
+            return f"{at + 1}  {mark}{self._name(self.run, at + 1)}" if at < len(steps) else f"{mark}End"
         if role == Qt.ItemDataRole.ForegroundRole and flags & (_WRONG | _DOUBTFUL):
             return QColor(self._state.theme.bad if flags & _WRONG else self._state.theme.doubt)
         if role == Qt.ItemDataRole.ToolTipRole:
@@ -72,6 +85,7 @@ class Outline(RowTable):
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.selectionModel().currentChanged.connect(self._choose)
         self.clicked.connect(self._choose)
+        state.activities.changed.connect(self.viewport().update)
 
     def _choose(self, index: QModelIndex) -> None:
         if not self._is_following and index.isValid():
@@ -81,6 +95,7 @@ class Outline(RowTable):
         self._steps.beginResetModel()
         self._steps.run = run
         self._steps.endResetModel()
+        self._steps.want_effects()
 
     def show_notes(self, notes: list[Note]) -> None:
         self._steps.notes = {}
