@@ -50,3 +50,9 @@ def another_user(qtbot, warm_workers):
 @pytest.fixture
 def user(another_user):
     return another_user()
+
+
+@pytest.fixture
+def small(user):
+    user.window.resize(1280, 720)
+    return user

@@ -11,6 +11,7 @@ from viewer.gui.dialogs.notes import NoteDialog
 from viewer.gui.kit.widgets import Label
 
 LEFT, NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+CTRL = Qt.KeyboardModifier.ControlModifier
 
 
 class Driver:

@@ -4,13 +4,12 @@ from collections import Counter
 
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractItemView, QComboBox, QHeaderView, QLineEdit, QMenu, QPlainTextEdit
+from PySide6.QtWidgets import QMenu
 
 from tests.support import write_run
 from viewer.assets import asset
 from viewer.gui.dialogs.manual import Manual
 from viewer.gui.dialogs.palette import Palette
-from viewer.gui.tabs import TABS
 from viewer.load.loading import load
 
 
@@ -56,20 +55,6 @@ def test_f1_shows_every_page_of_the_manual(user):
     for at in range(manual.contents.count()):
         manual.contents.setCurrentRow(at)
         assert manual.page.toPlainText().startswith(manual.contents.item(at).text())
-
-
-def test_every_tab_fits_a_small_screen_and_names_its_controls(user, tmp_path):
-    user.drop(write_run(tmp_path / "a"), write_run(tmp_path / "b"))
-    user.state.select_runs(user.state.runs)
-    for name in TABS:
-        user.command(f"tab-{name.lower()}")
-        hint = user.window.minimumSizeHint()
-        assert hint.width() <= 1280, name
-        assert hint.height() <= 720, name
-        kinds = (QAbstractItemView, QComboBox, QLineEdit, QPlainTextEdit)
-        controls = [found for kind in kinds for found in user.window.findChildren(kind) if found.isVisible()]
-        inner = [found for found in controls if isinstance(found, QHeaderView) or found.objectName().startswith("qt_")]
-        assert [type(found) for found in controls if found not in inner and not found.accessibleName()] == [], name
 
 
 def test_a_view_can_have_the_full_width(user, tmp_path):

@@ -7,9 +7,9 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtWidgets import QApplication, QMessageBox
 
+from tests.gui.driver import CTRL
 from tests.support import calls, reference_events, run_folder, seal, write_run
 
-CTRL = Qt.KeyboardModifier.ControlModifier
 BYPASS = {"type": "entropy_bypass", "source": "os.urandom", "site": "agent.py:9", "critical": True}
 
 

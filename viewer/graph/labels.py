@@ -12,7 +12,7 @@ from viewer.graph.tree import Branch, Tree
 from viewer.model.sections import Category, drift_sections
 from viewer.store.digests import normal_arguments
 from viewer.store.events import read_events
-from viewer.text import one_line, short_digest, show_value
+from viewer.text import code_line, one_line, short_digest, show_value
 
 _MOST_COMPARED = 12
 _OTHERWISE = {MatchRule.RESULT: "result", MatchRule.EFFECT: "effect", MatchRule.CHANGE: "change"}
@@ -126,4 +126,4 @@ def _from_difference(value: Any, others: list[str], limit: int) -> str:
         return show_value(value, limit)
     shared = max((len(os.path.commonprefix([value, other])) for other in others if other != value), default=0)
     is_hidden = shared > limit // 2 and len(value) > limit
-    return one_line("…" + value[shared - limit // 4 :] if is_hidden else value, limit)
+    return code_line("…" + value[shared - limit // 4 :] if is_hidden else value, limit)

@@ -245,4 +245,4 @@ class Scene:
         self.width = max(self.width, other.width + dx)
 
 
-CATEGORY_COLOURS = {Category.ENVIRONMENT: "#c2570c", Category.ALGORITHM: "#7c3aed", Category.PARAMETER: "#1d6fd1"}
+CATEGORY_COLOURS = {Category.ENVIRONMENT: "#c2570c", Category.ALGORITHM: "#7c3aed", Category.PARAMETER: "#0b76c2"}

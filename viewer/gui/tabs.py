@@ -31,7 +31,7 @@ class Tabs(QTabWidget):
         super().__init__()
         self._state = state
         self._built: dict[str, QWidget] = {}
-        self.setAccessibleName("Views")
+        self.tabBar().setAccessibleName("Views")
         for name in TABS:
             self.addTab(holding(column()), name)
         self.currentChanged.connect(lambda at: self.tab(self.tabText(at)))

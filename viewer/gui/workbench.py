@@ -12,6 +12,7 @@ from viewer.gui.dialogs.messages import show_error
 from viewer.gui.find.bar import FindBar
 from viewer.gui.find.hits import HitsPanel
 from viewer.gui.kit.drops import DropCatcher
+from viewer.gui.kit.tabbing import move_focus
 from viewer.gui.kit.widgets import column, holding
 from viewer.gui.panels.problems import ProblemsPanel
 from viewer.gui.panels.status import StatusBar
@@ -219,6 +220,9 @@ class Workbench(QMainWindow):
         for name, restore in restorers.items():
             if isinstance(stored := self.state.settings.value(name), QByteArray):
                 restore(stored)
+
+    def focusNextPrevChild(self, is_forward: bool) -> bool:
+        return move_focus(self, is_forward) or super().focusNextPrevChild(is_forward)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self.casework.may_close():

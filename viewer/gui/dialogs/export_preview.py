@@ -17,8 +17,9 @@ class Preview(QTabWidget):
         self._pages: list[bytes] = []
         self._at = 0
         self.page = QLabel(alignment=Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignTop)
-        self.page.setAccessibleName("Page preview")
+        self.tabBar().setAccessibleName("Preview")
         self._scroll = QScrollArea(widgetResizable=True)
+        self._scroll.setAccessibleName("Page preview")
         self._scroll.setWidget(self.page)
         self._scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._scroll.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)

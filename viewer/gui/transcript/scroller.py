@@ -4,7 +4,7 @@ The position is a row and the pixels of it that are above the top, so nothing ou
 """
 
 from collections.abc import Callable
-from itertools import groupby, pairwise
+from itertools import groupby
 
 from PySide6.QtCore import QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent, QPen, QResizeEvent, QWheelEvent
@@ -104,8 +104,6 @@ class Scroller(QAbstractScrollArea):
             row.move(self._left(row), y + self._above(row))
             row.show()
             y += self.height_of(at)
-        for before, after in pairwise([self, *in_order]):
-            self.setTabOrder(before, after)
         bar = self.verticalScrollBar()
         if in_order and not bar.isSliderDown():
             first = round((self.top + self._hidden / self.height_of(self.top)) * _UNITS_A_ROW)
