@@ -11,6 +11,8 @@ import sys
 import click
 import pytest
 
+from tests.formats.fixtures import write
+from tests.formats.fixtures.tau_bench import tau_bench
 from tests.support import trajscope
 from viewer.case.casefile import Case, read_case, write_case
 from viewer.case.evidence import Evidence
@@ -122,3 +124,10 @@ def test_the_noted_report_disagrees_only_with_changed_bytes(released, tmp_path):
     logs = shutil.copytree(released / "noted/logs", tmp_path / "logs", copy_function=shutil.copyfile)
     (logs / "subagent.jsonl").write_text((logs / "subagent.jsonl").read_text().replace("wc -l", "rm -f"))
     assert trajscope("recheck", stated, logs).code == 1
+
+
+def test_a_log_whose_events_read_as_before_keeps_its_id(tmp_path):
+    results = tau_bench()
+    results[0]["info"]["task"]["actions"] = [{"name": "refund", "kwargs": {"amount": 5}}]
+    (run,) = trajscope("runs", write(tmp_path / "tau.json", results), "--json").json["runs"]
+    assert run["id"] == "tau-bench-d7d2a5a3e36a"

@@ -204,7 +204,7 @@ class _Intake:
                 place.setdefault("file", self._log.location.name)
 
     def _derived_id(self, raw: Json, indexed: Indexed) -> str:
-        derived = derived_id(self._reader.name, canonical(raw), indexed.content_sha256.encode())
+        derived = derived_id(self._reader.name, canonical(_identifying(raw)), indexed.content_sha256.encode())
         # Two trials in one log can be alike in every byte, and are still two.
         self._derived_ids[derived] += 1
         return derived if self._derived_ids[derived] == 1 else f"{derived}-{self._derived_ids[derived]}"
@@ -214,3 +214,14 @@ class _Intake:
             return (self.archive,)
         digests: dict[Location, str] = {one.location: one.sha256 for one in draft.sources if one.sha256}
         return tuple(map(EvidenceFile, digests, digests.values()))
+
+
+def _identifying(manifest: Json) -> Json:
+    """Without the facts that version 1 of the readers did not give, so that ids in scripts keep naming their runs."""
+    capture = manifest.get("capture")
+    source = capture.get("source") if isinstance(capture, dict) else None
+    if not (isinstance(capture, dict) and isinstance(source, dict)):
+        return manifest
+    kept = {key: value for key, value in source.items() if key not in ("expected_actions", "totals")}
+    rest = {key: value for key, value in capture.items() if key != "source"}
+    return manifest | {"capture": rest | {"source": kept} if kept or not source else rest}
