@@ -1,7 +1,7 @@
 import pytest
 
 from tests.effects.support import bash, did, run_of, spelt, tool
-from tests.support import trajscope
+from tests.support import SAMPLES, trajscope
 from viewer.effects.effect import Thing
 from viewer.effects.table import treat_tool_as
 
@@ -108,3 +108,9 @@ def test_a_faulty_table_is_named_with_its_cause(tmp_path, own_settings, text, ca
 def test_a_pattern_of_file_names_says_which_folder_is_searched(tmp_path):
     run = did(tmp_path, tool("Glob", {"pattern": "src/app/**/*.ts"}), tool("Grep", {"pattern": "and/or"}))
     assert [spelt(call) for call in run["calls"]] == ["search src/app", "search ."]
+
+
+def test_a_table_of_version_1_still_holds(tmp_path, own_settings):
+    (own_settings / "effects.toml").write_bytes((SAMPLES / "effects-v1.toml").read_bytes())
+    calls = did(tmp_path, tool("zap", {"victim": "/repo/a"}), tool("sh2", {"line": "rm b"}))["calls"]
+    assert list(map(spelt, calls)) == ["delete a", "delete b"]
