@@ -5,17 +5,17 @@ import platform
 import re
 import subprocess
 import sys
-import zipfile
 from functools import cache
 from hashlib import file_digest, sha256
 from pathlib import Path
 from typing import Any
 
+from viewer.capture.packages import installed_packages
+
 # Not the model's alias: this module also runs inside a recorded script's interpreter, which may lack pydantic.
 Json = dict[str, Any]
 
 LOCKFILES = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile.lock", "pixi.lock", "requirements.txt")
-_IDENTITY = re.compile(r"^(Name|Version): *(.+)$", re.MULTILINE)
 _GIT_SECONDS = 60
 # Fixed, so that one change has one hash whatever the user's git settings are.
 _DIFF = ("diff", "--binary", "--full-index", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "-U3")
@@ -81,6 +81,8 @@ def _is_recording(path: Path) -> bool:
         )
     if path.suffix.lower() not in (".zip", ".trajbundle") or not path.is_file():
         return False
+    import zipfile
+
     try:
         with zipfile.ZipFile(path) as archive:
             return any(name.endswith("data/bundle.json") for name in archive.namelist())
@@ -100,22 +102,8 @@ def _file_sha256(path: Path) -> str | None:
         return None
 
 
-def package_name(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
-
-
 def describe_runtime(folder: Path) -> Json:
-    from importlib import metadata
-
-    packages: dict[str, str] = {}
-    for distribution in metadata.distributions():
-        # Parsing each one's whole description would delay a recorded script by a millisecond a package.
-        head = (distribution.read_text("METADATA") or "").partition("\n\n")[0]
-        found = dict(reversed(_IDENTITY.findall(head))) or distribution.metadata
-        # Of two copies, the one earlier on the path is the one that gets imported.
-        if found and "Name" in found and "Version" in found:
-            packages.setdefault(package_name(found["Name"]), found["Version"])
-    runtime: Json = {"python": platform.python_version(), "packages": dict(sorted(packages.items()))}
+    runtime: Json = {"python": platform.python_version(), "packages": installed_packages()}
     if sys.implementation.name != "cpython":
         runtime["python_implementation"] = sys.implementation.name
     return runtime | describe_lockfile(folder)

@@ -1,12 +1,15 @@
 """The command line. Each command imports what it needs only when it runs, so that `--help` is quick."""
 
-import multiprocessing
+import sys
 
 from viewer.workers.collector import tune_for_command
 
 
 def main() -> None:
-    multiprocessing.freeze_support()
+    if getattr(sys, "frozen", False):
+        import multiprocessing
+
+        multiprocessing.freeze_support()
     tune_for_command()
     from viewer.cli.app import trajscope
 

@@ -65,7 +65,7 @@ def _section(parent: Json, name: str) -> Json:
 
 
 def _put_machine(stated: Json, machine: Json) -> None:
-    from viewer.capture.environment import package_name
+    from viewer.capture.packages import package_name
 
     environment = _section(stated, "environment")
     generated = _section(environment, "repository").get("generated")
