@@ -152,7 +152,7 @@ def million(watch, scratch):
 
 
 def at_worst(watch, scratch):
-    """The million again, with an unsaved note, the Runs table in sight, and everything verified and exported."""
+    """The million again, with an unsaved note, the Runs table in sight, and everything worked on at once."""
     from PySide6.QtWidgets import QFileDialog
 
     from tests.support import LOOSE_RUN
@@ -169,6 +169,12 @@ def at_worst(watch, scratch):
     watch.stall("", lambda: window.show_tab("Cohort"))
     QFileDialog.getExistingDirectory = lambda *_: str(scratch / "cohort")
     watch.stall("export the cohort", window.commands["export-cohort"].trigger)
+    watch.stall("", lambda: window.show_tab("Runs"))
+    watch.stall("select 10,000 runs", lambda: state.select_runs(state.runs))
+    watch.stall("remove every other one", lambda: state.remove_runs(state.runs[::2]))
+    watch.stall("", lambda: state.open_paths([str(bundle(DATA, 10_000, 25))]))
+    watch.stall("select them again", lambda: state.select_runs(state.runs))
+    watch.stall("remove 10,000 runs", lambda: state.remove_runs(state.runs))
 
 
 def main():

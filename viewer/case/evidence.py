@@ -75,8 +75,8 @@ class Evidence:
         self._listed: list[CaseEvidence] = []
         # Of the runs that they list, those that were removed since, or that are now read as others.
         self._removed: set[str] = set()
-        # By path, the runs that it holds and that are not to come back when the case is opened.
-        self._left_out: dict[str, dict[str, LeftOut]] = {}
+        # By path and id, the labels of the runs that it holds and that are not to come back when the case is opened.
+        self._left_out: dict[str, dict[str, str]] = {}
         # Listed evidence that was not found, or not as it was. It may yet be opened from elsewhere.
         self._lost: list[CaseEvidence] = []
         self.case_files: set[str] = set()
@@ -164,8 +164,7 @@ class Evidence:
 
     def _leave_out(self, runs: Sequence[Run]) -> None:
         for run in runs:
-            one = LeftOut(id=run.recorded_id, label=run.label)
-            self._left_out.setdefault(run.provenance.path, {})[one.id] = one
+            self._left_out.setdefault(run.provenance.path, {})[run.recorded_id] = run.label
 
     def remove(self, runs: Sequence[Run]) -> None:
         for run in runs:
@@ -254,9 +253,10 @@ class Evidence:
     def _describer(self) -> Callable[[], list[CaseEvidence]]:
         copies, groups, in_cases = self._every_copy(), dict(self.groups), list(self._listed)
         accounted_for = self._copies.keys() | self._removed
-        left_out = {path: list(runs.values()) for path, runs in self._left_out.items()}
+        labels = {path: list(runs.items()) for path, runs in self._left_out.items()}
 
         def describe() -> list[CaseEvidence]:
+            left_out = {path: [LeftOut(id=id, label=label) for id, label in runs] for path, runs in labels.items()}
             described = describe_evidence(copies, groups, left_out)
             for item in _absent(in_cases, accounted_for):
                 if item not in described:

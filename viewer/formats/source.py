@@ -52,10 +52,12 @@ class Node:
         return Node(self.source, value, self.line, pointer, losses, self._is_lenient)
 
     def __getitem__(self, key: str) -> "Node":
-        # Readers spend most of their time here, so a sound object and a plain key skip the general path.
-        if type(self.value) is dict and key.isidentifier():
+        # Readers spend most of their time here, so a plain key in a sound or absent object skips the general path.
+        fields = self.value
+        if (type(fields) is dict or fields is None) and key.isidentifier():
             pointer = self.pointer if self._is_lenient else f"{self.pointer}/{key}"
-            return Node(self.source, self.value.get(key), self.line, pointer, self._losses_before, self._is_lenient)
+            value = fields.get(key) if fields else None
+            return Node(self.source, value, self.line, pointer, self._losses_before, self._is_lenient)
         return self._child(key, (self.object() or {}).get(key))
 
     def __iter__(self) -> Iterator["Node"]:
@@ -79,11 +81,14 @@ class Node:
 
     def has(self, *keys: str) -> bool:
         """For recognising a format: reports nothing, and treats null as absent."""
-        return isinstance(self.value, dict) and None not in map(self.value.get, keys)
+        fields = self.value
+        if not isinstance(fields, dict) or (keys and keys[0] not in fields):
+            return False
+        return None not in map(fields.get, keys)
 
     def first(self, *keys: str) -> "Node":
         """The first of these fields that is there."""
-        fields = self.object() or {}
+        fields = self.value if type(self.value) is dict else self.object() or {}
         for key in keys:
             if fields.get(key) is not None:
                 return self[key]
@@ -97,7 +102,7 @@ class Node:
         return self._typed(dict, "an object")
 
     def text(self) -> str | None:
-        return self.value if type(self.value) is str else self._typed(str, "text")
+        return self.value if type(self.value) is str or self.value is None else self._typed(str, "text")
 
     def number(self) -> float | None:
         if isinstance(self.value, str) and _NUMBER.fullmatch(self.value):
@@ -123,7 +128,7 @@ class Node:
         return Node(self.source, value, self.line, self.pointer, self._losses_before, lenient=True)
 
     def lenient(self) -> "Node":
-        return self.holding(self.value)
+        return self if self._is_lenient else self.holding(self.value)
 
     def without(self, *keys: str) -> Json:
         """The remaining fields that are not null."""
@@ -179,7 +184,10 @@ class Node:
 
 def record_type(record: Node) -> str | None:
     fields = record.value if isinstance(record.value, dict) else {}
-    return next((fields[key] for key in _TYPE_KEYS if isinstance(fields.get(key), str)), None)
+    for key in _TYPE_KEYS:
+        if isinstance(kind := fields.get(key), str):
+            return kind
+    return None
 
 
 def of_type(kind: str | None) -> str:

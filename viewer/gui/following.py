@@ -2,7 +2,18 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QAbstractItemModel, QModelIndex, QObject, QPersistentModelIndex, Qt, QTimer, SignalInstance
+from PySide6.QtCore import (
+    QAbstractItemModel,
+    QItemSelection,
+    QItemSelectionModel,
+    QModelIndex,
+    QObject,
+    QPersistentModelIndex,
+    QSignalBlocker,
+    Qt,
+    QTimer,
+    SignalInstance,
+)
 from PySide6.QtGui import QKeyEvent, QKeySequence, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QTableView, QWidget
 
@@ -90,6 +101,19 @@ class RowTable(QTableView):
         return sorted(
             {at for n in range(ranges.count()) for at in range(ranges.at(n).top(), ranges.at(n).bottom() + 1)}
         )
+
+    def select_rows(self, rows: list[int]) -> None:
+        """In ascending order, and without signals: the view would answer them by asking the model about every row."""
+        model, chooser, selection = self.model(), self.selectionModel(), QItemSelection()
+        last_column = model.columnCount() - 1
+        starts = [at for number, at in enumerate(rows) if number == 0 or rows[number - 1] != at - 1]
+        ends = [at for number, at in enumerate(rows, 1) if number == len(rows) or rows[number] != at + 1]
+        for start, end in zip(starts, ends, strict=True):
+            selection.select(model.createIndex(start, 0), model.createIndex(end, last_column))
+        with QSignalBlocker(chooser):
+            chooser.reset()
+            chooser.select(selection, QItemSelectionModel.SelectionFlag.Select)
+        self.viewport().update()
 
     def copy(self) -> None:
         from viewer.text.tables import as_csv

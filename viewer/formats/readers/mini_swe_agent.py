@@ -17,7 +17,7 @@ from viewer.text.times import time_text
 
 _FAMILY = "mini-swe-agent"
 # Line by line up to the closing fence, which is many times as fast as `.*?`.
-_COMMAND = re.compile(r"```(?:bash|mswea_bash_command)\s*\n(.*+(?:\n(?!```).*+)*+)\n```")
+_COMMAND = re.compile(r"```(?:bash|mswea_bash_command)\s*\n(.*+(?:\n(?!```).*+)*)\n```")
 _WRAPPED = re.compile(r"<returncode>(-?\d{1,9})</returncode>\s*<output>\n(.*)</output>\s*", re.DOTALL)
 _EXIT_CODE = re.compile(r"(?:<exception>.*?</exception>\s*)?<returncode>(-?\d{1,9})</returncode>", re.DOTALL)
 _TIMED_OUT = re.compile(r"The last command <command>.*</command> timed out", re.DOTALL)

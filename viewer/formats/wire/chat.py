@@ -12,6 +12,7 @@ SYSTEM_ROLES = ("system", "developer")
 _ROLES = {"assistant": "agent", "ai": "agent", "model": "agent", "gpt": "agent", "human": "user", "function": "tool"}
 _LANGCHAIN_TYPES = ("human", "ai", "system", "tool", "function", "AIMessageChunk")
 _TEXT_TYPES = (None, "text", "input_text", "output_text", "summary_text", "reasoning_text")
+_BARE_TEXT = frozenset({"type", "text"})
 _CALL_TYPES = ("tool_use", "tool_call", "tool-call", "function_call", "custom_tool_call", "local_shell_call")
 _CLIENT_CALL_TYPES = ("computer_call", "shell_call", "apply_patch_call")
 _RESULT_TYPES = (
@@ -37,13 +38,10 @@ _CHAT_ROLES = ("system", "user", "assistant", "tool")
 _UNKNOWN_CALL_KEYS = frozenset(
     {"tool_call", "toolCall", "tool_use", "tool_uses", "toolUses", "function_calls", "functionCalls", "actions"}
 )
-_OTHER_LAYOUTS = frozenset(
-    {
-        *_UNKNOWN_CALL_KEYS,
-        *("lc", "data", "parts", "contents", "refusal", "reasoning_content", "reasoning"),
-        *("additional_kwargs", "function_call"),
-    }
+_BESIDE_THE_CONTENT = _UNKNOWN_CALL_KEYS.union(
+    ("refusal", "reasoning_content", "reasoning", "tool_calls", "additional_kwargs", "function_call")
 )
+_OTHER_LAYOUTS = _BESIDE_THE_CONTENT - {"tool_calls"} | {"lc", "data", "parts", "contents"}
 _VOLATILE = ("id", "call_id", "tool_use_id", "status", "type", "metadata", "internal_chat_message_metadata_passthrough")
 
 
@@ -171,6 +169,8 @@ def _read_any_message(message: Node, speaker: str | None = None) -> Said:
         return said
     for part in content.each():
         _read_part(said, part)
+    if type(message.value) is dict and _BESIDE_THE_CONTENT.isdisjoint(message.value):
+        return said
     said.parts += filter(None, [message.lenient()["refusal"].text()])
     said.reasoning += filter(None, [message.lenient().first("reasoning_content", "reasoning").text()])
     calls = message["tool_calls"] if message["tool_calls"].value else message["additional_kwargs"]["tool_calls"]
@@ -195,6 +195,9 @@ def _kind(part: Node) -> str | None:
 def _read_part(said: Said, part: Node) -> None:
     if not isinstance(part.value, dict):
         said.parts += [part.value] if part.value not in (None, "") else []
+        return
+    if type(text := part.value.get("text")) is str and part.value.keys() <= _BARE_TEXT and _kind(part) in _TEXT_TYPES:
+        said.parts += [text] if text else []
         return
     kind, loose = _kind(part), part.lenient()
     text = loose.first("text", "content").text()

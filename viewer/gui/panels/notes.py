@@ -13,7 +13,7 @@ _MOST_SHOWN = 30
 
 
 def notes_section(state: State, names: dict[Run, str]) -> list[Member]:
-    selected = state.selection.runs
+    selected = state.selection.runs if state.evidence.notes.all else ()
     by_content = {run.content_sha256: run for run in selected}
     by_id = {run.recorded_id: run for run in selected}
     open_contents = {run.content_sha256 for run in state.runs} if state.evidence.notes.all else set()
