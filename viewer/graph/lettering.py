@@ -5,8 +5,7 @@ Lasting changes come first, then the steps that tell a branch from its siblings,
 
 from bisect import bisect_left
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
-from functools import partial
-from itertools import groupby, pairwise, product, takewhile
+from itertools import groupby, pairwise, product
 from math import inf
 from typing import NamedTuple
 
@@ -50,8 +49,10 @@ class Taken:
     def is_free(self, left: float, width: float, space: float = _SPACE) -> bool:
         at = max(bisect_left(self._starts, left), 1)
         # A line needs less room than another text.
-        before, after = (min(space, _CLEARANCE) if self._starts[i] == self._ends[i] else space for i in (at - 1, at))
-        return self._ends[at - 1] + before <= left and left + width + after <= self._starts[at]
+        end, start = self._ends[at - 1], self._starts[at]
+        before = min(space, _CLEARANCE) if self._starts[at - 1] == end else space
+        after = min(space, _CLEARANCE) if self._ends[at] == start else space
+        return end + before <= left and left + width + after <= start
 
     def take(self, left: float, width: float, space: float = _SPACE) -> bool:
         if not self.is_free(left, width, space):
@@ -163,7 +164,10 @@ class _Rows:
         """With `leaning`, the place of the last step that has a name, it keeps to the left of its own if it can."""
         face, x, rows, inset = face_of(mark), mark.x * self._stretch, self._rows, _inset(self._step)
         if not mark.is_linked:
-            levels = range(levels.start, min(levels.stop, sum(1 for _ in takewhile(partial(_is_open, x), rows))))
+            for level in range(levels.stop):
+                if not rows[level].is_free(x, 0, _CLEARANCE):
+                    levels = range(levels.start, level)
+                    break
         if not levels:
             return False
         width = max(self._measure(name, face), self._measure(detail, Face.CODE))
@@ -188,10 +192,6 @@ class _Rows:
                     row.take(x, 0, _CLEARANCE)
                 return True
         return False
-
-
-def _is_open(x: float, row: Taken) -> bool:
-    return row.is_free(x, 0, _CLEARANCE)
 
 
 def _inset(step: float) -> float:

@@ -72,7 +72,7 @@ def paint_titles(painter: QPainter, to_screen: QTransform, index: SceneIndex, bo
     metrics = painter.fontMetrics()
     for at in index.caption_rows_in(box).tolist():
         caption = index.scene.captions[at]
-        if caption.face is Face.TITLE:
+        if caption.face is Face.TITLE and box[0] - index.title_pitch[0] < caption.x < box[2]:
             text = metrics.elidedText(caption.text, Qt.TextElideMode.ElideMiddle, int(width))
             # The gap to the tree below has shrunk with the zoom, and the letters have not.
             painter.drawText(to_screen.map(QPointF(caption.x, caption.y)) - QPointF(0, metrics.descent()), text)

@@ -12,7 +12,7 @@ from viewer.gui.canvas.far import paint_far, paint_titles
 from viewer.gui.canvas.index import SceneIndex
 from viewer.gui.canvas.landmarks import paint_landmarks
 from viewer.gui.canvas.look import Look, TextWidths
-from viewer.present.drawing.picture import Picture
+from viewer.present.drawing.picture import Letterings, Picture
 
 # Below this zoom the view is a far one, and may be stretched to fill the pane.
 CLOSE_ZOOM = 0.3
@@ -26,10 +26,11 @@ class GraphItem(pg.GraphicsObject):  # type: ignore[misc]
         self.measure = lru_cache(maxsize=8192)(TextWidths())
         # The names that the last frame showed in place of labels.
         self.landmarks: list[str] = []
+        self._letterings: Letterings = {}
 
     def show_scene(self, index: SceneIndex) -> None:
         self.prepareGeometryChange()
-        self.index = index
+        self.index, self._letterings = index, {}
         self.update()
 
     def boundingRect(self) -> QRectF:
@@ -50,9 +51,11 @@ class GraphItem(pg.GraphicsObject):  # type: ignore[misc]
             rows, lanes = index.mark_rows_in(box), index.lane_rows_in(box)
             is_close = is_legible or len(rows) + len(lanes) <= _MOST_CLOSE_MARKS
         if is_close:
-            scene, stretch = index.scene, to_screen.m11() / to_screen.m22()
+            # Rounded, or noise in its last digit would decide which steps are named.
+            scene, stretch = index.scene, round(to_screen.m11() / to_screen.m22(), 6)
             painter.scale(1 / stretch, 1)
-            Picture(PainterSurface(painter, is_legible), self.look, self.measure, stretch, box[::2], is_legible).draw(
+            surface = PainterSurface(painter, is_legible)
+            Picture(surface, self.look, self.measure, stretch, box[::2], is_legible, self._letterings).draw(
                 scene,
                 [scene.lanes[at] for at in lanes],
                 [scene.marks[at] for at in rows],

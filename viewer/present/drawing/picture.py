@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from math import inf
+from math import ceil, floor, inf, isfinite
 
 from viewer.graph.lettering import NUMBERED, Lettered, names_above, numbers_below
 from viewer.graph.scene import (
@@ -36,8 +36,12 @@ from viewer.verify.finding import Verdict
 
 # Marks this far out of view may have labels that are in it.
 _LABEL_REACH = 300
+# The stretch that is lettered moves by this much at a time, so that names hold still while the view is dragged.
+_LETTERING_GRID = 200
 _FAILURE_DROP = STEP_HEIGHT / 2 + 6
 _ON_LANES = (Shape.STEP, Shape.FOLD)
+# For each lane: what it was last lettered for, and how.
+Letterings = dict[Lane, tuple[object, list[Lettered]]]
 
 
 def outcome_tone(mark: Mark) -> str:
@@ -54,8 +58,10 @@ class Picture:
         stretch: float = 1.0,
         span: tuple[float, float] = (-inf, inf),
         has_text: bool = True,
+        letterings: Letterings | None = None,
     ) -> None:
-        """`span` is the left and right of the view, in the scene's units."""
+        """`span` is the left and right of the view, in the scene's units. `letterings` outlasts a frame."""
+        self._letterings = {} if letterings is None else letterings
         self._surface, self._dress, self._theme, self._measure = surface, dress, dress.theme, measure
         self._stretch, self._span, self._has_text = stretch, span, has_text
         self._signs = Signs(surface, dress, measure)
@@ -83,37 +89,46 @@ class Picture:
             self._link(link)
         for lane in sorted(lanes, key=lambda lane: not dress.lit.isdisjoint(lane.runs)):
             self._lane(lane)
-        shown = {lane: self._near_view(lane) for lane in (*lanes, *filter(None, [scene.reference])) if lane.marks}
+        shown = [lane for lane in (*lanes, *filter(None, [scene.reference])) if lane.marks]
         if dress.shows_verdicts:
             self._shade(lanes, marks)
         if reference := scene.reference:
             self._surface.begin()
             ends = (reference.start_x, reference.y), (reference.end_x * self._stretch, reference.y)
             self._surface.stroke(ends, self._theme.lane, 1.2, Dash.DOTTED)
-        for lane, near in shown.items():
-            self._stops(lane, near)
+        left, right = self._span
+        for lane in shown:
+            self._stops(lane, _between(lane, left - 2 * PILL_HEIGHT, right + 2 * PILL_HEIGHT))
         for mark in marks:
             if mark.node.shape not in _ON_LANES:
                 self._surface.begin(dress.opacity(mark.node.runs), mark)
                 self._junction(mark)
-        for lane, near in shown.items() if self._has_text else ():
+        left, right = left * self._stretch, right * self._stretch
+        for lane in shown if self._has_text else ():
             opacity = dress.opacity(lane.runs)
-            selected = {mark for mark in near if mark.node in dress.selected} if lane.branch in self._picked else ()
-            above = names_above(lane, near, self._stretch, self._measure, selected)
-            below = numbers_below(lane, near, self._stretch, self._measure, self._signs.flag_text, above)
-            for lettered in above + below:
-                self._surface.begin(opacity, lettered.mark)
-                self._lettered(lettered, is_over_links=bool(scene.links))
+            for each in self._lettering(lane):
+                if each.x < right and (each.x > left or each.x + self._measure(each.text, each.face) > left):
+                    self._surface.begin(opacity, each.mark)
+                    self._lettered(each, is_over_links=bool(scene.links))
         self._surface.begin()
         for caption in captions:
             colour = self._theme.muted if caption.face is Face.PLAIN else self._theme.text
             x = caption.x * self._stretch + caption.follows * (self._stretch - 1)
             self._surface.text(x, caption.y, caption.text, caption.face, colour)
 
-    def _near_view(self, lane: Lane) -> list[Mark]:
-        reach = _LABEL_REACH / self._stretch if self._has_text else PILL_HEIGHT * 2
-        start = bisect_left(lane.marks, self._span[0] - reach, key=lambda mark: mark.x)
-        return lane.marks[start : bisect_left(lane.marks, self._span[1] + reach, key=lambda mark: mark.x)]
+    def _lettering(self, lane: Lane) -> list[Lettered]:
+        stretch, (left, right) = self._stretch, self._span
+        if isfinite(left):
+            grid, reach = _LETTERING_GRID / stretch, (_LABEL_REACH - _LETTERING_GRID / 2) / stretch
+            left, right = floor((left - reach) / grid) * grid, ceil((right + reach) / grid) * grid
+        near = _between(lane, left, right)
+        selected = {mark for mark in near if mark.node in self._dress.selected} if lane.branch in self._picked else ()
+        key = stretch, near, selected
+        if lane not in self._letterings or self._letterings[lane][0] != key:
+            above = names_above(lane, near, stretch, self._measure, selected)
+            below = numbers_below(lane, near, stretch, self._measure, self._signs.flag_text, above)
+            self._letterings[lane] = key, above + below
+        return self._letterings[lane][1]
 
     def _link(self, link: Link) -> None:
         upper, lower, dress = link.upper, link.lower, self._dress
@@ -172,7 +187,7 @@ class Picture:
     def _stops(self, lane: Lane, marks: Sequence[Mark]) -> None:
         surface, dress, theme = self._surface, self._dress, self._theme
         opacity, width = dress.opacity(lane.runs), step_width(lane.pitch * self._stretch)
-        is_picked = lane.branch in self._picked
+        is_picked, shows_verdicts = lane.branch in self._picked, dress.shows_verdicts and lane.branch
         for mark in marks:
             surface.begin(opacity, mark)
             node, did, x, y = mark.node, mark.did, mark.x * self._stretch, mark.y
@@ -198,7 +213,7 @@ class Picture:
                 self._star(x + (mark.width if is_fold else width) / 2, y - STEP_HEIGHT / 2 * _share(mark) - 2)
             # Among close steps a verdict would hide them, and a branch's last has the same as what follows it.
             is_roomy = is_fold or lane.pitch * self._stretch >= 2 * NUMBERED
-            if dress.shows_verdicts and lane.branch and (is_selected or (is_roomy and node.last < node.branch.last)):
+            if shows_verdicts and (is_selected or (is_roomy and node.last < node.branch.last)):
                 self._verdict(mark, x + (mark.width if is_fold else width) / 2 + BADGE_SIZE / 2 + 3, y)
 
     def _ring(self, x: float, y: float, width: float, height: float, radius: float, is_selected: bool) -> None:
@@ -269,6 +284,11 @@ class Picture:
             at, top = mark.x * self._stretch, mark.y - STEP_HEIGHT / 2 * _share(mark)
             self._surface.stroke(((at, top), (at, y + 3)), self._theme.muted, 0.8)
         self._surface.text(x, y, text, face, colour)
+
+
+def _between(lane: Lane, left: float, right: float) -> list[Mark]:
+    start, end = (bisect_left(lane.marks, x, key=lambda mark: mark.x) for x in (left, right))
+    return lane.marks[start:end]
 
 
 def _share(mark: Mark) -> float:

@@ -59,6 +59,9 @@ def read_doings(trees: Sequence[Tree], focus: Branch | None = None) -> Doings:
                 doings.changes[key] = defaultdict(list)
                 for change in deeds.masked_changes(masks):
                     doings.changes[key][change.step].append(_change(deeds, change))
+            expected = expected_of(run, masks) or []
+            if tree.rule is MatchRule.CHANGE:
+                expected = [each for each in expected if each.is_change] or expected
             doings.expected[key] = [
                 Expectation(
                     each.name,
@@ -67,7 +70,7 @@ def read_doings(trees: Sequence[Tree], focus: Branch | None = None) -> Doings:
                     each.fate.value,
                     each.step,
                 )
-                for each in expected_of(run, masks) or ()
+                for each in expected
             ]
         if len(trees) == 1 and len(pairs := neighbours(tree, root)) < _MOST_LINKED_LANES:
             doings.links = {(a.content_sha256, b.content_sha256): list(links_between(a, b)) for a, b in pairs}
