@@ -9,7 +9,7 @@ from tests.compare.agents import FIX, edit, patch, shell
 from tests.gui.driver import CTRL
 from tests.gui.painted import painted
 from tests.gui.tables import cells, click_cell
-from tests.support import LOOSE_RUN, call, seal, trajscope, write_run
+from tests.support import ABSENT, LOOSE_RUN, call, seal, trajscope, write_run
 from viewer.gui.dialogs.trust import TrustDialog
 
 
@@ -81,6 +81,17 @@ def test_the_right_pane_leads_a_pair_as_the_compare_tab_does(user, tmp_path):
     user.press("C")
     headline = user.window.tabs.tab("Compare").headline.plain
     assert "the same one-line change" in headline and headline in user.text(user.window.inspector)
+
+
+def test_a_field_that_one_run_leaves_out_is_not_shown_as_drift(user, tmp_path):
+    changes = {"models.main.parameters.temperature": 1.3, "environment.repository.commit": ABSENT}
+    user.drop(write_run(tmp_path / "a"), write_run(tmp_path / "b", None, changes))
+    user.state.select_runs(user.state.runs)
+    pane = user.window.inspector
+    assert "temperature" in user.text(pane) and "repository.commit" not in user.text(pane)
+    user.push("1 field recorded by one run only", pane)
+    shown = user.text(pane).splitlines()
+    assert "environment.repository.commit" in shown and [line for line in shown if len(line) == 1] == ["P"]
 
 
 @pytest.fixture

@@ -75,4 +75,4 @@ def _act(found: Authenticity, signature: Signature) -> str:
 def _name(signature: Signature) -> str:
     if signature.trusted_as is not None:
         return one_line(signature.trusted_as, 60)
-    return "a key that is not trusted" if signature.checked else "a key that is not at hand, so unchecked"
+    return "an untrusted key" if signature.checked else "a key that is not at hand, so unchecked"

@@ -182,3 +182,12 @@ def test_one_change_among_thousands_of_reads_can_be_clicked(user, tmp_path):
     point.setX(min(range(point.x() - 4, point.x() + 4), key=lambda x: drawn.pixelColor(x, point.y() - 6).lightness()))
     QTest.mouseClick(strips.viewport(), LEFT, NO_KEYS, point)
     assert user.state.selection.step == 701
+
+
+def test_a_long_history_opens_at_the_selected_call(user, tmp_path):
+    writes = [call("Write", {"file_path": "/w/a.py", "content": f"x = {number}\n" * 40}) for number in range(3)]
+    user.drop(write_run(tmp_path / "run", [event for write in writes for event in write]))
+    user.state.select_runs(user.state.runs, 3)
+    user.command("history")
+    lines = user.window.tabs.tab("Activity").detail.lines
+    assert lines.rows[lines.rowAt(lines.viewport().height() - 1)].address == "3"

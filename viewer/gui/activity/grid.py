@@ -163,6 +163,8 @@ class Grid(RowTable):
         self._model.endResetModel()
         self.scrollToTop()
         self._share_width()
+        # Or scrolling to a row stops at the old rows' end.
+        self.updateGeometries()
 
     def mirror(self, at: int | None) -> None:
         """Marks the row that was selected elsewhere."""

@@ -59,6 +59,10 @@ def _can_recheck(w: Workbench) -> object:
     return (w.state.trees or w.state.evidence.handovers) and not w.state.is_loading
 
 
+def _can_compare(w: Workbench) -> object:
+    return w.state.selection.pair or (w.state.tree and len(w.state.tree.runs) > 1)
+
+
 def _can_replay(w: Workbench) -> object:
     return place_to_replay(w.state.selection)
 
@@ -283,7 +287,7 @@ _READ = tuple(
     )
 )
 _COMPARE = (
-    Command("compare", "Compare", "Compare", "C", lambda w: w.show_tab("Compare"), lambda w: w.state.selection.pair),
+    Command("compare", "Compare", "Compare", "C", lambda w: w.show_tab("Compare"), _can_compare),
     Command("nearest", "Compare", "Compare with the nearest good run", "G", operations.nearest_good_run, has_selection),
     Command("next-difference", "Compare", "Next difference", "D", lambda w: _to_difference(w, 1), has_runs),
     Command(

@@ -3,7 +3,7 @@
 import html
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QUrl
+from PySide6.QtCore import Qt, QUrl
 from PySide6.QtWidgets import QFrame, QTextBrowser
 
 from viewer.compare.ignoring import mask_for
@@ -61,8 +61,16 @@ class Document(QTextBrowser):
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setOpenLinks(False)
         self.document().setDocumentMargin(12)
+        self.setViewportMargins(6, 0, 0, 0)
+        self.horizontalScrollBar().rangeChanged.connect(self._offer_scrolling)
         self.anchorClicked.connect(self._follow)
         state.theme_changed.connect(self._render)
+
+    def _offer_scrolling(self, _: int, hidden: int) -> None:
+        """Two halves of an odd width are rounded up, which hides only margin."""
+        policy = Qt.ScrollBarPolicy
+        is_needed = hidden > self.document().documentMargin()
+        self.setHorizontalScrollBarPolicy(policy.ScrollBarAsNeeded if is_needed else policy.ScrollBarAlwaysOff)
 
     def show_page(self, build: Build) -> None:
         self._build = build

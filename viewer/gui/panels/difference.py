@@ -1,13 +1,15 @@
 """The inspector's account of two runs: their drift, and the step where they part."""
 
 import os
+from collections.abc import Sequence
 from functools import partial
 
-from viewer.compare.drift import equal_and_unrecorded
+from viewer.compare.drift import Drift, equal_and_unrecorded
 from viewer.compare.pair import Comparison
 from viewer.compare.steps import StepContent, step_content, step_differences
 from viewer.compare.values import Difference, shown_sides
 from viewer.graph.match import MatchRule
+from viewer.graph.scene import BADGE_SIZE
 from viewer.gui.kit.widgets import Disclosure, Label, Member, badge, card, column, heading, holding, row
 from viewer.gui.panels.run_facts import too_large
 from viewer.model.run import Run
@@ -60,27 +62,31 @@ def _from_difference(a: str, b: str) -> tuple[str, str]:
 
 
 def drift_section(comparison: Comparison, all_names: dict[Run, str], opened: set[str]) -> list[Member]:
-    names, drift = (all_names[comparison.a], all_names[comparison.b]), comparison.drift
+    names = all_names[comparison.a], all_names[comparison.b]
+    drift = [item for item in comparison.drift if item.is_certain]
+    one_sided = [item for item in comparison.drift if not item.is_certain]
 
-    def entries(first: int, last: int) -> list[Member]:
+    def entries(items: Sequence[Drift]) -> list[Member]:
         members: list[Member] = []
-        for item in drift[first:last]:
-            title = row(badge(item.category), Label(item.path, "code"))
+        for item in items[:_MOST_DRIFT_LISTED]:
+            title = row(badge(item.category) if item.is_certain else BADGE_SIZE + 8, Label(item.path, "code"))
             title.setStretch(1, 1)
             members += [title, column(*_values(names, item), spacing=2, margins=(26, 0, 0, 4))]
+        if beyond := items[_MOST_DRIFT_LISTED:]:
+            members.append(Label(f"and {len(beyond):,} more, in the Compare tab", "small"))
         return members
 
-    def rest() -> list[Member]:
-        beyond = len(drift) - _MOST_DRIFT_LISTED
-        return entries(_MOST_DRIFT_SHOWN, _MOST_DRIFT_LISTED) + (
-            [Label(f"and {beyond:,} more, in the Compare tab", "small")] if beyond > 0 else []
-        )
+    def folded(title: str, items: Sequence[Drift]) -> list[Member]:
+        return [Disclosure(title, lambda: holding(column(*entries(items))), opened)] if items else []
 
-    members: list[Member] = [heading("Drift"), *entries(0, _MOST_DRIFT_SHOWN)]
-    if len(drift) > _MOST_DRIFT_SHOWN:
-        title = count(len(drift) - _MOST_DRIFT_SHOWN, "more difference")
-        members.append(Disclosure(title, lambda: holding(column(*rest())), opened))
-    members.append(Label(DRIFT_CAVEAT if drift else "None in what was recorded.", "small"))
+    rest = drift[_MOST_DRIFT_SHOWN:]
+    members: list[Member] = [
+        heading("Drift"),
+        *entries(drift[:_MOST_DRIFT_SHOWN]),
+        *folded(count(len(rest), "more difference"), rest),
+        Label(DRIFT_CAVEAT if drift else "None in what was recorded.", "small"),
+        *folded(f"{count(len(one_sided), 'field')} recorded by one run only", one_sided),
+    ]
     for title, topics in zip(
         ("Equal", "Not recorded"), equal_and_unrecorded([comparison.a, comparison.b]), strict=True
     ):

@@ -94,7 +94,7 @@ def verdict_section(state: State, selection: Selection, name: Name, opened: set[
         return [_standing(state, worst, [run for run, _ in results]), *findings, column(*more, spacing=0), verify]
 
     if not is_brief:
-        return [*_authenticity(state, answers), heading("Verdict"), card(*lines, tone=tone), *grounds()]
+        return [*_authenticity(state, answers), heading("Verdict on replay"), card(*lines, tone=tone), *grounds()]
     rest = Disclosure(_REST, lambda: holding(column(*_authenticity(state, answers), *grounds())), opened)
     found, subjects = answers[0]
     whose = _files_of(subjects) + (f", the worst of {len(answers):,} answers" if answers[1:] else "")

@@ -124,7 +124,8 @@ class Chart(pg.GraphicsLayoutWidget):  # type: ignore[misc]
                     ink, is_few = getattr(theme, colour), len(rows) <= _MOST_SYMBOLS
                     dots = {"symbol": symbol, "symbolSize": 7, "symbolBrush": ink, "symbolPen": None} if is_few else {}
                     # A line across steps that record nothing would claim values for them.
-                    joined: Any = np.append(np.diff(rows) == 1, False) if is_few else "all"
+                    unrecorded_before = np.cumsum(np.isnan(x + y))[rows]
+                    joined: Any = np.append(np.diff(unrecorded_before) == 0, False) if is_few else "all"
                     curve = plot.plot(x[rows], y[rows], pen=pg.mkPen(ink), antialias=is_few, connect=joined, **dots)
                     if not is_few:
                         curve.setDownsampling(auto=True, method="peak")

@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QHeaderView, QTableView
 
 from viewer.case.notes import Note
-from viewer.effects.effect import Thing
+from viewer.effects.effect import Kind, Thing
 from viewer.graph.doings import is_worth_reading
 from viewer.gui.following import Index, RowTable
 from viewer.gui.kit.widgets import tooltip
@@ -49,7 +49,7 @@ class _Steps(QAbstractListModel):
         activity = self._state.activities.of(run)
         call = activity.by_address.get(str(step)) if activity else None
         if activity and call and (call.is_command or activity.leading(call)[0].of is not Thing.RECORD):
-            return activity.label(call)
+            return activity.label(call).removeprefix(f"{Kind.DELEGATE} ")
         return one_line(run.transcript.steps.names[step - 1], 60)
 
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
