@@ -4,6 +4,7 @@ from itertools import combinations, product
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.compare.agents import edit
 from tests.support import call, calls, write_run
 from viewer.case.evidence import Evidence
 from viewer.graph.layout import Folding, lay_out
@@ -71,6 +72,16 @@ def test_a_bypass_is_never_folded_away(tmp_path):
         scene = lay_out(trees)
         assert scene.folded
         assert [mark.number for mark in scene.marks if mark.flags] == ["211"]
+
+
+def test_a_folded_lane_shows_each_file_that_was_changed(make):
+    edits = [
+        event for number in range(8) for event in edit(f"x = {number}", f"x = {number + 1}") + calls("abcdefg" * 3)
+    ]
+    trees = build_trees([make([*edits, *edit("y", "z", "b.py"), *calls("abcdefg" * 20)])], Matching())
+    scene = lay_out(trees, doings=read_doings(trees))
+    assert scene.folded
+    assert {"edit a.py", "edit b.py"} <= {mark.text for mark in scene.marks}
 
 
 def test_real_trees_have_no_overlaps(corpus):

@@ -49,6 +49,8 @@ _BEND, _TIGHT_BEND = 36, 22
 _FAN = 18
 _PILL_PADDING = 20
 _TITLE_ROOM = 90
+# Short lanes keep out of the corner that it covers.
+_MINIMAP_ROOM = 180
 _GRID_ASPECT = 1.7
 _MOST_ENVIRONMENTS = 8
 _MOST_OUTCOMES = 5
@@ -196,6 +198,8 @@ class _TreeLayout:
                 for stretch in stretches.values():
                     stretch.squeeze(keeps_names)
             pitch = _fitting_pitch(stretches.values(), left, across, most_room)
+            if left + _width(stretches.values(), pitch) > most_room:
+                across -= _MINIMAP_ROOM
         self._place_environments(environments, left, ys[root])
         starts = {root: (left, ys[root])}
         for branch, stretch in stretches.items():

@@ -27,7 +27,9 @@ def step_marks(
     dids = list(zip(*by_run, strict=True))
     lasting = [row for row, some in enumerate(dids) if any(did and did.is_lasting for did in some)]
     agents = [row for row, some in enumerate(dids) if is_folded and any(did and did.inner for did in some)]
-    kept = [*lasting[:_MOST_CHANGES_KEPT], *agents[:_MOST_AGENTS_KEPT]]
+    # The last change to each thing, which is the one that links join.
+    distinct = {tuple(did and did.label for did in dids[row]): row for row in lasting}
+    kept = [*list(distinct.values())[:_MOST_CHANGES_KEPT], *agents[:_MOST_AGENTS_KEPT]]
     kept += [row for row in agents if any((run, tree.step_of(run, positions[row])) in opened for run in runs)]
     marks = []
     for start, end in _stretches(flags, kept) if is_folded else pairwise(range(len(positions) + 1)):
