@@ -33,7 +33,12 @@ def _report(address: Any, from_anywhere: bool = True) -> None:
 def _connect(real: Callable[..., Any], socket: Any, address: Any) -> Any:
     # Connecting any other kind sends nothing, and is how programs find their own address.
     if socket.type == sys.modules["socket"].SOCK_STREAM:
-        _report(address)
+        try:
+            _report(address)
+        except BaseException:
+            # Its maker expects only an OSError here, and would leave it open.
+            socket.close()
+            raise
     return real(socket, address)
 
 
