@@ -15,12 +15,14 @@ from PySide6.QtCore import (
     SignalInstance,
 )
 from PySide6.QtGui import QKeyEvent, QKeySequence, QPainter, QPaintEvent, QShowEvent
-from PySide6.QtWidgets import QTableView, QWidget
+from PySide6.QtWidgets import QAbstractItemView, QTableView, QWidget
 
 from viewer.gui.kit.widgets import Label, copy_text, tooltip
 from viewer.gui.state import State
 
 Index = QModelIndex | QPersistentModelIndex
+# With many runs, catching up in the same breath as the other panes adds up to a stall.
+MANY_RUNS, AFTER_OTHER_PANES_MS = 500, 120
 
 
 def next_turn(owner: QObject, action: Callable[[], object], *signals: SignalInstance) -> QTimer:
@@ -30,6 +32,14 @@ def next_turn(owner: QObject, action: Callable[[], object], *signals: SignalInst
     for signal in signals:
         signal.connect(timer.start)
     return timer
+
+
+def select_quietly(view: QAbstractItemView, selection: QItemSelection) -> None:
+    """Without signals, which the view would answer by asking its model about every row."""
+    with QSignalBlocker(chooser := view.selectionModel()):
+        chooser.clearSelection()
+        chooser.select(selection, QItemSelectionModel.SelectionFlag.Select)
+    view.viewport().update()
 
 
 class FollowingTab(QWidget):
@@ -103,17 +113,14 @@ class RowTable(QTableView):
         )
 
     def select_rows(self, rows: list[int]) -> None:
-        """In ascending order, and without signals: the view would answer them by asking the model about every row."""
-        model, chooser, selection = self.model(), self.selectionModel(), QItemSelection()
+        """In ascending order."""
+        model, selection = self.model(), QItemSelection()
         last_column = model.columnCount() - 1
         starts = [at for number, at in enumerate(rows) if number == 0 or rows[number - 1] != at - 1]
         ends = [at for number, at in enumerate(rows, 1) if number == len(rows) or rows[number] != at + 1]
         for start, end in zip(starts, ends, strict=True):
             selection.select(model.createIndex(start, 0), model.createIndex(end, last_column))
-        with QSignalBlocker(chooser):
-            chooser.reset()
-            chooser.select(selection, QItemSelectionModel.SelectionFlag.Select)
-        self.viewport().update()
+        select_quietly(self, selection)
 
     def copy(self) -> None:
         from viewer.text.tables import as_csv

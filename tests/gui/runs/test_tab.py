@@ -5,6 +5,7 @@ from PySide6.QtTest import QTest
 
 from tests.gui.driver import LEFT, NO_KEYS
 from tests.support import ABSENT, calls, write_run
+from viewer.gui.panels.inspector import Inspector
 from viewer.gui.runs.chooser import ColumnChooser
 from viewer.gui.runs.tab import RunsTab
 
@@ -94,3 +95,15 @@ def test_the_table_follows_the_filter_and_the_verifier(user, tab):
     assert cells(tab, "Run") == ["a"]
     assert cells(tab, "Verdict") == [user.state.verdicts.whole(user.run("a")).headline]
     assert tab.headline.plain == "1 of 3 runs match: 1 failed."
+
+
+def test_a_large_selection_reaches_every_pane_in_turns(user, tab, qtbot, monkeypatch):
+    for name in ("runs.tab.MANY_RUNS", "panels.inspector.MANY_RUNS", "panels.inspector._MOST_CHOICES"):
+        monkeypatch.setattr(f"viewer.gui.{name}", 1)
+    tab.catch_up()
+    user.state.select_runs(user.state.runs)
+    assert tab.table.selected_rows() == [0, 1, 2]
+    qtbot.waitUntil(lambda: "3 runs" in user.text(user.window.findChild(Inspector)))
+    user.state.remove_runs([user.run("b")])
+    qtbot.waitUntil(lambda: cells(tab, "Run") == ["=c", "a"] and tab.table.selected_rows() == [0, 1])
+    qtbot.waitUntil(lambda: "2 runs" in user.text(user.window.findChild(Inspector)))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QComboBox, QScrollArea, QSizePolicy, QWidget
 
 from viewer.compare.pair import Comparison, compare
@@ -11,7 +11,7 @@ from viewer.errors import TrajscopeError
 from viewer.graph.labels import short_names
 from viewer.graph.match import Matching
 from viewer.graph.scene import Shape
-from viewer.gui.following import next_turn
+from viewer.gui.following import AFTER_OTHER_PANES_MS, MANY_RUNS, next_turn
 from viewer.gui.kit.widgets import Disclosure, Label, Member, button, column, holding, row
 from viewer.gui.panels.call import call_events, step_section
 from viewer.gui.panels.difference import discrepancy_section, drift_section, fork_section
@@ -45,6 +45,12 @@ def _compared(a: Run, b: Run, matching: Matching) -> _Compared:
     return _Compared(comparison, pair_lead(comparison))
 
 
+class _Names(dict[Run, str]):
+    def __missing__(self, run: Run) -> str:
+        """Of a large selection, only the runs on offer are told apart: naming all would stall the window."""
+        return one_line(run.label, 200)
+
+
 class _Picker(QComboBox):
     def showPopup(self) -> None:
         # Not sooner: asking for the list makes it, which would slow every selection of a fork.
@@ -66,11 +72,20 @@ class Inspector(QScrollArea):
         self.setWidgetResizable(True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setAccessibleName("Inspector")
-        for signal in (state.selection_changed, state.notes_changed):
-            signal.connect(self.refresh)
+        # Sooner than the tabs, so as not to meet them either.
+        self._later = QTimer(self, singleShot=True, interval=AFTER_OTHER_PANES_MS // 2)
+        self._later.timeout.connect(self.refresh)
+        state.selection_changed.connect(self._take_selection)
+        state.notes_changed.connect(self.refresh)
         next_turn(self, self.refresh, state.verdicts.changed)
         state.activities.changed.connect(self._take_activity)
         self.refresh()
+
+    def _take_selection(self) -> None:
+        if len(self._state.selection.runs) > MANY_RUNS:
+            self._later.start()
+        else:
+            self.refresh()
 
     def _take_activity(self) -> None:
         run, store = self._state.selection.run, self._state.activities
@@ -148,10 +163,11 @@ class Inspector(QScrollArea):
 
     def _names(self) -> dict[Run, str]:
         """The same short names as in the graph, as long as the runs are all in one tree."""
-        runs = self._state.selection.runs
-        trees = {self._state.tree_of(run) for run in runs}
+        selection = self._state.selection
+        runs = list(dict.fromkeys((*selection.runs[:_MOST_CHOICES], *(selection.pair or ()))))
+        trees = set(map(self._state.tree_of, runs))
         tree = trees.pop() if len(trees) == 1 else None
-        return short_names(tree.runs if tree else runs)
+        return _Names(short_names(tree.runs if tree else runs))
 
     def _comparison(self) -> _Compared | None:
         state = self._state

@@ -5,10 +5,10 @@ from collections import Counter
 from contextlib import suppress
 from functools import partial
 
-from PySide6.QtCore import QItemSelection, QItemSelectionModel, QPoint, Qt
+from PySide6.QtCore import QItemSelectionModel, QPoint, Qt
 from PySide6.QtWidgets import QMenu
 
-from viewer.gui.following import ElidedLabel, FollowingTab, RowTable
+from viewer.gui.following import AFTER_OTHER_PANES_MS, MANY_RUNS, ElidedLabel, FollowingTab, RowTable
 from viewer.gui.freshness import STALE
 from viewer.gui.kit.jobs import Job
 from viewer.gui.kit.widgets import button, column, copy_text, row
@@ -25,8 +25,6 @@ _WIDEST = 380
 _OFTEN_EMPTY = ("task", "outcome", "score", "model", "seal", "verdict", "tags")
 _MEASURED_ROWS = 40
 _RUNS_BETWEEN_REPORTS = 500
-# With many runs, catching up in the same breath as the other panes adds up to a stall.
-_MANY_RUNS, _AFTER_OTHER_PANES_MS = 500, 120
 
 
 def runs_sentence(shown: list[Run], total: int) -> str:
@@ -70,7 +68,7 @@ class RunsTab(FollowingTab):
         self.table.selectionModel().selectionChanged.connect(self._rows_chosen)
         self.table.activated.connect(lambda: state.tab_requested.emit("Transcript"))
         self.table.customContextMenuRequested.connect(self._pop_up)
-        state.selection_changed.connect(self._mirror)
+        state.selection_changed.connect(self._mirror_unless_due)
         self.follow(state.notes_changed, state.theme_changed)
         self._later = self.follow_next_turn(state.trees_changed, state.search.changed, state.verdicts.changed)
 
@@ -82,7 +80,7 @@ class RunsTab(FollowingTab):
     def catch_up(self) -> None:
         state, model = self._state, self.model
         runs, columns = state.search.narrow(state.runs), list(map(column_with, self._chosen))
-        self._later.setInterval(_AFTER_OTHER_PANES_MS if len(state.runs) > _MANY_RUNS else 0)
+        self._later.setInterval(AFTER_OTHER_PANES_MS if len(state.runs) > MANY_RUNS else 0)
         self.headline.show_text(runs_sentence(runs, len(state.runs)))
         self._read_manifests([one for one in columns if not one.of_run])
         header = self.table.horizontalHeader()
@@ -102,7 +100,7 @@ class RunsTab(FollowingTab):
 
     def _says_nothing(self, one: Column) -> bool:
         """Of the usual columns, one that is empty or repeats the run's name. A column that the user chose stays."""
-        if self._chosen != list(USUAL) or one.id not in _OFTEN_EMPTY or not 0 < len(self.model.runs) <= _MANY_RUNS:
+        if self._chosen != list(USUAL) or one.id not in _OFTEN_EMPTY or not 0 < len(self.model.runs) <= MANY_RUNS:
             return False
         cells = ((run, self.model.cell(run, one)) for run in self.model.runs)
         return all(cell.value in (None, run.label, Integrity.UNSEALED) and cell.text != STALE for run, cell in cells)
@@ -172,6 +170,11 @@ class RunsTab(FollowingTab):
             # In the order they were picked, as the first two are the ones compared.
             self._state.select_runs([*{run: None for run in self._state.selection.runs if run in picked} | picked])
 
+    def _mirror_unless_due(self) -> None:
+        """Catching up mirrors too, and with many rows once is slow enough."""
+        if not (self._later.isActive() and self._later.interval()):
+            self._mirror()
+
     def _mirror(self) -> None:
         if not self.isVisible():
             return
@@ -179,17 +182,10 @@ class RunsTab(FollowingTab):
         rows = [at for at, run in enumerate(model.runs) if run in selected]
         if rows == self.table.selected_rows():
             return
-        starts = [at for number, at in enumerate(rows) if number == 0 or rows[number - 1] != at - 1]
-        ends = [at for number, at in enumerate(rows, 1) if number == len(rows) or rows[number] != at + 1]
-        selection = QItemSelection()
-        for start, end in zip(starts, ends, strict=True):
-            selection.select(model.index(start, 0), model.index(end, len(model.columns) - 1))
-        self._is_mirroring = True
-        chooser, flag = self.table.selectionModel(), QItemSelectionModel.SelectionFlag
-        chooser.select(selection, flag.ClearAndSelect)
+        self.table.select_rows(rows)
         if rows:
-            chooser.setCurrentIndex(model.index(rows[0], max(self.table.columnAt(0), 0)), flag.NoUpdate)
-        self._is_mirroring = False
+            first = model.index(rows[0], max(self.table.columnAt(0), 0))
+            self.table.selectionModel().setCurrentIndex(first, QItemSelectionModel.SelectionFlag.NoUpdate)
 
     def _pop_up(self, at: QPoint) -> None:
         menu = QMenu(self)
