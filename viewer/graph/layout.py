@@ -2,15 +2,16 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 
 from viewer.graph import reference_lane as reference
 from viewer.graph.doings import Doings
 from viewer.graph.drifted import have_any_drifted, have_drifted
+from viewer.graph.fitting import NARROWEST, ROOMY, USUAL, Stretch, fitting_pitch, least_width, tree_width
 from viewer.graph.labels import environment_names, way_details
-from viewer.graph.lettering import NAMED, label_widths
+from viewer.graph.lettering import label_widths
 from viewer.graph.match import MatchRule
 from viewer.graph.names import short_names, task_names
 from viewer.graph.scene import (
@@ -45,7 +46,7 @@ _MOST_EXTRA_NAME_ROWS = 4
 _OUTCOME_PITCH = 30
 _ENVIRONMENT_PITCH = 44
 _GAP = 8
-_BEND, _TIGHT_BEND = 36, 22
+_BEND = 36
 _FAN = 18
 _PILL_PADDING = 20
 _TITLE_ROOM = 90
@@ -54,10 +55,6 @@ _MINIMAP_ROOM = 180
 _GRID_ASPECT = 1.7
 _MOST_ENVIRONMENTS = 8
 _MOST_OUTCOMES = 5
-# From one step to the next: the least, the most, and where no pitch makes the tree fit.
-_NARROWEST, _WIDEST, _USUAL = 4.0, NAMED + 20, 26.0
-# Enough for most names, in two rows.
-_ROOMY = 76.0
 _LONGEST_UNFOLDED = 16
 _MOST_FITTED_BRANCHES = 200
 # Each detail is a read from disk, so very large drawings leave them to the tooltips.
@@ -126,41 +123,6 @@ def _in_grid(cells: list[Scene]) -> Scene:
     return scene
 
 
-@dataclass(slots=True, eq=False)
-class _Stretch:
-    """A branch with its marks, and the room that they need."""
-
-    parent: "_Stretch | None"
-    marks: list[Mark]
-    # Its fork, or its outcomes.
-    ends: list[Mark]
-    steps: int
-    folds_width: float
-    # For the label of its first step.
-    least: float
-    least_without_detail: float
-    # For the label of its last, where each step has a slot.
-    last_slot: float
-    # From the end of the lane to the right of whatever ends it.
-    tail: float
-    bend: float
-
-    def length(self, pitch: float) -> float:
-        """From the end of its bend to the middle of its fork, or to its outcomes."""
-        # The last step needs less than a whole pitch where the pitch is wide.
-        last = max(2 * _USUAL, self.last_slot if pitch >= NAMED else 0)
-        steps = max(self.steps * pitch - max(pitch - last, 0), 0)
-        end = FORK_RADIUS + (10 if self.ends[0].badges else 4) if self.ends[0].node.shape is Shape.FORK else 4
-        return max(steps + self.folds_width + end, self.least)
-
-    def squeeze(self, keeps_name: bool) -> None:
-        is_kept = keeps_name or any(mark.rank is Rank.LASTING for mark in self.marks[:1])
-        self.least, self.bend = self.least_without_detail if is_kept else 0, min(self.bend, _TIGHT_BEND)
-
-    def pitch_within(self, length: float, least: float) -> float:
-        return _largest(least, _ROOMY, lambda pitch: self.length(pitch) <= length)
-
-
 class _TreeLayout:
     def __init__(
         self, scene: Scene, tree: Tree, folding: Folding, measure: Measure, doings: Doings | None, names: dict[Run, str]
@@ -182,23 +144,23 @@ class _TreeLayout:
         environments = self._environments() if root is self._tree.trunk else []
         left = max((mark.width for mark in environments), default=0) + (_BEND * 0.6 if environments[1:] else _GAP)
         most_room = room[0] / LEGIBLE_ZOOM if room else 0
-        is_crowded = left + longest * _NARROWEST > most_room
+        is_crowded = left + longest * NARROWEST > most_room
         stretches = self._stretches(is_crowded, is_detailed)
-        if not is_crowded and left + _least_width(stretches.values()) > most_room:
+        if not is_crowded and left + least_width(stretches.values()) > most_room:
             stretches = self._stretches(True, is_detailed)
         held = reference.expectations(root.runs, self._doings) if self._doings and is_alone else {}
         ys, top = self._rows(stretches, len(environments), room[1] if room else 0, bool(held))
-        pitch, across = _USUAL, 0.0
+        pitch, across = USUAL, 0.0
         if room:
             # A drawing that is too high is shown smaller, which leaves more room across.
             across = room[0] / min(max(room[1] / scene.height, LEGIBLE_ZOOM), 1) if room[1] else room[0]
-            if _width(stretches.values(), _USUAL / 2) > across - left:
+            if tree_width(stretches.values(), USUAL / 2) > across - left:
                 # Long runs need the room for their steps, unless they cannot fit anyway.
-                keeps_names = longest <= _LONGEST_UNFOLDED or left + _least_width(stretches.values()) > most_room
+                keeps_names = longest <= _LONGEST_UNFOLDED or left + least_width(stretches.values()) > most_room
                 for stretch in stretches.values():
                     stretch.squeeze(keeps_names)
-            pitch = _fitting_pitch(stretches.values(), left, across, most_room)
-            if left + _width(stretches.values(), pitch) > most_room:
+            pitch = fitting_pitch(stretches.values(), left, across, most_room)
+            if left + tree_width(stretches.values(), pitch) > most_room:
                 across -= _MINIMAP_ROOM
         self._place_environments(environments, left, ys[root])
         starts = {root: (left, ys[root])}
@@ -206,7 +168,7 @@ class _TreeLayout:
             x, y = starts.pop(branch)
             own = pitch
             # Long runs keep one scale, so that their lengths compare. Short lanes use the room that they have.
-            if room and longest <= _LONGEST_UNFOLDED and pitch < _ROOMY:
+            if room and longest <= _LONGEST_UNFOLDED and pitch < ROOMY:
                 slack = 0 if self._children[branch] else across - x - stretch.bend - stretch.tail
                 own = stretch.pitch_within(max(slack, stretch.length(pitch)), pitch)
             end = self._place_branch(branch, stretch, x, y, ys[branch], own)
@@ -229,10 +191,10 @@ class _TreeLayout:
                 scene.captions.append(Caption(0, top + 4, "expected", Face.BOLD))
             reference.note_links(scene.links)
 
-    def _stretches(self, is_crowded: bool, is_detailed: bool) -> dict[Branch, _Stretch]:
+    def _stretches(self, is_crowded: bool, is_detailed: bool) -> dict[Branch, Stretch]:
         """Parents before children, top lane first."""
-        tree, stretches = self._tree, dict[Branch, _Stretch]()
-        parents: dict[Branch, _Stretch] = {}
+        tree, stretches = self._tree, dict[Branch, Stretch]()
+        parents: dict[Branch, Stretch] = {}
         details: dict[Branch, str] = {}
         marks_of = {branch: self._marks(branch, is_crowded) for branch in self._children}
         for branch, children in self._children.items():
@@ -255,7 +217,7 @@ class _TreeLayout:
             width = sum(fold.width + _GAP for fold in folds)
             last = label_widths(marks[-1], self._measure)[0] + 3 * _GAP - _overhang(ends) if marks else 0
             parent, steps = parents.get(branch), len(marks) - len(folds)
-            stretch = _Stretch(parent, marks, ends, steps, width, least, bare, last, tail, _BEND if parent else 0)
+            stretch = Stretch(parent, marks, ends, steps, width, least, bare, last, tail, _BEND if parent else 0)
             stretches[branch] = stretch
             parents |= dict.fromkeys(children, stretch)
             if children and is_detailed:
@@ -269,7 +231,7 @@ class _TreeLayout:
         return list(with_calls(marks, doings, opened)) if doings and opened else marks
 
     def _rows(
-        self, stretches: dict[Branch, _Stretch], environments: int, height: float, has_reference: bool
+        self, stretches: dict[Branch, Stretch], environments: int, height: float, has_reference: bool
     ) -> tuple[dict[Branch, float], float]:
         """The height of each branch's lane, and of the reference's."""
         leaves = {
@@ -325,7 +287,7 @@ class _TreeLayout:
         self._scene.marks += marks
 
     def _place_branch(
-        self, branch: Branch, stretch: _Stretch, start_x: float, start_y: float, y: float, pitch: float
+        self, branch: Branch, stretch: Stretch, start_x: float, start_y: float, y: float, pitch: float
     ) -> float:
         """Returns where its lane ends."""
         scene, ends = self._scene, stretch.ends
@@ -348,7 +310,7 @@ class _TreeLayout:
                 has_badges=ends[0].node.shape is Shape.FORK and bool(ends[0].badges),
             )
         )
-        width, half = step_width(pitch), min(pitch, _USUAL) / 2
+        width, half = step_width(pitch), min(pitch, USUAL) / 2
         for mark in stretch.marks:
             if mark.width:
                 mark.x, mark.y = x + (mark.width + _GAP) / 2, y
@@ -418,43 +380,3 @@ def _outcome_groups(runs: list[Run]) -> list[list[Run]]:
 def _overhang(ends: list[Mark]) -> float:
     """Labels pass over a fork or a single outcome, and stop at a stack of them."""
     return 0 if ends[1:] else FORK_RADIUS / 2 if ends[0].node.shape is Shape.FORK else ends[0].width
-
-
-def _reach(stretches: Collection[_Stretch], length: Callable[[_Stretch], float]) -> float:
-    reached: dict[_Stretch, float] = {}
-    for stretch in stretches:
-        reached[stretch] = (reached[stretch.parent] if stretch.parent else 0) + length(stretch)
-    return max(end + stretch.tail for stretch, end in reached.items())
-
-
-def _width(stretches: Collection[_Stretch], pitch: float) -> float:
-    return _reach(stretches, lambda stretch: stretch.bend + stretch.length(pitch))
-
-
-def _least_width(stretches: Collection[_Stretch]) -> float:
-    """Without sub-agents' calls, so that unfolding one never folds its lane."""
-
-    def length(stretch: _Stretch) -> float:
-        bare = replace(stretch, least=0, steps=stretch.steps - sum(bool(mark.node.call) for mark in stretch.marks))
-        return min(stretch.bend, _TIGHT_BEND) + bare.length(_NARROWEST)
-
-    return _reach(stretches, length)
-
-
-def _fitting_pitch(stretches: Collection[_Stretch], left: float, room: float, most_room: float) -> float:
-    def width(pitch: float) -> float:
-        return left + _width(stretches, pitch)
-
-    # A drawing that is a little too wide is shown a little smaller.
-    if width(_NARROWEST) > most_room:
-        return _USUAL / 2
-    if width(_NARROWEST) > room:
-        room = min(width(_USUAL / 2), most_room)
-    return _largest(_NARROWEST, _WIDEST, lambda pitch: width(pitch) <= room)
-
-
-def _largest(low: float, high: float, fits: Callable[[float], bool]) -> float:
-    for _ in range(12):
-        middle = (low + high) / 2
-        low, high = (middle, high) if fits(middle) else (low, middle)
-    return low

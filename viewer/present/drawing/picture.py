@@ -292,4 +292,6 @@ def _between(lane: Lane, left: float, right: float) -> list[Mark]:
 
 
 def _share(mark: Mark) -> float:
+    if mark.node.shape is Shape.FOLD:
+        return PILL_HEIGHT / STEP_HEIGHT
     return share_of(mark.did.role if mark.did else None)
