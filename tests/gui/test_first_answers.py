@@ -123,5 +123,12 @@ def test_an_auditor_learns_who_sealed_it_and_can_then_read_a_call(small, signed,
 def test_verifying_everything_answers_with_nothing_selected(small):
     small.command("demo")
     small.press("Shift+V")
-    shown = small.text(small.window.inspector)
-    assert "Changed since it was sealed: the seal is broken" in shown and "the worst of" in shown
+    shown = in_sight(small.window.inspector)
+    assert shown.index("the seal is broken") < shown.index("the worst of") < shown.index("THE DEMO")
+
+
+def test_c_compares_the_task_in_view_with_nothing_selected(small):
+    small.command("demo")
+    small.state.show_tree(small.state.tree_of(small.run("steady")))
+    small.push("Compare  C")
+    assert "the same one-line change" in small.window.tabs.tab("Compare").headline.plain

@@ -19,6 +19,7 @@ class Window(Workbench):
         state = self.state
         for signal in (
             state.selection_changed,
+            state.tree_shown,
             state.matching_changed,
             state.verdicts.request_changed,
             state.verdicts.changed,

@@ -143,7 +143,7 @@ def _two_lines(text: str, room: int) -> list[str]:
     fitting = next((end for end in range(len(text), 0, -1) if width(text[:end]) <= room), 0)
     word_ends = [at + 1 for at in range(fitting // 2, fitting) if not text[at].isalnum()]
     end = fitting if fitting == len(text) or not word_ends else word_ends[-1]
-    return [text[:end], text[end:]]
+    return [text[:end], text[end:].lstrip()]
 
 
 def _whole_name(run: Run) -> str:

@@ -6,9 +6,12 @@ from viewer.gui.panels.repeats import repeats_section
 from viewer.gui.panels.run_facts import run_section
 from viewer.gui.panels.verdict import verdict_section
 from viewer.gui.state import State
+from viewer.model.run import Run
 from viewer.present.selection import Selection
 from viewer.text import count, listed, one_line
 
+# The pane is made again with each batch of verdicts, and summing up more than these would stall the window.
+_MOST_SUMMED_UP = 2000
 _FOR_ONE = "Select a call to see what it was given and what came back. Drop another run to compare."
 _FOR_SEVERAL = "Select a step, a fork or a run to read it here. Ctrl-click a second run to compare the two."
 
@@ -20,14 +23,19 @@ def introduction(state: State, opened: set[str]) -> list[list[Member]]:
     is_lone = len(runs) == 1
     tasks = f" of {count(len(state.trees), 'task')}" if len(state.trees) > 1 else ""
     title = one_line(runs[0].label, 200) if is_lone else count(len(runs), "run") + tasks
+    about, verdict = [repeats_section(state), _demo(state), _models(state)], _verdict(state, runs, opened)
     return [
         [Label(title, "title"), Label(_FOR_ONE if is_lone else _FOR_SEVERAL, "muted")],
-        repeats_section(state),
-        _demo(state),
-        _models(state),
-        verdict_section(state, Selection.of_runs(runs), state.names.alone, opened, is_brief=not is_lone),
+        # A verdict that was asked for comes first.
+        *([verdict, *about] if state.verdicts else [*about, verdict]),
         run_section(runs[0]) if is_lone else [],
     ]
+
+
+def _verdict(state: State, runs: list[Run], opened: set[str]) -> list[Member]:
+    if len(runs) > _MOST_SUMMED_UP:
+        return [button("Verify everything  Shift+V", lambda: state.verdicts.verify_whole(runs))]
+    return verdict_section(state, Selection.of_runs(runs), state.names.alone, opened, is_brief=len(runs) > 1)
 
 
 def _demo(state: State) -> list[Member]:
