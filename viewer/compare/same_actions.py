@@ -80,7 +80,7 @@ def same_actions_test(comparison: Comparison) -> SameActions:
 
 def _accepted(steps: Steps) -> tuple[list[int], Cursor]:
     """The numbers of the accepted steps, and a cursor over those alone."""
-    if not any(flags & StepFlag.REFUSED for flags in set(steps.flags)):
+    if not steps.flagged(StepFlag.REFUSED):
         return list(range(1, len(steps) + 1)), Cursor(steps, MatchRule.ACTION)
     numbers = [step for step in range(1, len(steps) + 1) if not steps.has(step, StepFlag.REFUSED)]
     firsts: dict[int, int] = {}

@@ -143,7 +143,7 @@ def activity_of(run: Run, table: Table | None = None, watch: Callable[[Call, Jso
         finder.add(call, action)
         if watch:
             watch(call, action)
-        for host in dict.fromkeys(e.target for e in call.effects if e.of is Thing.HOST and e.target):
+        for host in {e.target for e in call.effects if e.of is Thing.HOST and e.target}:
             hosts.setdefault(host, []).append(call.address)
         if any(effect.edits for effect in call.effects):
             call.effects = tuple(effect._replace(edits=()) for effect in call.effects)

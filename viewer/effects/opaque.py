@@ -13,7 +13,7 @@ from viewer.store.events import events_at, positions_holding
 def is_opaque(run: Run, table: Table) -> bool:
     """False too where it would take more to tell."""
     transcript, steps = run.transcript, run.transcript.steps
-    if not steps or steps.are_replies or any(flags & StepFlag.NESTED for flags in set(steps.flags)):
+    if not steps or steps.are_replies or steps.flagged(StepFlag.NESTED):
         return False
     if any(table.tool(name)[0] for name in set(steps.names)):
         return False

@@ -121,9 +121,7 @@ class _Tracer:
 
     def _moves(self) -> list[tuple[int, str]]:
         """Where the record says that the working folder changed, the last first."""
-        steps = {
-            step for step, flags in enumerate(self._transcript.steps.flags, 1) if flags & StepFlag.TRANSITION.value
-        }
+        steps = self._transcript.steps.flagged(StepFlag.TRANSITION)
         positions = [at for at, step in enumerate(self._transcript.event_steps) if step in steps] if steps else []
         return [
             (position, event["after"])

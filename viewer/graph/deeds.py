@@ -18,6 +18,7 @@ from viewer.model.transcript import StepFlag
 # A manifest's gap that names one of these may hide an action or a result.
 _TRANSCRIPT_GAPS = frozenset({"events", "action", "observation", "tool", "transcript"})
 LOOKING_AROUND = frozenset({"status", "diff", "log", "add", "branch"})
+_LOOKING = frozenset({Kind.NONE, Kind.VCS, Kind.SEARCH})
 _SEEKS = re.compile(r"grep|\b(?:rg|ag|ack|fd|find|Select-String)\b|\b(?:pattern|query|regex)=")
 
 
@@ -124,8 +125,9 @@ class Deeds:
 
 
 def _is_boilerplate(call: Call) -> bool:
-    if any(effect.kind is Kind.SUBMIT for effect in call.effects):
-        return True
+    kinds = {effect.kind for effect in call.effects}
+    if not _LOOKING.issuperset(kinds):
+        return Kind.SUBMIT in kinds
     return all(
         effect.kind is Kind.NONE
         or (effect.kind is Kind.VCS and effect.target in LOOKING_AROUND)

@@ -54,6 +54,11 @@ class Steps:
     def has(self, step: int, flag: StepFlag) -> bool:
         return bool(self.flags[step - 1] & flag.value)
 
+    def flagged(self, flag: StepFlag) -> set[int]:
+        """The steps that have it, the run's end included."""
+        bits = flag.value
+        return {step for step, flags in enumerate(self.flags, 1) if flags & bits}
+
     def has_batches(self) -> bool:
         return len(set(self.batch)) < len(self.batch)
 

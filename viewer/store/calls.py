@@ -38,7 +38,7 @@ def calls_of(transcript: Transcript) -> list[CallPlace]:
     steps = transcript.steps
     positions = () if steps.are_replies else zip(steps.action_event, steps.result_event, strict=True)
     calls = [CallPlace(str(step), step, action, result) for step, (action, result) in enumerate(positions, 1)]
-    nesting = {step for step, flags in enumerate(steps.flags, 1) if flags & StepFlag.NESTED.value}
+    nesting = steps.flagged(StepFlag.NESTED)
     if calls and not nesting:
         return calls
     nesting |= {len(steps) + 1} if calls else set(transcript.event_steps)

@@ -40,6 +40,8 @@ def shell_effects(
         return [not_understood(str(error))], place.folder
     stages = walk.stages
     complaints = _with_scripts_named(complaints, {stage.program for stage in stages})
+    if not complaints and status is not Status.FAILED:
+        return [effect for stage in stages for effect in (*stage.effects, *stage.redirected)], stages[-1].folder
     stopped, doubtful = _stops(stages, complaints, status is Status.FAILED)
     effects: list[Effect] = []
     folder = place.folder
@@ -126,8 +128,6 @@ def _stops(stages: list[Stage], complaints: _Complaints, has_failed: bool) -> tu
     """True for each stage that failed and False for each that never ran; and the stages of which that is unsure."""
     stopped: dict[int, bool] = {}
     doubtful: set[int] = set()
-    if not complaints and not has_failed:
-        return stopped, doubtful
     starts = [at for at, stage in enumerate(stages) if stage.after in (";", "||")]
     for start, end in zip(starts, [*starts[1:], len(stages)], strict=True):
         # A pipeline's status is that of its last command.
