@@ -1,5 +1,9 @@
-"""Opening a million sealed events, and how that scales. Run it as `python -m tests.benchmarks.opening`."""
+"""Opening a million sealed events, and how that scales. Run it as `python -m tests.benchmarks.opening`.
 
+With `--against CHECKOUT`, it is timed beside an earlier release.
+"""
+
+import runpy
 import sys
 
 from tests.benchmarks.generate import bundle
@@ -34,8 +38,19 @@ with Evidence() as evidence:
 """
 
 
+def against(checkout, million):
+    """Side by side with another checkout, each opening the events as its own benchmark does."""
+    own = runpy.run_path(f"{checkout}/tests/benchmarks/opening.py")["OPEN"]
+    theirs, ours = side_by_side(("-c", f"import sys; sys.path[0] = {checkout!r}{own}", million), ("-c", OPEN, million))
+    ratio = ours.seconds / theirs.seconds
+    print(f"{ours.seconds:.2f} s against {theirs.seconds:.2f} s there: {ratio:.2f}x ({verdict(ratio <= 1.1)})")
+
+
 def main():
     million = bundle(DATA, 10_000, 25)
+    if "--against" in sys.argv:
+        against(sys.argv[-1], million)
+        return
     floor, ours = side_by_side(("-c", FLOOR, million), ("-c", OPEN, million))
     ratio = ours.seconds / floor.seconds
     print(ours.output.strip())

@@ -40,3 +40,11 @@ def test_reading_in_pieces_changes_nothing(tmp_path, monkeypatch, name, harm):
     monkeypatch.setattr(large, "_PIECE_BYTES", 700)
     monkeypatch.setattr(draft, "_EVENTS_HELD", 7)
     assert all_of(path) == whole
+
+
+@pytest.mark.parametrize("name", [name for name in LOGS if not name.endswith(".jsonl")])
+def test_indexing_a_document_in_stretches_changes_nothing(tmp_path, monkeypatch, name):
+    path = write(tmp_path / name, LOGS[name].build(CALLS))
+    whole = all_of(path)
+    monkeypatch.setattr("viewer.load.logs._INDEXED_AT_ONCE", 7)
+    assert all_of(path) == whole

@@ -29,6 +29,7 @@ from viewer.store.spool import Spool
 from viewer.store.streamed import StreamedTranscript
 from viewer.text import listed
 
+_INDEXED_AT_ONCE = 4000
 _LOG_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj", ".eval")
 
 
@@ -191,8 +192,10 @@ class _Intake:
 
     def _index(self, draft: Draft, home: Location) -> Indexed:
         self._name_own_file(events := draft.unstored, home)
-        if streamed := self._streamed.pop(draft, None):
-            streamed.add(events)
+        if draft in self._streamed or len(events) > _INDEXED_AT_ONCE:
+            streamed = self._streamed.pop(draft, None) or StreamedTranscript(self._spool)
+            for start in range(0, len(events), _INDEXED_AT_ONCE):
+                streamed.add(events[start : start + _INDEXED_AT_ONCE])
             return streamed.finish()
         data, indexed = index_drafted(events)
         place_events(indexed, data, None, self._spool)
