@@ -57,6 +57,7 @@ def picture_the_demo(window: Window) -> None:
 def picture_logs(window: Window, paths: list[str]) -> None:
     window.state.opening.open_paths(paths)
     settle(window)
+    do(window, "wide")
     save(window, "agents")
 
 
