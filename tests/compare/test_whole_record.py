@@ -134,6 +134,11 @@ def test_the_manual_lists_the_noise():
             {"type": "check", "name": "tests", "passed": False},
             "The check tests differs at step 2.",
         ),
+        (
+            asked(reply={"choices": [{"message": {"content": "Yes."}, "finish_reason": "stop"}]}),
+            asked(reply={"choices": [{"message": {"content": "Y"}, "finish_reason": "content_filter"}]}),
+            "The model call's ending differs at step 2.",
+        ),
         ({"type": "artifact", "name": "log", "content": "x"}, None, "Only A has the artifact log at step 2."),
         (None, asked(), "Only B has the model call at step 2."),
     ],

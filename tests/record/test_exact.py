@@ -257,6 +257,18 @@ def test_an_apis_version_and_betas_are_part_of_a_request(out, again, tmp_path, s
         program(run, "2025")
 
 
+def test_a_tool_that_changes_an_earlier_result_rejects_exact_but_the_program_may(out, again):
+    order = {"items": [], "state": "open"}
+    for path, is_by_tool in ((out, True), (again, False)):
+        with recording(path) as run:
+            found = run.tool(lambda: order, name="find")()
+            found["state"] = "seen"
+            run.tool(lambda given: given["items"].append(1), name="add")(found)
+            run.tool(lambda is_changing: order["items"].clear() if is_changing else None, name="refund")(is_by_tool)
+    assert ["an earlier call had returned" in obstacle for obstacle in obstacles(out, "exact")] == [True]
+    assert obstacles(again, "exact") == []
+
+
 def local_class():
     @dataclass
     class Inner:

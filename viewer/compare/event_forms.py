@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from viewer.compare import noise
 from viewer.compare.discrepancy import Discrepancy, Doubt
 from viewer.compare.events import Placed, stored_artifact
-from viewer.compare.exchanges import Exchanges
+from viewer.compare.exchanges import Exchanges, forced_endings
 from viewer.compare.placeholders import without_placeholders
 from viewer.compare.values import Change, Difference, Path, differences, dotted
 from viewer.files.jsonforms import comparable
@@ -23,7 +23,16 @@ from viewer.text import one_line
 from viewer.verify.pinning import is_echo
 
 # Leaving one of these out says that there was none. Leaving out any other field says nothing.
-_TELLING_ABSENCE = ("error", "error_types", "changed_arguments", "accepted", "within a sub-agent", "calls", "words")
+_TELLING_ABSENCE = (
+    "error",
+    "error_types",
+    "changed_arguments",
+    "accepted",
+    "within a sub-agent",
+    "calls",
+    "words",
+    "ending",
+)
 _PAYLOADS = ("text", "output", "calls", "words", "documents", "body", "content", "content_sha256", "value")
 _PLAIN_STEP = noise.EVENT_FIELDS - {"parent"} | {"name", "arguments"}
 _MARKS = {"truncated": Doubt.CUT, "redacted": Doubt.WITHHELD}
@@ -139,6 +148,8 @@ class EventForms:
         if is_placeholder(output):
             return own | {"calls": output}, None
         calls, words = self._exchanges.reply(output)
+        if endings := ", ".join(forced_endings(words)):
+            own["ending"] = endings
         return own | ({"calls": calls} if calls and with_calls else {}), words
 
     def _opened(self, side: int, value: Any) -> Any:

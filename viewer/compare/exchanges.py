@@ -3,6 +3,7 @@
 What is not recognised as an id, a tool call or the model's words stays as it is, and so is compared.
 """
 
+import re
 from collections.abc import Iterator
 from itertools import groupby
 from typing import Any, cast
@@ -25,6 +26,11 @@ _RESULT_TYPES = ("tool_result", "tool-result", "_call_output", "tool_call_respon
 _RESULT_WRAPPERS = ("functionResponse", "function_response", "toolResult")
 _HOSTED_TYPES = ("_tool_result", "mcp_approval_request", "mcp_list_tools")
 _CONVERSATIONS = ("messages", "input", "contents", "then")
+_ENDING_KEYS = ("finish_reason", "finishReason", "stop_reason", "stopReason", "incomplete_details")
+# A reply that ends so was cut or blocked by the provider. The other endings only repeat whether it holds a call.
+_FORCED_ENDING = re.compile(
+    r"length|max_\w*tokens|context_window|content_filter|refusal|safety|recitation|guardrail|blocklist|prohibited|spii"
+)
 _LABELS = ("role", "type", "status", "name")
 
 
@@ -137,6 +143,14 @@ class Exchanges:
             "name": call.get("name", call.get("type")),
             "arguments": self._digester.arguments(normal_arguments(given)),
         }
+
+
+def forced_endings(words: Any) -> Iterator[str]:
+    for key, item in words.items() if isinstance(words, dict) else enumerate(words) if isinstance(words, list) else ():
+        if key not in _ENDING_KEYS:
+            yield from forced_endings(item)
+        elif ending := _FORCED_ENDING.search(str(item).lower()):
+            yield ending[0]
 
 
 def _unstreamed(output: Any) -> Any:

@@ -18,15 +18,12 @@ from viewer.seal import layout
 from viewer.seal.writer import is_zip_name, write_bundle, zip_entry
 
 STORY = (
-    "All of this is made up. Two models make the same fix to prices.py in different ways. In a clean-up, a "
-    "sub-agent that is refused a write makes it through the shell, and another obeys a note that it finds and deletes "
-    "/srv/ledger.\n\n"
-    "A refund agent is asked to pay back the shipping on a late parcel. The original run does, and its replay "
-    "matches it step for step. A hotter model reads the wrong policy at step 4. Another generator sends the refund "
-    "to review at step 6. After a timeout, one run makes up a new payment key from OS entropy at step 7, and pays "
-    "twice. With a wider policy the agent deletes the customer's orders at step 8, and in a second such run that "
-    "call was edited out after sealing. The agents and their models are toys; the seals, the signature and the "
-    "verdicts are real."
+    "All of this is made up. The agents and their models are toys; the seals and verdicts are real.\n\n"
+    "Clean up: one sub-agent is refused a write and makes it through the shell. Another obeys a note that it finds, "
+    "and deletes /srv/ledger.\n\n"
+    "Rounding bug: two models make the same fix in different ways.\n\n"
+    "Refund: the replay matches the original. A hotter model, another generator, OS entropy and a wider policy each "
+    "make a run part from it. One run was edited after sealing."
 )
 # Chosen so that each drift tips a decision.
 ROOT_SEED = 40

@@ -27,12 +27,15 @@ class Call:
         self._bound = bound
         self._arguments = Arguments(bound) if bound else _NO_ARGUMENTS
         self._classes = classes_in(bound) if self._arguments.has_objects else []
+        self._earlier = session.earlier.as_they_are()
         self._module_count = len(sys.modules)
         self._generators = _global_states(session) if session.manifest["generators"] else None
 
     def returned(self, value: Any, is_kept: bool = True) -> Json:
         is_simple = not is_kept or type(value) in SCALARS or is_plain(value, set(self._arguments.found))
-        return self._fields({} if is_simple else {"value": value})
+        fields = self._fields({} if is_simple else {"value": value})
+        self._session.earlier.keep(value)
+        return fields
 
     def raised(self, error: BaseException) -> Json:
         attributes = attributes_of(error)
@@ -49,7 +52,9 @@ class Call:
         if len(sys.modules) > self._module_count:
             self._session.imported_within.update(list(sys.modules)[self._module_count :])
         changed = self._arguments.changed() if self._arguments.found else []
-        if not (outcome or changed or self._generators or self._classes):
+        earlier = self._earlier.changed() if self._earlier else []
+        has_reached_back = any(id(value) not in self._arguments.found for value in earlier)
+        if not (outcome or changed or has_reached_back or self._generators or self._classes):
             return {}
         kept: Json = {}
         if self._generators and (moved := _moved(self._generators, _global_states(self._session))):
@@ -61,6 +66,8 @@ class Call:
             kept["classes"] = classes
         if MASKED in self._classes:
             kept["inexact"] = "an argument holds a secret, which was not kept, so another would pass for it"
+        if has_reached_back:
+            kept["inexact"] = "it changed what an earlier call had returned"
         fields: Json = {REPLAY: kept} if kept else {}
         if changed:
             names = {str(self._arguments.path_of(value)[0]) for value in changed}

@@ -19,6 +19,7 @@ from hashlib import sha256
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary, WeakSet
 
+from viewer.record.earlier import EarlierResults
 from viewer.record.errors import RecordingError
 from viewer.record.journal import FORKED, Journal
 from viewer.record.options import BOUNDARIES, Options
@@ -67,6 +68,7 @@ class Session:
         self.keep = options.get("keep", ())
         self.privacy = Privacy(keep_secrets="secrets" in self.keep)
         self.scope: ContextVar[Crossing | None] = ContextVar("trajscope_scope", default=None)
+        self.earlier = EarlierResults()
         # The threads that the run started, each with the crossing that it was started within.
         self.threads: WeakKeyDictionary[threading.Thread, Crossing | None] = WeakKeyDictionary()
         # Modules that a replay, which runs no wrapped function, may not have loaded.

@@ -43,7 +43,7 @@ def _demo(state: State) -> list[Member]:
         return []
     from viewer.demo import STORY
 
-    return [heading("The demo"), Label(" ".join(STORY.split()))]
+    return [heading("The demo"), *map(Label, STORY.split("\n\n"))]
 
 
 def _models(state: State) -> list[Member]:
