@@ -3,6 +3,7 @@ import re
 from hashlib import sha256
 
 import pytest
+import regex
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -12,6 +13,7 @@ from viewer.query import scan, terms
 from viewer.query import search as searching
 from viewer.query.complete import Completer
 from viewer.query.literals import in_pattern
+from viewer.query.narrowing import could_match
 from viewer.query.search import search
 from viewer.query.syntax import FilterError, parse_filter, quoted
 
@@ -269,11 +271,7 @@ def test_regular_expressions_whose_plain_text_could_mislead(spelt, pattern):
     "pattern",
     [r"\d{2}[a-z]", r"^\w+$", r"b\s+\d", r"\Aab", r"ab\Z", r"b(?!\s)", r"b\s*+$", "[^q]*1", "^$", "ab$", "12$", "rue$"],
 )
-@pytest.mark.parametrize("seconds", [1, 1e-9])
-def test_searching_many_events_at_once_finds_what_each_holds_alone(tmp_path, monkeypatch, pattern, seconds):
-    monkeypatch.setattr("viewer.query.bulk._AT_ONCE", 4)
-    monkeypatch.setattr("viewer.query.bulk._LEAST_SECONDS", seconds)
-    monkeypatch.setattr("viewer.query.bulk.REGEX_SECONDS_A_CHARACTER", 0)
+def test_a_regular_expression_finds_what_each_event_holds(tmp_path, pattern):
     outputs = ["ab", "12x", "", "AB\n1", 12, "x ab", "ab c", True, "3", "b"]
     runs = opened(write_run(tmp_path / "r", [event for output in outputs for event in call("t", {}, output)]))
     term = parse_filter(f"result:/{pattern}/")
@@ -281,10 +279,43 @@ def test_searching_many_events_at_once_finds_what_each_holds_alone(tmp_path, mon
     assert expected and [hit.step for hit in search(term, runs, most_hits=100).hits] == expected
 
 
+PIECES = (
+    *"aZ_1 -^$.|()*+?<&~]},\n",
+    "(?:",
+    "[",
+    "[^",
+    "--",
+    "&&",
+    "{2}",
+    "{,2}",
+    "{1,}",
+    "[:alpha:]",
+    *(f"\\{letter}" for letter in "dDsSwWbBAZnt<>-]\\"),
+)
+
+
+@settings(max_examples=500)
+@given(
+    st.lists(st.sampled_from(PIECES), min_size=1, max_size=6),
+    st.lists(st.text("aAz_1 -<&]\n\r\x0b\x1c\u212a", max_size=5)),
+)
+def test_no_text_with_a_match_is_ruled_out(pieces, texts):
+    term = terms.Term("text", "~", "".join(pieces))
+    try:
+        matching = list(filter(term.pattern.search, texts))
+    except regex.error:
+        return
+    assert list(filter(could_match(term.wanted), matching)) == matching
+
+
+def test_texts_without_a_match_are_ruled_out():
+    assert list(filter(could_match(r"\b[A-Z]{3}-?\d+$"), ["abc1\nx", "abc1x", "ab-1"])) == ["abc1\nx"]
+
+
 @pytest.mark.parametrize("field", ["result", "task"])
 def test_a_runaway_regular_expression_is_stopped(tmp_path, monkeypatch, field):
     monkeypatch.setattr(terms, "REGEX_SECONDS", 0.05)
-    run = write_run(tmp_path / "r", call("t", {}, "a" * 200 + "!"), {"task.id": "a" * 200 + "!"})
+    run = write_run(tmp_path / "r", call("t", {}, "a" * 200 + "¡"), {"task.id": "a" * 200 + "¡"})
     outcome = trajscope("runs", run, "--filter", f"{field}:/^(a|aa|a?a)+$/")
     assert outcome.code == 2
     assert "takes too long" in outcome.err

@@ -5,7 +5,7 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from viewer.errors import TrajscopeError
@@ -15,8 +15,7 @@ from viewer.files.storage import Storage
 from viewer.model.event import referenced_artifact
 from viewer.model.manifest import Json
 from viewer.model.run import EvidenceFile, Run
-from viewer.query.bulk import can_narrow, narrowed
-from viewer.query.fields import Field
+from viewer.query.narrowing import could_match
 from viewer.query.sifting import candidates
 from viewer.query.terms import REGEX_SECONDS, REGEX_SECONDS_A_CHARACTER, Term, as_text
 from viewer.store.artifacts import artifact_files, read_unchanged
@@ -143,17 +142,19 @@ def _texts(event: Json, kind: str | None, keys: tuple[str, ...], artifact: Artif
     return texts
 
 
-def _text(artifact: ArtifactText, placed: tuple[int, Json], field: Field) -> str:
-    return "\n".join(_texts(placed[1], field.event_type, field.event_keys, artifact))
-
-
 def _test(term: Term, artifact: ArtifactText) -> Callable[[Json], object]:
     kind, keys = term.field.event_type, term.field.event_keys
     if term.operator == ":":
         lowered = term.lowered
         return lambda event: lowered in "\n".join(_texts(event, kind, keys, artifact)).lower()
     if term.operator == "~":
-        return lambda event: (texts := _texts(event, kind, keys, artifact)) and term.search("\n".join(texts))
+        may_meet = could_match(term.wanted)
+
+        def meets(event: Json) -> object:
+            texts = _texts(event, kind, keys, artifact)
+            return texts and may_meet(text := "\n".join(texts)) and term.search(text)
+
+        return meets
     return lambda event: any(map(term.accepts, _texts(event, kind, keys, artifact)))
 
 
@@ -180,10 +181,7 @@ def scan(stretches: list[Stretch], terms: list[Term], enough: int | None) -> lis
             try:
                 data, starts = stretch.read()
                 rows = candidates(terms, data, starts, stretch.unreadable)
-                events = stretch.events(data, starts, rows, terms)
-                if can_narrow(terms):
-                    events = narrowed(events, terms, partial(_text, artifact))
-                for position, event in events:
+                for position, event in stretch.events(data, starts, rows, terms):
                     for test, positions in tests:
                         if test(event):
                             positions.append(position)
