@@ -177,7 +177,8 @@ def _examiners_keys(
         shipped = [TrustedKey.of("", key) for root in bags if root for key in shipped_keys_of(storage, root)]
     at_hand = {key.fingerprint: key for key in shipped} | own
     untrusted += [
-        f"The examiner trusted the key {entry.key}, as {entry.name}. If you do too, add it to your trusted keys."
+        f"The examiner trusted the key {entry.key}, as {entry.name}. "
+        "If you do too, add it to your trusted keys (on the command line, --trust KEY.pub)."
         for entry in settings.method.trusted_keys
         if entry.key not in own
     ]
