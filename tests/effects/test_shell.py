@@ -109,6 +109,7 @@ LINES = {
     "cmd /c 'del /q a.txt'": "delete a.txt",
     "Get-ChildItem | ForEach-Object { Remove-Item $_ }": "other?",
     "Remove-Item a -WhatIf": "none",
+    "mise run test:unit; turbo build": "test mise test:unit; run turbo build",
 }
 
 

@@ -123,11 +123,11 @@ HANDLERS: dict[str, Handler] = {
     **each("pytest py.test unittest nosetests nose2 tox nox jest vitest mocha rspec phpunit ctest bats ava", tests),
     **each(
         "pip uv poetry pipenv pdm hatch pipx conda mamba micromamba npm pnpm yarn bun cargo go gem bundle composer "
-        "apt apt-get apt-cache yum dnf apk brew dotnet winget choco",
+        "apt apt-get apt-cache yum dnf apk brew dotnet winget choco mise pixi",
         _packages,
     ),
     **each("npx uvx bunx pnpx", runs_package),
-    **each("make gmake just task rake mvn mvnw gradle gradlew sbt bazel mix swift playwright cypress", _build),
+    **each("make gmake just task nx turbo rake mvn mvnw gradle gradlew sbt bazel mix swift playwright cypress", _build),
     **each("black isort rustfmt", partial(_formatter, None)),
     **each(
         "ruff prettier eslint gofmt goimports autopep8 clang-format biome",
