@@ -1,6 +1,5 @@
 """What Claude Code's sessions and printed streams say only indirectly."""
 
-from dataclasses import replace
 from itertools import product
 
 import pytest
@@ -9,12 +8,7 @@ from tests.formats.fixtures import PROMPT
 from tests.formats.fixtures.claude_code import claude_code, printed
 from tests.formats.logs import of_type, only_run, opened, write
 from tests.support import trajscope
-from viewer.files.location import Location
-from viewer.files.splitting import Split
-from viewer.files.storage import Storage
-from viewer.formats.readers.claude_code.blocks import read_plain_message
-from viewer.formats.source import Log, Node, Source
-from viewer.formats.wire.chat import read_message
+from viewer.formats.readers.claude_code.blocks import plain_block
 
 INNER = [("Bash", {"command": "rm -r stock"}, "gone")]
 
@@ -186,23 +180,21 @@ def test_a_result_printed_alone_is_never_the_same_as_another(tmp_path):
 ODD = [None, 7, "", "text", '{"a": 1}', [], [{"type": "text", "text": "a"}], {}, {"type": "text", "text": "a"}, True]
 
 
-def test_the_quick_path_gives_what_the_general_one_does():
+def test_the_quick_path_gives_what_the_general_one_does(tmp_path, monkeypatch):
     blocks = [
         {"type": "text", "text": "a"},
         {"type": "thinking", "thinking": "a", "signature": "s"},
         {"type": "tool_use", "id": "c", "name": "Bash", "input": {}},
         {"type": "tool_result", "tool_use_id": "c", "content": "a", "is_error": True},
+        {"type": "tool_result", "tool_use_id": "c", "content": "a"},
     ]
     varied = [block | {key: value} for block in blocks for key in (*block, "thought") for value in ODD]
-    source, taken = Source(Log(Storage(), Location("a"), Location("")), Location("a"), Split()), 0
-    for role, block in product(("user", "assistant"), blocks + varied):
-        message = Node(source, {"role": role, "content": [blocks[0], block]}, 1, "/message")
-        if quick := read_plain_message(message):
-            taken += 1
-            assert described(quick) == described(read_message(message))
-    assert taken > 50
-
-
-def described(said):
-    placed = [(one.at.origin, one.at.value, *one[1:]) for one in (*said.calls, *said.results)]
-    return replace(said, calls=placed, results=[])
+    turns = product(("user", "assistant"), blocks + varied)
+    lines = [{"type": role, "message": {"role": role, "content": [block]}} for role, block in turns]
+    assert sum(bool(plain_block(line, line["type"])) for line in lines) > 30
+    path = write(tmp_path / "s.jsonl", [*claude_code(), *lines])
+    quick, *found = only_run(path)
+    monkeypatch.setattr("viewer.formats.readers.claude_code.session.plain_block", lambda *_: None)
+    general, *expected = only_run(path)
+    assert found == expected
+    assert (quick.content_sha256, quick.transcript.sha256) == (general.content_sha256, general.transcript.sha256)

@@ -1,14 +1,11 @@
-"""A quick path beside `read_message`, for the plain blocks that nearly every line holds.
+"""A quick path beside `read_message`, for the one plain block that nearly every line holds.
 
-Without it, opening sessions takes half as much CPU time again.
+Without it, opening sessions takes over half as much CPU time again.
 """
 
-from typing import Any
-
 from viewer.formats.source import Node
-from viewer.formats.wire.chat import Call, Result, Said, result_content
+from viewer.model.manifest import Json
 
-_ROLES = {"assistant": "agent", "user": "user"}
 _MESSAGE_KEYS = frozenset(
     {
         *("role", "content", "id", "type", "model", "usage", "stop_reason", "stop_sequence", "stop_details"),
@@ -17,44 +14,32 @@ _MESSAGE_KEYS = frozenset(
 )
 _CALL_KEYS = frozenset({"type", "id", "name", "input", "caller"})
 _RESULT_KEYS = frozenset({"type", "tool_use_id", "content", "is_error"})
+# Stands for the model in a reply that Claude Code made up itself.
+LOCAL_MODEL = "<synthetic>"
 
 
-def read_plain_message(message: Node) -> Said | None:
-    """The same as `read_message`, or None for a message with anything unusual in it."""
-    fields = message.value
-    if type(fields) is not dict or not _MESSAGE_KEYS.issuperset(fields):
+def plain_block(line: Json, role: str) -> Json | None:
+    """A tool's result, or the model's text, thinking or call. None for a line with anything else or unusual in it."""
+    message = line.get("message")
+    if not (type(line) is type(message) is dict and _MESSAGE_KEYS.issuperset(message) and message.get("role") == role):
         return None
-    role, blocks = fields.get("role"), fields.get("content")
-    if type(role) is not str or role not in _ROLES or type(blocks) is not list:
+    blocks = message.get("content")
+    if type(blocks) is not list or len(blocks) != 1 or type(block := blocks[0]) is not dict:
         return None
-    said = Said(message, _ROLES[role], [], [], [], [])
-    for number, block in enumerate(blocks):
-        if type(block) is not dict or not _read_block(said, number, block):
-            return None
-    return said
-
-
-def _node(message: Node, number: int, block: dict[str, Any]) -> Node:
-    return Node(message.source, block, message.line, f"{message.pointer}/content/{number}", message.losses_passed)
-
-
-def _read_block(said: Said, number: int, block: dict[str, Any]) -> bool:
     kind = block.get("type")
-    if kind == "text" and len(block) == 2 and type(text := block.get("text")) is str:
-        said.parts += [text] if text else []
-    elif kind == "thinking" and len(block) == 3 and "signature" in block and type(text := block.get("thinking")) is str:
-        said.reasoning += [text] if text else []
-    elif kind == "tool_use" and _CALL_KEYS.issuperset(block):
-        call_id, name, arguments = block.get("id"), block.get("name"), block.get("input")
-        if not (call_id and type(call_id) is type(name) is str and type(arguments) is dict):
-            return False
-        said.calls.append(Call(_node(said.at, number, block), call_id, name, arguments))
-    elif kind == "tool_result" and _RESULT_KEYS.issuperset(block):
-        call_id, output = block.get("tool_use_id"), block.get("content")
-        if not (call_id and type(call_id) is str):
-            return False
-        output = output if type(output) is str else result_content(output)
-        said.results.append(Result(_node(said.at, number, block), call_id, None, output, block.get("is_error") or None))
+    if role == "user":
+        is_plain, needed = kind == "tool_result" and _RESULT_KEYS.issuperset(block), block.get("tool_use_id")
+    elif message.get("model") == LOCAL_MODEL or line.get("isApiErrorMessage"):
+        return None
+    elif kind == "tool_use":
+        is_plain = _CALL_KEYS.issuperset(block) and type(block.get("name")) is str and type(block.get("input")) is dict
+        needed = block.get("id")
+    elif kind == "text":
+        is_plain, needed = len(block) == 2, block.get("text")
     else:
-        return False
-    return True
+        is_plain, needed = kind == "thinking" and len(block) == 3 and "signature" in block, block.get("thinking")
+    return block if is_plain and needed and type(needed) is str else None
+
+
+def block_node(line: Node, block: Json) -> Node:
+    return Node(line.source, block, line.line, f"{line.pointer}/message/content/0", line.losses_passed)

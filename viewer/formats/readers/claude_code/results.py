@@ -26,6 +26,10 @@ _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (-?\d{1,10})\b")
 _SAVED = re.compile(r"<persisted-output>\s.{0,200}?saved to: .*?([^/\\\n]+?)\s*\n", re.IGNORECASE)
 
 
+def is_preview(text: str) -> bool:
+    return text.startswith("<persisted-output>")
+
+
 def add_result(draft: Draft, main: Source, line: Node, result: Result, is_denied: bool, place: dict[str, Any]) -> None:
     """`is_denied` is what the end of a printed session says of the call."""
     output, exit_code, is_cut = result.output, None, None
@@ -36,7 +40,7 @@ def add_result(draft: Draft, main: Source, line: Node, result: Result, is_denied
         exit_code = int(match[1]) if (match := _EXIT_CODE.match(text)) else None
     if is_denied and (call := draft.open_call(result.id, place["parent"])):
         call["accepted"] = False
-    if text.startswith("<persisted-output>"):
+    if is_preview(text):
         whole = _saved_output(draft, main, text)
         output, is_cut = (output, True) if whole is None else (whole, None)
     # Even a preview says whether the call failed.

@@ -7,13 +7,13 @@ from typing import Any
 
 from viewer.formats.draft import Draft, section, stated
 from viewer.formats.kit.model_calls import ModelCalls, token_usage
-from viewer.formats.readers.claude_code.blocks import read_plain_message
+from viewer.formats.readers.claude_code.blocks import LOCAL_MODEL, block_node, plain_block
 from viewer.formats.readers.claude_code.prompts import Queue, Task
-from viewer.formats.readers.claude_code.results import add_result
+from viewer.formats.readers.claude_code.results import add_result, is_preview
 from viewer.formats.readers.claude_code.subagents import Subagents
-from viewer.formats.readers.claude_code.threads import Thread, kind_of
+from viewer.formats.readers.claude_code.threads import TURNS, Thread, kind_of
 from viewer.formats.source import Node, Source
-from viewer.formats.wire.chat import Call, Said, add_text, add_words, read_message
+from viewer.formats.wire.chat import Call, Result, Said, add_text, add_words, read_message, result_content
 from viewer.model.manifest import Json
 from viewer.text.times import time_text
 
@@ -106,7 +106,9 @@ class Session:
             kind, place = kind_of(line), {"time": time_text(line.value.get("timestamp")), "parent": parent}
             if not speaker.depth:
                 self._note_settings(line, place)
-            if kind == "assistant":
+            if kind in TURNS and (block := plain_block(line.value, kind)):
+                self._add_plain_turn(line, block, speaker, place)
+            elif kind == "assistant":
                 self._add_reply(line, speaker, place)
             elif kind == "user":
                 self._add_user_turn(line, speaker, place)
@@ -123,9 +125,33 @@ class Session:
             elif kind == "result":
                 self._add_ending(line, place)
 
+    def _add_plain_turn(self, line: Node, block: Json, speaker: _Speaker, place: Json) -> None:
+        """What `_add_reply` or `_add_user_turn` would make of it."""
+        draft, kind, time, parent = self._draft, block["type"], place["time"], speaker.parent
+        self._has_turn = True
+        if kind == "tool_result":
+            at, call_id, output = block_node(line, block), block["tool_use_id"], block.get("content")
+            if type(output) is str and not (block.get("is_error") or call_id in self._denied or is_preview(output)):
+                draft.add_result(at, output, id=call_id, time=time, parent=parent)
+            else:
+                result = Result(at, call_id, None, result_content(output), block.get("is_error") or None)
+                add_result(draft, self._source, line, result, call_id in self._denied, place)
+            return
+        message = line["message"]
+        seq = self._model_call(line, message, speaker, place)["seq"]
+        if not speaker.depth:
+            self._task.answered()
+            self._outcome = None
+        if kind == "tool_use":
+            call = Call(block_node(line, block), block["id"], block["name"], block["input"])
+            self._add_calls(line, [call], speaker, f"b{seq}", time)
+        else:
+            role = "agent" if kind == "text" else "reasoning"
+            draft.add("message", message, role=role, text=block[kind], time=time, parent=parent)
+
     def _said(self, line: Node, role: str) -> Said:
         message = line["message"]
-        said = read_plain_message(message) or read_message(message, role)
+        said = read_message(message, role)
         said.role = said.role or role
         self._has_turn = True
         if message.value is not None:
@@ -134,7 +160,7 @@ class Session:
 
     def _add_reply(self, line: Node, speaker: _Speaker, place: Json) -> None:
         draft, said = self._draft, self._said(line, "agent")
-        is_local = said.at.get("model") == "<synthetic>"
+        is_local = said.at.get("model") == LOCAL_MODEL
         seq = len(draft.events) if is_local else self._model_call(line, said.at, speaker, place)["seq"]
         if not speaker.depth:
             has_failed = line.get("isApiErrorMessage") or (is_local and line.get("error"))
@@ -144,7 +170,7 @@ class Session:
         self._add_content(line, said, speaker, f"b{seq}", place)
 
     def _model_call(self, line: Node, message: Node, speaker: _Speaker, place: Json) -> Json:
-        fields = message.object() or {}
+        fields = message.value if type(message.value) is dict else message.object() or {}
         key = fields["id"] if type(fields.get("id")) is str else message["id"].name()
         if key is None or (reply := speaker.replies.get(key)) is None:
             if not speaker.depth and self._draft.settle():
@@ -185,16 +211,18 @@ class Session:
         draft = self._draft
         for result in said.results:
             add_result(draft, self._source, line, result, result.id in self._denied, place)
-        if said.parts or said.reasoning or said.hosted or said.unread:
-            add_words(draft, said, **place)
-        if not said.calls:
-            return
+        add_words(draft, said, **place)
+        if said.calls:
+            self._add_calls(line, said.calls, speaker, batch, place["time"])
+
+    def _add_calls(self, line: Node, calls: list[Call], speaker: _Speaker, batch: str | None, time: str | None) -> None:
         # A sub-agent within the session's own file was written when it ended, all under the folder of that moment.
         cwd = None if speaker.depth and line.source is self._source else line.text_at("cwd") or None
-        started = []
-        for call in said.calls:
-            action = draft.add(
-                "action", call.at, id=call.id, name=call.name, arguments=call.arguments, batch=batch, cwd=cwd, **place
+        started, under = [], speaker.parent
+        for call in calls:
+            at, call_id, name, arguments, *_ = call
+            action = self._draft.add(
+                "action", at, id=call_id, name=name, arguments=arguments, batch=batch, cwd=cwd, time=time, parent=under
             )
             started.append((call, action.get("id")))
         for call, parent in started if self._subagents.are_expected and speaker.depth < _DEEPEST_SUBAGENT else ():
@@ -214,7 +242,7 @@ class Session:
 
     def _note_settings(self, line: Node, place: Json) -> None:
         fields = line.value
-        for key in list(self._unseen_facts) if any(map(fields.get, self._unseen_facts)) else ():
+        for key in () if fields.keys().isdisjoint(self._unseen_facts) else list(self._unseen_facts):
             if fields.get(key):
                 fact = self._unseen_facts.pop(key)
                 self._first.setdefault(fact, line[key].time() if fact == "started" else line[key].name())
