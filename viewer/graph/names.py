@@ -19,13 +19,17 @@ def without_shared(texts: Sequence[str]) -> list[str]:
     if len(set(texts)) < 2:
         return list(texts)
     head = os.path.commonprefix(list(texts))
-    # "trial 3" must not shrink to "3".
     breaks = [found.end() for found in _BREAK.finditer(head)]
-    start = next((end for end in reversed(breaks) if not any(text[end:].isdigit() for text in texts)), 0)
+    start = next((end for end in reversed(breaks) if all(_stands_alone(text[end:]) for text in texts)), 0)
     tail = os.path.commonprefix([text[start:][::-1] for text in texts])[::-1]
     cut = len(tail) - found.start() if (found := _BREAK.search(tail)) and found[0] != "]" else 0
     shortened = [text[start : len(text) - cut] for text in texts]
     return shortened if all(shortened) else list(texts)
+
+
+def _stands_alone(name: str) -> bool:
+    """In a sentence, neither the "3" of "trial 3" nor the "a" of "run-a" reads as a name."""
+    return len(name) > 1 and not name.isdigit()
 
 
 def told_apart(texts: Sequence[str], limit: int) -> list[str]:
