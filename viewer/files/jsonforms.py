@@ -36,7 +36,10 @@ def dump_pretty(value: Any) -> bytes:
 
 def canonical(value: Any) -> bytes:
     """The normal form for comparing: keys sorted, no spaces, ASCII, and 1.0 written as 1."""
-    return canonical_quickly(value) or standard_sorted(normal_numbers(value)).encode()
+    if text := canonical_quickly(value):
+        return text
+    normal = normal_numbers(value)
+    return canonical_quickly(normal) or standard_sorted(normal).encode()
 
 
 def comparable(value: Any) -> bytes:
@@ -72,7 +75,11 @@ def normal_numbers(value: Any) -> Any:
     if isinstance(value, float):
         return int(value) if value.is_integer() else value
     if isinstance(value, dict):
-        return {key: item if type(item) in PLAIN_TYPES else normal_numbers(item) for key, item in value.items()}
+        normal = dict(value)
+        for key, item in value.items():
+            if type(item) not in PLAIN_TYPES:
+                normal[key] = normal_numbers(item)
+        return normal
     if isinstance(value, list | tuple):
         return [item if type(item) in PLAIN_TYPES else normal_numbers(item) for item in value]
     return value

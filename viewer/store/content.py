@@ -22,5 +22,12 @@ class ContentHash:
             del rest["origin"]
             self._hash.update(normal_form(rest))
 
+    def add_all(self, lines: list[bytes], events: list[Json]) -> None:
+        if [event for event in events if "origin" in event]:
+            for line, event in zip(lines, events, strict=True):
+                self.add(line, event)
+        else:
+            self._hash.update(b"".join(map(bytes.strip, lines)))
+
     def hexdigest(self) -> str:
         return self._hash.hexdigest()

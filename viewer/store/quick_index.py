@@ -31,8 +31,7 @@ def take_lines(data: bytes, builder: StepBuilder, content: ContentHash) -> "arra
         if events is None or not _are_sound(events, len(lengths)) or not builder.extend(events):
             return None
         lengths.fromlist(list(map(len, lines)))
-        for line, event in zip(lines, events, strict=True):
-            content.add(line, event)
+        content.add_all(lines, events)
     return lengths
 
 
