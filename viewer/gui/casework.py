@@ -9,6 +9,7 @@ from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from viewer.case.casefile import Case, CaseView, case_bytes, read_case, write_case
+from viewer.case.custody import CustodyEntry
 from viewer.case.merging import merge
 from viewer.case.relocate import relocate
 from viewer.errors import TrajscopeError
@@ -41,6 +42,7 @@ class Casework(QObject):
         # Held while this window lives, so that another window does not take its recovery copy for a crashed one's.
         self._lock = _lock_for(self._recovery)
         self._recovering: dict[str, QLockFile] = {}
+        self._written: object = None
         state.notes_changed.connect(self._notes_changed)
         self._quiet = QTimer(self, singleShot=True, interval=_QUIET_MS)
         self._quiet.timeout.connect(self._catch_up_recovery_copy)
@@ -56,11 +58,14 @@ class Casework(QObject):
             signal.connect(self._retitle)
         self._retitle()
 
+    def _written_custody(self) -> list[CustodyEntry]:
+        entries = self._state.evidence.custody
+        return [entry for entry in entries if entry.party or (entry.remark and entry.action == "received")]
+
     @property
     def has_unsaved_notes(self) -> bool:
         """Anything that the examiner wrote: notes, the conclusion, or details in the custody log."""
-        evidence = self._state.evidence
-        written = [entry for entry in evidence.custody if entry.party or (entry.remark and entry.action == "received")]
+        evidence, written = self._state.evidence, self._written_custody()
         return (
             set(evidence.notes.all) != evidence.notes.saved
             or evidence.conclusion != self._saved.conclusion
@@ -176,7 +181,13 @@ class Casework(QObject):
             self._retitle()
 
     def _notes_changed(self) -> None:
-        self._keep_recovery_copy()
+        evidence = self._state.evidence
+        before, self._written = self._written, (evidence.notes.all, evidence.conclusion, self._written_custody())
+        # What the window logs by itself can wait, like the list of evidence.
+        if before == self._written and self._lock.isLocked() and self.has_unsaved_notes:
+            self._quiet.start()
+        else:
+            self._keep_recovery_copy()
         self._retitle()
         self.changed.emit()
 
