@@ -23,6 +23,7 @@ from viewer.gui.state import State
 Index = QModelIndex | QPersistentModelIndex
 # With many runs, catching up in the same breath as the other panes adds up to a stall.
 MANY_RUNS, AFTER_OTHER_PANES_MS = 500, 120
+_FEW_RANGES = 50
 
 
 def next_turn(owner: QObject, action: Callable[[], object], *signals: SignalInstance) -> QTimer:
@@ -34,9 +35,13 @@ def next_turn(owner: QObject, action: Callable[[], object], *signals: SignalInst
     return timer
 
 
-def select_quietly(view: QAbstractItemView, selection: QItemSelection) -> None:
-    """Without signals, which the view would answer by asking its model about every row."""
-    with QSignalBlocker(chooser := view.selectionModel()):
+def show_selected(view: QAbstractItemView, selection: QItemSelection) -> None:
+    """With many ranges it sends no signal, which the view would answer by asking its model about every row."""
+    chooser = view.selectionModel()
+    if max(selection.count(), chooser.selection().count()) <= _FEW_RANGES:
+        chooser.select(selection, QItemSelectionModel.SelectionFlag.ClearAndSelect)
+        return
+    with QSignalBlocker(chooser):
         chooser.clearSelection()
         chooser.select(selection, QItemSelectionModel.SelectionFlag.Select)
     view.viewport().update()
@@ -120,7 +125,7 @@ class RowTable(QTableView):
         ends = [at for number, at in enumerate(rows, 1) if number == len(rows) or rows[number] != at + 1]
         for start, end in zip(starts, ends, strict=True):
             selection.select(model.createIndex(start, 0), model.createIndex(end, last_column))
-        select_quietly(self, selection)
+        show_selected(self, selection)
 
     def copy(self) -> None:
         from viewer.text.tables import as_csv

@@ -100,6 +100,7 @@ def test_the_table_follows_the_filter_and_the_verifier(user, tab):
 def test_a_large_selection_reaches_every_pane_in_turns(user, tab, qtbot, monkeypatch):
     for name in ("runs.tab.MANY_RUNS", "panels.inspector.MANY_RUNS", "panels.inspector._MOST_CHOICES"):
         monkeypatch.setattr(f"viewer.gui.{name}", 1)
+    monkeypatch.setattr("viewer.gui.following._FEW_RANGES", 0)
     tab.catch_up()
     user.state.select_runs(user.state.runs)
     assert tab.table.selected_rows() == [0, 1, 2]

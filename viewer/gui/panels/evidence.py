@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QAbstractItemView, QStyle, QStyledItemDelegate, QS
 
 from viewer.graph.names import bare_model, short_names, task_names
 from viewer.graph.tree import Tree
-from viewer.gui.following import select_quietly
+from viewer.gui.following import show_selected
 from viewer.gui.freshness import STALE
 from viewer.gui.kit.theme import FADED, font, tone_of
 from viewer.gui.kit.widgets import column, heading
@@ -256,7 +256,7 @@ class EvidencePanel(QWidget):
         for index in indexes:
             wanted.select(index, index)
         self._is_mirroring = True
-        select_quietly(self.view, wanted)
+        show_selected(self.view, wanted)
         if indexes:
             self.view.selectionModel().setCurrentIndex(indexes[0], QItemSelectionModel.SelectionFlag.NoUpdate)
             self.view.scrollTo(indexes[0])

@@ -182,10 +182,12 @@ class RunsTab(FollowingTab):
         rows = [at for at, run in enumerate(model.runs) if run in selected]
         if rows == self.table.selected_rows():
             return
+        self._is_mirroring = True
         self.table.select_rows(rows)
         if rows:
             first = model.index(rows[0], max(self.table.columnAt(0), 0))
             self.table.selectionModel().setCurrentIndex(first, QItemSelectionModel.SelectionFlag.NoUpdate)
+        self._is_mirroring = False
 
     def _pop_up(self, at: QPoint) -> None:
         menu = QMenu(self)
