@@ -36,14 +36,14 @@ class Watch:
         timer.stop()
         return max(after - before for before, after in pairwise(ticks)) * 1000
 
-    def stall(self, what, start):
+    def stall(self, what, start, quiet_ticks=40):
         from PySide6.QtCore import QTimer
 
         started, idle_ticks = time.perf_counter(), []
 
         def is_done():
             idle_ticks[:] = [] if self.state.jobs.running else [*idle_ticks, time.perf_counter()]
-            return len(idle_ticks) > 40
+            return len(idle_ticks) > quiet_ticks
 
         QTimer.singleShot(0, start)
         longest = self.until(is_done)
@@ -158,11 +158,11 @@ def at_worst(watch, scratch):
     from tests.support import LOOSE_RUN
     from viewer.case.notes import Note
 
-    window, state = watch.window, watch.state
+    window, state, path = watch.window, watch.state, str(bundle(DATA, 10_000, 25))
     watch.stall("", lambda: state.open_paths([str(LOOSE_RUN)]))
     state.change_notes(add=(Note.on(state.runs[0], None, "note", "Unsaved.", "reviewer"),))
     watch.stall("", lambda: window.show_tab("Runs"))
-    watch.stall("load", lambda: state.open_paths([str(bundle(DATA, 10_000, 25))]))
+    watch.stall("load", lambda: state.open_paths([path]))
     watch.stall("verify 10,000 runs", lambda: state.verdicts.verify_whole(state.runs))
     watch.stall("filter by verdict and text", lambda: state.search.start("verdict:admissible refund"))
     watch.stall("", lambda: state.search.start(""))
@@ -171,10 +171,11 @@ def at_worst(watch, scratch):
     watch.stall("export the cohort", window.commands["export-cohort"].trigger)
     watch.stall("", lambda: window.show_tab("Runs"))
     watch.stall("select 10,000 runs", lambda: state.select_runs(state.runs))
-    watch.stall("remove every other one", lambda: state.remove_runs(state.runs[::2]))
-    watch.stall("", lambda: state.open_paths([str(bundle(DATA, 10_000, 25))]))
+    # Long enough to see the verdicts freed.
+    watch.stall("remove every other one", lambda: state.remove_runs(state.runs[::2]), quiet_ticks=600)
+    watch.stall("", lambda: state.open_paths([path]))
     watch.stall("select them again", lambda: state.select_runs(state.runs))
-    watch.stall("remove 10,000 runs", lambda: state.remove_runs(state.runs))
+    watch.stall("remove 10,000 runs", lambda: state.remove_runs(state.runs), quiet_ticks=600)
 
 
 def main():

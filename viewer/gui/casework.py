@@ -34,9 +34,10 @@ class Casework(QObject):
         super().__init__(window)
         self._state, self._window = state, window
         self.path: Path | None = None
-        # The case as it was last read or saved, and how the window stood then.
-        self._saved = Case()
-        self._saved_standing = self._standing()
+        # The case as it was last read or saved, and how the window stood then. Validating a first model takes 40 ms,
+        # which the empty window need not wait for.
+        self._saved = Case.model_construct(view=CaseView.model_construct())
+        self._saved_standing: tuple[CaseView, int] | None = None
         self._folder = settings_folder() / "recovery"
         self._recovery = self._folder / f"{uuid.uuid4().hex}{CASE_SUFFIX}"
         # Held while this window lives, so that another window does not take its recovery copy for a crashed one's.

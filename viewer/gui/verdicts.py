@@ -13,6 +13,7 @@ from PySide6.QtCore import QObject, Signal
 from viewer.case.evidence import Evidence
 from viewer.files.stamps import stamp_of
 from viewer.gui.freshness import Check, Freshness
+from viewer.gui.kit.discarding import Discarded
 from viewer.gui.kit.jobs import Job, Jobs
 from viewer.model.run import Run
 from viewer.seal.protection import places_of
@@ -34,6 +35,7 @@ class Verdicts(QObject):
         self._evidence, self._jobs = evidence, jobs
         self.request = Request()
         self._results: dict[Run, dict[int, Verification]] = {}
+        self._discarded = Discarded(self)
         self._freshness = Freshness(self)
         self._freshness.went_stale.connect(self._withdraw)
 
@@ -76,6 +78,7 @@ class Verdicts(QObject):
 
     def redo(self, runs: Sequence[Run]) -> None:
         self._jobs.cancel("verify")
+        self._discarded.add(map(self._results.get, runs))
         points = [(run, step) for run in runs for step in self._results.pop(run, ())]
         for run in runs:
             self._freshness.forget(run)

@@ -73,12 +73,14 @@ def _quoted(word: str) -> str:
     return r"\\".join(shlex.quote(part) if part else "" for part in word.split("\\"))
 
 
-def open_experiments(runs: Iterable[Run], about: Sequence[Run] = ()) -> "list[Experiment]":
-    """Those that any of `about` is the original or a part of; without it, all. An altered run does not count."""
-    if about and not any(b'"arguments_sha256"' in run.manifest_json for run in about):
-        return []
-    repeated = [run for run in runs if b'"experiment"' in run.manifest_json and run.integrity is not Integrity.BROKEN]
-    if not repeated:
+def repeats_among(runs: Iterable[Run]) -> list[Run]:
+    """An altered run does not count."""
+    return [run for run in runs if b'"experiment"' in run.manifest_json and run.integrity is not Integrity.BROKEN]
+
+
+def open_experiments(repeated: Sequence[Run], about: Sequence[Run] = ()) -> "list[Experiment]":
+    """Those that any of `about` is the original or a part of; without it, all."""
+    if not repeated or (about and not any(b'"arguments_sha256"' in run.manifest_json for run in about)):
         return []
     from viewer.record.repeats import experiments
 

@@ -19,6 +19,7 @@ from viewer.gui.panels.introduction import introduction
 from viewer.gui.panels.notes import notes_section
 from viewer.gui.panels.repeats import repeats_section
 from viewer.gui.panels.run_facts import json_box, run_section, source_details
+from viewer.gui.panels.tally import MOST_AT_ONCE, Tally, tally_of
 from viewer.gui.panels.verdict import verdict_section
 from viewer.gui.state import State
 from viewer.model.run import Run
@@ -64,6 +65,7 @@ class Inspector(QScrollArea):
         self._state = state
         self._opened: set[str] = set()
         self._compared: tuple[tuple[Run, Run, Matching], _Compared] | None = None
+        self._tallied: tuple[Selection, Tally] | None = None
         self._showing: object = None
         self._activity: object = None
         self._content = QWidget()
@@ -77,12 +79,13 @@ class Inspector(QScrollArea):
         self._later.timeout.connect(self.refresh)
         state.selection_changed.connect(self._take_selection)
         state.notes_changed.connect(self.refresh)
+        state.verdicts.changed.connect(self._forget_tally)
         next_turn(self, self.refresh, state.verdicts.changed)
         state.activities.changed.connect(self._take_activity)
         self.refresh()
 
     def _take_selection(self) -> None:
-        if len(self._state.selection.runs) > MANY_RUNS:
+        if len(self._state.selection.runs or self._state.runs) > MANY_RUNS:
             self._later.start()
         else:
             self.refresh()
@@ -126,7 +129,9 @@ class Inspector(QScrollArea):
             about.append(button("Replay from here…", self.offer_replay, "link"))
         # A node's verdict is about its step. A run's is not, and must leave room for the call.
         is_brief = bool(compared or (about and not selection.nodes))
-        verdict = verdict_section(state, selection, names.__getitem__, self._opened, is_brief)
+        verdict: list[Member] = [Label("Summing up the verdicts…", "muted")]
+        if tally := self._tally():
+            verdict = verdict_section(state, selection, tally, names.__getitem__, self._opened, is_brief)
         # A verdict that was asked for comes first.
         is_verified = any(map(state.verdicts.furthest, selection.runs))
         sections = [self._title(names, compared), *((verdict, about) if is_verified else (about, verdict))]
@@ -168,6 +173,24 @@ class Inspector(QScrollArea):
         trees = set(map(self._state.tree_of, runs))
         tree = trees.pop() if len(trees) == 1 else None
         return _Names(short_names(tree.runs if tree else runs))
+
+    def _forget_tally(self) -> None:
+        self._state.jobs.cancel("tally")
+        self._tallied = None
+
+    def _tally(self) -> Tally | None:
+        verdicts, selection = self._state.verdicts, self._state.selection
+        if len(selection.runs) <= MOST_AT_ONCE:
+            return tally_of(verdicts, selection)
+        if self._tallied and self._tallied[0] is selection:
+            return self._tallied[1]
+
+        def keep(tally: Tally) -> None:
+            self._tallied = selection, tally
+            self.refresh()
+
+        self._state.jobs.start("Summing up", lambda job: tally_of(verdicts, selection, job.paced), keep, key="tally")
+        return None
 
     def _comparison(self) -> _Compared | None:
         state = self._state

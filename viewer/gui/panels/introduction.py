@@ -4,14 +4,13 @@ from viewer.graph.names import bare_model
 from viewer.gui.kit.widgets import Label, Member, button, heading
 from viewer.gui.panels.repeats import repeats_section
 from viewer.gui.panels.run_facts import run_section
+from viewer.gui.panels.tally import MOST_AT_ONCE, tally_of
 from viewer.gui.panels.verdict import verdict_section
 from viewer.gui.state import State
 from viewer.model.run import Run
 from viewer.present.selection import Selection
 from viewer.text import count, listed, one_line
 
-# The pane is made again with each batch of verdicts, and summing up more than these would stall the window.
-_MOST_SUMMED_UP = 2000
 _FOR_ONE = "Select a call to see what it was given and what came back. Drop another run to compare."
 _FOR_SEVERAL = "Select a step, a fork or a run to read it here. Ctrl-click a second run to compare the two."
 
@@ -33,9 +32,11 @@ def introduction(state: State, opened: set[str]) -> list[list[Member]]:
 
 
 def _verdict(state: State, runs: list[Run], opened: set[str]) -> list[Member]:
-    if len(runs) > _MOST_SUMMED_UP:
+    if len(runs) > MOST_AT_ONCE:
         return [button("Verify everything  Shift+V", lambda: state.verdicts.verify_whole(runs))]
-    return verdict_section(state, Selection.of_runs(runs), state.names.alone, opened, is_brief=len(runs) > 1)
+    everything = Selection.of_runs(runs)
+    tally = tally_of(state.verdicts, everything)
+    return verdict_section(state, everything, tally, state.names.alone, opened, is_brief=len(runs) > 1)
 
 
 def _demo(state: State) -> list[Member]:

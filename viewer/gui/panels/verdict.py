@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections import Counter
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -15,32 +15,27 @@ from PySide6.QtWidgets import QGridLayout, QWidget
 from viewer.gui.kit.theme import tone_of
 from viewer.gui.kit.widgets import Disclosure, Label, Member, button, card, column, heading, holding
 from viewer.gui.panels.authenticity import TRUST, authenticity_card, authenticity_line
+from viewer.gui.panels.tally import Answers, Subjects, Tally
 from viewer.gui.state import State
 from viewer.model.run import Integrity, Run, Signer
 from viewer.present.authenticity import IF_BELIEVED, originals_sentence
 from viewer.present.selection import Selection
 from viewer.present.times import utc_text
 from viewer.text import count, listed, show_value
-from viewer.verify.authenticity import Authenticity
 from viewer.verify.finding import Finding, Mode, Profile, Result, Verdict
 from viewer.verify.leading import leading, worst_first
 from viewer.verify.reviewability import reviewability
-from viewer.verify.wording import told_once
 
 if TYPE_CHECKING:
     from viewer.verify.engine import Verification
 
 _MOST_RUNS_LISTED = 12
 _MOST_FILES_LISTED = 3
-_VERDICTS = list(Verdict)
 _REST = "Signatures and findings"
 # The rules' remedies are also the manual's, where names stand in backticks.
 _CODE = re.compile(r"`([^`]*)`")
 
 Name = Callable[[Run], str]
-# Files, each with the originals that are sealed in it.
-_Subjects = list[tuple[str, tuple[str, ...]]]
-_Answers = list[tuple[Authenticity, _Subjects]]
 
 
 def facts(rows: Sequence[tuple[str, str | QWidget]]) -> QGridLayout:
@@ -55,35 +50,31 @@ def facts(rows: Sequence[tuple[str, str | QWidget]]) -> QGridLayout:
     return grid
 
 
-def _worst_first(answer: tuple[Run, Verification]) -> int:
-    return _VERDICTS.index(answer[1].verdict)
-
-
-def verdict_section(state: State, selection: Selection, name: Name, opened: set[str], is_brief: bool) -> list[Member]:
+def verdict_section(
+    state: State, selection: Selection, tally: Tally, name: Name, opened: set[str], is_brief: bool
+) -> list[Member]:
     """Brief, it is one card, and leaves the pane to the step or the comparison that is being read."""
-    points = selection.verification_points()
-    results = [(run, result) for run, step in points if (result := state.verdicts.at(run, step))]
+    points, results, stale, totals, are_alike, answers, checked = tally
     what = count(len(selection.nodes), "node") if selection.nodes else count(len(selection.runs), "run")
     what = f"this {what[2:]}" if what.startswith("1 ") else f"these {what}"
-    stale = [run for run, _ in points if state.verdicts.is_stale(run)]
     key = "V" if state.selection.runs or len(state.trees) == 1 else "Shift+V"
     verify = button(
         f"Verify {what}{' again' if results or stale else ''}  {key}", lambda: state.verdicts.verify(points)
     )
     if stale:
-        since = f"Files of {name(stale[0])} have changed since it was checked, at {_checked(state, stale[:1])}."
+        then = _when(state.verdicts.checked_at(stale[0]))
+        since = f"Files of {name(stale[0])} have changed since it was checked, at {then}."
         return [heading("Verdict"), card(Label("?  Stale", "strong", "doubt"), Label(since), tone="doubt"), verify]
     if len(results) < len(points):
         note = f"{len(results)} of {count(len(points), 'check')} done." if results else _unchecked(selection.runs)
         title = "Not verified here yet" if selection.nodes else "Not verified yet"
         return [heading("Verdict"), card(Label(title, "strong"), Label(note, "small")), verify]
-    run, worst = min(results, key=_worst_first)
-    tone, answers = tone_of(worst.verdict), _answers(results)
+    run, worst = results[0]
+    tone = tone_of(worst.verdict)
     lines = [Label(f"{worst.verdict.mark}  {worst.headline}", "strong", tone)]
-    totals = Counter(result.verdict for _, result in results)
-    if len(results) > 1 and len({(result.headline, result.reason) for _, result in results}) > 1:
-        tally = ", ".join(f"{totals[verdict]:,} {verdict}" for verdict in Verdict if totals[verdict])
-        lines.append(Label(f"{tally}. For {name(run)}:", "small"))
+    if not are_alike:
+        counts = ", ".join(f"{totals[verdict]:,} {verdict}" for verdict in Verdict if totals[verdict])
+        lines.append(Label(f"{counts}. For {name(run)}:", "small"))
     lines.append(Label(worst.reason))
 
     def grounds() -> list[Member]:
@@ -91,7 +82,7 @@ def verdict_section(state: State, selection: Selection, name: Name, opened: set[
         if len(results) > 1:
             more.append(Disclosure("Each run", lambda: _each_run(state, results, name), opened))
         findings = map(_finding, leading(worst.findings, worst.mode))
-        return [_standing(state, worst, [run for run, _ in results]), *findings, column(*more, spacing=0), verify]
+        return [_standing(state, worst, checked), *findings, column(*more, spacing=0), verify]
 
     if not is_brief:
         return [*_authenticity(state, answers), heading("Verdict on replay"), card(*lines, tone=tone), *grounds()]
@@ -107,7 +98,7 @@ def _unchecked(runs: Sequence[Run]) -> str:
     return "Unchecked is not passed."
 
 
-def _standing(state: State, worst: Verification, runs: list[Run]) -> QGridLayout:
+def _standing(state: State, worst: Verification, checked: datetime | None) -> QGridLayout:
     request = state.verdicts.request
     return facts(
         [
@@ -115,25 +106,16 @@ def _standing(state: State, worst: Verification, runs: list[Run]) -> QGridLayout
             ("Signer", worst.signer),
             (f"{worst.mode.capitalize()} replay", _replay(worst, worst.mode)),
             ("Target", request.target.name + (", light profile" if request.profile is Profile.LIGHT else "")),
-            ("Checked", _checked(state, runs)),
+            ("Checked", _when(checked)),
         ]
     )
 
 
-def _checked(state: State, runs: list[Run]) -> str:
-    """Of several, the oldest."""
-    return utc_text(min(filter(None, map(state.verdicts.checked_at, runs))).timestamp())
+def _when(checked: datetime | None) -> str:
+    return utc_text(checked.timestamp()) if checked else "not known"
 
 
-def _answers(results: list[tuple[Run, Verification]]) -> _Answers:
-    """Each file's own answer, the worst first. Of many, those that are alike are told once."""
-    answers = [(copy.authenticity, (copy.source, ())) for _, result in results for copy in result.copies]
-    return told_once(
-        [*answers, *((one.authenticity, (one.source, one.originals)) for _, one in results if not one.copies)]
-    )
-
-
-def _authenticity(state: State, ordered: _Answers) -> list[Member]:
+def _authenticity(state: State, ordered: Answers) -> list[Member]:
     members: list[Member] = [heading("Authenticity")]
     for found, subjects in ordered[:_MOST_FILES_LISTED]:
         files = list(dict.fromkeys(source for source, _ in subjects))
@@ -154,7 +136,7 @@ def _offer_to_trust(state: State) -> None:
     TrustDialog(state, state.window).open()
 
 
-def _files_of(subjects: _Subjects) -> str:
+def _files_of(subjects: Subjects) -> str:
     return listed(map(_file_name, dict.fromkeys(source for source, _ in subjects)), 3)
 
 
@@ -206,7 +188,7 @@ def _reviewability(result: Verification) -> QWidget:
 
 def _each_run(state: State, results: list[tuple[Run, Verification]], name: Name) -> QWidget:
     members: list[Member] = []
-    for run, result in sorted(results, key=_worst_first)[:_MOST_RUNS_LISTED]:
+    for run, result in results[:_MOST_RUNS_LISTED]:
         members.append(button(name(run), partial(_verify_alone, state, run), "link"))
         members.append(
             Label(f"{result.verdict.mark} {result.headline} (to step {result.step})", "small", tone_of(result.verdict))

@@ -3,10 +3,8 @@
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
-from PySide6.QtGui import QColor
 
 from viewer.gui.following import Index
-from viewer.gui.kit.theme import tone_of
 from viewer.gui.kit.widgets import tooltip
 from viewer.gui.runs.columns import Cell, Column
 from viewer.gui.state import State
@@ -16,10 +14,8 @@ _PENDING = Cell(None, "…")
 _SHORTENED = ("label", "task")
 _ROLE = Qt.ItemDataRole
 # As plain numbers: a view asks for many roles of every cell, and reading an enum's member is slow.
-_DISPLAY, _TIP, _INK, _ALIGNMENT = (
-    role.value for role in (_ROLE.DisplayRole, _ROLE.ToolTipRole, _ROLE.ForegroundRole, _ROLE.TextAlignmentRole)
-)
-_LEFT, _RIGHT = (
+_DISPLAY, _TIP, _ALIGNMENT = (role.value for role in (_ROLE.DisplayRole, _ROLE.ToolTipRole, _ROLE.TextAlignmentRole))
+LEFT, RIGHT = (
     side | Qt.AlignmentFlag.AlignVCenter for side in (Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight)
 )
 
@@ -62,24 +58,14 @@ class RunsModel(QAbstractTableModel):
             return None
         column = self.columns[section]
         if role == _ALIGNMENT:
-            return _RIGHT if column.is_number else _LEFT
+            return RIGHT if column.is_number else LEFT
         return column.title + self.arrows.get(column.id, "") if role == _DISPLAY else tooltip(column.title)
 
     def data(self, index: Index, role: int = _DISPLAY) -> Any:
-        if role not in (_DISPLAY, _TIP, _INK, _ALIGNMENT):
+        if role not in (_DISPLAY, _TIP):
             return None
-        run, column = self.runs[index.row()], self.columns[index.column()]
-        if role == _ALIGNMENT:
-            return _RIGHT if column.is_number else _LEFT
-        cell = self.cell(run, column)
-        if role != _INK:
-            return (
-                cell.text
-                if role == _DISPLAY
-                else tooltip(cell.value[:2000] if column.id in _SHORTENED and cell.value else cell.text)
-            )
-        if cell.value is None:
-            return QColor(self._state.theme.muted)
-        answers = {"outcome": run.summary.believed, "verdict": cell.value, "seal": cell.value != "broken" and None}
-        tone = tone_of(answers.get(column.id))
-        return None if tone == "plain" else QColor(self._state.theme.tone(tone)[0])
+        column = self.columns[index.column()]
+        cell = self.cell(self.runs[index.row()], column)
+        if role == _DISPLAY:
+            return cell.text
+        return tooltip(cell.value[:2000] if column.id in _SHORTENED and cell.value else cell.text)

@@ -12,6 +12,7 @@ from viewer.gui.following import AFTER_OTHER_PANES_MS, MANY_RUNS, ElidedLabel, F
 from viewer.gui.freshness import STALE
 from viewer.gui.kit.jobs import Job
 from viewer.gui.kit.widgets import button, column, copy_text, row
+from viewer.gui.runs.cells import CellPainter
 from viewer.gui.runs.chooser import ColumnChooser
 from viewer.gui.runs.columns import USUAL, Cell, Column, column_with, manifest_cells
 from viewer.gui.runs.model import RunsModel
@@ -47,8 +48,7 @@ class RunsTab(FollowingTab):
         self._reading: object = None
         self.headline = ElidedLabel(role="headline")
         self.table = RowTable(self.model, "Runs")
-        self.table.setProperty("role", "spacious")
-        self.table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.table.setItemDelegate(CellPainter(state, self.model, self.table))
         self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         header = self.table.horizontalHeader()
         header.setSectionsClickable(True)
