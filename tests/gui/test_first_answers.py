@@ -132,3 +132,13 @@ def test_c_compares_the_task_in_view_with_nothing_selected(small):
     small.state.show_tree(small.state.tree_of(small.run("steady")))
     small.push("Compare  C")
     assert "the same one-line change" in small.window.tabs.tab("Compare").headline.plain
+
+
+def test_a_large_selection_is_summed_up_in_the_background_and_follows_its_verdicts(user, tmp_path, monkeypatch):
+    monkeypatch.setattr("viewer.gui.panels.inspector.MOST_AT_ONCE", 1)
+    user.drop(seal(tmp_path / "bundle", write_run(tmp_path / "a")), write_run(tmp_path / "b", call("x")))
+    user.click_run("a")
+    user.click_run("b", CTRL)
+    assert "Not verified yet" in user.text(user.window.inspector)
+    user.command("verify")
+    assert "1 undetermined, 1 admissible. For b:" in user.text(user.window.inspector)

@@ -166,6 +166,9 @@ class Evidence:
         for run in runs:
             self._left_out.setdefault(run.provenance.path, {})[run.recorded_id] = run.label
 
+    def has_content(self, content_sha256: str) -> bool:
+        return content_sha256 in self._copies
+
     def remove(self, runs: Sequence[Run]) -> None:
         for run in runs:
             self._leave_out(self._copies.pop(run.content_sha256, []))

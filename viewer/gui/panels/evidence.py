@@ -19,7 +19,8 @@ from viewer.text import count, one_line
 
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _MOST_RUNS_EXPANDED = 40
-_MOST_MIRRORED = 500
+# A larger selection is marked only where the list is scrolled to, at its start.
+_MOST_MIRRORED, _START_MIRRORED = 500, 100
 # The margins, the outcome mark and the number of steps.
 _BESIDE_NAME = 118
 _LINE = 17
@@ -250,7 +251,7 @@ class EvidencePanel(QWidget):
         runs = state.selection.pair if state.selection.nodes and state.selection.pair else state.selection.runs
         indexes = [
             self.model.index_of(tree, tree.runs.index(run))
-            for run in runs[:_MOST_MIRRORED]
+            for run in (runs if len(runs) <= _MOST_MIRRORED else runs[:_START_MIRRORED])
             if (tree := state.tree_of(run))
         ]
         for index in indexes:

@@ -13,13 +13,13 @@ _MOST_SHOWN = 30
 
 
 def notes_section(state: State, names: dict[Run, str]) -> list[Member]:
-    selected = state.selection.runs if state.evidence.notes.all else ()
-    by_content = {run.content_sha256: run for run in selected}
-    by_id = {run.recorded_id: run for run in selected}
-    open_contents = {run.content_sha256 for run in state.runs} if state.evidence.notes.all else set()
+    notes, selected = state.evidence.notes.all, state.selection.runs
+    is_of_open_run = {note.run_sha256: state.evidence.has_content(note.run_sha256) for note in notes}
+    by_content = {run.content_sha256: run for run in selected if run.content_sha256 in is_of_open_run} if notes else {}
+    by_id = {} if all(is_of_open_run.values()) else {run.recorded_id: run for run in selected}
     cards: list[Member] = []
-    for note in state.evidence.notes.all:
-        is_outdated = note.run_sha256 not in open_contents
+    for note in notes:
+        is_outdated = not is_of_open_run[note.run_sha256]
         run = by_id.get(note.run_id) if is_outdated else by_content.get(note.run_sha256)
         if run is None or len(cards) == _MOST_SHOWN:
             continue
