@@ -1,13 +1,15 @@
 """Opens the evidence for a command, and reports its problems however the command ends."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import click
 
 from viewer.case.evidence import Evidence
 from viewer.case.json import grading_json, problems_json
+from viewer.case.reopen import Batches
 from viewer.cli.exits import Exit
 from viewer.cli.options import JSON_OWED, chosen_format
 from viewer.cli.outcomes import chosen_outcomes
@@ -45,9 +47,17 @@ class Opened:
         click.echo(dump_strict(content | problems_json([*self.evidence.problems, *more])))
 
 
+def _watching(meanwhile: Callable[[], object], batches: Batches) -> Batches:
+    for loaded, share in with_progress(batches):
+        if loaded.runs:
+            meanwhile()
+        yield loaded, share
+
+
 @contextmanager
-def opened(as_json: bool = False, **empty_json: object) -> Iterator[Opened]:
-    with Evidence(chosen_format(), with_progress) as evidence:
+def opened(as_json: bool = False, meanwhile: Callable[[], object] = bool, **empty_json: object) -> Iterator[Opened]:
+    """`meanwhile` is called as runs arrive: a slow import costs less while workers read the rest."""
+    with Evidence(chosen_format(), partial(_watching, meanwhile)) as evidence:
         result = Opened(evidence, empty_json if as_json else None)
         try:
             evidence.read_grades(chosen_outcomes())

@@ -10,6 +10,11 @@ if TYPE_CHECKING:
     from viewer.graph.match import Matching
 
 
+def _import_graphs() -> None:
+    import viewer.graph.merge
+    import viewer.report.json  # noqa: F401
+
+
 @click.command("tree")
 @paths_argument
 @matching_options
@@ -27,12 +32,13 @@ def command(
 ) -> None:
     """Show where runs of the same task part."""
     from viewer.cli.opening import opened
-    from viewer.graph.choosing import is_quick_to_read
-    from viewer.graph.merge import build_trees
-    from viewer.report.json import matching_json, tree_json
 
-    with opened(as_json, trees=[]) as session:
+    with opened(as_json, _import_graphs, trees=[]) as session:
         runs = session.runs(paths)
+        from viewer.graph.choosing import is_quick_to_read
+        from viewer.graph.merge import build_trees
+        from viewer.report.json import matching_json, tree_json
+
         if group:
             session.evidence.group(runs, group)
         trees = build_trees(runs, matching, split_by_environment)

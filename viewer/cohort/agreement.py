@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import combinations
 from math import factorial, prod
 from typing import NamedTuple
@@ -110,9 +109,13 @@ def pairs_of(runs: Sequence[Run], matching: Matching) -> Iterator[Pair]:
     batched = {run for run in runs if tracks[run].steps.has_batches()}
     lost = {run for run in runs if any(flags & StepFlag.LOST.value for flags in set(tracks[run].steps.flags))}
 
-    @cache
+    # By the step alone, so that few of a task's runs need to be traced.
+    telling: dict[bytes, bool] = {}
+
     def is_telling(run: Run, key: bytes) -> bool:
-        return not deeds_of(run).is_boilerplate(tracks[run].numbers[tracks[run].keys.index(key)])
+        if key not in telling:
+            telling[key] = not deeds_of(run).is_boilerplate(tracks[run].numbers[tracks[run].keys.index(key)])
+        return telling[key]
 
     for a, b in combinations(runs, 2):
         one, other = tracks[a], tracks[b]
@@ -131,7 +134,8 @@ def pairs_of(runs: Sequence[Run], matching: Matching) -> Iterator[Pair]:
             run in lost and tracks[run].steps.has(prefix + 1, StepFlag.LOST) for run in (a, b)
         )
         parts = bool(rest_a or rest_b) or one.end != other.end
-        rejoins = any(is_telling(a, key) and is_telling(b, key) for key in set(rest_a).intersection(rest_b))
+        shared = set(rest_a).intersection(rest_b)
+        rejoins = any(map(telling.get, shared)) or any(is_telling(a, key) for key in sorted(shared))
         yield Pair(a, b, prefix, parts and not is_cut_short, is_cut_short, rejoins)
 
 

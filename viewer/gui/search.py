@@ -144,5 +144,6 @@ def _search(
     is_bounded = all(term.operator != "~" for term in terms_of(query)) and not any(
         run.provenance.artifacts for run in job.paced(runs)
     )
-    supplied = supplied_values(PacedList(runs, job), notes, verified)
+    runs = PacedList(runs, job)
+    supplied = supplied_values(runs, notes, verified)
     return search(query, runs, supplied, MOST_HITS, starmap if is_small and is_bounded else in_workers, job.report)

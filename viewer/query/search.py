@@ -134,7 +134,7 @@ class _Search:
         paths = (term.name for term, one in self._fields.items() if one.scope is Scope.MANIFEST and "." in term.name)
         found.unrecorded = sorted(set(paths) - self._recorded)
         if most_hits:
-            self._list_hits(found, most_hits)
+            self._list_hits(found, runs, most_hits)
         return found
 
     def _interruptibly(self, runs: Sequence[Run]) -> Iterator[Run]:
@@ -239,9 +239,10 @@ class _Search:
             merged = merged[together] if (merged[together] != MANIFEST).any() else merged
         return np.asarray(merged, np.int32)
 
-    def _list_hits(self, found: Found, most: int) -> None:
+    def _list_hits(self, found: Found, runs: Sequence[Run], most: int) -> None:
         places: list[tuple[Run, int | None]] = []
-        for run in found.runs:
+        # Through the caller's own list, which may give way to a window.
+        for run in filter(set(found.runs).__contains__, runs):
             positions = self._positions(run, self._query)
             found.hit_count += len(positions) or 1
             found.has_more |= run in self._cut_short

@@ -31,7 +31,7 @@ from viewer.text import count, one_line
 
 _MOST_CHOICES = 300
 # Runs larger than this together are compared in the background.
-_MOST_BYTES_AT_ONCE = 500_000
+_MOST_BYTES_AT_ONCE = 60_000
 _SECTION_GAP = 8
 _SHORT_NAME = 7
 
