@@ -10,7 +10,7 @@ import os
 import random
 import sys
 import threading
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
@@ -21,6 +21,7 @@ from typing import Any
 from viewer.capture.children import draws_nothing
 from viewer.capture.entropy_sites import Bypass, trace, trace_child, trace_clock
 from viewer.capture.importing import when_imported
+from viewer.capture.rebinding import swap_everywhere
 from viewer.capture.sharing import Turns
 
 WATCHED = ("os.urandom", "uuid", "secrets", "random", "numpy.random", "/dev/urandom", "subprocess")
@@ -357,34 +358,8 @@ def _global_draws(module: ModuleType, shared: object) -> list[tuple[Any, Any]]:
 
 
 def _swap(pairs: list[tuple[Any, Any]]) -> None:
-    """In every loaded module, under whatever name, until the last watch ends."""
-    before = sys.modules.copy()
-    changed = _rebind(before.values(), pairs)
-
-    def put_back() -> None:
-        since = [module for name, module in sys.modules.copy().items() if before.get(name) is not module]
-        _rebind([*changed, *since], [(new, old) for old, new in pairs])
-
-    _undo.callback(put_back)
-
-
-def _rebind(modules: Iterable[object], pairs: list[tuple[Any, Any]]) -> list[object]:
-    by_id = {id(old): new for old, new in pairs}
-    kinds = {type(old) for old, _ in pairs}
-    changed = []
-    for module in modules:
-        try:
-            # Not `vars`, which would wake a lazily loaded module.
-            names = object.__getattribute__(module, "__dict__")
-        except AttributeError:
-            continue
-        if kinds.isdisjoint(map(type, list(names.values()))):
-            continue
-        found = {name: by_id[id(old)] for name, old in list(names.items()) if type(old) in kinds and id(old) in by_id}
-        if found:
-            names.update(found)
-            changed.append(module)
-    return changed
+    """Until the last watch ends."""
+    _undo.callback(swap_everywhere(pairs))
 
 
 @cache
