@@ -89,7 +89,9 @@ def comparison_data(comparison: Comparison, options: Options, wording: Wording, 
             worded = wording.difference(item)
             if Section.DRIFT not in options.sections:
                 worded |= {"a": None, "b": None}
-            data["drift"].append({"category": item.category, **worded})
+            data["drift"].append(
+                {"category": item.category, **worded} | ({} if item.is_certain else {"certain": False})
+            )
     if Section.STEPS in options.sections:
         most = max(limits.steps // among, limits.fewest_steps)
         data |= _steps(comparison, options, wording, most)

@@ -119,22 +119,29 @@ def _pair_parting(reading: Reading, comparison: Json) -> Iterator[Line]:
             yield Line(one_line(text, 140), side, side.upper())
 
 
+def _paths(drift: list[Json]) -> str:
+    paths = (
+        one_line(item["path"].partition("[")[0], 50) + ("" if item["change"] == "changed" else " (in one run only)")
+        for item in drift
+    )
+    return listed(dict.fromkeys(paths), 3)
+
+
 def _drifted(reading: Reading) -> Iterator[Line]:
     if len(reading.runs) == 1:
         return
     trees = reading.data["trees"]
-    found = [item for comparison in reading.comparisons for item in comparison["drift"]]
+    items = [item for comparison in reading.comparisons for item in comparison["drift"]]
+    found = [item for item in items if item.get("certain", True)]
     drifted = {item["category"] for item in found}
     if len(reading.comparisons) < reading.data["comparison_count"]:
         drifted = drifted.union(*(tree["drift"] for tree in trees))
     for category in (category for category in Category if category in drifted):
-        paths = dict.fromkeys(
-            one_line(item["path"].partition("[")[0], 50) + ("" if item["change"] == "changed" else " (in one run only)")
-            for item in found
-            if item["category"] == category
-        )
-        yield Line(f"{category.capitalize()}: {listed(paths, 3) or 'in runs not compared here'}.", badge=category)
+        paths = _paths([item for item in found if item["category"] == category])
+        yield Line(f"{category.capitalize()}: {paths or 'in runs not compared here'}.", badge=category)
     summary = DRIFT_CAVEAT if drifted else "Nothing that was recorded."
+    if one_sided := _paths([item for item in items if not item.get("certain", True)]):
+        summary += f" Cannot tell: {one_sided}."
     if unrecorded := [topic for topic in trees[0]["unrecorded"] if all(topic in tree["unrecorded"] for tree in trees)]:
         summary += f" Not recorded, so not compared: {listed(unrecorded, 12)}."
     yield Line(summary)
