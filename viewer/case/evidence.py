@@ -49,6 +49,7 @@ class Evidence:
         # Every load passes through it, so that a front end can show progress.
         self._watch = watch
         self._spool = SpoolFolder()
+        self._only_listing = False
         # Every place each run was opened from, by content, the one to show first.
         self._copies: dict[str, list[Run]] = {}
         self._contents_by_id: dict[str, set[str]] = {}
@@ -291,6 +292,14 @@ class Evidence:
                 named += _pick(loaded_paths[part.path], part)
         return self._shown_once(named)
 
+    def open_to_list(self, references: Sequence[str]) -> list[Run]:
+        """As `open`, and quicker, for runs of which only the ids, the summaries and the steps' names will be used."""
+        self._only_listing = not any(is_case(Reference.parse(reference).path) for reference in references)
+        try:
+            return self.open(references)
+        finally:
+            self._only_listing = False
+
     def open_one(self, reference: str) -> Run:
         return _only(self.open([reference]), reference)
 
@@ -330,7 +339,7 @@ class Evidence:
     def _load_paths(self, paths: Sequence[str]) -> Batches:
         from viewer.load.loading import load
 
-        return load(paths, self.spool_folder, format=self.format)
+        return load(paths, self.spool_folder, format=self.format, only_listing=self._only_listing)
 
     def _batches(self, paths: list[str], load_paths: Callable[[Sequence[str]], Batches]) -> Batches:
         cases = list(filter(is_case, paths))

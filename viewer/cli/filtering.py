@@ -17,10 +17,10 @@ filter_option = click.option(
 
 
 def filtered_runs(
-    session: "Opened", paths: tuple[str, ...], expression: str | None
+    session: "Opened", paths: tuple[str, ...], expression: str | None, only_listing: bool = False
 ) -> "tuple[list[Run], list[Problem]]":
     if expression is None:
-        return session.runs(paths, may_be_none=True), []
+        return session.runs(paths, may_be_none=True, only_listing=only_listing), []
     from viewer.errors import TrajscopeError
     from viewer.query.filtering import filter_runs
     from viewer.query.syntax import FilterError, parse_filter, pointing

@@ -29,9 +29,9 @@ class Opened:
     # The JSON to print if nothing can be read; None without --json.
     empty_json: Json | None
 
-    def runs(self, references: Sequence[str], may_be_none: bool = False) -> list[Run]:
+    def runs(self, references: Sequence[str], may_be_none: bool = False, only_listing: bool = False) -> list[Run]:
         """In the order they are stored. Nothing readable at all ends the command."""
-        runs = self.evidence.open(references)
+        runs = self.evidence.open_to_list(references) if only_listing else self.evidence.open(references)
         if not runs and (self.missed_input or not may_be_none):
             raise TrajscopeError("no run could be read")
         return runs

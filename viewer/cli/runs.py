@@ -16,7 +16,7 @@ def command(paths: tuple[str, ...], expression: str | None, as_json: bool) -> No
     from viewer.cli.opening import opened
 
     with opened(as_json, runs=[]) as session:
-        runs, unsearched = filtered_runs(session, paths, expression)
+        runs, unsearched = filtered_runs(session, paths, expression, only_listing=True)
         if as_json:
             session.print_json({"runs": list(map(run_json, runs))}, *unsearched)
             return

@@ -82,6 +82,6 @@ def ordinary_line(value: Any) -> bytes | None:
 
 
 def ordinary_canonical(part: Any) -> bytes:
-    """Only for what `ordinary_line` has written, or a part of it."""
+    """For what `are_ordinary` passed. Raises TypeError where `ordinary_line` gives None."""
     text = orjson.dumps(part, option=orjson.OPT_SORT_KEYS)
     return text if needs_no_escapes(text) else standard_sorted(part).encode()

@@ -28,10 +28,12 @@ def load(
     workers: Workers | None = None,
     cancelled: Callable[[], bool] = bool,
     format: str | None = None,
+    only_listing: bool = False,
 ) -> Iterator[tuple[Loaded, float]]:
     """Each batch with the share of the work done so far. Without `workers`, small inputs load in this process.
 
-    `format` names the reader, in place of the one that the content suggests.
+    `format` names the reader, in place of the one that the content suggests. With `only_listing`, a run may lack
+    its events and its steps' digests.
     """
     if format:
         from viewer.formats.registry import reader_named
@@ -40,7 +42,9 @@ def load(
     plan = workers.call(_packed_plan, paths, format, cancelled=cancelled) if workers else _plan(paths, format)
     met, batches, sizes = plan
     yield met, 0.0
-    calls = [(batch, spool_folder, format) for batch in batches]
+    # A case's notes are found again by the events that they were written on.
+    how = spool_folder, format, only_listing and not met.cases
+    calls = [(batch, *how) for batch in batches]
     held = Loaded()
     taken_in: set[Location] = set()
     done, total = 0, sum(sizes)
@@ -62,7 +66,7 @@ def load(
                 taken_in.update(_further_files(run))
             yield loaded, done / total
     last, logs = join(held.pieces)
-    again: list[tuple[list[Unit], str, str | None]] = [([log], spool_folder, format) for log in logs]
+    again: list[tuple[list[Unit], str, str | None, bool]] = [([log], *how) for log in logs]
     for loaded in workers.each(_load_batch, again, cancelled) if workers else (_load_batch(*call) for call in again):
         last.runs += loaded.runs
         last.problems += loaded.problems
@@ -98,8 +102,10 @@ def _packed_plan(paths: Sequence[str], format: str | None) -> tuple[Loaded, list
     return met, list(map(Packed, batches)), sizes
 
 
-def _load_batch(batch: list[Unit] | Packed[list[Unit]], spool_folder: str, format: str | None) -> Loaded:
-    return load_units(batch.unpack() if isinstance(batch, Packed) else batch, spool_folder, format)
+def _load_batch(
+    batch: list[Unit] | Packed[list[Unit]], spool_folder: str, format: str | None, only_listing: bool
+) -> Loaded:
+    return load_units(batch.unpack() if isinstance(batch, Packed) else batch, spool_folder, format, only_listing)
 
 
 def _further_files(run: Run) -> list[Location]:

@@ -25,6 +25,7 @@ from viewer.model.manifest import MANIFEST_FORMAT, Json, current_shape, validate
 from viewer.model.problem import Problem
 from viewer.model.run import EvidenceFile, Form, Integrity, Provenance
 from viewer.store.index import Indexed, index_drafted
+from viewer.store.outline import Outline
 from viewer.store.spool import Spool
 from viewer.store.streamed import StreamedTranscript
 from viewer.text import listed
@@ -135,7 +136,10 @@ class _Intake:
     def __init__(self, log: Log, reader: Reader, spool: Spool, loaded: Loaded) -> None:
         self._log, self._reader, self._spool, self._loaded = log, reader, spool, loaded
         self._derived_ids: Counter[str] = Counter()
-        self._streamed: dict[Draft, StreamedTranscript] = {}
+        self._streamed: dict[Draft, StreamedTranscript | Outline] = {}
+        # Otherwise the indexer's complaints about the events are problems too.
+        self._makes_sound_events = reader is not TRANSCRIPT_READER and reader in registry.BUILT_IN
+        self._is_outlined = self._makes_sound_events and not spool.keeps_logs
         self.archive: EvidenceFile | None = None
         # A file that the user named is opened even if another run takes it in too.
         self.is_named = False
@@ -176,7 +180,7 @@ class _Intake:
         raw = {"format": MANIFEST_FORMAT, "run_id": fallback_id} | raw
         typed, faults = validate_manifest(raw, fallback_id)
         manifest = ReadManifest(raw, typed, [Damage(None, fault) for fault in faults])
-        if reader is TRANSCRIPT_READER or reader not in registry.BUILT_IN:
+        if not self._makes_sound_events:
             manifest.damage += [Damage(None, f"event {line}: {message}") for line, message in indexed.damage]
         self._loaded.problems += problems_in(location, manifest.damage)
         renumbered = draft.renumbering.numbers(indexed.transcript.steps)
@@ -187,13 +191,16 @@ class _Intake:
     def _store(self, draft: Draft, events: list[Json]) -> None:
         self._name_own_file(events, _home(self._log.location, self._files(draft)))
         if draft not in self._streamed:
-            self._streamed[draft] = StreamedTranscript(self._spool)
+            self._streamed[draft] = self._new_stream()
         self._streamed[draft].add(events)
+
+    def _new_stream(self) -> StreamedTranscript | Outline:
+        return Outline() if self._is_outlined else StreamedTranscript(self._spool)
 
     def _index(self, draft: Draft, home: Location) -> Indexed:
         self._name_own_file(events := draft.unstored, home)
-        if draft in self._streamed or len(events) > _INDEXED_AT_ONCE:
-            streamed = self._streamed.pop(draft, None) or StreamedTranscript(self._spool)
+        if self._is_outlined or draft in self._streamed or len(events) > _INDEXED_AT_ONCE:
+            streamed = self._streamed.pop(draft, None) or self._new_stream()
             for start in range(0, len(events), _INDEXED_AT_ONCE):
                 streamed.add(events[start : start + _INDEXED_AT_ONCE])
             return streamed.finish()

@@ -16,8 +16,8 @@ from viewer.seal.integrity import check_detached_run
 from viewer.store.spool import Spool
 
 
-def load_units(units: list[Unit], spool_folder: str, format: str | None = None) -> Loaded:
-    loaded, spool = Loaded(), Spool(spool_folder)
+def load_units(units: list[Unit], spool_folder: str, format: str | None = None, only_listing: bool = False) -> Loaded:
+    loaded, spool = Loaded(), Spool(spool_folder, keeps_logs=not only_listing)
     with Storage() as storage:
         for _, neighbours in groupby(units, key=lambda unit: id(unit.bundle if isinstance(unit, SealedRun) else unit)):
             first, *others = neighbours

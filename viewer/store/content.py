@@ -22,6 +22,9 @@ class ContentHash:
             del rest["origin"]
             self._hash.update(normal_form(rest))
 
+    def add_normal_form(self, text: bytes) -> None:
+        self._hash.update(text)
+
     def add_all(self, lines: list[bytes], events: list[Json]) -> None:
         if [event for event in events if "origin" in event]:
             for line, event in zip(lines, events, strict=True):

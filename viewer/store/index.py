@@ -34,10 +34,14 @@ class Indexed:
         return len(self.transcript.unreadable)
 
 
-def index_events(data: bytes, artifacts: Collection[str] = (), digester: Digester | None = None) -> Indexed:
+def refuse_long_lines(data: bytes) -> None:
     longest = limits().line_bytes
     if len(data) > longest and any(len(line) > longest for line in io.BytesIO(data)):
         raise TrajscopeError(over_limit("line_bytes", "the size of one event"))
+
+
+def index_events(data: bytes, artifacts: Collection[str] = (), digester: Digester | None = None) -> Indexed:
+    refuse_long_lines(data)
     digester = digester or Digester()
     builder, content = StepBuilder(artifacts, digester), ContentHash()
     if (lengths := take_lines(data, builder, content)) is not None:

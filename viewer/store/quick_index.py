@@ -20,7 +20,7 @@ from viewer.store.steps import StepBuilder
 # Only this much is held as parsed objects at a time.
 _CHUNK_BYTES = 2**18
 # One unusual event slows only this many.
-_CHUNK_EVENTS = 32
+CHUNK_EVENTS = 32
 
 
 def take_lines(data: bytes, builder: StepBuilder, content: ContentHash) -> "array[int] | None":
@@ -41,8 +41,8 @@ def take_drafted(
     """Takes in a reader's events, mostly without parsing what it writes. Returns their lines, and each one's length."""
     # Not a list of lines: orjson gives each a buffer many times its size, which is used again only if it is let go of.
     written, lengths, as_read = io.BytesIO(), array("I"), []
-    for start in range(0, len(events), _CHUNK_EVENTS):
-        chunk = events[start : start + _CHUNK_EVENTS]
+    for start in range(0, len(events), CHUNK_EVENTS):
+        chunk = events[start : start + CHUNK_EVENTS]
         is_ordinary = are_ordinary(chunk)
         for event in chunk:
             if (is_ordinary or are_ordinary([event])) and (line := ordinary_line(event)):

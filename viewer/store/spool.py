@@ -60,8 +60,10 @@ def _remove_abandoned(own: Path) -> None:
 class Spool:
     """One job's file in the spool folder. It is made on first use, and removed with the folder."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, keeps_logs: bool = True) -> None:
         self._folder = folder
+        # False where runs are only listed, so that their events are never read back.
+        self.keeps_logs = keeps_logs
         self._path: str | None = None
 
     def another(self) -> "Spool":

@@ -5,6 +5,7 @@ action that never gets a result stands in for its own. A sub-agent's events belo
 that no action started is announced by a `subagent` event, and its events are placed like any others.
 """
 
+import sys
 from array import array
 from collections.abc import Collection
 from typing import Any
@@ -17,6 +18,7 @@ from viewer.store.pairing import Paired, column, paired
 
 _NOTHING = bytes(DIGEST_BYTES)
 _UNPLACED = 0
+_REPLY = "reply"
 _LOST = (StepFlag.GAP | StepFlag.LOST).value
 # A gap that names one of these cannot hide an action or a result.
 _SIDE_EVENTS = frozenset(EVENT_MODELS) - {"action", "observation", "gap"} | {"model", "external", "entropy"}
@@ -29,6 +31,32 @@ _QUALIFIERS = frozenset({"batch", "accepted", "truncated"})
 
 def _call_key(value: Any) -> str | int | None:
     return value if type(value) in (str, int) else None
+
+
+class StepNames:
+    """Of what `StepBuilder` finds, only which events are steps and what those are called."""
+
+    def __init__(self) -> None:
+        self._steps, self._replies = Steps(), array("i")
+
+    def extend(self, events: list[Json], first_position: int) -> None:
+        steps = self._steps
+        for position, event in enumerate(events, first_position):
+            kind = event["type"]
+            if kind == "action" and _call_key(event.get("parent")) is None:
+                steps.names.append(sys.intern(event["name"]))
+                steps.action_event.append(position)
+            elif kind == "message" and not steps.names and _is_reply(event):
+                self._replies.append(position)
+
+    def finish(self) -> Steps:
+        if self._steps.names or not self._replies:
+            return self._steps
+        return Steps(are_replies=True, names=[_REPLY] * len(self._replies), action_event=self._replies)
+
+
+def _is_reply(message: Json) -> bool:
+    return message.get("role") in AGENT_ROLES and _call_key(message.get("parent")) is None
 
 
 class StepBuilder:
@@ -120,7 +148,7 @@ class StepBuilder:
             if step != _UNPLACED:
                 # A sub-agent that only speaks is one all the same.
                 self._marks.append((position, StepFlag.NESTED))
-            if kind == "message" and parent is None and not self._actions and event.get("role") in AGENT_ROLES:
+            if kind == "message" and not self._actions and _is_reply(event):
                 self._replies.append((position, self._digester.reply(event)))
                 self._marks.append((position, StepFlag.CUT if event.get("truncated") else 0))
         elif mark := _mark(event):
@@ -216,7 +244,7 @@ class StepBuilder:
         steps = self._steps
         steps.are_replies = True
         for step, (position, text) in enumerate(self._replies, 1):
-            steps.names.append("reply")
+            steps.names.append(_REPLY)
             steps.action_event.append(position)
             steps.result_event.append(position)
             steps.batch.append(step)
