@@ -4,8 +4,10 @@ import codecs
 import io
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import count, repeat
 from typing import Any, NamedTuple
 
 from viewer.files.compression import Shortfall
@@ -17,6 +19,10 @@ class JsonValue(NamedTuple):
     value: Any
     line: int
     losses_before: int
+
+
+# Calling the class runs Python code for every line.
+_as_json_value: Callable[[tuple[Any, int, int]], JsonValue] = partial(tuple.__new__, JsonValue)
 
 
 class Damage(NamedTuple):
@@ -83,7 +89,7 @@ def split_values(data: bytes, shortfall: Shortfall | None = None) -> Split:
     if values is None:
         split = _Scanner(data).scan()
     else:
-        split = Split([JsonValue(value, line, 0) for line, value in enumerate(values, 1)])
+        split = Split(list(map(_as_json_value, zip(values, count(1), repeat(0)))))
     split.note(shortfall, data)
     return split
 

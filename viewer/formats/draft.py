@@ -4,6 +4,7 @@ import math
 from collections import Counter, deque
 from collections.abc import Callable, Container, Iterable, Iterator
 from hashlib import sha256
+from operator import itemgetter
 from typing import Any
 
 from viewer.files.jsonforms import canonical, dump_line
@@ -33,7 +34,7 @@ class Draft:
         self._doubts: list[tuple[Source, Damage]] = []
         self._shown: set[tuple[Source, Damage]] = set()
         self._unanswered: dict[tuple[Any, Any], list[Json]] = {}
-        self._open_ids: Counter[Any] = Counter()
+        self._open_ids: dict[Any, int] = {}
         self._calls_made: set[tuple[Any, Any]] = set()
         # The files that are this run's from end to end, and not just in one value.
         self._whole_files: list[Source] = []
@@ -63,6 +64,10 @@ class Draft:
 
     def add(self, kind: str, at: Node, /, **fields: Any) -> Json:
         """Appends an event found `at` a place in the source. Fields that are None are left out."""
+        return self.add_given(kind, at, fields)
+
+    def add_given(self, kind: str, at: Node, fields: Json) -> Json:
+        """The same as `add`, for callers that hold the fields already: passing them on by name is slow."""
         if self._losses.get(at.source, True) or self._log.unclaimed:
             self._show_faults()
             self.show_losses(at.source, at.losses_passed)
@@ -127,18 +132,21 @@ class Draft:
 
     def add_result(self, at: Node, output: Any, tool: str | None = None, **fields: Any) -> None:
         """Appends an observation. Its output is kept even when null, because a null result is still a result."""
+        self.add_given_result(at, output, tool, fields)
+
+    def add_given_result(self, at: Node, output: Any, tool: str | None, fields: Json) -> None:
         key = fields.get("parent"), fields.get("id")
         if waiting := self._unanswered.get(key):
-            waiting.remove(call := self._due(waiting, tool))
-            fields["id"] = call.get("id")
-            self._open_ids[fields["id"]] -= 1
-            if not waiting:
-                del self._unanswered[key]
-            if not self._open_ids[fields["id"]]:
-                self._open_ids.pop(fields["id"])
+            if len(waiting) == 1:
+                [call] = self._unanswered.pop(key)
+            else:
+                waiting.remove(call := self._due(waiting, tool))
+            fields["id"] = call_id = call.get("id")
+            if still_open := self._open_ids.pop(call_id, 0) - 1:
+                self._open_ids[call_id] = still_open
         elif key[1] is not None and key not in self._calls_made:
             at.fault(f"is the result of a call that is not in the log ({key[1]})")
-        self.add("observation", at, **fields)["output"] = output
+        self.add_given("observation", at, fields)["output"] = output
 
     def open_call(self, call_id: Any, parent: Any = None) -> Json | None:
         """The action that a result of this id would answer."""
@@ -164,11 +172,11 @@ class Draft:
         return self.events[self._stored :]
 
     def _open_call(self, action: Json) -> None:
-        key = action.get("parent"), action.get("id")
+        key = action.get("parent"), (call_id := action.get("id"))
         # The transcript pairs by id alone, so calls that are open together must not share one.
-        if key[1] in self._open_ids:
-            action["id"] = f"{key[1] or 'call'}#{action['seq']}"
-        self._open_ids[action.get("id")] += 1
+        if call_id in self._open_ids:
+            action["id"] = call_id = f"{call_id or 'call'}#{action['seq']}"
+        self._open_ids[call_id] = self._open_ids.get(call_id, 0) + 1
         self._unanswered.setdefault(key, []).append(action)
         self._calls_made.add(key)
 
@@ -220,19 +228,15 @@ class Draft:
 
     def _drop_lone_batches(self) -> None:
         """Readers name a batch for every reply; only those with several calls need one."""
-        actions = [action for waiting in self._batches().values() if len(waiting) == 1 for action in waiting]
+        named = [event for event in self.unstored if "batch" in event] if self._calls_made else []
+        actions = [event for event in named if event.get("type") == "action" and type(event["batch"]) in (str, int)]
+        sizes = Counter(map(itemgetter("batch"), actions))
         for action in actions:
-            del action["batch"]
+            if sizes[action["batch"]] == 1:
+                del action["batch"]
 
     def as_lines(self) -> bytes:
         return b"".join(dump_line(event) + b"\n" for event in self.events)
-
-    def _batches(self) -> dict[Any, list[Json]]:
-        batches: dict[Any, list[Json]] = {}
-        for event in self.unstored if self._calls_made else ():
-            if event.get("type") == "action" and type(event.get("batch")) in (str, int):
-                batches.setdefault(event["batch"], []).append(event)
-        return batches
 
 
 def _unread_gap(kind: str | None) -> Json:

@@ -28,6 +28,8 @@ _NUMBER = re.compile(r"-?[0-9]{1,40}(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 # Readers are first shown a few entries, and more only if none of them finds its marks there.
 GLANCE, CLOSE_LOOK = 24, 2000
 _TYPE_KEYS = ("type", "kind", "event", "eventType", "role")
+# Makes a node in two thirds of the time that calling the class takes.
+_blank = object.__new__
 
 
 class Node:
@@ -54,27 +56,40 @@ class Node:
     def __getitem__(self, key: str) -> "Node":
         # Readers spend most of their time here, so a plain key in a sound or absent object skips the general path.
         fields = self.value
-        if (type(fields) is dict or fields is None) and key.isidentifier():
-            pointer = self.pointer if self._is_lenient else f"{self.pointer}/{key}"
-            value = fields.get(key) if fields else None
-            return Node(self.source, value, self.line, pointer, self._losses_before, self._is_lenient)
-        return self._child(key, (self.object() or {}).get(key))
+        if not ((type(fields) is dict or fields is None) and key.isidentifier()):
+            return self._child(key, (self.object() or {}).get(key))
+        child = _blank(Node)
+        child.source, child.line, child._losses_before = self.source, self.line, self._losses_before
+        child.value = fields.get(key) if fields else None
+        child._is_lenient = is_lenient = self._is_lenient
+        child.pointer = self.pointer if is_lenient else f"{self.pointer}/{key}"
+        return child
 
     def __iter__(self) -> Iterator["Node"]:
-        if type(self.value) is not list or self._is_lenient:
+        if self.value is None:
+            return iter(())
+        if type(self.value) is not list:
             return starmap(self._child, enumerate(self._typed(list, "a list") or ()))
+        if self._is_lenient:
+            return map(self.holding, self.value)
         source, line, pointer, losses = self.source, self.line, self.pointer, self._losses_before
         return (Node(source, value, line, f"{pointer}/{at}", losses) for at, value in enumerate(self.value))
 
     def get(self, key: str) -> Any:
         """The same as `self[key].value`, without making a node."""
-        return self.value.get(key) if type(self.value) is dict else self[key].value
+        return self.value.get(key) if type(self.value) is dict else None if self.value is None else self[key].value
 
     def text_at(self, key: str) -> str | None:
         """The same as `self[key].text()`, making a node only for a fault."""
         if type(self.value) is dict and (type(value := self.value.get(key)) is str or value is None):
             return value
-        return self[key].text()
+        return None if self.value is None else self[key].text()
+
+    def name_at(self, key: str) -> str | None:
+        """The same as `self[key].name()`, making a node only if it is not text."""
+        if type(self.value) is dict and (type(value := self.value.get(key)) is str or value is None):
+            return value
+        return None if self.value is None else self[key].name()
 
     def __bool__(self) -> bool:
         return self.value is not None
@@ -82,9 +97,12 @@ class Node:
     def has(self, *keys: str) -> bool:
         """For recognising a format: reports nothing, and treats null as absent."""
         fields = self.value
-        if not isinstance(fields, dict) or (keys and keys[0] not in fields):
+        if not isinstance(fields, dict):
             return False
-        return None not in map(fields.get, keys)
+        for key in keys:  # noqa: SIM110
+            if fields.get(key) is None:
+                return False
+        return True
 
     def first(self, *keys: str) -> "Node":
         """The first of these fields that is there."""
@@ -94,12 +112,20 @@ class Node:
                 return self[key]
         return self[keys[0]]
 
+    def get_first(self, *keys: str) -> Any:
+        """The same as `self.first(*keys).value`, without making a node."""
+        fields = self.value if type(self.value) is dict else self.object() or {}
+        for key in keys:
+            if (value := fields.get(key)) is not None:
+                return value
+        return None
+
     def each(self) -> list["Node"]:
         """The items of a list; any other value stands for a list of one."""
         return list(self) if isinstance(self.value, list) else [self] if self else []
 
     def object(self) -> Json | None:
-        return self._typed(dict, "an object")
+        return self.value if type(self.value) is dict else self._typed(dict, "an object")
 
     def text(self) -> str | None:
         return self.value if type(self.value) is str or self.value is None else self._typed(str, "text")
@@ -111,6 +137,8 @@ class Node:
 
     def name(self) -> str | None:
         """An identifier, which producers write as text or as a whole number."""
+        if type(self.value) is str or self.value is None:
+            return self.value
         # A pass through a data frame turns 3 into 3.0.
         is_whole = type(self.value) is int or (type(self.value) is float and self.value.is_integer())
         return str(int(self.value)) if is_whole else self.text()
@@ -125,7 +153,10 @@ class Node:
 
     def holding(self, value: Any) -> "Node":
         """A value worked out from this node. It keeps this place, and may have any shape without being a fault."""
-        return Node(self.source, value, self.line, self.pointer, self._losses_before, lenient=True)
+        node = _blank(Node)
+        node.source, node.line, node._losses_before = self.source, self.line, self._losses_before
+        node.value, node.pointer, node._is_lenient = value, self.pointer, True
+        return node
 
     def lenient(self) -> "Node":
         return self if self._is_lenient else self.holding(self.value)

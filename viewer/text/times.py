@@ -14,12 +14,13 @@ _UNITS = ((10**11, 10**9), (10**14, 10**6), (10**17, 10**3), (10**20, 1))
 
 
 def _epoch_nanoseconds(value: Any) -> int | None:
-    if type(value) is int and 0 < value < _UNITS[0][0]:
-        return value * 10**9
-    if type(value) in (int, float) or (isinstance(value, str) and _NUMBER.fullmatch(value)):
-        number = Decimal(str(value))
-        if number.is_finite() and number > 0:
-            return next((int(number * scale) for below, scale in _UNITS if number < below), None)
+    if not (type(value) in (int, float) or (isinstance(value, str) and _NUMBER.fullmatch(value))):
+        return None
+    number = value if type(value) is int else Decimal(str(value))
+    if (isinstance(number, int) or number.is_finite()) and number > 0:
+        for below, scale in _UNITS:
+            if number < below:
+                return int(number * scale)
     return None
 
 
@@ -39,7 +40,7 @@ def nanoseconds(value: Any) -> int | None:
 
 def time_text(value: Any) -> str | None:
     """An epoch number as ISO text in UTC. Text stays as written, so that no zone is invented."""
-    if type(value) is str and "-" in value:
+    if value is None or (type(value) is str and "-" in value):
         return value
     epoch = _epoch_nanoseconds(value)
     if epoch is None:

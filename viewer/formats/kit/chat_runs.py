@@ -36,13 +36,13 @@ class ChatRun:
             self._add_history(said)
         exchange, options = turn.exchange, entry["kwargs"].lenient()
         echoed, given = exchange.response.lenient(), exchange.parameters or {}
-        requested = exchange.requested or options["model"].text()
+        requested = exchange.requested or options.text_at("model")
         parameters = sampling(
-            None if self._is_traffic else {key: echoed[key].value for key in _PARAMETERS},
+            None if self._is_traffic else {key: echoed.get(key) for key in _PARAMETERS},
             {key: given.get(key) for key in _PARAMETERS} if exchange.request is entry else given,
             options.value,
         )
-        tools = exchange.tools or options["tools"].value or echoed["tools"].value
+        tools = exchange.tools or options.get("tools") or echoed.get("tools")
         self._last_error = _error(entry.lenient(), echoed)
         if exchange.response or self._last_error:
             self._add_reply(entry, exchange, requested, parameters, tools)
@@ -86,14 +86,14 @@ class ChatRun:
             response.fault("is a stream that is cut off or damaged")
         for said in replies:
             add_said(self._draft, said, time=time)
-        for item in echoed["output"] if isinstance(echoed["output"].value, list) else ():
-            if not is_message(item) and item["type"].value not in ("mcp_list_tools", "compaction"):
+        for item in echoed["output"] if isinstance(echoed.get("output"), list) else ():
+            if not is_message(item) and item.get("type") not in ("mcp_list_tools", "compaction"):
                 self._draft.unread(item, record_type(item))
         if replies or self._last_error or not exchange.is_whole:
             return
         if echoed.text() is not None and not self._is_traffic:
             add_text(self._draft, response, "agent", echoed.text())
-        elif response.value and echoed.first("choices", "output", "candidates").value != []:
+        elif response.value and echoed.get_first("choices", "output", "candidates") != []:
             self._draft.unread(response, "reply")
 
     def finish(self) -> Draft:
@@ -112,7 +112,7 @@ class ChatRun:
                 "models": calls.models,
                 "capture": section(
                     boundaries=["model", "tool"] if self._is_traffic else ["tool"],
-                    source=section(listed_model=listed, id=entry["id"].value),
+                    source=section(listed_model=listed, id=entry.get("id")),
                 ),
                 "outcome": reward_outcome(entry["reward"].number()) or died,
             }
@@ -127,6 +127,6 @@ def _time(entry: Node) -> str | None:
 def _error(entry: Node, reply: Node) -> Json | str | None:
     status = entry["response"].first("status_code", "status") or entry.first("status_code", "status")
     code = (status["code"] or status).number() or 0
-    refusal = " ".join(filter(None, [f"HTTP {code}", reply["message"].text()])) if code >= 400 else None
-    error: Json | str | None = reply["error"].value or entry["errorCode"].value or refusal
+    refusal = " ".join(filter(None, [f"HTTP {code}", reply.text_at("message")])) if code >= 400 else None
+    error: Json | str | None = reply.get("error") or entry.get("errorCode") or refusal
     return error

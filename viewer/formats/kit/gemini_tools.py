@@ -20,11 +20,9 @@ _REFUSED_TYPES = ("execution_denied", "policy_violation")
 
 def add_response(session: Session, at: Node, call_id: str | None, parts: Node, state: Node) -> None:
     """`parts` is what went back to the model, and `state` has the call's `status` and what the user was shown."""
-    state, output, error = state.lenient(), _output(parts.lenient()), None
-    for part in parts.lenient().each():
-        error = error or part["functionResponse"]["response"].get("error")
+    state, (output, error) = state.lenient(), _output_and_error(parts.lenient())
     if state.get("status") in ("error", "cancelled"):
-        error = error or state["error"]["message"].text() or state["error"].text() or True
+        error = error or state["error"].text_at("message") or state.text_at("error") or True
     if output is None:
         output = state.get("resultDisplay")
     call = session.open_call(call_id) or {}
@@ -39,14 +37,15 @@ def add_response(session: Session, at: Node, call_id: str | None, parts: Node, s
     )
 
 
-def _output(parts: Node) -> Any:
-    outputs = []
+def _output_and_error(parts: Node) -> tuple[Any, Any]:
+    outputs, error = [], None
     for part in parts.each():
-        if not part.has("functionResponse"):
+        if not (answer := part["functionResponse"]):
             outputs.append(part.get("text") or part.value)
             continue
-        response = part["functionResponse"]["response"]
-        is_plain = list(response.without()) in (["output"], ["error"])
-        outputs.append(response.first("output", "error").value if is_plain else response.value)
-        outputs += [extra.value for extra in part["functionResponse"]["parts"]]
-    return outputs[0] if len(outputs) == 1 else outputs or None
+        response = answer["response"]
+        error, given = error or response.get("error"), response.without()
+        outputs.append(given.popitem()[1] if list(given) in (["output"], ["error"]) else response.value)
+        if answer.has("parts"):
+            outputs += [extra.value for extra in answer["parts"]]
+    return outputs[0] if len(outputs) == 1 else outputs or None, error

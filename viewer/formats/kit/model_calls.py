@@ -44,7 +44,7 @@ _USAGE_KEYS = {
 
 def token_usage(usage: Any) -> Json | None:
     """Any provider's token counts, under one set of names."""
-    if not isinstance(usage, dict):
+    if not usage or not isinstance(usage, dict):
         return None
     flat: Json = {}
     for key, value in usage.items():
@@ -62,6 +62,12 @@ def token_usage(usage: Any) -> Json | None:
 def _usage_keys_among(given: tuple[str, ...]) -> list[tuple[str, str]]:
     found = ((name, next((key for key in keys if key in given), None)) for name, keys in _USAGE_KEYS.items())
     return [(name, key) for name, key in found if key]
+
+
+def renamed_counts(usage: Node, names: dict[str, str]) -> Json | None:
+    """A log's own token counts, under names that `token_usage` knows."""
+    given = usage.object()
+    return {name: given.get(key) for key, name in names.items()} if given else None
 
 
 def reply_facts(response: Node) -> Json:
@@ -90,6 +96,8 @@ class ModelCalls:
         self._names: dict[str | None, str] = {}
         # What each agent last used, to notice changes by.
         self._last: dict[tuple[Any, ...], Any] = {}
+        self._setup: Any = None
+        self._naming = "", True
         self._inputs: list[tuple[int, list[Any]]] = []
         self._messages_kept = self._bytes_kept = 0
         # The tools first offered to the top-level agent.
@@ -99,8 +107,13 @@ class ModelCalls:
     def models(self) -> Json | None:
         return {name: model for name, model in self._models.items() if model} or None
 
+    @property
+    def is_any_known(self) -> bool:
+        return any(self._models.values())
+
     def declare(self, requested: str | None, parameters: Json | None = None, served: str | None = None) -> str:
         """A model's name in the manifest. The first is `main`."""
+        self._setup = None
         key = requested or served or next(iter(self._names), None)
         if None in self._names and len(self._names) == 1:
             self._names = {key: "main"}
@@ -120,6 +133,34 @@ class ModelCalls:
         **fields: Any,
     ) -> Json:
         """`fields` are the event's own: served, fingerprint, input, output, usage, time, parent and so on."""
+        return self.add_given(at, requested, parameters, tools, fields)
+
+    def add_given(self, at: Node, requested: str | None, parameters: Json | None, tools: Any, fields: Json) -> Json:
+        tools = tools if isinstance(tools, list) and tools else None
+        get = fields.get
+        setup = requested, get("served"), get("fingerprint"), get("parent"), get("agent")
+        # Most calls are set up as the one before was, and then there is nothing new to note.
+        exact = setup, None if parameters is None else comparable(parameters)
+        if tools or exact != self._setup:
+            self._naming = self._note_setup(at, requested, parameters, tools, fields)
+            self._setup = None if tools else exact
+        name, is_usual = self._naming
+        messages = get("input")
+        fields["usage"], fields["input"] = token_usage(get("usage")), self._stored_input(messages)
+        own = {
+            "model": name,
+            "parameters": None if is_usual else parameters,
+            "tools": None if tools == self.tools else tools,
+        }
+        event = self._draft.add_given("model_call", at, own | fields)
+        if isinstance(messages, list):
+            self._inputs = [(event["seq"], messages), *self._inputs[: _INPUTS_REMEMBERED - 1]]
+        return event
+
+    def _note_setup(
+        self, at: Node, requested: str | None, parameters: Json | None, tools: list[Any] | None, fields: Json
+    ) -> tuple[str, bool]:
+        """Returns the model's name, and whether the parameters are those that the manifest gives it."""
         name = self.declare(requested, parameters, fields.get("served"))
         model = self._models[name]
         if parameters and ("called", name) not in self._last:
@@ -127,29 +168,13 @@ class ModelCalls:
         self._last["called", name] = True
         if fields.get("fingerprint"):
             model.setdefault("fingerprint", fields["fingerprint"])
-        tools = tools if isinstance(tools, list) and tools else None
         if self.tools is None and fields.get("parent") is None:
             self.tools = tools
         place = {"time": fields.get("time"), "parent": fields.get("parent"), "agent": fields.get("agent")}
         self.note(at, "model", requested or fields.get("served"), **place)
-        if parameters is not None:
-            self.note(at, f"models.{name}.parameters", parameters, **place)
-        if tools is not None:
-            self.note(at, "agent.tools", tools, **place)
-        messages = fields.get("input")
-        fields |= {"usage": token_usage(fields.get("usage")), "input": self._stored_input(messages)}
-        is_usual = parameters is None or comparable(parameters) == comparable(model.get("parameters"))
-        event = self._draft.add(
-            "model_call",
-            at,
-            model=name,
-            parameters=None if is_usual else parameters,
-            tools=None if tools == self.tools else tools,
-            **fields,
-        )
-        if isinstance(messages, list):
-            self._inputs = [(event["seq"], messages), *self._inputs[: _INPUTS_REMEMBERED - 1]]
-        return event
+        self.note(at, f"models.{name}.parameters", parameters, **place)
+        self.note(at, "agent.tools", tools, **place)
+        return name, parameters is None or comparable(parameters) == comparable(model.get("parameters"))
 
     def note(self, at: Node, path: str, value: Any, **place: Any) -> None:
         """Adds a transition if a setting is not what the same agent last had."""
@@ -157,6 +182,8 @@ class ModelCalls:
             return
         key = place.get("parent"), place.get("agent"), path
         before, self._last[key] = self._last.get(key), value
+        if before != value:
+            self._setup = None
         if before is not None and before != value and canonical(before) != canonical(value):
             self._draft.add("transition", at, path=path, before=before, after=value, **place)
 

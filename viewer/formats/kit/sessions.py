@@ -11,8 +11,9 @@ from viewer.files.location import Location
 from viewer.formats.draft import Draft, prompt_task, section, stated
 from viewer.formats.kit.model_calls import ModelCalls
 from viewer.formats.source import Node, Source
-from viewer.formats.wire.chat import Call, Said, add_text, add_words, read_message
+from viewer.formats.wire.chat import Call, Said, add_text, add_words
 from viewer.model.manifest import Json
+from viewer.text.times import time_text
 
 CWD, VERSION = "task.configuration.cwd", "agent.version"
 BRANCH, COMMIT = "environment.repository.branch", "environment.repository.commit"
@@ -35,11 +36,12 @@ class Session:
         self.outcome: Json | None = None
         self.models = ModelCalls(self.draft)
         self._first: Json = {}
+        self._noted: dict[str, str] = {}
         self._batch: str | None = None
         self._open_below = 0
 
-    def at(self, time: Node) -> None:
-        self.time = time.time()
+    def at(self, time: Any) -> None:
+        self.time = time_text(time)
         if self.time:
             self._first.setdefault("started", self.time)
 
@@ -52,11 +54,13 @@ class Session:
         self.parent, self.time, self._batch, self.depth = before
 
     def add(self, kind: str, at: Node, /, **fields: Any) -> Json:
-        return self.draft.add(kind, at, **fields, time=self.time, parent=self.parent)
+        fields["time"], fields["parent"] = self.time, self.parent
+        return self.draft.add_given(kind, at, fields)
 
     def note(self, at: Node, path: str, value: str | None) -> None:
         """A setting of the top-level agent. The first value is the manifest's, and a change is a transition."""
-        if value and self.parent is None:
+        if value and self.parent is None and value != self._noted.get(path):
+            self._noted[path] = value
             self._first.setdefault(path, value)
             self.models.note(at, path, value, time=self.time)
 
@@ -73,9 +77,13 @@ class Session:
     def model_call(self, said: Said, requested: str | None, parameters: Json | None = None, **fields: Any) -> None:
         if self.parent is None:
             self.outcome = None
-        output = [{"type": "text", "text": part} if isinstance(part, str) else part for part in said.parts]
-        output += [{"type": "tool_use", "name": call.name, "input": call.arguments} for call in said.calls]
-        self.models.add(said.at, requested, parameters, output=output, time=self.time, parent=self.parent, **fields)
+        output = []
+        for part in said.parts:
+            output.append({"type": "text", "text": part} if isinstance(part, str) else part)
+        for call in said.calls:
+            output.append({"type": "tool_use", "name": call.name, "input": call.arguments})
+        fields = {"output": output, "time": self.time, "parent": self.parent} | fields
+        self.models.add_given(said.at, requested, parameters, fields.pop("tools", None), fields)
 
     def reply(self, said: Said) -> list[Json]:
         """Adds a reply's words and calls, and gives the actions."""
@@ -83,13 +91,15 @@ class Session:
         if self.parent is None and not self._open_below:
             self.draft.settle()
         self.draft.used()
-        add_words(self.draft, said, time=self.time, parent=self.parent)
+        if said.has_words:
+            add_words(self.draft, said, time=self.time, parent=self.parent)
         self._batch = f"b{len(self.draft.events)}"
         return [self.call(call, batch=self._batch) for call in said.calls]
 
     def call(self, call: Call, **fields: Any) -> Json:
         self._open_below += self.parent is not None
-        return self.add("action", call.at, id=call.id, name=call.name, arguments=call.arguments, **fields)
+        named = {"id": call.id, "name": call.name, "arguments": call.arguments}
+        return self.draft.add_given("action", call.at, {**named, **fields, "time": self.time, "parent": self.parent})
 
     def open_call(self, call_id: str | None) -> Json | None:
         return self.draft.open_call(call_id, self.parent)
@@ -106,14 +116,14 @@ class Session:
         **fields: Any,
     ) -> None:
         """`has_succeeded` is for a result whose output was not kept whole, where the log says that it did."""
-        if call := self.open_call(call_id):
+        if (is_refused or self.parent is not None) and (call := self.open_call(call_id)):
             self._open_below -= self.parent is not None
             if is_refused:
                 call["accepted"] = False
         exit_code = exit_code if type(exit_code) is int else None
         error = error or bool(exit_code) or is_refused or (False if has_succeeded else None)
-        fields |= {"error": error, "exit_code": exit_code}
-        self.draft.add_result(at, output, id=call_id, time=self.time, parent=self.parent, **fields)
+        place = {"id": call_id, "time": self.time, "parent": self.parent}
+        self.draft.add_given_result(at, output, None, {**place, **fields, "error": error, "exit_code": exit_code})
 
     def fail(self, at: Node, message: Any, status: str = "error") -> None:
         """An error or an interruption, which is the run's outcome unless the model replies again."""
@@ -167,19 +177,16 @@ def each_session(records: Iterable[Node], id_in: Callable[[Node], Any]) -> Itera
     return (own for _, own in groupby(records, number_of))
 
 
-def read_content(at: Node, content: Node, role: str) -> Said:
-    """Text, a part or a list of parts as a message, for logs that keep it in no message's layout."""
-    said = read_message(at.holding({"role": role, "content": content.value}))
-    said.at = at
-    return said
-
-
-def read_call(at: Node, call_id: Node, name: Node, arguments: Node) -> list[Call]:
+def read_call(at: Node, id_key: str, name_key: str, arguments: Any) -> list[Call]:
     """The call, or none if it has no name."""
-    if not name and not at.is_broken:
+    tool = call_name(at, at, name_key)
+    return [] if tool is None else [Call(at, at.name_at(id_key), tool, parse_embedded(arguments))]
+
+
+def call_name(at: Node, holder: Node, key: str) -> str | None:
+    if holder.get(key) is None and not at.is_broken:
         at.fault("is a tool call without a name")
-    tool = name.text()
-    return [] if tool is None else [Call(at, call_id.name(), tool, parse_embedded(arguments.value))]
+    return holder.text_at(key)
 
 
 def exit_code_in(output: Any, ending: re.Pattern[str]) -> int | None:

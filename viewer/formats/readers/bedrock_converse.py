@@ -13,7 +13,7 @@ def _is_ours(entry: Node) -> bool:
     return request is not None and bool(
         request.body.first("modelId", "inferenceConfig")
         or "/converse" in request.url
-        or request.entry["schemaType"].value == "ModelInvocationLog"
+        or request.entry.get("schemaType") == "ModelInvocationLog"
     )
 
 

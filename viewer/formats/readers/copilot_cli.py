@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from viewer.files.jsonforms import canonical
+from viewer.files.jsontext import parse_embedded
 from viewer.formats.draft import Draft, section
 from viewer.formats.kit.sessions import (
     BRANCH,
@@ -13,14 +14,13 @@ from viewer.formats.kit.sessions import (
     REWOUND,
     VERSION,
     Session,
+    call_name,
     each_session,
     exit_code_in,
-    read_call,
-    read_content,
 )
 from viewer.formats.reader import Reader, Score
 from viewer.formats.source import Node, Source, record_type
-from viewer.formats.wire.chat import Call
+from viewer.formats.wire.chat import Call, read_content
 from viewer.model.manifest import Json
 
 # By the word before the first dot. They are signs of life, settings, or pieces of what other events hold whole.
@@ -77,9 +77,19 @@ def _session_id(line: Node) -> object:
     return line.get("type") == "session.start" and not line.has("agentId") and line["data"].get("sessionId")
 
 
-def _call_id(node: Node) -> str | None:
+def _call_id(holder: Node, key: str = "toolCallId") -> str | None:
     """The editor adds a suffix to an id in some events and not in others."""
-    return (node.name() or "").partition("__vscode-")[0] or None
+    return (name.partition("__vscode-")[0] or None) if (name := holder.name_at(key)) else None
+
+
+def _read_call(at: Node, name_key: str) -> Call | None:
+    tool = call_name(at, at, name_key)
+    return None if tool is None else Call(at, _call_id(at), tool, parse_embedded(at.get("arguments")))
+
+
+def _stated_exit_code(data: Node, result: Node) -> object:
+    states = (data.lenient()["shellExecution"], *result["contents"])
+    return next((state.get("exitCode") for state in states if state.has("exitCode")), None)
 
 
 class _Events:
@@ -101,15 +111,15 @@ class _Events:
         session = self.session
         for line in session.draft.each(lines, _KNOWN):
             if isinstance(line.value, dict):
-                session.at(line["timestamp"])
-                session.parent = self._parent(line)
-                self._add(line, record_type(line) or "", line["data"])
+                session.at(line.get("timestamp"))
+                data = line["data"]
+                session.parent = self._parent(line, data.lenient())
+                self._add(line, record_type(line) or "", data)
         return session.finish(self._has_results)
 
-    def _parent(self, line: Node) -> str | None:
-        data = line.lenient()["data"]
-        names = [name for name in (line["agentId"].name(), _call_id(data["parentToolCallId"])) if name]
-        call = _call_id(data["toolCallId"])
+    def _parent(self, line: Node, data: Node) -> str | None:
+        names = list(filter(None, (line.name_at("agentId"), _call_id(data, "parentToolCallId"))))
+        call = _call_id(data)
         if call and str(line.get("type")).startswith("subagent."):
             names.append(call)
         if not names:
@@ -117,7 +127,7 @@ class _Events:
         parent = next((self._parents[name] for name in reversed(names) if name in self._parents), None)
         if parent is None:
             self.session.parent = None
-            parent = self.session.subagent(line, data["agentName"].text() or names[0])
+            parent = self.session.subagent(line, data.text_at("agentName") or names[0])
         self._parents |= dict.fromkeys(names, parent)
         return parent
 
@@ -126,8 +136,8 @@ class _Events:
         if kind == "assistant.message":
             self._add_reply(data)
         elif kind in ("tool.execution_start", "tool.user_requested"):
-            for call in read_call(data, data["toolCallId"], data["toolName"], data["arguments"]):
-                self._start(call._replace(id=_call_id(data["toolCallId"])), kind == "tool.user_requested")
+            if call := _read_call(data, "toolName"):
+                self._start(call, kind == "tool.user_requested")
         elif kind == "tool.execution_complete":
             self._add_result(data)
         elif kind == "user.message":
@@ -139,12 +149,12 @@ class _Events:
         elif kind == "session.snapshot_rewind":
             session.add("rewind", line, note=REWOUND)
         elif kind in ("session.error", "subagent.failed"):
-            session.fail(line, data.first("message", "error").value)
+            session.fail(line, data.get_first("message", "error"))
         elif kind in ("abort", "agent.interrupted"):
             session.fail(line, data.get("reason"), "stopped")
         elif kind == "result":
             # The last line that `copilot -p` prints.
-            session.id = session.id or line["sessionId"].name()
+            session.id = session.id or line.name_at("sessionId")
             session.outcome = session.outcome or {"status": "error" if line.get("exitCode") else "finished"}
         elif not self._note(kind, data):
             return
@@ -154,22 +164,22 @@ class _Events:
         """Takes in an event that changes only what later ones mean. False if it is of no such type."""
         session = self.session
         if kind in ("session.start", "session.resume", "session.model_change"):
-            session.id = session.id or data["sessionId"].name()
+            session.id = session.id or data.name_at("sessionId")
             session.agent = "copilot-vscode" if data.has("vscodeVersion") else session.agent
-            session.note(data, VERSION, data["copilotVersion"].name())
+            session.note(data, VERSION, data.name_at("copilotVersion"))
             self._note_context(data["context"])
             if session.parent is None and (model := data.first("newModel", "selectedModel").text()):
-                self._chosen, self._effort = model, data["reasoningEffort"].text()
+                self._chosen, self._effort = model, data.text_at("reasoningEffort")
         elif kind == "session.context_changed":
             self._note_context(data)
         elif kind == "session.permissions_changed":
             session.note(data, MODE, "allow all" if data.get("allowAllPermissions") else "ask")
         elif kind == "permission.requested":
-            self._asked[data["requestId"].name()] = _call_id(data["permissionRequest"]["toolCallId"])
+            self._asked[data.name_at("requestId")] = _call_id(data["permissionRequest"])
         elif kind == "permission.completed":
-            asked = self._asked.pop(data["requestId"].name(), None)
+            asked = self._asked.pop(data.name_at("requestId"), None)
             if str(data["result"].get("kind")).startswith(("denied", "reject")):
-                self._deny(_call_id(data["toolCallId"]) or asked)
+                self._deny(_call_id(data) or asked)
         elif kind == "session.shutdown":
             if data.get("shutdownType") == "error":
                 session.fail(data, data.get("errorReason"))
@@ -179,7 +189,7 @@ class _Events:
 
     def _note_context(self, context: Node) -> None:
         for path, key in ((CWD, "cwd"), (BRANCH, "branch"), (COMMIT, "headCommit")):
-            self.session.note(context, path, context[key].text())
+            self.session.note(context, path, context.text_at(key))
 
     def _deny(self, call_id: str | None) -> None:
         self._denied.add(call_id)
@@ -195,16 +205,15 @@ class _Events:
             self.session.add("attachment", attachment, content=attachment.value)
 
     def _add_reply(self, data: Node) -> None:
-        session, said = self.session, read_content(data, data["content"], "assistant")
-        said.reasoning += filter(None, [data["reasoningText"].text()])
-        said.hosted += data["serverTools"].each()
+        session, said = self.session, read_content(data, data.get("content"), "assistant")
+        said.reasoning += filter(None, [data.text_at("reasoningText")])
+        said.hosted += data["serverTools"].each() if data.has("serverTools") else ()
         for request in data["toolRequests"]:
-            if (call_id := _call_id(request["toolCallId"])) in self._early:
+            if (call_id := _call_id(request)) in self._early:
                 self._early.remove(call_id)
-                continue
-            calls = read_call(request, request["toolCallId"], request["name"], request["arguments"])
-            said.calls += [call._replace(id=call_id) for call in calls]
-        served = data["model"].text()
+            elif call := _read_call(request, "name"):
+                said.calls.append(call)
+        served = data.text_at("model")
         # "auto" names no model, and a sub-agent has a model of its own.
         requested = None if served and (self._chosen == "auto" or session.parent) else self._chosen
         effort = None if session.parent else section(effort=self._effort)
@@ -227,16 +236,15 @@ class _Events:
             self._parents[call.id], self._makers[call.id] = action["id"], self.session.parent
 
     def _add_result(self, data: Node) -> None:
-        call_id, result, error = _call_id(data["toolCallId"]), data["result"].lenient(), data["error"].lenient()
+        call_id, result, error = _call_id(data), data["result"].lenient(), data["error"].lenient()
         output = result.get("content") if result.has("content") else result.value
-        message = error["message"].text() or error.text()
+        message = error.text_at("message") or error.text()
         is_lacking = output is None and not message
         self._has_results &= not is_lacking
         # Older versions name the model only here.
-        if self.session.parent is None and not self.session.models.models:
-            self.session.models.declare(None, served=data["model"].text())
-        states = (data.lenient()["shellExecution"], *result["contents"])
-        exit_code = next((state.get("exitCode") for state in states if state.has("exitCode")), None)
+        if self.session.parent is None and not self.session.models.is_any_known:
+            self.session.models.declare(None, served=data.text_at("model"))
+        exit_code = _stated_exit_code(data, result) if data.has("shellExecution") or result.has("contents") else None
         if exit_code is None and _SHELLS.fullmatch((self.session.open_call(call_id) or {}).get("name", "")):
             exit_code = exit_code_in(output or message, _EXIT_CODE)
         self.session.result(

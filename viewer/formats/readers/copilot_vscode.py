@@ -10,10 +10,10 @@ from typing import Any
 from urllib.parse import unquote
 
 from viewer.formats.draft import Draft
-from viewer.formats.kit.sessions import CWD, REWOUND, VERSION, Session, exit_code_in, read_call, read_content
+from viewer.formats.kit.sessions import CWD, REWOUND, VERSION, Session, exit_code_in, read_call
 from viewer.formats.reader import Reader, Score
 from viewer.formats.source import Node, Source, record_type
-from viewer.formats.wire.chat import Call
+from viewer.formats.wire.chat import Call, read_content
 from viewer.model.manifest import Json
 
 _SNAPSHOT, _SET, _PUSH, _DELETE = range(4)
@@ -72,7 +72,7 @@ class _Chat:
     def requests(self) -> list[tuple[Node, bool]]:
         """Every request that the chat has held, and whether it still does."""
         held = {
-            request.lenient()["requestId"].text() or id(request.value): request
+            request.lenient().text_at("requestId") or id(request.value): request
             for request in self.items(self.root, "requests")
         }
         self._requests |= held
@@ -108,8 +108,8 @@ class _Requests:
 
     def read(self) -> Draft:
         session, root = self._session, self._chat.root
-        session.id = root["sessionId"].name()
-        session.at(root["creationDate"])
+        session.id = root.name_at("sessionId")
+        session.at(root.get("creationDate"))
         was_held = True
         for request, is_held in self._chat.requests():
             if is_held and not was_held:
@@ -126,8 +126,8 @@ class _Requests:
     def _add(self, request: Node) -> None:
         session, chat = self._session, self._chat
         metadata, message = chat.at(request, "result", "metadata"), chat.at(request, "message")
-        session.at(request["timestamp"])
-        session.note(request, VERSION, request["agent"]["extensionVersion"].name())
+        session.at(request.get("timestamp"))
+        session.note(request, VERSION, request["agent"].name_at("extensionVersion"))
         session.note(request, CWD, _folder(metadata.lenient()))
         session.prompt(message, message.get("text") if isinstance(message.value, dict) else message.value)
         parts = [part.lenient() for part in session.draft.each(chat.items(request, "response"), _SHOWN, _kind)]
@@ -135,7 +135,7 @@ class _Requests:
         shown = list({_id(part) or id(part): part for part in parts if part.get("kind") in _INVOCATIONS}.values())
         rounds = chat.items(metadata, "toolCallRounds")
         usage = chat.at(request, "result", "usage").value or _usage(metadata.lenient())
-        made = {_plain(call["id"].text()) or "" for turn in rounds for call in turn.lenient()["toolCalls"]}
+        made = {_plain(call.text_at("id")) or "" for turn in rounds for call in turn.lenient()["toolCalls"]}
         for turn in rounds:
             if not (turn.has("response") or turn.has("toolCalls") or turn.has("thinking") or turn.has("summary")):
                 session.draft.unread(turn, record_type(turn))
@@ -154,13 +154,14 @@ class _Requests:
             session.fail(error, error.get("message"), "stopped" if is_cancelled else "error")
 
     def _add_round(self, request: Node, metadata: Node, turn: Node, shown: list[Node], usage: Any) -> None:
-        session, said = self._session, read_content(turn, turn["response"], "assistant")
-        said.reasoning += filter(None, (text.text() for text in turn.lenient()["thinking"]["text"].each()))
+        session, said = self._session, read_content(turn, turn.get("response"), "assistant")
+        if turn.has("thinking"):
+            said.reasoning += filter(None, (text.text() for text in turn.lenient()["thinking"]["text"].each()))
         for at in turn["toolCalls"]:
-            said.calls += read_call(at, at["id"], at["name"], at["arguments"])
+            said.calls += read_call(at, "id", "name", at.get("arguments"))
         # Only newer versions time a round, and the request's time is not that of its calls.
-        session.at(turn["timestamp"])
-        session.model_call(said, request["modelId"].text(), served=metadata["resolvedModel"].text(), usage=usage)
+        session.at(turn.get("timestamp"))
+        session.model_call(said, request.text_at("modelId"), served=metadata.text_at("resolvedModel"), usage=usage)
         for call, action in zip(said.calls, session.reply(said), strict=True):
             part = _take_shown(shown, call) or call.at.holding(None)
             if call.name == "runSubagent":
@@ -177,7 +178,7 @@ class _Requests:
         exit_code = part["toolSpecificData"]["terminalCommandState"].get("exitCode")
         if exit_code is None and call.name == "run_in_terminal":
             exit_code = exit_code_in(text, _EXIT_CODE)
-        has_failed = part["resultDetails"].get("isError") or at.lenient().first("hasError", "toolResultError").value
+        has_failed = part["resultDetails"].get("isError") or at.lenient().get_first("hasError", "toolResultError")
         # The output of a command that ran may begin with these words too.
         words = text if exit_code is None else ""
         has_failed = has_failed or bool(_FAILED.match(words))
@@ -186,7 +187,7 @@ class _Requests:
 
     def _add_subagent(self, call: Call, action: Json, shown: list[Node], shown_id: str | None) -> None:
         names = filter(None, (shown_id, _plain(call.id)))
-        parts = [part for name in set(names) for part in shown if _plain(part["subAgentInvocationId"].text()) == name]
+        parts = [part for name in set(names) for part in shown if _plain(part.text_at("subAgentInvocationId")) == name]
         with self._session.under(action.get("id")):
             for part in parts:
                 shown.remove(part)
@@ -196,7 +197,7 @@ class _Requests:
 
     def _add_shown_call(self, part: Node) -> None:
         """All that is kept of a sub-agent's call is what the editor showed, which is not its whole arguments."""
-        call = Call(part, _id(part), part["toolId"].text() or "tool", _shown_arguments(part))
+        call = Call(part, _id(part), part.text_at("toolId") or "tool", _shown_arguments(part))
         self._session.call(call, truncated=True)
         output = part["toolSpecificData"]["terminalCommandOutput"].get("text") or part["resultDetails"].get("output")
         self._add_result(part, call, part, output, truncated=True, has_succeeded=part.get("isComplete") is True)
@@ -215,10 +216,10 @@ class _Requests:
             session.add("gap", own[0], what="events", why="not retained", note=note)
 
     def _add_shown_reply(self, request: Node, parts: list[Node], usage: Any) -> None:
-        said = read_content(request, request.holding("".join(map(_shown_text, parts))), "assistant")
+        said = read_content(request, "".join(map(_shown_text, parts)), "assistant")
         thoughts = (text for part in parts if part.get("kind") == "thinking" for text in part["value"].each())
         said.reasoning += filter(None, (thought.text() for thought in thoughts))
-        self._session.model_call(said, request["modelId"].text(), usage=usage)
+        self._session.model_call(said, request.text_at("modelId"), usage=usage)
         self._session.reply(said)
         for part in parts:
             if part.get("kind") in _EDITS:
@@ -228,7 +229,7 @@ class _Requests:
 def _kind(part: Node) -> str | None:
     """Text and file trees are saved without a kind."""
     is_text = part.text() is not None or part.has("value") or part.has("uri", "label") or part.has("treeData")
-    return part["kind"].text() or ("markdownContent" if is_text else record_type(part))
+    return part.text_at("kind") or ("markdownContent" if is_text else record_type(part))
 
 
 def _plain(call_id: str | None) -> str | None:
@@ -236,11 +237,11 @@ def _plain(call_id: str | None) -> str | None:
 
 
 def _id(part: Node) -> str | None:
-    return _plain(part["toolCallId"].text())
+    return _plain(part.text_at("toolCallId"))
 
 
 def _is_subagents(part: Node) -> bool:
-    return bool(part.get("fromSubAgent")) or _plain(part["subAgentInvocationId"].text()) not in (None, _id(part))
+    return bool(part.get("fromSubAgent")) or _plain(part.text_at("subAgentInvocationId")) not in (None, _id(part))
 
 
 def _is_refused(part: Node) -> bool:
@@ -248,11 +249,13 @@ def _is_refused(part: Node) -> bool:
 
 
 def _command(part: Node) -> str | None:
-    return part["toolSpecificData"]["commandLine"]["original"].text() or part["toolSpecificData"]["command"].text()
+    return part["toolSpecificData"]["commandLine"].text_at("original") or part["toolSpecificData"].text_at("command")
 
 
 def _take_shown(shown: list[Node], call: Call) -> Node | None:
     """Older versions give a shown call an id of its own, so it is also known by its command or its name."""
+    if not shown:
+        return None
     command = call.at.holding(call.arguments).get("command") or call.name
     part = next((part for part in shown if _id(part) == _plain(call.id)), None)
     if part is None:
@@ -275,9 +278,9 @@ def _shown_arguments(part: Node) -> Any:
 
 def _shown_text(part: Node) -> str:
     if part.get("kind") == "inlineReference":
-        return part["name"].text() or part["inlineReference"].first("name", "path").text() or ""
+        return part.text_at("name") or part["inlineReference"].first("name", "path").text() or ""
     is_text = part.get("kind") in (None, "markdownContent", "markdownVuln")
-    return (part.text() or part["value"].text() or part["content"]["value"].text() or "") if is_text else ""
+    return (part.text() or part.text_at("value") or part["content"].text_at("value") or "") if is_text else ""
 
 
 def _usage(metadata: Node) -> Json:
@@ -286,9 +289,9 @@ def _usage(metadata: Node) -> Json:
 
 def _folder(metadata: Node) -> str | None:
     for part in metadata["renderedGlobalContext"]:
-        if match := _FOLDER.search(part["text"].text() or ""):
+        if match := _FOLDER.search(part.text_at("text") or ""):
             return match[1].strip()
-    key = metadata["cacheKey"].text() or ""
+    key = metadata.text_at("cacheKey") or ""
     return re.sub(r"^/(?=\w:)", "", unquote(key.removeprefix("file://"))) if key.startswith("file:///") else None
 
 
@@ -304,7 +307,7 @@ def _result_text(result: Node) -> Any:
 
 
 def _leaves(node: Node, texts: list[str]) -> list[str]:
-    if text := node["text"].text():
+    if text := node.text_at("text"):
         if node.get("lineBreakBefore") and texts and not texts[-1].endswith("\n"):
             texts.append("\n")
         texts.append(text)

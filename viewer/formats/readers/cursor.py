@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from viewer.files.compression import plain_name
+from viewer.files.jsontext import parse_embedded
 from viewer.files.location import Location
 from viewer.formats.draft import Draft
-from viewer.formats.kit.sessions import CWD, DEEPEST_SUBAGENT, MODE, Session, each_session, files_in, read_call
+from viewer.formats.kit.sessions import CWD, DEEPEST_SUBAGENT, MODE, Session, call_name, each_session, files_in
 from viewer.formats.reader import Reader, Score
 from viewer.formats.source import Node, Source, record_type
 from viewer.formats.wire.chat import Call, Said, read_message
@@ -35,14 +37,14 @@ def _typed(text: object) -> str | None:
     return query[1].strip() if isinstance(text, str) and (query := _QUERY.search(text)) else None
 
 
-def _name_and_arguments(key: str, body: Node) -> tuple[Node, Node]:
+def _name_and_arguments(line: Node, key: str, body: Node) -> tuple[str | None, Any]:
     if key == "function":
-        return body["name"], body["arguments"]
+        return call_name(line, body, "name"), parse_embedded(body.get("arguments"))
     arguments = body["args"]
     if key == "mcpToolCall" and arguments.has("toolName"):
         server = arguments.first("serverIdentifier", "providerIdentifier").text()
-        return body.holding(f"mcp__{server or ''}__{arguments.get('toolName')}"), arguments["args"]
-    return body.holding(key.removesuffix("ToolCall")), body.holding(arguments.without(*_VOLATILE))
+        return f"mcp__{server or ''}__{arguments.get('toolName')}", parse_embedded(arguments.get("args"))
+    return key.removesuffix("ToolCall"), arguments.without(*_VOLATILE)
 
 
 def _subagent_files(source: Source) -> list[Location]:
@@ -85,16 +87,16 @@ class _Transcript:
             if not isinstance(line.value, dict):
                 continue
             kind = line.get("role") or record_type(line)
-            session.at(line.first("timestamp", "timestamp_ms"))
+            session.at(line.get("timestamp" if line.has("timestamp") else "timestamp_ms"))
             if kind in ("user", "assistant", "tool", "system") and line.has("message"):
                 self._add_turn(read_message(line["message"], "agent" if kind == "assistant" else None), kind)
             elif kind == "tool_call":
                 self._add_printed_call(line)
             elif kind == "system" and line.get("subtype") == "init":
-                session.id = session.id or line["session_id"].name()
-                session.models.declare(line["model"].text())
-                session.note(line, CWD, line["cwd"].text())
-                session.note(line, MODE, line["permissionMode"].text())
+                session.id = session.id or line.name_at("session_id")
+                session.models.declare(line.text_at("model"))
+                session.note(line, CWD, line.text_at("cwd"))
+                session.note(line, MODE, line.text_at("permissionMode"))
                 session.draft.used()
             elif kind == "turn_ended" and line.get("status") in ("error", "aborted"):
                 session.fail(line, line.get("error"), "error" if line.get("status") == "error" else "stopped")
@@ -135,19 +137,21 @@ class _Transcript:
 
     def _add_printed_call(self, line: Node) -> None:
         # The provider's own id may follow on a second line.
-        session, call_id = self._session, (line["call_id"].name() or "").partition("\n")[0] or None
-        key = next((key for key in line["tool_call"].without() if key.endswith("ToolCall") or key == "function"), None)
+        session, call_id = self._session, (line.name_at("call_id") or "").partition("\n")[0] or None
+        named = line["tool_call"]
+        key = next((key for key in named.without() if key.endswith("ToolCall") or key == "function"), None)
         if key is None:
             return
-        body = line["tool_call"][key]
+        body = named[key]
         if not session.open_call(call_id):
             if not self._running:
                 session.draft.settle()
                 self._batch = f"b{len(session.draft.events)}"
-            for call in read_call(line, line.holding(call_id), *_name_and_arguments(key, body)):
-                action = session.call(call, batch=self._batch)
+            name, arguments = _name_and_arguments(line, key, body)
+            if name is not None:
+                action = session.call(Call(line, call_id, name, arguments), batch=self._batch)
                 self._running.add(call_id)
-                if call.name == "task":
+                if name == "task":
                     session.lacks_subagent(line, action.get("id"))
         session.draft.used()
         if line.get("subtype") == "completed":

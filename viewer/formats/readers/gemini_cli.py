@@ -6,14 +6,16 @@ the model's sake, so they never replace what a message's own line recorded.
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
-from viewer.files.jsonforms import canonical
+from viewer.files.jsonforms import comparable
 from viewer.formats.draft import Draft
 from viewer.formats.kit.gemini_tools import add_response
-from viewer.formats.kit.sessions import CWD, DEEPEST_SUBAGENT, REWOUND, Session, each_session, read_call, read_content
+from viewer.formats.kit.model_calls import renamed_counts
+from viewer.formats.kit.sessions import CWD, DEEPEST_SUBAGENT, REWOUND, Session, each_session, read_call
 from viewer.formats.reader import Reader, Score
 from viewer.formats.source import Node, Source, record_type
-from viewer.formats.wire.chat import Call, Said
+from viewer.formats.wire.chat import Call, Said, read_content
 
 _TOKENS = {"input": "input", "output": "output", "cached": "cached_tokens", "thoughts": "reasoning_tokens"}
 _CONTEXT = ("<session_context>", "<hook_context>", "<state_snapshot>", "This is the Gemini CLI. We are setting up")
@@ -27,7 +29,9 @@ def _is_header(entry: Node) -> bool:
 
 def _is_session(entry: Node) -> bool:
     is_reply = entry.get("type") == "gemini" and entry.has("id", "timestamp")
-    return is_reply or _is_header(entry) or any(part.get("type") == "gemini" for part in entry["messages"].each()[:9])
+    messages = entry["messages"]
+    first = islice(messages, 9) if isinstance(messages.value, list) else [messages]
+    return is_reply or _is_header(entry) or any(part.get("type") == "gemini" for part in first)
 
 
 def _is_printed(entry: Node) -> bool:
@@ -56,7 +60,7 @@ class _Thread:
         """The records are the file's from a row on. Gives the row after them."""
         session, draft, end = self._session, self._session.draft, start
         for record in records:
-            if record.has("id", "type") and (key := record.lenient()["id"].name()):
+            if record.has("id", "type") and (key := record.lenient().name_at("id")):
                 self._last[key] = end
             end += 1
         for record in draft.each(map(self._source.stream().__getitem__, range(start, end)), (), _type, session.parent):
@@ -64,7 +68,7 @@ class _Thread:
                 session.add("rewind", record, note=REWOUND)
             elif record.has("$patch"):
                 self._add_patch(record["$patch"])
-            elif record.has("$set") or record.has("messages") or _is_header(record.lenient()):
+            elif record.has("$set") or record.has("messages") or _is_header(record):
                 header = record["$set"] if record.has("$set") else record
                 self._note(header)
                 for message in draft.each(header["messages"], parent=session.parent):
@@ -76,15 +80,15 @@ class _Thread:
 
     def _note(self, header: Node) -> None:
         session = self._session
-        self._id = self._id or header["sessionId"].name()
+        self._id = self._id or header.name_at("sessionId")
         if session.parent is None:
             session.id = self._id
             session.draft.may_be_part |= header.get("kind") == "subagent"
-        session.at(header["startTime"])
+        session.at(header.get("startTime"))
         session.draft.used()
 
     def _add_once(self, message: Node, recurs: bool) -> None:
-        key = message.lenient()["id"].name()
+        key = message.lenient().name_at("id")
         if recurs and key in self._seen:
             self._session.draft.used()
         elif isinstance(message.value, dict):
@@ -94,28 +98,28 @@ class _Thread:
     def _add_patch(self, patch: Node) -> None:
         for update in (patch, *patch["updates"]):
             for call in update["toolCalls"]:
-                if call.has("result") and self._session.open_call(call["id"].name()):
-                    add_response(self._session, call, call["id"].name(), call["result"], call)
+                if call.has("result") and self._session.open_call(call.name_at("id")):
+                    add_response(self._session, call, call.name_at("id"), call["result"], call)
         if patch.get("removeIds"):
             self._session.add("compaction", patch, details={"removed": patch.get("removeIds")})
         self._session.draft.used()
 
     def _add(self, message: Node) -> None:
         session, kind = self._session, message.get("type")
-        session.at(message["timestamp"])
+        session.at(message.get("timestamp"))
         if kind in ("gemini", "model"):
             self._add_reply(message)
         elif kind == "user":
             self._add_user_turn(message)
         elif kind in ("info", "warning"):
-            session.say(message, "notice", read_content(message, message["content"], "user").text)
+            session.say(message, "notice", read_content(message, message.get("content"), "user").text)
         elif kind == "error":
-            session.fail(message, read_content(message, message["content"], "user").text)
+            session.fail(message, read_content(message, message.get("content"), "user").text)
 
     def _add_user_turn(self, message: Node) -> None:
-        session, said = self._session, read_content(message, message["content"], "user")
+        session, said = self._session, read_content(message, message.get("content"), "user")
         for part in message["content"].each():
-            call_id = part.lenient()["functionResponse"]["id"].name()
+            call_id = part.lenient()["functionResponse"].name_at("id")
             # Nearly always the call's own record has given the result already.
             is_due = session.open_call(call_id) or (call_id and call_id not in self._call_ids)
             if part.has("functionResponse") and is_due:
@@ -127,32 +131,32 @@ class _Thread:
         elif said.results:
             session.draft.used()
         else:
-            session.prompt(message, said.text, read_content(message, message["displayContent"], "user").text)
+            session.prompt(message, said.text, read_content(message, message.get("displayContent"), "user").text)
 
     def _is_new(self, call: Call) -> bool:
-        key = hash((call.id, call.name, canonical(call.arguments)))
+        key = hash((call.id, call.name, comparable(call.arguments)))
         is_new = call.id is None or key not in self._calls
         self._calls.add(key)
         self._call_ids.add(call.id)
         return is_new
 
     def _add_reply(self, message: Node) -> None:
-        session, said = self._session, read_content(message, message["content"], "assistant")
+        session, said = self._session, read_content(message, message.get("content"), "assistant")
         for thought in message.lenient()["thoughts"]:
-            words = (thought.text(), thought["subject"].text(), thought["description"].text())
+            words = (thought.text(), thought.text_at("subject"), thought.text_at("description"))
             said.reasoning += filter(None, [": ".join(filter(None, words))])
-        recorded = [call for at in message["toolCalls"] for call in read_call(at, at["id"], at["name"], at["args"])]
+        recorded = [call for at in message["toolCalls"] for call in read_call(at, "id", "name", at.get("args"))]
         recorded = list(filter(self._is_new, recorded))
         listed = {call.id or call.name for call in recorded}
         inline = [call for call in said.calls if (call.id or call.name) not in listed and call.id not in self._call_ids]
         said.calls = [*recorded, *filter(self._is_new, inline)]
-        usage = {name: message["tokens"].get(key) for key, name in _TOKENS.items()}
-        session.model_call(said, message["model"].text(), usage=usage)
+        usage = renamed_counts(message["tokens"], _TOKENS)
+        session.model_call(said, message.text_at("model"), usage=usage)
         for call, action in zip(recorded, session.reply(said), strict=False):
-            if agent := call.at["agentId"].name():
+            if agent := call.at.name_at("agentId"):
                 self._add_subagent(call, agent, action.get("id"))
             if call.at.has("result") or call.at.get("status") in _ENDED:
-                session.at(call.at["timestamp"])
+                session.at(call.at.get("timestamp"))
                 add_response(session, call.at, call.id, call.at["result"], call.at)
 
     def _add_subagent(self, call: Call, agent: str, parent: str | None) -> None:
@@ -179,22 +183,22 @@ def _read_printed(session: Session, lines: Iterable[Node]) -> None:
             session.reply(said)
             said = None
         if said is None and kind:
-            session.at(line["timestamp"])
+            session.at(line.get("timestamp"))
         if is_words or kind == "tool_use":
             said = said or Said(line, "agent")
             if is_words:
-                said.parts = ["".join([*said.parts, line["content"].text() or ""])]
+                said.parts = ["".join([*said.parts, line.text_at("content") or ""])]
             else:
-                said.calls += read_call(line, line["tool_id"], line["tool_name"], line["parameters"])
+                said.calls += read_call(line, "tool_id", "tool_name", line.get("parameters"))
             session.draft.used()
         elif kind == "init":
-            session.id = session.id or line["session_id"].name()
-            session.models.declare(line["model"].text())
+            session.id = session.id or line.name_at("session_id")
+            session.models.declare(line.text_at("model"))
             session.draft.used()
         elif kind == "message":
             session.prompt(line, line.get("content"))
         elif kind == "tool_result":
-            add_response(session, line, line["tool_id"].name(), line["output"], line)
+            add_response(session, line, line.name_at("tool_id"), line["output"], line)
         elif kind == "error":
             session.add("error", line, message=line.get("message"))
         elif kind == "result" and line.get("status") == "success":

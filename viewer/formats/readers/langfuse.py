@@ -67,7 +67,7 @@ def _is_score(entry: Node) -> bool:
 
 
 def _is_page(entry: Node) -> bool:
-    return isinstance(entry["data"].value, list) and not entry.has("id")
+    return isinstance(entry.get("data"), list) and not entry.has("id")
 
 
 def _is_ours(entry: Node) -> bool:
@@ -112,7 +112,7 @@ def _note_page(page: Node, pages: Pages) -> None:
         if type(number) is int and type(total) is int:
             pages.add_numbered(page, number, total)
         else:
-            pages.add(page, meta["cursor"].value)
+            pages.add(page, meta.get("cursor"))
 
 
 def _read_all(sources: list[Source]) -> Iterator[Draft]:
@@ -128,19 +128,19 @@ def _read_all(sources: list[Source]) -> Iterator[Draft]:
             whole.append(record)
             continue
         elif _is_bare_trace(loose):
-            traces.setdefault(trace_id := loose["id"].name(), _Parts()).trace = record
+            traces.setdefault(trace_id := loose.name_at("id"), _Parts()).trace = record
         elif _is_score(loose) or loose.has("name", "value", "traceId"):
             traces.setdefault(trace_id, _Parts()).scores.append(record)
         else:
             record.stray()
             continue
-        note_piece(record, trace_id, loose["id"].value)
+        note_piece(record, trace_id, loose.get("id"))
     traces = {trace_id: parts for trace_id, parts in traces.items() if parts.trace or parts.observations}
     is_among_others = len(whole) + len(traces) > 1
     for entry in whole:
         trace = entry["trace"] or entry
         draft = Draft(entry.source, entry.source.location.stem, entry)
-        yield _run(draft, trace["id"].name(), _Parts(trace, _observations(entry)), is_among_others)
+        yield _run(draft, trace.name_at("id"), _Parts(trace, _observations(entry)), is_among_others)
     pages.report()
     for trace_id, parts in each_trace(sources[0].log, traces):
         first = (parts.trace or parts.observations[0]).source
@@ -150,11 +150,11 @@ def _read_all(sources: list[Source]) -> Iterator[Draft]:
 def _observations(entry: Node) -> list[Node]:
     listed = [one for one in entry["observations"] if isinstance(one.value, dict) or one.object()]
     # The copies under `trace` may lack input and output, so they count only where there is no other.
-    known = {one["id"].name() for one in listed if not one.is_broken}
+    known = {one.name_at("id") for one in listed if not one.is_broken}
     inner = (one for one in entry["trace"]["observations"] if one.has("id") or one.has("type"))
-    copies = [one for one in inner if not one.has("id") or one["id"].name() not in known]
-    whole = {one["id"].name() for one in copies} - {None}
-    return [*(one for one in listed if one["id"].name() not in whole), *copies]
+    copies = [one for one in inner if not one.has("id") or one.name_at("id") not in known]
+    whole = {one.name_at("id") for one in copies} - {None}
+    return [*(one for one in listed if one.name_at("id") not in whole), *copies]
 
 
 def _decoded(node: Node) -> Any:
@@ -181,13 +181,13 @@ def _model(observation: Node) -> str | None:
 
 
 def _span(observation: Node, has_tools: bool) -> Span:
-    named, attributes = str(observation["type"].text()), _attributes(observation)
-    is_error = observation["level"].value == "ERROR"
+    named, attributes = str(observation.text_at("type")), _attributes(observation)
+    is_error = observation.get("level") == "ERROR"
     span = Span(
         observation,
-        observation["id"].name(),
+        observation.name_at("id"),
         _field(observation, "parentObservationId").name() or None,
-        observation["name"].text() or "",
+        observation.text_at("name") or "",
         _KINDS.get(named.upper(), Kind.OTHER),
         _field(observation, "startTime").value,
         _field(observation, "endTime").value,
@@ -195,7 +195,7 @@ def _span(observation: Node, has_tools: bool) -> Span:
         None if observation.get("input") == "" else _decoded(observation["input"]),
         _decoded(observation["output"]),
         (_field(observation, "statusMessage").value or "error") if is_error else None,
-        attributes["gen_ai.tool.call.id"].text(),
+        attributes.text_at("gen_ai.tool.call.id"),
         unknown_type=None if named.upper() in _KINDS or not observation.has("type") else named,
     )
     # Before observations had the type TOOL, only its attributes told a tool's span.
@@ -208,34 +208,32 @@ def _span(observation: Node, has_tools: bool) -> Span:
 
 def _describe_model_call(span: Span, attributes: Node) -> None:
     observation, named = span.at, _model(span.at)
-    span.requested = attributes["gen_ai.request.model"].text() or None
-    span.served = attributes["gen_ai.response.model"].text() or observation.holding(span.output)["model"].text()
+    span.requested = attributes.text_at("gen_ai.request.model") or None
+    span.served = attributes.text_at("gen_ai.response.model") or observation.holding(span.output).text_at("model")
     span.requested = None if span.requested == "unknown" else span.requested
     span.served = None if span.served == "unknown" else span.served
     if named not in (span.requested, span.served):
         span.requested, span.served = span.requested or named, span.served or (span.requested and named)
     span.parameters = sampling(_decoded(_field(observation, "modelParameters")))
-    span.usage = _decoded(_field(observation, "usageDetails")) or observation["usage"].value
+    span.usage = _decoded(_field(observation, "usageDetails")) or observation.get("usage")
     span.cost = _field(observation, "costDetails").lenient().parsed()["total"].number()
     given = observation.holding(span.input)
     # The LangChain integration lists each tool's schema as if it were a tool's message.
-    as_messages = [
-        one["content"].value for one in given if one["role"].value == "tool" and one["content"].has("function")
-    ]
-    listed = given["tools"].value or observation.holding(span.output)["tools"].value
+    as_messages = [one.get("content") for one in given if one.get("role") == "tool" and one["content"].has("function")]
+    listed = given.get("tools") or observation.holding(span.output).get("tools")
     span.tools = listed or attributes["gen_ai.tool.definitions"].parsed().value or as_messages
 
 
 def _trace_as_span(trace: Node) -> Span:
     given, made = _decoded(trace["input"]), _decoded(trace["output"])
-    return Span(trace, None, None, "", Kind.OTHER, trace["timestamp"].value, None, given, made, is_new=True)
+    return Span(trace, None, None, "", Kind.OTHER, trace.get("timestamp"), None, given, made, is_new=True)
 
 
 def _report_missing(parts: _Parts) -> None:
     if parts.trace is None:
         return
     listed = parts.trace.lenient()["observations"]
-    missing = {one.value for one in listed if one.text()} - {one.lenient()["id"].text() for one in parts.observations}
+    missing = {one.value for one in listed if one.text()} - {one.lenient().text_at("id") for one in parts.observations}
     if missing or not (parts.observations or listed):
         parts.trace.fault("is a trace without all its observations, which hold its calls; export and open those too")
 
@@ -251,21 +249,21 @@ def _run(draft: Draft, trace_id: str | None, parts: _Parts, among_others: bool) 
     trace = parts.trace or (spans.root or spans.spans[0]).at
     name = _UUID.sub("", (trace["name"] if parts.trace else _field(trace, "traceName")).text() or "") or None
     draft.manifest = spans.manifest(
-        agent={"name": name, "version": trace["version"].name()},
+        agent={"name": name, "version": trace.name_at("version")},
         source={
             "listed_model": next(filter(None, (_model(span.at) for span in spans.spans)), None),
             "session": _field(trace, "sessionId").value,
-            "tags": trace["tags"].value or None,
+            "tags": trace.get("tags") or None,
         },
         run_id=trace_id,
         task=spans.task(spans.opening() or _decoded(trace["input"]), name=name),
-        environment=section(flags=section(release=trace["release"].value, environment=trace["environment"].value)),
+        environment=section(flags=section(release=trace.get("release"), environment=trace.get("environment"))),
     )
     scores = {}
     for score in (*trace["scores"].lenient(), *parts.scores):
         draft.uses(score.source)
         if score.has("name"):
-            scores[str(score["name"].value)] = _field(score, "value", "stringValue").value
+            scores[str(score.get("name"))] = _field(score, "value", "stringValue").value
     if scores:
         # A score may measure anything, toxicity included, so it does not say whether the run succeeded.
         only = next(iter(scores.values())) if len(scores) == 1 else None

@@ -38,7 +38,7 @@ def _entries(entry: Node, is_patch: bool = False) -> Iterator[tuple[Node, bool]]
             for item in entry[key].each():
                 yield from _entries(item, key == "patch")
         return
-    yield entry, is_patch or entry.lenient()["operation"].value == "patch"
+    yield entry, is_patch or entry.lenient().get("operation") == "patch"
     for child in entry["child_runs"] if _is_record(entry) else ():
         yield from _entries(child, is_patch)
 
@@ -66,27 +66,27 @@ def _traces(sources: list[Source]) -> dict[str | None, list[tuple[Node, Node]]]:
     patches: list[tuple[Node, Json]] = []
     for entry in (entry for source in sources for entry in source.entries()):
         if entry.has("runs", "cursors"):
-            pages.add(entry, entry.lenient()["cursors"]["next"].value)
+            pages.add(entry, entry.lenient()["cursors"].get("next"))
         for record, is_patch in _entries(entry):
             if _is_record(record):
                 (patches if is_patch else posts).append((record, _fields(record)))
                 loose = record.lenient()
                 note_piece(
-                    record, loose["trace_id"].name(), (is_patch, loose.first("id", "run_id", "dotted_order").value)
+                    record, loose.name_at("trace_id"), (is_patch, loose.get_first("id", "run_id", "dotted_order"))
                 )
             else:
                 record.stray()
     pages.report()
-    known = {record.holding(fields)[key].name(): fields for record, fields in posts for key in ("id", "dotted_order")}
+    known = {record.holding(fields).name_at(key): fields for record, fields in posts for key in ("id", "dotted_order")}
     known.pop(None, None)
     for patch, changes in patches:
-        if fields := known.get(patch["id"].name()) or known.get(patch["dotted_order"].name()):
+        if fields := known.get(patch.name_at("id")) or known.get(patch.name_at("dotted_order")):
             fields |= {key: value for key, value in changes.items() if value != {} or key not in fields}
         else:
             posts.append((patch, changes | {"is_only_patched": True}))
     traces: dict[str | None, list[tuple[Node, Node]]] = {}
     for record, fields in posts:
-        traces.setdefault(record["trace_id"].name(), []).append((record, record.holding(fields)))
+        traces.setdefault(record.name_at("trace_id"), []).append((record, record.holding(fields)))
     return traces
 
 
@@ -99,8 +99,8 @@ def _read_all(sources: list[Source]) -> Iterator[Draft]:
             if trace_id in source.pieces:
                 draft.uses(source)
         _report_missing(members)
-        is_ordered = all(fields["dotted_order"].text() for _, fields in members)
-        members.sort(key=lambda member: member[1]["dotted_order"].text() or "")
+        is_ordered = all(fields.text_at("dotted_order") for _, fields in members)
+        members.sort(key=lambda member: member[1].text_at("dotted_order") or "")
         trace = Trace(draft, [_span(*member) for member in members], is_ordered)
         trace.add()
         root = next(fields for record, fields in members if trace.root is None or record is trace.root.at)
@@ -109,7 +109,7 @@ def _read_all(sources: list[Source]) -> Iterator[Draft]:
 
 
 def _report_missing(members: list[tuple[Node, Node]]) -> None:
-    held = {fields["id"].name() for _, fields in members}
+    held = {fields.name_at("id") for _, fields in members}
     for record, fields in members:
         if fields["is_only_patched"]:
             record.fault("updates a span whose start is not in the log")
@@ -123,24 +123,24 @@ def _report_missing(members: list[tuple[Node, Node]]) -> None:
 
 def _unwrapped(payload: Node, key: str) -> Any:
     """A payload that is not an object is stored as one with a single key."""
-    return payload[key].value if list(payload.object() or ()) == [key] else payload.value
+    return payload.get(key) if list(payload.object() or ()) == [key] else payload.value
 
 
 def _span(record: Node, fields: Node) -> Span:
-    named, extra = fields["run_type"].text(), fields["extra"]
+    named, extra = fields.text_at("run_type"), fields["extra"]
     kind = _KINDS.get(str(named).lower(), Kind.OTHER)
     span = Span(
         record,
-        fields["id"].name(),
-        fields["parent_run_id"].name() or None,
-        record["name"].text() or fields["name"].text() or "",
+        fields.name_at("id"),
+        fields.name_at("parent_run_id") or None,
+        record.text_at("name") or fields.text_at("name") or "",
         kind,
-        fields["start_time"].value,
-        fields["end_time"].value,
-        fields["inputs"].value,
-        fields["outputs"].value,
-        fields["error"].value or ("error" if fields["status"].value == "error" else None),
-        extra["tool_call_id"].text(),
+        fields.get("start_time"),
+        fields.get("end_time"),
+        fields.get("inputs"),
+        fields.get("outputs"),
+        fields.get("error") or ("error" if fields.get("status") == "error" else None),
+        extra.text_at("tool_call_id"),
         unknown_type=None if str(named).lower() in _KINDS else named,
         is_new=kind is not Kind.TOOL and isinstance(record.get("outputs"), str),
     )
@@ -148,17 +148,17 @@ def _span(record: Node, fields: Node) -> Span:
         span.input, span.output = _unwrapped(fields["inputs"], "input"), _unwrapped(fields["outputs"], "output")
     elif kind is Kind.MODEL:
         invocation, metadata, outputs = extra["invocation_params"], extra["metadata"], fields["outputs"]
-        span.requested = metadata["ls_model_name"].text() or invocation.first("model", "model_name").text()
-        span.requested = span.requested or fields["inputs"]["model"].text()
+        span.requested = metadata.text_at("ls_model_name") or invocation.first("model", "model_name").text()
+        span.requested = span.requested or fields["inputs"].text_at("model")
         standard = {name: metadata[f"ls_{name}"].value for name in ("temperature", "max_tokens", "stop")}
-        request = fields["inputs"].value if fields["inputs"].has("model") else None
+        request = fields.get("inputs") if fields["inputs"].has("model") else None
         span.parameters = sampling(standard, request, invocation.value)
-        span.tools = invocation["tools"].value or fields["inputs"]["tools"].value
+        span.tools = invocation.get("tools") or fields["inputs"].get("tools")
         replies = [one["kwargs"] or one for one in messages_in(outputs)]
         places = (outputs, outputs["llm_output"], *(one["response_metadata"] for one in replies), *replies, fields)
         for name in ("served", "fingerprint", "usage"):
             setattr(span, name, next(filter(None, (reply_facts(place)[name] for place in places)), None))
-        span.usage = span.usage or {key: fields[key].value for key in ("prompt_tokens", "completion_tokens")}
+        span.usage = span.usage or {key: fields.get(key) for key in ("prompt_tokens", "completion_tokens")}
         span.cost = fields["total_cost"].number()
         # A chat model's input is a batch of one conversation.
         batch = fields["inputs"]["messages"].each()
@@ -171,14 +171,14 @@ def _manifest(trace: Trace, trace_id: str | None, root: Node) -> Json:
     # Messages carry ids of their own, so they count by role and text.
     said = [[one.role, one.text] for one in trace.root.messages(inputs.value)] if trace.root else []
     rest = inputs.without("messages", "input", "model") if trace.root and trace.root.kind is not Kind.MODEL else {}
-    revision = metadata["revision_id"].text()
+    revision = metadata.text_at("revision_id")
     versions = {key.removesuffix("_version"): value for key, value in runtime.without().items() if "_version" in key}
     interpreter = versions.pop("runtime", None)
     packages = {str(runtime[name].value or name): version for name, version in versions.items()}
-    name = root["name"].text()
+    name = root.text_at("name")
     return trace.manifest(
         agent={"name": name},
-        source={"project": root.first("session_name", "session_id").value, "thread": metadata["thread_id"].value},
+        source={"project": root.get_first("session_name", "session_id"), "thread": metadata.get("thread_id")},
         run_id=trace_id,
         task=trace.task(*((said, rest) if said else (inputs.value,)), name=name),
         environment=section(
@@ -187,8 +187,8 @@ def _manifest(trace: Trace, trace_id: str | None, root: Node) -> Json:
                 dirty=True if revision and revision.endswith("-dirty") else None,
             ),
             runtime=section(
-                python=str(interpreter) if interpreter and runtime["runtime"].value == "python" else None,
-                platform=runtime["platform"].value,
+                python=str(interpreter) if interpreter and runtime.get("runtime") == "python" else None,
+                platform=runtime.get("platform"),
                 packages=packages or None,
             ),
         ),

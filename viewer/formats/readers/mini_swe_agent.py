@@ -30,7 +30,7 @@ _CRASH = re.compile(r"(?<!Format)Error|Exception|Timeout", re.IGNORECASE)
 
 def _is_trajectory(document: Node) -> bool:
     # The format's name comes last, so a file that was cut off has only the version.
-    return str(document["trajectory_format"].value).startswith(_FAMILY) or document["info"].has("mini_version")
+    return str(document.get("trajectory_format")).startswith(_FAMILY) or document["info"].has("mini_version")
 
 
 def _is_bare(messages: list[Node]) -> bool:
@@ -72,8 +72,8 @@ def _run(draft: Draft, document: Node, messages: list[Node]) -> Draft:
 
 class _Messages:
     def __init__(self, draft: Draft, model: Node) -> None:
-        self._draft, self._requested, self.calls = draft, model["model_name"].text(), ModelCalls(draft)
-        self.calls.declare(self._requested, sampling(model["model_kwargs"].value))
+        self._draft, self._requested, self.calls = draft, model.text_at("model_name"), ModelCalls(draft)
+        self.calls.declare(self._requested, sampling(model.get("model_kwargs")))
         self._nothing = model.holding({})
         # Of the latest reply: its actions, the ids of those not yet answered, and the results that say "not run".
         self._actions: list[Json] = []
@@ -136,7 +136,7 @@ class _Messages:
             asked = []
             for one in extra["actions"]:
                 if isinstance(one.value, dict) and "command" in one.value:
-                    asked.append((one, one.value["command"], one["tool_call_id"].name()))
+                    asked.append((one, one.value["command"], one.name_at("tool_call_id")))
                 else:
                     draft.unread(one, record_type(one))
         else:
@@ -192,7 +192,7 @@ class _Messages:
 def _manifest(draft: Draft, document: Node, calls: ModelCalls) -> Json:
     info, config = document["info"], document["info"]["config"]
     system, prompt = opening_of(draft)
-    instance, status = document["instance_id"].name(), info["exit_status"].name()
+    instance, status = document.name_at("instance_id"), info.name_at("exit_status")
     configuration = settings(config["environment"].without("image", "pull_timeout"))
     stats, has_crashed = info["model_stats"].lenient(), info.has("traceback") or _CRASH.search(status or "")
     task = section(id=instance, configuration=configuration)
@@ -200,10 +200,10 @@ def _manifest(draft: Draft, document: Node, calls: ModelCalls) -> Json:
         {
             "started": next((event["time"] for event in draft.events if "time" in event), None),
             "task": task if instance else prompt_task(prompt, configuration=configuration),
-            "environment": section(runtime=section(os_image=config["environment"]["image"].text())),
+            "environment": section(runtime=section(os_image=config["environment"].text_at("image"))),
             "agent": section(
                 name=_FAMILY,
-                version=info["mini_version"].name(),
+                version=info.name_at("mini_version"),
                 prompt_sha256=optional_digest(system),
                 settings=settings(config["agent"].without("output_path")),
                 model_settings=settings(config["model"].without("model_name", "model_kwargs")),

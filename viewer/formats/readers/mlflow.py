@@ -68,7 +68,7 @@ def read(source: Source) -> Iterator[Draft]:
 
 def _attribute(span: Node, *names: str) -> Node:
     """Every value is stored as JSON text, though one that was too long is cut and stays text."""
-    value = span.lenient()["attributes"].first(*names).value
+    value = span.lenient()["attributes"].get_first(*names)
     try:
         return span.holding(parse(value.encode("utf-8", "backslashreplace")) if isinstance(value, str) else value)
     except NotJson:
@@ -77,10 +77,10 @@ def _attribute(span: Node, *names: str) -> Node:
 
 def _error(span: Node) -> Any:
     status = span["status"]
-    if "ERROR" not in str(status.first("code", "status_code").value or span["status_code"].value):
+    if "ERROR" not in str(status.get_first("code", "status_code") or span.get("status_code")):
         return None
-    raised = (event["attributes"]["exception.message"].value for event in span["events"])
-    message = status.first("message", "description").value or span["status_message"].value
+    raised = (event["attributes"].get("exception.message") for event in span["events"])
+    message = status.get_first("message", "description") or span.get("status_message")
     return message or next(filter(None, raised), "error")
 
 
@@ -88,12 +88,12 @@ def _span(node: Node) -> Span:
     named = _attribute(node, "mlflow.spanType").text() or "UNKNOWN"
     span = Span(
         node,
-        (node["context"] or node)["span_id"].name(),
+        (node["context"] or node).name_at("span_id"),
         node.first("parent_span_id", "parent_id").name() or None,
-        node["name"].text() or "",
+        node.text_at("name") or "",
         _KINDS.get(named.upper(), Kind.OTHER),
-        node.first("start_time_unix_nano", "start_time").value,
-        node.first("end_time_unix_nano", "end_time").value,
+        node.get_first("start_time_unix_nano", "start_time"),
+        node.get_first("end_time_unix_nano", "end_time"),
         _attribute(node, "mlflow.spanInputs").value,
         _attribute(node, "mlflow.spanOutputs").value,
         _error(node.lenient()),
@@ -112,15 +112,15 @@ def _describe_model_call(span: Span) -> None:
     node = span.at
     given, invocation = node.holding(span.input), _attribute(node, "invocation_params")
     facts, named = reply_facts(node.holding(span.output)), _attribute(node, "mlflow.llm.model", "model").text()
-    span.requested = given["model"].text() or invocation.first("model", "model_name").text() or named
+    span.requested = given.text_at("model") or invocation.first("model", "model_name").text() or named
     span.served, span.fingerprint = facts["served"], facts["fingerprint"]
-    span.parameters = sampling({key: given[key].value for key in PARAMETERS}, invocation.value)
-    span.tools = _attribute(node, "mlflow.chat.tools").value or given["tools"].value or invocation["tools"].value
+    span.parameters = sampling({key: given.get(key) for key in PARAMETERS}, invocation.value)
+    span.tools = _attribute(node, "mlflow.chat.tools").value or given.get("tools") or invocation.get("tools")
     span.usage = _attribute(node, "mlflow.chat.tokenUsage").value or facts["usage"]
     span.cost = _attribute(node, "mlflow.llm.cost")["total_cost"].number()
     # MLflow 2 keeps the conversation with its reply in one attribute, whatever the provider's own layout.
     chat = _attribute(node, "mlflow.chat.messages").each()
-    if chat and chat[-1]["role"].value == "assistant" and not messages_in(node.holding(span.output)):
+    if chat and chat[-1].get("role") == "assistant" and not messages_in(node.holding(span.output)):
         span.input, span.output = [message.value for message in chat[:-1]], chat[-1].value
 
 
@@ -135,17 +135,17 @@ def _prompt(trace: Trace) -> Any:
 
 def _describe(draft: Draft, trace: Trace, trace_id: str | None, info: Node) -> None:
     metadata = info.first("trace_metadata", "request_metadata")
-    dirty = {"true": True, "false": False}.get(str(metadata["mlflow.source.git.dirty"].value).lower())
+    dirty = {"true": True, "false": False}.get(str(metadata.get("mlflow.source.git.dirty")).lower())
     draft.manifest = trace.manifest(
         agent={},
-        source={"session": metadata["mlflow.trace.session"].value},
+        source={"session": metadata.get("mlflow.trace.session")},
         run_id=trace_id,
         task=trace.task(_prompt(trace)),
-        environment=section(repository=section(commit=metadata["mlflow.source.git.commit"].text(), dirty=dirty)),
+        environment=section(repository=section(commit=metadata.text_at("mlflow.source.git.commit"), dirty=dirty)),
     )
-    judged = [one for one in info["assessments"] if one["feedback"].has("value") and one["valid"].value is not False]
-    scores = {str(one.first("assessment_name", "name").value): one["feedback"]["value"].value for one in judged}
-    has_died = info.first("state", "status").value == "ERROR"
+    judged = [one for one in info["assessments"] if one["feedback"].has("value") and one.get("valid") is not False]
+    scores = {str(one.get_first("assessment_name", "name")): one["feedback"].get("value") for one in judged}
+    has_died = info.get_first("state", "status") == "ERROR"
     outcome = section(status="error" if has_died else None, scores=scores or None)
     if outcome:
         draft.manifest["outcome"] = draft.manifest.get("outcome", {}) | outcome

@@ -7,6 +7,7 @@ from itertools import groupby
 from viewer.files.compression import decompress
 from viewer.formats.draft import Draft, section
 from viewer.formats.kit.database import Database, declares, is_database, read_database
+from viewer.formats.kit.model_calls import renamed_counts
 from viewer.formats.kit.sessions import (
     CWD,
     DEEPEST_SUBAGENT,
@@ -15,11 +16,10 @@ from viewer.formats.kit.sessions import (
     each_session,
     exit_code_in,
     read_call,
-    read_content,
 )
 from viewer.formats.reader import Reader, Score
 from viewer.formats.source import Node, Source, record_type
-from viewer.formats.wire.chat import result_content
+from viewer.formats.wire.chat import read_content, result_content
 from viewer.model.manifest import Json
 
 _BOOKKEEPING = frozenset(
@@ -53,7 +53,10 @@ def _is_ours(entry: Node) -> bool:
 
 def _type(entry: Node) -> str | None:
     kind = record_type(entry)
-    return f"message/{entry.lenient()['message'].get('role')}" if kind in ("message", "message_end") else kind
+    if kind not in ("message", "message_end"):
+        return kind
+    message = entry.get("message")
+    return f"message/{message.get('role') if isinstance(message, dict) else None}"
 
 
 class _Entries:
@@ -70,17 +73,17 @@ class _Entries:
             if isinstance(entry.value, dict):
                 kind = _type(entry) or ""
                 message = entry["message"] if kind.startswith("message/") else entry
-                session.at(entry["timestamp"] or message["timestamp"])
+                session.at(entry.get("timestamp") if entry.has("timestamp") else message.get("timestamp"))
                 self._add(kind, message, self._has_gone_back(entry, kind))
         return session.finish()
 
     def _has_gone_back(self, entry: Node, kind: str) -> bool:
         """Entries form a tree, and a branch begins at a message that does not follow the last one."""
-        reach = self._reach.get(entry["parentId"].name() or "", self._messages)
+        reach = self._reach.get(entry.name_at("parentId") or "", self._messages)
         has_gone_back = kind.startswith("message/") and reach < self._messages
         if kind.startswith("message/"):
             reach = self._messages = self._messages + 1
-        self._reach[entry["id"].name()] = reach
+        self._reach[entry.name_at("id")] = reach
         return has_gone_back
 
     def _add(self, kind: str, record: Node, has_gone_back: bool = False) -> None:
@@ -92,47 +95,49 @@ class _Entries:
         elif kind == "message/toolResult":
             self._add_result(record)
         elif kind == "message/user":
-            session.prompt(record, read_content(record, record["content"], "user").text)
+            session.prompt(record, read_content(record, record.get("content"), "user").text)
         elif kind == "message/system":
-            session.say(record, "system", read_content(record, record["content"], "user").text)
+            session.say(record, "system", read_content(record, record.get("content"), "user").text)
         elif kind == "message/bashExecution":
             ran = {"command": record.get("command"), "output": record.get("output")}
             session.add("user_command", record, **ran, exit_code=record.get("exitCode"))
         elif kind in _NOTICES:
-            session.say(record, "notice", read_content(record, record.first("content", "summary"), "user").text)
+            session.say(record, "notice", read_content(record, record.get_first("content", "summary"), "user").text)
         elif kind.removeprefix("message/") in _COMPACTIONS:
             session.add("compaction", record, summary=record.get("summary"))
         elif kind in ("session", "thinking_level_change"):
-            session.id = session.id or (record["id"].name() if kind == "session" else None)
-            session.note(record, CWD, record["cwd"].text())
-            self._thinking = record["thinkingLevel"].text() or self._thinking
+            session.id = session.id or (record.name_at("id") if kind == "session" else None)
+            session.note(record, CWD, record.text_at("cwd"))
+            self._thinking = record.text_at("thinkingLevel") or self._thinking
             session.draft.used()
         elif kind == "custom" and str(record.get("customType")).startswith(("openclaw", "model-snapshot")):
             session.agent = "openclaw"
 
     def _add_reply(self, message: Node) -> None:
         session, blocks = self._session, message["content"].each()
-        calls = [block for block in blocks if block.lenient().get("type") == "toolCall"]
-        said = read_content(message, message.holding([b.value for b in blocks if b not in calls]), "assistant")
+        calls = [block for block in blocks if isinstance(block.value, dict) and block.get("type") == "toolCall"]
+        said = read_content(message, [block.value for block in blocks if block not in calls] or None, "assistant")
         for at in calls:
-            said.calls += read_call(at, at["id"], at["name"], at.first("arguments", "input"))
-        if (model := message["model"].text()) in _NOT_MODELS:
+            said.calls += read_call(at, "id", "name", at.get_first("arguments", "input"))
+        if (model := message.text_at("model")) in _NOT_MODELS:
             session.agent, said.role = "openclaw", "notice"
         else:
-            usage = {name: message["usage"].get(key) for key, name in _TOKENS.items()}
-            effort = None if session.parent else section(effort=message["thinkingLevel"].text() or self._thinking)
-            session.model_call(said, model, effort, served=message["responseModel"].text(), usage=usage)
+            usage = renamed_counts(message["usage"], _TOKENS)
+            effort = None if session.parent else section(effort=message.text_at("thinkingLevel") or self._thinking)
+            session.model_call(said, model, effort, served=message.text_at("responseModel"), usage=usage)
         session.reply(said)
         if (reason := message.get("stopReason")) in ("error", "aborted"):
             session.fail(message, message.get("errorMessage"), "error" if reason == "error" else "stopped")
 
     def _add_result(self, message: Node) -> None:
         session, details = self._session, message["details"].lenient()
-        call_id, output = message["toolCallId"].name(), result_content(message.get("content"))
+        call_id, output = message.name_at("toolCallId"), result_content(message.get("content"))
         call = session.open_call(call_id) or {}
         if call and session.depth < DEEPEST_SUBAGENT:
-            self._add_subagents(details, call)
-            self._add_nested_calls(message["nestedCalls"], call)
+            if details:
+                self._add_subagents(details, call)
+            if message.has("nestedCalls"):
+                self._add_nested_calls(message["nestedCalls"], call)
         # OpenClaw tells of a failure in the details, with `isError` still false.
         has_failed = message.get("isError") or details.get("status") in ("error", "failed", "forbidden", "blocked")
         exit_code = details.get("exitCode")
@@ -147,7 +152,7 @@ class _Entries:
         session = self._session
         with session.under(outer.get("id")):
             for at in nested["calls"]:
-                for call in read_call(at, at["id"], at["name"], at["arguments"]):
+                for call in read_call(at, "id", "name", at.get("arguments")):
                     session.call(call, truncated=not at.has("arguments") or None)
                     if at.get("status") in ("ok", "error"):
                         error = at.get("error") or at.get("status") == "error"
@@ -162,9 +167,9 @@ class _Entries:
         if details.has("childSessionKey"):
             session.lacks_subagent(details, call.get("id"))
         for agent in (agent for agent in details["results"] if agent.has("agent", "messages")):
-            with session.under(call.get("id")), session.under(session.subagent(agent, agent["agent"].text())):
+            with session.under(call.get("id")), session.under(session.subagent(agent, agent.text_at("agent"))):
                 for message in session.draft.each(agent["messages"], parent=session.parent):
-                    session.at(message["timestamp"])
+                    session.at(message.get("timestamp"))
                     self._add(f"message/{message.get('role')}", message)
 
 

@@ -57,22 +57,22 @@ class _Lines:
     def __init__(self, source: Source, first: Node) -> None:
         self.session = session = Session(source, "qwen-code")
         session.draft.may_be_part = bool(first.get("isSidechain"))
-        agent = first["agentId"].name() if session.draft.may_be_part else None
-        session.id = "/".join(filter(None, (first["sessionId"].name(), agent))) or None
+        agent = first.name_at("agentId") if session.draft.may_be_part else None
+        session.id = "/".join(filter(None, (first.name_at("sessionId"), agent))) or None
         # The sub-agents that no call has claimed yet, each with its call's id if that is known.
         self._left: dict[Source, str | None] = {}
         self._followed: set[str | None] = set()
         files = {plain_name(file.name): file for file in files_in(source, "..", "subagents", session.id or "")}
         for name in (name for name in files if name.endswith(".jsonl")):
             own, meta = session.take_in(files[name]), files.get(name.removesuffix("jsonl") + "meta.json")
-            self._left[own] = session.take_in(meta).document()["toolUseId"].name() if meta else None
+            self._left[own] = session.take_in(meta).document().name_at("toolUseId") if meta else None
 
     def read(self, lines: Iterable[Node]) -> Draft:
         session = self.session
         self._add_thread(lines)
         while self._left:
             del self._left[own := next(iter(self._left))]
-            with session.under(session.subagent(own.document(), own.document().lenient()["agentName"].text())):
+            with session.under(session.subagent(own.document(), own.document().lenient().text_at("agentName"))):
                 self._add_thread(own.stream())
         return session.finish()
 
@@ -81,10 +81,11 @@ class _Lines:
         for line in session.draft.each(lines, _BOOKKEEPING, _type, session.parent):
             if not isinstance(line.value, dict):
                 continue
-            session.at(line["timestamp"])
+            session.at(line.get("timestamp"))
             for path, key in ((CWD, "cwd"), (VERSION, "version"), (BRANCH, "gitBranch")):
                 session.note(line, path, line.text_at(key))
-            session.note(line, MODE, line["executionContext"].text_at("approvalMode"))
+            if line.has("executionContext"):
+                session.note(line, MODE, line["executionContext"].text_at("approvalMode"))
             kind = _type(line)
             if kind == "assistant" and line.has("message"):
                 self._add_reply(line)
@@ -102,13 +103,13 @@ class _Lines:
         elif subtype == "slash_command" and payload.get("phase") == "invocation":
             session.say(line, "notice", payload.get("rawCommand"))
         elif str(payload["uiEvent"].get("event.name")).endswith(".api_error"):
-            session.fail(line, payload["uiEvent"].first("error_message", "error").value)
+            session.fail(line, payload["uiEvent"].get_first("error_message", "error"))
 
     def _add_reply(self, line: Node) -> None:
         session, said = self.session, read_message(line["message"], "agent")
         said.role = "agent"
         said.calls = [call for call in said.calls if not self._is_repeated(call)]
-        session.model_call(said, line["model"].text(), usage=line.get("usageMetadata"))
+        session.model_call(said, line.text_at("model"), usage=line.get("usageMetadata"))
         for call, action in zip(said.calls, session.reply(said), strict=True):
             if self._left and session.depth < DEEPEST_SUBAGENT:
                 self._add_subagent(call, action)
@@ -129,21 +130,21 @@ class _Lines:
 
     def _add_user_turn(self, line: Node) -> None:
         session, state = self.session, line["toolCallResult"].lenient()
-        parts = line["message"]["parts"].each()
-        responses = [part for part in parts if part.has("functionResponse")]
+        parts = line["message"]["parts"]
+        responses = [part for part in parts.each() if part.has("functionResponse")]
         for part in responses:
-            call_id = part["functionResponse"]["id"].name() or state["callId"].name()
+            call_id = part["functionResponse"].name_at("id") or state.name_at("callId")
             call_id = call_id if session.open_call(call_id) or not session.open_call(None) else None
-            is_own = len(responses) == 1 or state["callId"].name() == call_id
+            is_own = len(responses) == 1 or state.name_at("callId") == call_id
             call = session.open_call(call_id) or {}
             if call.get("name") in _DELEGATING and call.get("id") not in self._followed:
                 self._add_summary(state if is_own else state.holding(None), call.get("id"))
-            given = line["message"]["parts"] if len(responses) == 1 else part
+            given = parts if len(responses) == 1 else part
             add_response(session, part, call_id, given, state if is_own else state.holding(None))
         if responses:
             return
         if line.get("type") == "tool_result" and state.has("callId"):
-            add_response(session, line, state["callId"].name(), line["message"]["parts"], state)
+            add_response(session, line, state.name_at("callId"), parts, state)
         elif line.get("type") == "user" and line.get("subtype") in _TYPED:
             session.prompt(line, read_message(line["message"]).text, line["systemPayload"].get("displayText"))
         else:
@@ -156,7 +157,7 @@ class _Lines:
             session.lacks_subagent(state, parent)
         with session.under(parent):
             for at in shown["toolCalls"]:
-                for call in read_call(at, at["callId"], at["name"], at["args"]):
+                for call in read_call(at, "callId", "name", at.get("args")):
                     session.call(call, truncated=not at.has("args") or None)
                     if at.get("status") in ("success", "failed"):
                         error = at.get("error") or at.get("status") == "failed"
@@ -174,11 +175,11 @@ class _Printed:
     def read(self, lines: Iterable[Node]) -> Draft:
         session = self._session
         for line in session.draft.each(lines, _PRINTED_BOOKKEEPING, _type):
-            kind, above = _type(line), line.lenient()["parent_tool_use_id"].name()
+            kind, above = _type(line), line.lenient().name_at("parent_tool_use_id")
             session.parent = self._actions[above]["id"] if above and above in self._actions else above
             if kind in _STARTS:
-                session.id = session.id or line["session_id"].name()
-                session.models.declare(line["model"].text())
+                session.id = session.id or line.name_at("session_id")
+                session.models.declare(line.text_at("model"))
                 for path, key in ((CWD, "cwd"), (VERSION, "qwen_code_version"), (MODE, "permission_mode")):
                     session.note(line, path, line.text_at(key))
                 session.draft.used()
@@ -204,7 +205,7 @@ class _Printed:
         session = self._session
         session.draft.used()
         for denial in line.lenient()["permission_denials"]:
-            self._actions.get(denial["tool_use_id"].name(), {})["accepted"] = False
+            self._actions.get(denial.name_at("tool_use_id"), {})["accepted"] = False
         if line.get("is_error"):
             is_at_limit = str(line.get("subtype")).startswith("error_max")
             cause = line.lenient()["error"].get("message") or line.get("subtype")

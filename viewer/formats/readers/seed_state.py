@@ -24,10 +24,10 @@ def recognises(source: Source) -> bool:
 def read(source: Source) -> Iterator[Draft]:
     for entry in source.matching(_is_seed_state):
         context, draft = entry["context"], Draft(source, source.location.stem, entry)
-        algorithm, bypass = context["algorithm"].name(), context["external_entropy_bypass"]
+        algorithm, bypass = context.name_at("algorithm"), context["external_entropy_bypass"]
         generator = section(
             algorithm=algorithm and algorithm_name(algorithm),
-            seed=context["initial_seed"].name(),
+            seed=context.name_at("initial_seed"),
             parameters=_parameters(context["consumption_parameters"]),
         )
         if not isinstance(bypass.value, bool):
@@ -36,9 +36,7 @@ def read(source: Source) -> Iterator[Draft]:
             draft.add("entropy_bypass", bypass, source="not named", critical=True)
         draft.manifest = {
             "generators": {"main": generator or {}},
-            "capture": {
-                "seed_state": stated({"context": context.value, "replay_digest": entry["replay_digest"].value})
-            },
+            "capture": {"seed_state": stated({"context": context.value, "replay_digest": entry.get("replay_digest")})},
         }
         yield draft
 

@@ -77,26 +77,26 @@ def _add_opening(draft: Draft, history: Node) -> Any:
     """Adds the messages before the agent's first turn, and returns the system prompt."""
     prompt = None
     for message in history:
-        role = message["role"].text()
-        if message["is_demo"].value:
+        role = message.text_at("role")
+        if message.get("is_demo"):
             continue
         if role == "assistant":
             break
         if role == "system":
-            prompt = message["content"].value
-        add_text(draft, message, role, message["content"].value)
+            prompt = message.get("content")
+        add_text(draft, message, role, message.get("content"))
     return prompt
 
 
 def _add_turn(draft: Draft, turn: Node, number: int, folder: WorkingFolder) -> None:
-    add_text(draft, turn["thought"], "agent", turn["thought"].value)
-    command = (turn["action"].text() or "").strip()
-    observation = _unix_lines(turn["observation"].value)
+    add_text(draft, turn["thought"], "agent", turn.get("thought"))
+    command = (turn.text_at("action") or "").strip()
+    observation = _unix_lines(turn.get("observation"))
     if not command:
         add_text(draft, turn["observation"], "environment", observation)
         return
     name, state, duration = command.split(maxsplit=1)[0], turn["state"], turn["execution_time"].number()
-    stated_folder = state.parsed().lenient()["working_dir"].text()
+    stated_folder = state.parsed().lenient().text_at("working_dir")
     # Version 0 writes the state before the command, as text. Version 1 writes the state after it.
     if isinstance(state.value, str):
         folder.after("", stated_folder)
@@ -114,34 +114,34 @@ def _add_turn(draft: Draft, turn: Node, number: int, folder: WorkingFolder) -> N
 def _manifest(document: Node, prompt: Any, file_stem: str, cwd: str | None) -> Json:
     info, config = document["info"], document["replay_config"].parsed()
     agent, model, statement = config["agent"], config["agent"]["model"], config["problem_statement"]
-    status, stats = info["exit_status"].name(), info["model_stats"].lenient()
+    status, stats = info.name_at("exit_status"), info["model_stats"].lenient()
     used = totals(stats.get("tokens_sent"), stats.get("tokens_received"), stats.get("instance_cost"))
-    parameters = sampling({key: model[key].value for key in ("temperature", "top_p")}, model["completion_kwargs"].value)
+    parameters = sampling({key: model.get(key) for key in ("temperature", "top_p")}, model.get("completion_kwargs"))
     return stated(
         {
             "task": section(
-                id=statement["id"].name() or file_stem,
-                configuration=section(problem_statement_sha256=optional_digest(statement["text"].value), cwd=cwd),
+                id=statement.name_at("id") or file_stem,
+                configuration=section(problem_statement_sha256=optional_digest(statement.get("text")), cwd=cwd),
             ),
             "environment": section(
                 repository=section(
-                    commit=config["env"]["repo"]["base_commit"].text(),
-                    remote=settings(config["env"]["repo"]["github_url"].text()),
+                    commit=config["env"]["repo"].text_at("base_commit"),
+                    remote=settings(config["env"]["repo"].text_at("github_url")),
                 ),
-                runtime=section(os_image=config["env"]["deployment"]["image"].text()),
+                runtime=section(os_image=config["env"]["deployment"].text_at("image")),
             ),
             "agent": section(
                 name="swe-agent",
-                version=info["swe_agent_version"].name(),
-                commit=info["swe_agent_hash"].text(),
+                version=info.name_at("swe_agent_version"),
+                commit=info.text_at("swe_agent_hash"),
                 prompt_sha256=optional_digest(prompt),
                 templates=agent["templates"].without() or None,
-                command_docs=agent["tools"]["command_docs"].value,
-                action_parser=agent["tools"]["parse_function"]["type"].value,
-                tool_settings=settings(agent["tools"]["env_variables"].value),
-                history_processor=agent["history_processor"].value or agent["history_processors"].value,
+                command_docs=agent["tools"].get("command_docs"),
+                action_parser=agent["tools"]["parse_function"].get("type"),
+                tool_settings=settings(agent["tools"].get("env_variables")),
+                history_processor=agent.get("history_processor") or agent.get("history_processors"),
             ),
-            "models": section(main=section(requested=model["name"].text(), parameters=parameters)),
+            "models": section(main=section(requested=model.text_at("name"), parameters=parameters)),
             "capture": section(boundaries=["tool"], source=section(model_stats=stats.value, totals=used)),
             "outcome": section(status="error" if _CRASH.search(status or "") else status, message=status),
         }

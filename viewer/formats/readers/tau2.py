@@ -40,17 +40,17 @@ def read(source: Source) -> Iterator[Draft]:
             draft.may_be_part = True
             yield draft
             continue
-        tasks = {task.lenient()["id"].name(): task for task in document["tasks"].each()}
+        tasks = {task.lenient().name_at("id"): task for task in document["tasks"].each()}
         simulations = list(document["simulations"])
         read_ids = set()
         for simulation in simulations or _simulations_beside(source):
             if simulation.has("task_id") or (simulation.is_broken and isinstance(simulation.value, dict)):
-                read_ids.add(simulation.lenient()["id"].name())
+                read_ids.add(simulation.lenient().name_at("id"))
                 yield _run(source, document["info"], tasks, simulation, among_others=len(simulations) != 1)
             elif simulation:
                 simulation.stray()
         for listed in document["simulation_index"].lenient():
-            if (name := listed["id"].name()) not in read_ids:
+            if (name := listed.name_at("id")) not in read_ids:
                 lack = listed.remark(f"lists a simulation that is not among the opened files ({name})")
                 source.log.unshown.add((source.location, lack))
 
@@ -65,7 +65,7 @@ def _simulations_beside(source: Source) -> Iterator[Node]:
 
 
 def _run(source: Source, info: Node, tasks: dict[str | None, Node], simulation: Node, among_others: bool) -> Draft:
-    task_id = simulation["task_id"].name()
+    task_id = simulation.name_at("task_id")
     label = source.location.stem if simulation.source is source else source.location.parent.name
     if among_others:
         label += f" · task {task_id} · trial {simulation['trial'].value}"
@@ -86,17 +86,17 @@ def _add_tick(draft: Draft, tick: Node) -> None:
     time = tick["timestamp"].time()
     for side, role in (("user", "user"), ("agent", "assistant")):
         chunk = tick[f"{side}_chunk"]
-        add_text(draft, chunk, role, chunk["content"].value, time=time)
+        add_text(draft, chunk, role, chunk.get("content"), time=time)
         _add_calls(draft, tick[f"{side}_tool_calls"], role, time)
         for result in tick[f"{side}_tool_results"]:
             _add_result(draft, result, is_users=role == "user")
 
 
 def _add_message(draft: Draft, message: Node, first_replies: dict[str, Node]) -> None:
-    role, time = message["role"].text(), message["timestamp"].time()
+    role, time = message.text_at("role"), message["timestamp"].time()
     if role == "tool":
         for result in message["tool_messages"] if message["tool_messages"] else [message]:
-            _add_result(draft, result, is_users=result["requestor"].value == "user")
+            _add_result(draft, result, is_users=result.get("requestor") == "user")
         return
     if role not in (*_MODEL_OF_ROLE, "system"):
         draft.unread(message, record_type(message))
@@ -109,44 +109,44 @@ def _add_message(draft: Draft, message: Node, first_replies: dict[str, Node]) ->
             message,
             time=time,
             model=model,
-            served=reply["model"].text(),
-            fingerprint=reply["system_fingerprint"].text(),
-            output=section(content=message["content"].value, tool_calls=message["tool_calls"].value),
-            usage=token_usage(message["usage"].value),
+            served=reply.text_at("model"),
+            fingerprint=reply.text_at("system_fingerprint"),
+            output=section(content=message.get("content"), tool_calls=message.get("tool_calls")),
+            usage=token_usage(message.get("usage")),
             cost=message["cost"].number(),
         )
-    add_text(draft, message, role, message["content"].value, time=time)
+    add_text(draft, message, role, message.get("content"), time=time)
     _add_calls(draft, message["tool_calls"], role, time)
 
 
 def _add_calls(draft: Draft, calls: Node, role: str | None, time: str | None) -> None:
     batch = batch_for(draft, calls)
     for call in calls:
-        name, arguments = call["name"].text(), parse_embedded(call["arguments"].value)
+        name, arguments = call.text_at("name"), parse_embedded(call.get("arguments"))
         if name is None:
             call.fault("is a tool call without a name")
         elif role == "assistant":
-            draft.add("action", call, time=time, id=call["id"].name(), name=name, arguments=arguments, batch=batch)
+            draft.add("action", call, time=time, id=call.name_at("id"), name=name, arguments=arguments, batch=batch)
         else:
             # The simulated user's own tools change the world too, but are not the agent's steps.
             draft.add("user_action", call, time=time, name=name, arguments=arguments)
 
 
 def _add_result(draft: Draft, result: Node, is_users: bool) -> None:
-    fields: Json = {"time": result["timestamp"].time(), "error": result["error"].value or None}
+    fields: Json = {"time": result["timestamp"].time(), "error": result.get("error") or None}
     if is_users:
-        draft.add("user_observation", result, output=result["content"].value, **fields)
+        draft.add("user_observation", result, output=result.get("content"), **fields)
     else:
-        draft.add_result(result, result["content"].value, id=result["id"].name(), **fields)
+        draft.add_result(result, result.get("content"), id=result.name_at("id"), **fields)
 
 
 def _manifest(info: Node, task: Node | None, simulation: Node, first_replies: dict[str, Node]) -> Json:
     environment, user = info["environment_info"], info["user_info"]
-    domain, task_id = environment["domain_name"].text(), simulation["task_id"].name()
+    domain, task_id = environment.text_at("domain_name"), simulation.name_at("task_id")
     policy = simulation.get("policy") or environment.get("policy")
     return stated(
         {
-            "run_id": simulation["id"].name(),
+            "run_id": simulation.name_at("id"),
             "started": simulation["start_time"].time(),
             "task": section(
                 id="/".join(filter(None, (domain or "tau2", task_id))),
@@ -155,16 +155,16 @@ def _manifest(info: Node, task: Node | None, simulation: Node, first_replies: di
                 | stated(
                     {
                         "policy_sha256": optional_digest(policy),
-                        "max_steps": info["max_steps"].value,
-                        "max_errors": info["max_errors"].value,
-                        "user_simulator": user["implementation"].text(),
-                        "user_guidelines_sha256": optional_digest(user["global_simulation_guidelines"].value),
+                        "max_steps": info.get("max_steps"),
+                        "max_errors": info.get("max_errors"),
+                        "user_simulator": user.text_at("implementation"),
+                        "user_guidelines_sha256": optional_digest(user.get("global_simulation_guidelines")),
                     }
                 )
                 or None,
             ),
-            "environment": section(repository=section(commit=info["git_commit"].text())),
-            "agent": section(name=info["agent_info"]["implementation"].text(), tools=environment["tool_defs"].value),
+            "environment": section(repository=section(commit=info.text_at("git_commit"))),
+            "agent": section(name=info["agent_info"].text_at("implementation"), tools=environment.get("tool_defs")),
             "models": section(
                 agent=_model(info["agent_info"], simulation, first_replies.get("agent")),
                 user=_model(user, simulation, first_replies.get("user")),
@@ -173,11 +173,11 @@ def _manifest(info: Node, task: Node | None, simulation: Node, first_replies: di
                 "boundaries": ["tool"],
                 "source": stated(
                     {
-                        "master_seed": info["seed"].value,
+                        "master_seed": info.get("seed"),
                         "policy": policy,
                         "expected_actions": _expected(info, task, simulation),
                         "totals": totals(cost=simulation.get("agent_cost")),
-                        **{key: simulation[key].value for key in ("trial", "end_time", "agent_cost", "user_cost")},
+                        **{key: simulation.get(key) for key in ("trial", "end_time", "agent_cost", "user_cost")},
                     }
                 ),
             },
@@ -187,11 +187,11 @@ def _manifest(info: Node, task: Node | None, simulation: Node, first_replies: di
 
 
 def _outcome(simulation: Node) -> Json | None:
-    reward, reason = simulation["reward_info"], simulation["termination_reason"].text()
+    reward, reason = simulation["reward_info"], simulation.text_at("termination_reason")
     outcome = reward_outcome(reward["reward"].number(), message=reason, details=reward.without("reward") or None)
     if reason not in _CRASHES:
         return outcome
-    cause = simulation["info"].lenient()["error"].text()
+    cause = simulation["info"].lenient().text_at("error")
     return (outcome or {}) | {"status": "error", "message": ": ".join(filter(None, (reason, cause)))}
 
 
@@ -204,19 +204,19 @@ def _expected(info: Node, task: Node | None, simulation: Node) -> list[Json] | N
     else:
         return None
     # A solo agent has the user's tools as well.
-    is_solo = "solo" in (info["agent_info"]["implementation"].text() or "")
+    is_solo = "solo" in (info["agent_info"].text_at("implementation") or "")
     own = (action for action in actions if is_solo or action.get("requestor") != "user")
-    return [{"name": action["name"].text(), "arguments": action.get("arguments") or {}} for action in own]
+    return [{"name": action.text_at("name"), "arguments": action.get("arguments") or {}} for action in own]
 
 
 def _model(participant: Node, simulation: Node, first_reply: Node | None) -> Json | None:
     if not participant["llm"]:
         return None
     return section(
-        requested=participant["llm"].text(),
-        served=first_reply["model"].text() if first_reply else None,
-        fingerprint=first_reply["system_fingerprint"].text() if first_reply else None,
-        parameters=sampling(participant["llm_args"].object(), {"seed": simulation["seed"].value}),
+        requested=participant.text_at("llm"),
+        served=first_reply.text_at("model") if first_reply else None,
+        fingerprint=first_reply.text_at("system_fingerprint") if first_reply else None,
+        parameters=sampling(participant["llm_args"].object(), {"seed": simulation.get("seed")}),
     )
 
 

@@ -34,26 +34,26 @@ def read(source: Source) -> Iterator[Draft]:
     identities: dict[str | None, set[str]] = {}
     for entry in map(Node.lenient, entries):
         if identity := _identity(entry):
-            identities.setdefault(entry["task_id"].name(), set()).add(identity)
+            identities.setdefault(entry.name_at("task_id"), set()).add(identity)
     for entry in entries:
-        known = identities.get(entry["task_id"].name(), set())
+        known = identities.get(entry.name_at("task_id"), set())
         yield _run(source, entry, _identity(entry) or (min(known) if len(known) == 1 else None), len(entries) > 1)
 
 
 def _identity(entry: Node) -> str | None:
     # Task numbers restart in each domain, so the customer and instruction tell tasks apart.
     task = entry["info"]["task"]
-    return content_digest([task["user_id"].value, task["instruction"].value])[:12] if task else None
+    return content_digest([task.get("user_id"), task.get("instruction")])[:12] if task else None
 
 
 def _run(source: Source, entry: Node, identity: str | None, among_others: bool) -> Draft:
-    number, trial, info = entry["task_id"].name(), entry["trial"].value, entry["info"]
+    number, trial, info = entry.name_at("task_id"), entry.get("trial"), entry["info"]
     label = f"{source.location.stem} · task {number} · trial {trial}" if among_others else source.location.stem
     draft = Draft(source, label, entry)
     policy = next((one.get("content") for one in entry["traj"].lenient() if one.get("role") == "system"), None)
     _add_conversation(draft, entry["traj"])
-    error = info["error"].value
-    outcome = reward_outcome(entry["reward"].number(), details=info["reward_info"].value) or {}
+    error = info.get("error")
+    outcome = reward_outcome(entry["reward"].number(), details=info.get("reward_info")) or {}
     draft.manifest = stated(
         {
             "task": section(
@@ -68,7 +68,7 @@ def _run(source: Source, entry: Node, identity: str | None, among_others: bool) 
             "capture": {
                 "boundaries": ["tool"],
                 "source": stated(
-                    {"trial": trial, "user_cost": info["user_cost"].value, "expected_actions": _expected(info["task"])}
+                    {"trial": trial, "user_cost": info.get("user_cost"), "expected_actions": _expected(info["task"])}
                 ),
             },
             "outcome": (outcome | {"status": "error", "message": str(error)} if error else outcome) or None,
@@ -106,7 +106,7 @@ def _written_call(said: Said, following: Said | None) -> Call | None:
     if not (isinstance(following.text, str) and following.text.startswith(_RESULT_PREFIX)):
         return None
     action = said.at.holding(parse_embedded(str(said.text).rpartition("Action:")[2].strip()))
-    name = action["name"].text()
+    name = action.text_at("name")
     return Call(said.at, None, name, action.get("arguments")) if name else None
 
 
@@ -114,7 +114,7 @@ def _expected(task: Node) -> list[Json] | None:
     if not task.has("actions"):
         return None
     actions = (one for one in task["actions"] if one.get("name") != _RESPOND)
-    return [{"name": one["name"].text(), "arguments": one.first("kwargs", "arguments").value or {}} for one in actions]
+    return [{"name": one.text_at("name"), "arguments": one.get_first("kwargs", "arguments") or {}} for one in actions]
 
 
 READER = Reader("tau-bench", "tau-bench results", recognises, read, version="2")

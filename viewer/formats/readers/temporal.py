@@ -69,7 +69,7 @@ def read(source: Source) -> Iterator[Draft]:
 def _parts(event: Node) -> tuple[str, Node]:
     """An event's type in snake case, and its attributes."""
     key = next((key for key in event.without() if key.endswith("EventAttributes")), "attributes")
-    written = event["eventType"].text() if type(event["eventType"].value) is not int else key[: -len("EventAttributes")]
+    written = event.text_at("eventType") if type(event.get("eventType")) is not int else key[: -len("EventAttributes")]
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", (written or "").strip())
     return words.lower().removeprefix("event_type_"), event[key]
 
@@ -117,7 +117,7 @@ def _in_order(draft: Draft, events: list[Node]) -> Iterator[Node]:
     """Oldest first. Event ids count from 1 without a break, so any loss shows."""
     numbered = []
     for event in events:
-        digits = event["eventId"].name() or ""
+        digits = event.name_at("eventId") or ""
         if digits.isdecimal() and len(digits) < 19:
             numbered.append((int(digits), event))
         elif not event.has("eventType"):
@@ -147,12 +147,12 @@ def _run(draft: Draft, events: list[Node]) -> Draft:
         if kind == "activity_task_scheduled":
             _add_activity(draft, calls, event, attributes)
             if attributes["activityType"].get("name") == _MODEL_ACTIVITY:
-                model_activities.add(event["eventId"].name())
+                model_activities.add(event.name_at("eventId"))
         elif kind in _ACTIVITY_ENDINGS:
             result = _payloads(attributes["result"])
-            error = None if kind.endswith("completed") else _decoded(attributes["failure"].value) or kind
+            error = None if kind.endswith("completed") else _decoded(attributes.get("failure")) or kind
             output = result[0] if isinstance(result, list) and len(result) == 1 else result
-            call_id = attributes["scheduledEventId"].name()
+            call_id = attributes.name_at("scheduledEventId")
             draft.add_result(event, output, id=call_id, time=time, error=error)
             usages += [event.holding(output)["usage"]] if call_id in model_activities else []
         elif kind == "workflow_task_completed":
@@ -160,14 +160,14 @@ def _run(draft: Draft, events: list[Node]) -> Draft:
         elif kind == "workflow_execution_started":
             draft.manifest |= _start(attributes, time)
             draft.add("workflow_started", event, time=time, input=_payloads(attributes["input"]))
-        elif kind == "marker_recorded" and attributes["markerName"].value in _LOCAL_ACTIVITY_MARKERS:
+        elif kind == "marker_recorded" and attributes.get("markerName") in _LOCAL_ACTIVITY_MARKERS:
             _add_local_activity(draft, event, attributes)
         elif _WORKFLOW_EVENT.fullmatch(kind):
             draft.add("workflow_event", event, time=time, name=kind, details=_decoded(attributes.value))
         elif kind not in _BOOKKEEPING:
-            draft.unread(event, event["eventType"].name())
+            draft.unread(event, event.name_at("eventType"))
         if ending:
-            draft.manifest["outcome"] = section(status=ending, message=attributes["failure"]["message"].text())
+            draft.manifest["outcome"] = section(status=ending, message=attributes["failure"].text_at("message"))
     sdk = {code["sdk"]: code.get("sdk_version")} if isinstance(code.get("sdk"), str) else None
     draft.manifest |= stated(
         {
@@ -189,56 +189,56 @@ def _add_local_activity(draft: Draft, event: Node, attributes: Node) -> None:
         "local_activity",
         event,
         time=event["eventTime"].time(),
-        name=facts.first("ActivityType", "activity_type").text() or details["type"].text(),
+        name=facts.first("ActivityType", "activity_type").text() or details.text_at("type"),
         output=_payloads(details["result"]),
         error=_decoded(attributes.get("failure")),
     )
 
 
 def _add_activity(draft: Draft, calls: ModelCalls, event: Node, attributes: Node) -> None:
-    name, arguments = attributes["activityType"]["name"].text(), _payloads(attributes["input"])
+    name, arguments = attributes["activityType"].text_at("name"), _payloads(attributes["input"])
     if name is None:
         event.fault("schedules an activity without a name")
         return
     if name == _MODEL_ACTIVITY:
         for request in event.holding(arguments).each()[:1]:
-            calls.declare(request["model_name"].text(), sampling(request["model_settings"].value))
+            calls.declare(request.text_at("model_name"), sampling(request.get("model_settings")))
     draft.add(
         "action",
         event,
         time=event["eventTime"].time(),
-        id=event["eventId"].name(),
+        id=event.name_at("eventId"),
         name=name,
         arguments=arguments,
-        batch=attributes["workflowTaskCompletedEventId"].name(),
+        batch=attributes.name_at("workflowTaskCompletedEventId"),
     )
 
 
 def _note_code(calls: ModelCalls, event: Node, attributes: Node, code: Json) -> None:
     sdk = attributes["sdkMetadata"]
-    build = attributes["workerVersion"]["buildId"].text() or attributes["binaryChecksum"].text() or None
-    found = {"build": build, "sdk": sdk["sdkName"].text() or None, "sdk_version": sdk["sdkVersion"].text() or None}
+    build = attributes["workerVersion"].text_at("buildId") or attributes.text_at("binaryChecksum") or None
+    found = {"build": build, "sdk": sdk.text_at("sdkName") or None, "sdk_version": sdk.text_at("sdkVersion") or None}
     calls.note(event, "environment.runtime.worker_build", build, time=event["eventTime"].time())
     for key, value in stated(found).items():
         code.setdefault(key, value)
 
 
 def _start(attributes: Node, time: str | None) -> Json:
-    name, given = attributes["workflowType"]["name"].text(), _payloads(attributes["input"])
-    continues = attributes["continuedExecutionRunId"].text() or None
+    name, given = attributes["workflowType"].text_at("name"), _payloads(attributes["input"])
+    continues = attributes.text_at("continuedExecutionRunId") or None
     return stated(
         {
-            "run_id": attributes["originalExecutionRunId"].text() or None,
+            "run_id": attributes.text_at("originalExecutionRunId") or None,
             "started": time,
             "task": section(id=f"temporal/{name}/{content_digest(given or None)[:12]}", name=name),
             "agent": section(name=name),
             "capture": section(
                 source=section(
-                    workflow_id=attributes["workflowId"].value,
-                    first_run_id=attributes["firstExecutionRunId"].value,
+                    workflow_id=attributes.get("workflowId"),
+                    first_run_id=attributes.get("firstExecutionRunId"),
                     continues_run_id=continues,
-                    attempt=attributes["attempt"].value,
-                    task_queue=attributes["taskQueue"]["name"].value,
+                    attempt=attributes.get("attempt"),
+                    task_queue=attributes["taskQueue"].get("name"),
                 )
             ),
         }

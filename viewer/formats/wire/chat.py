@@ -15,14 +15,17 @@ _TEXT_TYPES = (None, "text", "input_text", "output_text", "summary_text", "reaso
 _BARE_TEXT = frozenset({"type", "text"})
 _CALL_TYPES = ("tool_use", "tool_call", "tool-call", "function_call", "custom_tool_call", "local_shell_call")
 _CLIENT_CALL_TYPES = ("computer_call", "shell_call", "apply_patch_call")
+_ANY_CALL_TYPES = frozenset({*_CALL_TYPES, *_CLIENT_CALL_TYPES})
 _RESULT_TYPES = (
     *("tool_result", "tool-result", "tool_call_response"),
     *(f"{kind}_output" for kind in (*_CALL_TYPES[3:], *_CLIENT_CALL_TYPES)),
 )
+_NAME_KEYS = ("name", "function", "toolName", "tool.name")
 _REASONING_TYPES = ("thinking", "reasoning", "redacted_thinking")
 # Gemini and Converse tell a part by its one key, and not by a `type`.
 _CALL_KEYS = ("function_call", "functionCall", "toolUse")
 _RESULT_KEYS = ("function_response", "functionResponse", "toolResult")
+_TELLING_KEYS = frozenset({*_CALL_KEYS, *_RESULT_KEYS})
 HOSTED_KEYS = ("executableCode", "executable_code", "codeExecutionResult", "code_execution_result")
 _MARKER_KEYS = frozenset({"cachePoint", "thoughtSignature", "thought_signature", "thought"})
 # Parts that are content, and so cannot hold a call.
@@ -80,6 +83,11 @@ class Said:
     unread: list[Node] = field(default_factory=list)
 
     @property
+    def has_words(self) -> bool:
+        """Whether there is more to it than calls and results."""
+        return bool(self.parts or self.reasoning or self.hosted or self.unread)
+
+    @property
     def text(self) -> Any:
         """Text, or the list of parts where some are images or the like."""
         try:
@@ -124,6 +132,14 @@ def read_message(message: Node, speaker: str | None = None) -> Said:
     return _read_chat_message(message) or _read_any_message(message, speaker)
 
 
+def read_content(at: Node, content: Any, role: str) -> Said:
+    """Text, a part or a list of parts as a message, for logs that keep it in no message's layout."""
+    said = Said(at, _ROLES.get(role, role), [content] if content and type(content) is str else [])
+    for part in at.holding(content).each() if content is not None and type(content) is not str else ():
+        _read_part(said, part)
+    return said
+
+
 def _read_chat_message(message: Node) -> Said | None:
     """The same as `_read_any_message` for the commonest layout, in a fifth of the time. None for any other."""
     fields = message.value
@@ -151,7 +167,7 @@ def _read_any_message(message: Node, speaker: str | None = None) -> Said:
         role = kind.removesuffix("Chunk").removesuffix("Message").lower()
         message = message["kwargs"]
     else:
-        role = (message["role"].text() or message["type"].text() or "").removesuffix("MessageChunk").strip().lower()
+        role = (message.text_at("role") or message.text_at("type") or "").removesuffix("MessageChunk").strip().lower()
         if message.has("data") and not message.has("content") and role in _LANGCHAIN_TYPES:
             message = message["data"]
         elif not message.has("role") and role not in (*_LANGCHAIN_TYPES, "message", "agent_message", ""):
@@ -162,18 +178,18 @@ def _read_any_message(message: Node, speaker: str | None = None) -> Said:
     said = Said(message, _ROLES.get(role, role) or None)
     content = message.first("content", "parts", "contents")
     if said.role == "tool" and not any(_kind(part) in _RESULT_TYPES for part in content.each()):
-        error = message["error"].value or message["status"].value == "error" or None
+        error = message.get("error") or message.get("status") == "error" or None
         name = message.lenient().first("name", "function").text()
-        call_id = _identifier(message.first("tool_call_id", "tool_call_ids", "id"))
+        call_id = _identifier(message, "tool_call_id", "tool_call_ids", "id")
         said.results.append(Result(message, call_id, name, result_content(content.value), error))
         return said
     for part in content.each():
         _read_part(said, part)
     if type(message.value) is dict and _BESIDE_THE_CONTENT.isdisjoint(message.value):
         return said
-    said.parts += filter(None, [message.lenient()["refusal"].text()])
+    said.parts += filter(None, [message.lenient().text_at("refusal")])
     said.reasoning += filter(None, [message.lenient().first("reasoning_content", "reasoning").text()])
-    calls = message["tool_calls"] if message["tool_calls"].value else message["additional_kwargs"]["tool_calls"]
+    calls = message["tool_calls"] if message.get("tool_calls") else message["additional_kwargs"]["tool_calls"]
     listed = [call for item in (*calls.parsed(), *message["function_call"].each()) if (call := _read_call(item))]
     # LangChain gives Anthropic's calls both as content and as a list.
     said.calls = listed or said.calls
@@ -184,12 +200,15 @@ def _read_any_message(message: Node, speaker: str | None = None) -> Said:
 
 
 def _kind(part: Node) -> str | None:
-    fields = part.value if isinstance(part.value, dict) else {}
-    if any(map(fields.get, _RESULT_KEYS)):
-        return "tool_result"
-    if any(map(fields.get, _CALL_KEYS)):
-        return "tool_call"
-    return fields["type"] if isinstance(fields.get("type"), str) else None
+    fields = part.value
+    if not isinstance(fields, dict):
+        return None
+    if not _TELLING_KEYS.isdisjoint(fields):
+        if any(map(fields.get, _RESULT_KEYS)):
+            return "tool_result"
+        if any(map(fields.get, _CALL_KEYS)):
+            return "tool_call"
+    return kind if isinstance(kind := fields.get("type"), str) else None
 
 
 def _read_part(said: Said, part: Node) -> None:
@@ -199,19 +218,24 @@ def _read_part(said: Said, part: Node) -> None:
     if type(text := part.value.get("text")) is str and part.value.keys() <= _BARE_TEXT and _kind(part) in _TEXT_TYPES:
         said.parts += [text] if text else []
         return
-    kind, loose = _kind(part), part.lenient()
-    text = loose.first("text", "content").text()
-    if kind in _TEXT_TYPES and text is not None:
-        (said.reasoning if loose["thought"].value else said.parts).extend(filter(None, [text]))
-    elif kind in _REASONING_TYPES:
-        thoughts = [] if loose["redacted"].value else loose.first("thinking", "reasoning", "text", "content").each()
-        thoughts = thoughts or loose["summary"].each()
-        said.reasoning += filter(None, (thought.text() or thought["text"].text() for thought in thoughts))
-    elif kind in (*_CALL_TYPES, *_CLIENT_CALL_TYPES) and not part.has("tool_type"):
+    kind = _kind(part)
+    if kind in _ANY_CALL_TYPES and not part.has("tool_type"):
         if call := _read_call(part.first(*_CALL_KEYS) or part):
             said.calls.append(call._replace(is_new=True) if part.has("toolUse") else call)
     elif kind in _RESULT_TYPES:
         said.results.append(_read_result(part.first(*_RESULT_KEYS) or part))
+    else:
+        _read_other_part(said, part, kind)
+
+
+def _read_other_part(said: Said, part: Node, kind: str | None) -> None:
+    loose = part.lenient()
+    if kind in _TEXT_TYPES and (text := loose.first("text", "content").text()) is not None:
+        (said.reasoning if loose.get("thought") else said.parts).extend(filter(None, [text]))
+    elif kind in _REASONING_TYPES:
+        thoughts = [] if loose.get("redacted") else loose.first("thinking", "reasoning", "text", "content").each()
+        thoughts = thoughts or loose["summary"].each()
+        said.reasoning += filter(None, (thought.text() or thought.text_at("text") for thought in thoughts))
     elif kind and (kind.endswith(("_call", "_output", "tool_use", "tool_result")) or kind.startswith("mcp_")):
         said.hosted.append(part)
     elif kind == "function" and said.role == "agent" and loose["function"].has("name"):
@@ -219,7 +243,7 @@ def _read_part(said: Said, part: Node) -> None:
     elif kind is None and loose.first(*HOSTED_KEYS):
         said.hosted.append(part)
     elif kind is None and part.has("reasoningContent"):
-        said.reasoning += filter(None, [loose["reasoningContent"]["reasoningText"]["text"].text()])
+        said.reasoning += filter(None, [loose["reasoningContent"]["reasoningText"].text_at("text")])
     elif kind or not _MARKER_KEYS.issuperset(loose.without()):
         said.parts.append(part.value)
         if said.role == "agent" and not _CONTENT.fullmatch(part_type(part) or ""):
@@ -231,41 +255,42 @@ def part_type(part: Node) -> str | None:
     return loose.first("type", "part_kind").text() or next(iter(loose.without(*_MARKER_KEYS)), None)
 
 
-def _identifier(node: Node) -> str | None:
-    if type(node.value) is str:
-        return node.value or None
+def _identifier(holder: Node, *keys: str) -> str | None:
+    if type(given := holder.get_first(*keys)) is str or given is None:
+        return given or None
     # Some producers give a list, of the run's id and the call's.
-    return next((item.name() for item in reversed(node.each())), None) or None
+    return next((item.name() for item in reversed(holder.first(*keys).each())), None) or None
 
 
 def _read_call(call: Node) -> Call | None:
     if call.object() is None:
         return None
-    inner = call.first("function", "custom")
-    body = inner if isinstance(inner.value, dict) else call
-    name, kind = body.first("name", "function", "toolName", "tool.name"), _kind(call)
-    is_built_in = kind in (*_CLIENT_CALL_TYPES, "local_shell_call")
-    tool = name.text() if name or not is_built_in else str(kind).removesuffix("_call")
-    if not name and tool is None and not call.is_broken:
+    body = call.first("function", "custom") if isinstance(call.get_first("function", "custom"), dict) else call
+    tool = body.get_first(*_NAME_KEYS)
+    if tool is None and (kind := _kind(call)) in (*_CLIENT_CALL_TYPES, "local_shell_call"):
+        tool = str(kind).removesuffix("_call")
+    elif tool is None and not call.is_broken:
         call.fault("is a tool call without a name")
-    arguments = body.first("arguments", "args", "input", "action", "operation", "tool.args").value
-    call_id = _identifier(call.first("call_id", "id", "toolCallId", "toolUseId"))
+    elif type(tool) is not str:
+        tool = body.first(*_NAME_KEYS).text()
+    arguments = body.get_first("arguments", "args", "input", "action", "operation", "tool.args")
+    call_id = _identifier(call, "call_id", "id", "toolCallId", "toolUseId")
     return None if tool is None else Call(call, call_id, tool, parse_embedded(arguments))
 
 
 def _read_result(result: Node) -> Result:
     loose = result.lenient()
-    output = loose.first("content", "output", "response", "result")
-    has_failed = loose.first("is_error", "isError").value or loose["status"].value in ("error", "failed")
+    output, response = loose.get_first("content", "output", "response", "result"), loose.get("response")
+    has_failed = loose.get_first("is_error", "isError") or loose.get("status") in ("error", "failed")
     # Gemini reports a failure inside the response, and the Vercel AI SDK by the type of the output.
-    error = loose["response"]["error"].value or has_failed or None
-    if loose["type"].value == "tool-result" and output.has("type", "value"):
-        error, output = error or str(output["type"].value).startswith("error") or None, output["value"]
+    error = (isinstance(response, dict) and response.get("error")) or has_failed or None
+    if loose.get("type") == "tool-result" and loose.holding(output).has("type", "value"):
+        error, output = error or str(output["type"]).startswith("error") or None, output["value"]
     return Result(
         result,
-        _identifier(result.first("tool_use_id", "call_id", "toolCallId", "tool_call_id", "toolUseId", "id")),
-        loose.first("name", "toolName").text(),
-        block_content(output.value) if result.has("toolUseId") else result_content(output.value),
+        _identifier(result, "tool_use_id", "call_id", "toolCallId", "tool_call_id", "toolUseId", "id"),
+        name if isinstance(name := loose.get_first("name", "toolName"), str) else None,
+        block_content(output) if result.has("toolUseId") else result_content(output),
         error,
     )
 
@@ -293,16 +318,18 @@ def add_message(draft: Draft, message: Node, batch: str | None = None, **place: 
 
 def add_said(draft: Draft, said: Said, batch: str | None = None, **place: Any) -> None:
     for result in said.results:
-        draft.add_result(result.at, result.output, result.name, id=result.id, error=result.error, **place)
-    add_words(draft, said, **place)
-    batch = batch or batch_for(draft, said.at, place.get("parent"))
-    for call in said.calls:
-        add_call(draft, call, call.at, batch=batch, **place)
+        draft.add_given_result(result.at, result.output, result.name, {"id": result.id, "error": result.error} | place)
+    if said.has_words:
+        add_words(draft, said, **place)
+    if said.calls:
+        batch = batch or batch_for(draft, said.at, place.get("parent"))
+        for call in said.calls:
+            add_call(draft, call, call.at, batch=batch, **place)
 
 
 def add_call(draft: Draft, call: Call, at: Node, **fields: Any) -> None:
     named = {"id": call.id, "name": call.name, "arguments": call.arguments, "accepted": call.accepted}
-    action = draft.add("action", at, **named | fields)
+    action = draft.add_given("action", at, named | fields)
     if call.is_new:
         draft.mark_new(action)
 
@@ -320,19 +347,21 @@ def add_words(draft: Draft, said: Said, **place: Any) -> None:
 
 def add_text(draft: Draft, at: Node, role: str | None, text: Any, **fields: Any) -> None:
     if text not in (None, ""):
-        draft.add("message", at, role="agent" if role == "assistant" else role, text=text, **fields)
+        draft.add_given("message", at, {"role": "agent" if role == "assistant" else role, "text": text} | fields)
 
 
 def batch_for(draft: Draft, message: Node, parent: Any = None) -> str:
     """A batch id for the calls of one reply. In the Responses layout each is an item of its own, one after another."""
     last = draft.events[-1] if draft.events else {}
     follows_call = last.get("type") == "action" and last.get("parent") == parent and "batch" in last
-    is_item = _kind(message) in _CALL_TYPES
-    return str(last["batch"]) if follows_call and is_item else f"b{len(draft.events)}"
+    return str(last["batch"]) if follows_call and _kind(message) in _CALL_TYPES else f"b{len(draft.events)}"
 
 
 def opening_of(draft: Draft) -> tuple[Any, Any]:
     """The first system prompt and the first user message of the top-level agent."""
-    said = [event for event in draft.events if event["type"] == "message" and "parent" not in event]
-    system = next((event["text"] for event in said if event.get("role") in SYSTEM_ROLES), None)
-    return system, next((event["text"] for event in said if event.get("role") == "user"), None)
+
+    def first_of(*roles: str) -> Any:
+        said = (event for event in draft.events if event["type"] == "message" and event.get("role") in roles)
+        return next((event["text"] for event in said if "parent" not in event), None)
+
+    return first_of(*SYSTEM_ROLES), first_of("user")

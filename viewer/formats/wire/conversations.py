@@ -99,7 +99,7 @@ class _Conversation:
         self.marks = [
             *(self.tail[-1].marks if self.tail else ()),
             ("start", request.starts[-1]),
-            ("reply", answer["id"].text()),
+            ("reply", answer.text_at("id")),
             ("thread", _thread(request.exchange) if asked.has("conversation") else None),
         ]
 
@@ -166,7 +166,7 @@ def _is_unique(item: _Item, last: _Item) -> bool:
 def _thread(exchange: Exchange) -> str | None:
     """The id of a conversation that the provider keeps."""
     thread = exchange.request.lenient()["conversation"]
-    return thread.text() or thread["id"].text()
+    return thread.text() or thread.text_at("id")
 
 
 class _Sorter:
@@ -186,7 +186,7 @@ class _Sorter:
             self._by_mark.setdefault(mark, {})[conversation] = None
 
     def _named(self, exchange: Exchange) -> tuple[_Conversation, int] | None:
-        previous = exchange.request.lenient()["previous_response_id"].text()
+        previous = exchange.request.lenient().text_at("previous_response_id")
         for mark in (("reply", previous), ("thread", _thread(exchange))):
             for conversation in self._by_mark.get(mark, ()) if mark[1] else ():
                 return conversation, 0

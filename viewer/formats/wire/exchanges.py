@@ -44,17 +44,17 @@ class Exchange:
         request = self.request.lenient()
         own = request.without("modelId", "toolConfig", "requestMetadata", *_SYSTEM_KEYS, *_PARAMETER_GROUPS)
         choice = {"toolConfig": request["toolConfig"].without("tools") or None}
-        return sampling(own, choice, request.first(*_PARAMETER_GROUPS).value)
+        return sampling(own, choice, request.get_first(*_PARAMETER_GROUPS))
 
     @property
     def tools(self) -> Any:
         request = self.request.lenient()
-        return request.first("tools", "functions").value or request["toolConfig"]["tools"].value
+        return request.get_first("tools", "functions") or request["toolConfig"].get("tools")
 
     @property
     def sent(self) -> list[Any]:
         """The whole input, with the system prompt as its first message."""
-        system = self.request.lenient().first(*_SYSTEM_KEYS).value
+        system = self.request.lenient().get_first(*_SYSTEM_KEYS)
         return [*([{"role": "system", "content": system}] if system else ()), *(one.value for one in self.messages)]
 
 
@@ -104,7 +104,7 @@ def exchange_of(request: Any, reply: Any, url: str = "") -> Exchange | None:
 def _is_stream(response: Node) -> bool:
     """Also where a log keeps the events as a list of their data."""
     first = next(iter(response.lenient()), None)
-    is_listed = first and (first["type"].value == "message_start" or first["object"].value == "chat.completion.chunk")
+    is_listed = first and (first.get("type") == "message_start" or first.get("object") == "chat.completion.chunk")
     return bool(is_listed) or streams.is_stream(response.value)
 
 

@@ -27,7 +27,7 @@ def joined(body: Node) -> tuple[Json, bool]:
     """The response as it would have been without streaming, and whether all of the stream is there."""
     values, is_whole = _chunks(body.value)
     chunks = list(map(body.holding, values))
-    if any(chunk["type"].value == "message_start" for chunk in chunks):
+    if any(chunk.get("type") == "message_start" for chunk in chunks):
         join = _anthropic
     else:
         marks = {"choices": _chat, "candidates": _gemini, "messageStart": _converse, "done": _ollama}
@@ -60,7 +60,7 @@ def _anthropic(chunks: list[Node]) -> tuple[Json, bool]:
     usage: Json = {}
     blocks: dict[str | None, Json] = {}
     for chunk in chunks:
-        kind, index = chunk["type"].value, chunk["index"].name()
+        kind, index = chunk.get("type"), chunk.name_at("index")
         usage |= chunk["message"]["usage"].without() | chunk["usage"].without()
         if kind in ("message_start", "message_delta"):
             message |= chunk.first("message", "delta").without()
@@ -68,7 +68,7 @@ def _anthropic(chunks: list[Node]) -> tuple[Json, bool]:
             blocks[index] = chunk["content_block"].without()
         elif kind == "content_block_delta":
             for key in _ANTHROPIC_DELTAS:
-                _append(blocks.setdefault(index, {}), key, chunk["delta"][key].text())
+                _append(blocks.setdefault(index, {}), key, chunk["delta"].text_at(key))
     for block in blocks.values():
         if "partial_json" in block:
             block["input"] = parse_embedded(block.pop("partial_json"))
@@ -82,15 +82,15 @@ def _chat(chunks: list[Node]) -> tuple[Json, bool]:
     ending = None
     for chunk in chunks:
         response |= chunk.without("choices")
-        for choice in (choice for choice in chunk["choices"] if not choice["index"].value):
-            ending = choice["finish_reason"].value or ending
+        for choice in (choice for choice in chunk["choices"] if not choice.get("index")):
+            ending = choice.get("finish_reason") or ending
             for key in ("content", "reasoning_content", "refusal"):
-                _append(message, key, choice["delta"][key].text())
+                _append(message, key, choice["delta"].text_at(key))
             for piece in choice["delta"]["tool_calls"]:
                 call = calls.setdefault(piece.first("index", "id").name(), {"function": {}})
-                call["id"] = call.get("id") or piece["id"].value
+                call["id"] = call.get("id") or piece.get("id")
                 for key in ("name", "arguments"):
-                    _append(call["function"], key, piece["function"][key].text())
+                    _append(call["function"], key, piece["function"].text_at(key))
     message |= {"tool_calls": list(calls.values())} if calls else {}
     return response | {"choices": [{"message": message, "finish_reason": ending}]}, ending is not None
 
@@ -101,12 +101,12 @@ def _gemini(chunks: list[Node]) -> tuple[Json, bool]:
     ending = None
     for chunk in chunks:
         response |= chunk.without("candidates")
-        for candidate in (candidate for candidate in chunk["candidates"] if not candidate["index"].value):
-            ending = candidate["finishReason"].value or ending
+        for candidate in (candidate for candidate in chunk["candidates"] if not candidate.get("index")):
+            ending = candidate.get("finishReason") or ending
             for part in candidate["content"]["parts"]:
                 last = parts[-1] if parts else {}
-                if part.has("text") and "text" in last and last.get("thought") == part["thought"].value:
-                    _append(last, "text", part["text"].text())
+                if part.has("text") and "text" in last and last.get("thought") == part.get("thought"):
+                    _append(last, "text", part.text_at("text"))
                 else:
                     parts.append(part.without())
     candidate_fields = {"content": {"role": "model", "parts": parts}, "finishReason": ending}
@@ -119,12 +119,12 @@ def _converse(chunks: list[Node]) -> tuple[Json, bool]:
     for chunk in chunks:
         response |= chunk.first("messageStop", "metadata").without("p")
         if event := chunk.first("contentBlockStart", "contentBlockDelta"):
-            block, delta = blocks.setdefault(event["contentBlockIndex"].name(), {}), event["delta"]
-            _append(block, "text", delta["text"].text())
+            block, delta = blocks.setdefault(event.name_at("contentBlockIndex"), {}), event["delta"]
+            _append(block, "text", delta.text_at("text"))
             if call := event.first("start", "delta")["toolUse"]:
                 block.setdefault("toolUse", {}).update(call.without("input"))
-                _append(block["toolUse"], "input", call["input"].text())
-            if thought := delta["reasoningContent"]["text"].text():
+                _append(block["toolUse"], "input", call.text_at("input"))
+            if thought := delta["reasoningContent"].text_at("text"):
                 _append(block.setdefault("reasoningContent", {"reasoningText": {}})["reasoningText"], "text", thought)
     for block in blocks.values():
         if "toolUse" in block:
@@ -136,14 +136,14 @@ def _converse(chunks: list[Node]) -> tuple[Json, bool]:
 def _ollama(chunks: list[Node]) -> tuple[Json, bool]:
     message: Json = {"role": "assistant", "content": ""}
     for chunk in chunks:
-        _append(message, "content", chunk["message"]["content"].text() or chunk["response"].text())
+        _append(message, "content", chunk["message"].text_at("content") or chunk.text_at("response"))
         for call in chunk["message"]["tool_calls"]:
             message.setdefault("tool_calls", []).append(call.value)
-    return chunks[-1].without("response") | {"message": message}, chunks[-1]["done"].value is True
+    return chunks[-1].without("response") | {"message": message}, chunks[-1].get("done") is True
 
 
 def _responses(chunks: list[Node]) -> tuple[Json, bool]:
     response = next((chunk["response"].without() for chunk in reversed(chunks) if chunk.has("response")), {})
-    items = [chunk["item"].value for chunk in chunks if chunk["type"].value == "response.output_item.done"]
-    has_ended = any(chunk["type"].value in ("response.completed", "response.incomplete") for chunk in chunks)
+    items = [chunk.get("item") for chunk in chunks if chunk.get("type") == "response.output_item.done"]
+    has_ended = any(chunk.get("type") in ("response.completed", "response.incomplete") for chunk in chunks)
     return response | {"output": response.get("output") or items}, has_ended

@@ -16,11 +16,11 @@ def read_turns(message: Node) -> list[Said]:
     if "parts" not in fields and "toolInvocations" not in fields:
         return [read_message(message)]
     loose = message.lenient()
-    if loose["kind"].value == "request":
+    if loose.get("kind") == "request":
         return [said for part in message["parts"] for said in _pydantic_request(part)]
-    if loose["kind"].value == "response":
+    if loose.get("kind") == "response":
         return [_pydantic_response(message)]
-    if loose["role"].value == "assistant" and any(map(_is_ui_part, loose["parts"])):
+    if loose.get("role") == "assistant" and any(map(_is_ui_part, loose["parts"])):
         return _ui_steps(message, list(message["parts"]))
     if loose["toolInvocations"].each():
         return [*_ui_steps(message, list(message["toolInvocations"])), read_message(message)]
@@ -37,10 +37,10 @@ def _camel_case(message: Node) -> Said:
 
 
 def _pydantic_request(part: Node) -> list[Said]:
-    kind, content, tool = part["part_kind"].text(), part["content"].value, part["tool_name"].text()
+    kind, content, tool = part.text_at("part_kind"), part.get("content"), part.text_at("tool_name")
     if tool and kind in ("tool-return", "retry-prompt"):
-        has_failed = kind == "retry-prompt" or part["outcome"].value in ("failed", "denied")
-        result = Result(part, part["tool_call_id"].name(), tool, content, has_failed or None)
+        has_failed = kind == "retry-prompt" or part.get("outcome") in ("failed", "denied")
+        result = Result(part, part.name_at("tool_call_id"), tool, content, has_failed or None)
         return [Said(part, "tool", results=[result])]
     if kind in _PYDANTIC_PROMPTS:
         return [Said(part, _PYDANTIC_PROMPTS[kind], content if isinstance(content, list) else [content])]
@@ -50,12 +50,12 @@ def _pydantic_request(part: Node) -> list[Said]:
 def _pydantic_response(message: Node) -> Said:
     said = Said(message, "agent")
     for part in message["parts"]:
-        kind = part["part_kind"].text() or ""
-        if kind == "tool-call" and (tool := part["tool_name"].text()):
-            arguments = parse_embedded(part["args"].value)
-            said.calls.append(Call(part, part["tool_call_id"].name(), tool, arguments, is_new=True))
+        kind = part.text_at("part_kind") or ""
+        if kind == "tool-call" and (tool := part.text_at("tool_name")):
+            arguments = parse_embedded(part.get("args"))
+            said.calls.append(Call(part, part.name_at("tool_call_id"), tool, arguments, is_new=True))
         elif kind in ("text", "thinking"):
-            (said.parts if kind == "text" else said.reasoning).extend(filter(None, [part["content"].text()]))
+            (said.parts if kind == "text" else said.reasoning).extend(filter(None, [part.text_at("content")]))
         elif kind == "file":
             said.parts.append(part.value)
         else:
@@ -64,7 +64,7 @@ def _pydantic_response(message: Node) -> Said:
 
 
 def _is_ui_part(part: Node) -> bool:
-    return part["type"].value == "step-start" or part.has("toolInvocation") or part.has("toolCallId", "state")
+    return part.get("type") == "step-start" or part.has("toolInvocation") or part.has("toolCallId", "state")
 
 
 def _ui_steps(message: Node, parts: list[Node]) -> list[Said]:
@@ -78,11 +78,11 @@ def _ui_steps(message: Node, parts: list[Node]) -> list[Said]:
         if reply.calls and not is_call:
             steps += [reply, answers]
             reply, answers = Said(message, "agent"), Said(message, "tool")
-        if is_call and use["providerExecuted"].value:
+        if is_call and use.get("providerExecuted"):
             reply.hosted.append(part)
         elif is_call:
             _read_ui_call(part, use, reply, answers)
-        elif loose["type"].value != "step-start":
+        elif loose.get("type") != "step-start":
             said = read_message(part.holding({"role": "assistant", "parts": [part.value]}))
             reply.parts += said.parts
             reply.reasoning += said.reasoning
@@ -91,11 +91,11 @@ def _ui_steps(message: Node, parts: list[Node]) -> list[Said]:
 
 
 def _read_ui_call(part: Node, use: Node, reply: Said, answers: Said) -> None:
-    tool = use["toolName"].text() or (use["type"].text() or "").removeprefix("tool-")
-    call_id, state = use["toolCallId"].name(), use["state"].value
-    is_refused = state == "output-denied" or use["approval"]["approved"].value is False
-    arguments = use.first("input", "args", "rawInput").value
+    tool = use.text_at("toolName") or (use.text_at("type") or "").removeprefix("tool-")
+    call_id, state = use.name_at("toolCallId"), use.get("state")
+    is_refused = state == "output-denied" or use["approval"].get("approved") is False
+    arguments = use.get_first("input", "args", "rawInput")
     reply.calls.append(Call(part, call_id, tool, arguments, accepted=False if is_refused else None, is_new=True))
     if state in ("output-available", "result", "output-error"):
-        error = (use["errorText"].value or True) if state == "output-error" else None
-        answers.results.append(Result(part, call_id, tool, use.first("output", "result").value, error))
+        error = (use.get("errorText") or True) if state == "output-error" else None
+        answers.results.append(Result(part, call_id, tool, use.get_first("output", "result"), error))

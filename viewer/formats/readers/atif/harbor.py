@@ -82,7 +82,7 @@ def _folders_in(log: Log, folder: Location, name: str) -> list[str]:
 
 def _attempts(log: Log, trial: Location, result: Source | None, names: Collection[str]) -> Iterator[Draft]:
     config, attempts = _open(log, trial, _CONFIG), _folders_in(log, trial, "attempts")
-    uri = (result.document().lenient()["trial_uri"].text() or "") if result else ""
+    uri = (result.document().lenient().text_at("trial_uri") or "") if result else ""
     graded = next((name for name in attempts if uri.rstrip("/").endswith(f"attempts/{name}")), None)
     places = {f"attempts/{name}/": trial / "attempts" / name for name in attempts}
     if not places or log.find(trial, _TRAJECTORY) or _folders_in(log, trial, "steps"):
@@ -107,7 +107,7 @@ def _attempts(log: Log, trial: Location, result: Source | None, names: Collectio
 def _attempt(log: Log, folder: Location, records: list[Source], is_graded: bool) -> Draft:
     """`records` are the result and the configuration, or whichever of them there is."""
     result = records[0].document()
-    listed = [step["step_name"].name() for step in result["step_results"]] if is_graded else []
+    listed = [step.name_at("step_name") for step in result["step_results"]] if is_graded else []
     steps = list(dict.fromkeys([*filter(None, listed), *_folders_in(log, folder, "steps")]))
     parts = {step: _open(log, folder, f"steps/{step}/{_TRAJECTORY}") for step in steps}
     found: dict[str | None, Source | None] = dict(parts.items())
@@ -143,8 +143,8 @@ def _add_lack(draft: Draft, at: Node, note: str) -> None:
 
 def _task_name(result: Node, config: Node) -> str | None:
     task = config["task"]
-    path = (task["path"].text() or "").replace("\\", "/").rstrip("/")
-    return result["task_name"].text() or path.rpartition("/")[2] or task["name"].text()
+    path = (task.text_at("path") or "").replace("\\", "/").rstrip("/")
+    return result.text_at("task_name") or path.rpartition("/")[2] or task.text_at("name")
 
 
 def _describe(draft: Draft, result: Node, config: Node) -> None:
@@ -152,36 +152,36 @@ def _describe(draft: Draft, result: Node, config: Node) -> None:
     facts = manifest.setdefault("capture", {}).setdefault("source", {})
     if not (name := _task_name(result, config)):
         return
-    draft.label = result["trial_name"].text() or draft.label
+    draft.label = result.text_at("trial_name") or draft.label
     manifest["task"] = section(
         id=f"harbor/{name}",
         name=name,
-        rules_sha256=result["task_checksum"].text(),
+        rules_sha256=result.text_at("task_checksum"),
         configuration=section(
-            environment=_without_variables(config["environment"].value),
-            timeout_multiplier=config["timeout_multiplier"].value,
+            environment=_without_variables(config.get("environment")),
+            timeout_multiplier=config.get("timeout_multiplier"),
             **manifest.get("task", {}).get("configuration", {}),
         ),
     )
     repository = section(
-        remote=settings(task["git_url"].text() or result["task_id"].lenient()["git_url"].text()),
-        commit=task["git_commit_id"].text() or result["task_id"].lenient()["git_commit_id"].text(),
+        remote=settings(task.text_at("git_url") or result["task_id"].lenient().text_at("git_url")),
+        commit=task.text_at("git_commit_id") or result["task_id"].lenient().text_at("git_commit_id"),
     )
     info = result["agent_info"]
-    named = stated({"name": info["name"].text() or agent["name"].text(), "version": info["version"].name()})
-    arguments = stated({"arguments": _without_variables(agent["kwargs"].value)})
+    named = stated({"name": info.text_at("name") or agent.text_at("name"), "version": info.name_at("version")})
+    arguments = stated({"arguments": _without_variables(agent.get("kwargs"))})
     manifest |= stated(
         {
-            "run_id": result["id"].name(),
+            "run_id": result.name_at("id"),
             "started": result["started_at"].time(),
             "environment": section(repository=repository),
             "agent": named | manifest.get("agent", {}) | arguments or None,
             "outcome": _outcome(result),
         }
     )
-    if requested := agent["model_name"].text() or info["model_info"]["name"].text():
+    if requested := agent.text_at("model_name") or info["model_info"].text_at("name"):
         manifest.setdefault("models", {}).setdefault("main", {}).setdefault("requested", requested)
-    facts |= stated({key: result[key].value for key in ("trial_name", "finished_at")} | {"totals": _totals(result)})
+    facts |= stated({key: result.get(key) for key in ("trial_name", "finished_at")} | {"totals": _totals(result)})
 
 
 def _without_variables(value: Any) -> Any:
@@ -201,10 +201,10 @@ def _totals(result: Node) -> Json | None:
 def _outcome(result: Node) -> Json | None:
     rewards = result["verifier_result"]["rewards"]
     failures = [part["exception_info"] for part in (result, *result["step_results"]) if part["exception_info"]]
-    kinds = [failure["exception_type"].text() or "" for failure in failures]
+    kinds = [failure.text_at("exception_type") or "" for failure in failures]
     names = list(rewards.without())
     is_valid = result.get("reward_valid") if result.has("reward_valid") else not any(map(_VOIDS_REWARD.search, kinds))
-    cause = failures and ": ".join(filter(None, (kinds[0], failures[0]["exception_message"].text())))
+    cause = failures and ": ".join(filter(None, (kinds[0], failures[0].text_at("exception_message"))))
     if not is_valid and (failures or names):
         return {"status": "error", "message": cause or "the reward is marked invalid"}
     reward = rewards[names[0] if len(names) == 1 else "reward"].number()

@@ -29,7 +29,7 @@ def ending_of(step: Node, result: Node, call_id: str | None, content: Any) -> Js
         layers.append(extra)
     layers = [layer for layer in layers if layer]
     layers += [layer.first("tool_result_metadata", "metadata") for layer in layers]
-    code = next((code for layer in layers if (code := layer.first("exit_code", "exitCode").value) is not None), None)
+    code = next((code for layer in layers if (code := layer.get_first("exit_code", "exitCode")) is not None), None)
     if code is None and (match := _EXIT_CODE.match(text) or _CLOSING_EXIT_CODE.search(text[-200:])):
         code = int(next(filter(None, match.groups())))
     return exit_fields(code, text.endswith(_FAILED) or any(map(_says_failed, layers)))

@@ -34,7 +34,7 @@ _ids_by_folder: WeakKeyDictionary[Storage, dict[Location, dict[str, Location]]] 
 
 
 def version_of(entry: Node) -> str | None:
-    version = entry["schema_version"].text() or entry["meta"]["schema_version"].text()
+    version = entry.text_at("schema_version") or entry["meta"].text_at("schema_version")
     return version if version and version.upper().startswith("ATIF-V") else None
 
 
@@ -46,7 +46,7 @@ def check_version(source: Source) -> None:
 
 
 def _role(step: Node) -> str | None:
-    return (step["source"].text() or "").strip().lower() or None
+    return (step.text_at("source") or "").strip().lower() or None
 
 
 def _content(node: Node) -> Any:
@@ -96,8 +96,8 @@ class _Trajectory:
         while following is not None:
             document, agent = following, following["agent"]
             extra = agent["extra"].lenient()
-            parameters = sampling({key: extra[key].value for key in _SAMPLING}, extra["llm_kwargs"].value)
-            requested = agent["model_name"].text() or None
+            parameters = sampling({key: extra.get(key) for key in _SAMPLING}, extra.get("llm_kwargs"))
+            requested = agent.text_at("model_name") or None
             if requested or parameters:
                 self._calls.declare(requested, parameters)
             if not document["steps"] and not document.is_broken:
@@ -119,30 +119,30 @@ class _Trajectory:
     def _add_step(self, document: Node, step: Node, requested: str | None, parameters: Json | None) -> None:
         draft, role = self._draft, _role(step)
         place: Json = {"time": step["timestamp"].time(), "parent": self._parent}
-        named, metrics = step["model_name"].text() or None, step["metrics"]
+        named, metrics = step.text_at("model_name") or None, step["metrics"]
         effort = step.get("reasoning_effort")
-        if role == "agent" and (named or metrics or effort is not None) and step["llm_call_count"].value != 0:
+        if role == "agent" and (named or metrics or effort is not None) and step.get("llm_call_count") != 0:
             is_same = named is None or (requested or "").rpartition("/")[2] in named
             self._calls.add(
                 step["message"],
                 requested if is_same else None,
                 None if effort is None else sampling(parameters, {"reasoning_effort": effort}),
                 served=named,
-                output=section(message=step["message"].value, tool_calls=step["tool_calls"].value),
+                output=section(message=step.get("message"), tool_calls=step.get("tool_calls")),
                 usage=metrics.value,
                 cost=metrics["cost_usd"].number(),
                 **place,
             )
-        add_text(draft, step["reasoning_content"], "reasoning", step["reasoning_content"].value, **place)
+        add_text(draft, step["reasoning_content"], "reasoning", step.get("reasoning_content"), **place)
         add_text(draft, step["message"], role, _content(step["message"]), **place)
-        batch, cwd = batch_for(draft, step), step["extra"].lenient()["cwd"].text()
+        batch, cwd = batch_for(draft, step), step["extra"].lenient().text_at("cwd")
         actions: list[tuple[str, Json]] = []
         for call in step["tool_calls"]:
-            name, arguments = call["function_name"].text(), parse_embedded(call["arguments"].value)
+            name, arguments = call.text_at("function_name"), parse_embedded(call.get("arguments"))
             if name is None:
                 call.fault("is a tool call without a name")
                 continue
-            call_id = call["tool_call_id"].name() or f"call-{len(draft.events)}"
+            call_id = call.name_at("tool_call_id") or f"call-{len(draft.events)}"
             action = draft.add(
                 "action", call, id=call_id, name=name, arguments=arguments, batch=batch, cwd=cwd, **place
             )
@@ -156,20 +156,20 @@ class _Trajectory:
                 self._draft.unread(result, record_type(result), parent=self._parent)
             else:
                 results.append(result)
-        named = {result["source_call_id"].name() for result in results}
-        unnamed = [result for result in results if not result["source_call_id"].value]
+        named = {result.name_at("source_call_id") for result in results}
+        unnamed = [result for result in results if not result.get("source_call_id")]
         open_ids = [call_id for call_id in ids if call_id not in named]
         is_one_each = len(unnamed) == len(open_ids)
         for result in results:
-            if result["source_call_id"].value:
-                answered = [result["source_call_id"].name()]
+            if result.get("source_call_id"):
+                answered = [result.name_at("source_call_id")]
             else:
                 # Without a link, one result answers all the calls that are left.
                 count = 1 if is_one_each else len(open_ids)
                 answered, open_ids = list(open_ids[:count]), open_ids[count:]
             for reference in result["subagent_trajectory_ref"].each():
                 self._add_referenced(document, reference, next((one for one in answered if one in ids), None))
-            content = result_content(result["content"].value)
+            content = result_content(result.get("content"))
             for call_id in answered:
                 ending = ending_of(step, result, call_id, content)
                 self._draft.add_result(result, content, id=call_id, **ending, **place)
@@ -180,8 +180,8 @@ class _Trajectory:
                 add_text(self._draft, result, "environment", content, **place)
 
     def _add_referenced(self, document: Node, reference: Node, call_id: str | None) -> None:
-        wanted = reference["trajectory_id"].text()
-        embedded = (one for one in document["subagent_trajectories"] if wanted and one["trajectory_id"].value == wanted)
+        wanted = reference.text_at("trajectory_id")
+        embedded = (one for one in document["subagent_trajectories"] if wanted and one.get("trajectory_id") == wanted)
         child = next(embedded, None) or self._file(reference["trajectory_path"], wanted)
         self.add_subagent(reference, child, call_id)
 
@@ -190,7 +190,7 @@ class _Trajectory:
             return
         if call_id is None:
             call_id = f"agent-{len(self._draft.events)}"
-            self._draft.add("subagent", reference, id=call_id, parent=self._parent, name=child["agent"]["name"].text())
+            self._draft.add("subagent", reference, id=call_id, parent=self._parent, name=child["agent"].text_at("name"))
         _Trajectory(self._run, call_id, self._depth + 1).add(child)
 
     def _enter(self, reference: Node, document: Node | None) -> Node | None:
@@ -273,17 +273,17 @@ def _manifest(draft: Draft, parts: list[tuple[Node, Node]], calls: ModelCalls) -
                 prompt, configuration=section(cwd=_working_folder(draft, agent["extra"].lenient(), opening))
             ),
             "agent": section(
-                name=agent["name"].text(),
-                version=agent["version"].name(),
+                name=agent.text_at("name"),
+                version=agent.name_at("version"),
                 prompt_sha256=optional_digest(opening_of(draft)[0]),
-                tools=agent["tool_definitions"].value,
+                tools=agent.get("tool_definitions"),
                 settings=settings(agent["extra"].lenient().without(*_NOT_SETTINGS)),
             ),
             "models": calls.models,
             "capture": {
                 "boundaries": ["tool"],
                 "source": stated(
-                    {key: document[key].value for key in ("session_id", "trajectory_id", "notes", "final_metrics")}
+                    {key: document.get(key) for key in ("session_id", "trajectory_id", "notes", "final_metrics")}
                     | {"totals": used}
                 ),
             },

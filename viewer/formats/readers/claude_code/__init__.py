@@ -44,10 +44,10 @@ def read(source: Source) -> Iterator[Draft]:
 def _printed_sessions(source: Source) -> list[list[int]]:
     """The rows of each session, since the output of several commands may be appended to one file."""
     sessions: dict[str | None, list[int]] = {}
-    session = next(filter(None, (entry["session_id"].name() for entry in source.head())), None)
+    session = next(filter(None, (entry.name_at("session_id") for entry in source.head())), None)
     for row, line in enumerate(map(Node.lenient, source.stream())):
         if not line.has("parent_tool_use_id"):
-            session = line["session_id"].name() or session
+            session = line.name_at("session_id") or session
         sessions.setdefault(session, []).append(row)
     return list(sessions.values())
 

@@ -171,7 +171,7 @@ class Session:
 
     def _model_call(self, line: Node, message: Node, speaker: _Speaker, place: Json) -> Json:
         fields = message.value if type(message.value) is dict else message.object() or {}
-        key = fields["id"] if type(fields.get("id")) is str else message["id"].name()
+        key = fields["id"] if type(fields.get("id")) is str else message.name_at("id")
         if key is None or (reply := speaker.replies.get(key)) is None:
             if not speaker.depth and self._draft.settle():
                 speaker.replies.clear()
@@ -197,7 +197,7 @@ class Session:
     def _add_user_turn(self, line: Node, speaker: _Speaker, place: Json) -> None:
         said = self._said(line, "user")
         if said.parts and not said.results and not (line.get("isMeta") or line.get("isCompactSummary")):
-            if follows := line["parentUuid"].name():
+            if follows := line.name_at("parentUuid"):
                 if follows in speaker.prompted_after:
                     note = "The user went back to an earlier point; the model no longer saw what came after it."
                     self._draft.add("rewind", line, note=note, **place)
@@ -245,22 +245,20 @@ class Session:
         for key in () if fields.keys().isdisjoint(self._unseen_facts) else list(self._unseen_facts):
             if fields.get(key):
                 fact = self._unseen_facts.pop(key)
-                self._first.setdefault(fact, line[key].time() if fact == "started" else line[key].name())
+                self._first.setdefault(fact, line[key].time() if fact == "started" else line.name_at(key))
         settings, before = list(map(fields.get, _SETTINGS)), self._settings
         self._settings = settings
         for key, path in _SETTINGS.items() if settings != before else ():
             if fields.get(key) not in (None, ""):
-                self._first.setdefault(path, line[key].name())
+                self._first.setdefault(path, line.name_at(key))
                 self._calls.note(line, path, fields[key], **place)
 
     def _add_system(self, line: Node, place: Json) -> None:
         subtype = line.get("subtype")
         if subtype == "compact_boundary":
-            self._draft.add(
-                "compaction", line, details=line.first("compactMetadata", "compact_metadata").value, **place
-            )
+            self._draft.add("compaction", line, details=line.get_first("compactMetadata", "compact_metadata"), **place)
         elif subtype == "init":
-            self._requested = line["model"].text()
+            self._requested = line.text_at("model")
             self._calls.declare(self._requested)
             # Amp prints the same layout.
             if not (line.has("claude_code_version") or line.has("apiKeySource")):
@@ -268,7 +266,7 @@ class Session:
             self._first.setdefault("tools", [{"name": tool.text()} for tool in line["tools"]] or None)
         elif line["error"]:
             error = line["error"].lenient()
-            self._draft.add("error", line, message=error["message"].value or error.text() or "API error", **place)
+            self._draft.add("error", line, message=error.get("message") or error.text() or "API error", **place)
         elif not line.get("content") and subtype and not _QUIET_SUBTYPES.fullmatch(str(subtype)):
             self._draft.unread(line, f"system/{subtype}", parent=place["parent"])
         else:

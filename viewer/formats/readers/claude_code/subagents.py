@@ -58,7 +58,7 @@ class Subagents:
         thread.workflow = workflow
         if sidecar := log.find(location.parent, plain_name(location.name).removesuffix(".jsonl") + ".meta.json"):
             self._draft.uses(meta := log.open(sidecar))
-            thread.call = meta.document()["toolUseId"].name()
+            thread.call = meta.document().name_at("toolUseId")
         return [thread, *echoes] if thread.rows else []
 
     def started_by(self, call: Call) -> list[Thread]:
@@ -96,4 +96,4 @@ class Subagents:
 
 def _start(thread: Thread) -> int:
     opening = thread.opening()
-    return (nanoseconds(opening["timestamp"].value) if opening else None) or 0
+    return (nanoseconds(opening.get("timestamp")) if opening else None) or 0

@@ -100,7 +100,7 @@ class Survey:
         elif kind == "progress":
             self._take_progress(row, line.lenient())
         elif kind == "result":
-            self.denied.update(denial["tool_use_id"].name() for denial in line.lenient()["permission_denials"])
+            self.denied.update(denial.name_at("tool_use_id") for denial in line.lenient()["permission_denials"])
 
     def _is_copy(self, uuid: str, row: int, line: Node, kind: str | None) -> bool:
         first, within = self._row_of.setdefault(uuid, row), self._within
@@ -118,10 +118,10 @@ class Survey:
                 found |= {answer.id: result[key] for answer in read_message(line.lenient()["message"]).results}
 
     def _take_progress(self, row: int, line: Node) -> None:
-        agent, call, echo = line["data"]["agentId"].text(), line["parentToolUseID"].text(), line["data"]["message"]
+        agent, call, echo = line["data"].text_at("agentId"), line.text_at("parentToolUseID"), line["data"]["message"]
         if agent and call:
             self.agent_of_call[call] = agent
-        uuid = echo["uuid"].name() or f"row {row}"
+        uuid = echo.name_at("uuid") or f"row {row}"
         if call and kind_of(echo) in TURNS and uuid not in self._echoed:
             self._echoed.add(uuid)
             self._echoes.setdefault(call, Thread(self, [], agent, call, is_echo=True)).rows.append(row)

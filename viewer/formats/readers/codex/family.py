@@ -47,7 +47,7 @@ def header_of(source: Source) -> Node:
 
 def spawn_fact(header: Node, key: str) -> str | None:
     header = header.lenient()
-    return header[key].name() or header["source"]["subagent"]["thread_spawn"][key].name()
+    return header.name_at(key) or header["source"]["subagent"]["thread_spawn"].name_at(key)
 
 
 class Family:
@@ -99,7 +99,7 @@ class Family:
                     header = Node(self._source, parse(line, []), None, lenient=True)["payload"]
                     parent, path = spawn_fact(header, "parent_thread_id"), spawn_fact(header, "agent_path")
                     if header.has("id"):
-                        yield Relative(folder / name, header["id"].name(), parent, path)
+                        yield Relative(folder / name, header.name_at("id"), parent, path)
 
     def own_start(self, source: Source, header: Node, parent: Source | None) -> int:
         """The row at which a sub-agent's own history starts, after what it copied from its parent."""
@@ -129,9 +129,9 @@ def _made_at(identifier: str | None) -> int | None:
 
 
 def _first_own_turn(source: Source, header: Node) -> int | None:
-    if born := _made_at(header["id"].text()):
+    if born := _made_at(header.text_at("id")):
         for row, line in enumerate(source.stream()):
-            if (_made_at(line.lenient()["payload"]["turn_id"].text()) or 0) >= born:
+            if (_made_at(line.lenient()["payload"].text_at("turn_id")) or 0) >= born:
                 return row
     return None
 

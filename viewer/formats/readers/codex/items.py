@@ -30,19 +30,19 @@ def read_report(item: Node, kind: str | None) -> Report | None:
     item = item.lenient()
     if kind in _COMMANDS:
         name, arguments = "command_execution", {"command": item.get("command")}
-        output = Output(item.first("aggregated_output", "stdout").value, _whole(item["exit_code"].number()))
+        output = Output(item.get_first("aggregated_output", "stdout"), _whole(item["exit_code"].number()))
     elif kind in _PATCHES:
         name, arguments, output = "file_change", {"changes": _changes(item["changes"])}, Output(item.get("stdout"))
     elif kind in _MCP_CALLS:
         call, result = item["invocation"] or item, item["result"]["Ok"] or item["result"]
-        name, arguments = tool_name(f"mcp__{call['server'].name()}", str(call["tool"].name())), call.get("arguments")
-        error = item["error"]["message"].value or item.get("error") or result.get("Err")
-        content = result_content(result.get("content") or result.first("structured_content", "structuredContent").value)
-        output = Output(error or content, has_failed=bool(error or result.first("isError", "is_error").value))
+        name, arguments = tool_name(f"mcp__{call['server'].name()}", str(call.name_at("tool"))), call.get("arguments")
+        error = item["error"].get("message") or item.get("error") or result.get("Err")
+        content = result_content(result.get("content") or result.get_first("structured_content", "structuredContent"))
+        output = Output(error or content, has_failed=bool(error or result.get_first("isError", "is_error")))
     elif kind in _OTHER_CALLS:
-        name = tool_name(item["namespace"].text(), item["tool"].text() or kind)
+        name = tool_name(item.text_at("namespace"), item.text_at("tool") or kind)
         arguments = item.get("arguments") or {key: item.get(key) for key in ("prompt",) if item.has(key)}
-        output = Output(result_content(item.first("content_items", "agents_states").value))
+        output = Output(result_content(item.get_first("content_items", "agents_states")))
     else:
         return None
     status = str(item.get("status")).lower()

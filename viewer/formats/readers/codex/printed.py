@@ -61,12 +61,12 @@ class _Printed:
             self._calls.add(line, usage=line.get("usage"))
             self.outcome = {"status": "finished"}
         elif kind in ("turn.failed", "error"):
-            message = (line["error"] or line)["message"].text()
+            message = (line["error"] or line).text_at("message")
             self._draft.add("error", line, message=message)
             self.outcome = section(status="error", message=message)
 
     def _add_item(self, item: Node, kind: str | None, is_done: bool) -> None:
-        draft, item_id = self._draft, item["id"].name()
+        draft, item_id = self._draft, item.name_at("id")
         if report := read_report(item, kind):
             if item_id not in self._open:
                 if not self._open:

@@ -14,6 +14,7 @@ from viewer.formats.source import Node, Source, record_type
 from viewer.formats.wire.chat import Result, add_said, add_text, is_message, read_message
 from viewer.formats.wire.settings import settings
 from viewer.model.manifest import Json
+from viewer.text.times import time_text
 
 _DEEPEST = 30
 _INJECTED = re.compile(r"\s*(<[a-z_]+( [^>\n]*)?>|# AGENTS\.md)")
@@ -59,11 +60,11 @@ def read_rollout(source: Source) -> Draft:
 
 def _type_of(line: Node) -> str | None:
     """The innermost type, which is the one that says what a line is."""
-    kind = record_type(line) or line["record_type"].text()
+    kind = record_type(line) or line.text_at("record_type")
     if kind not in ("event_msg", "response_item"):
         return kind
-    inner = line["payload"]["type"].text()
-    return (line["payload"]["item"]["type"].text() if inner == "item_completed" else inner) or kind
+    inner = line["payload"].text_at("type")
+    return (line["payload"]["item"].text_at("type") if inner == "item_completed" else inner) or kind
 
 
 class _Thread:
@@ -83,7 +84,7 @@ class _Thread:
         self._depth: int = above._depth + 1 if above else 0
         self._header = header_of(source)
         self.is_subagent = bool(spawn_fact(self._header, "parent_thread_id"))
-        self._children = family.children(source, self._header["id"].name())
+        self._children = family.children(source, self._header.name_at("id"))
         self._first_turn = self._turn = Node(source, None, None, lenient=True)
         self._total: Any = None
         # The model's items since its tokens were last counted.
@@ -122,7 +123,7 @@ class _Thread:
 
     def _add_base(self, base: Node, depth: int) -> None:
         """A fork's first lines are in the file of the thread that it left."""
-        thread, end = base["thread_id"].name(), base["end_ordinal_exclusive"].number()
+        thread, end = base.name_at("thread_id"), base["end_ordinal_exclusive"].number()
         source = self._family.take(self._family.find(thread)) if depth < _DEEPEST else None
         if source is None or end is None:
             base.fault(f"names the thread that holds this one's start ({thread}), which is not among the opened files")
@@ -139,7 +140,7 @@ class _Thread:
             if not isinstance(line.value, dict):
                 continue
             kind, payload = line.get("type"), line["payload"]
-            place = {"time": line["timestamp"].time(), "parent": self._parent}
+            place = {"time": time_text(line.get("timestamp")), "parent": self._parent}
             if kind == "event_msg":
                 self._add_event(payload, place)
             elif kind == "response_item" or is_message(line):
@@ -170,11 +171,13 @@ class _Thread:
             self._outcome = None
         elif said.role == "user":
             self._note_prompt(said.parts)
-        said.calls = [call._replace(name=tool_name(item.text_at("namespace"), call.name)) for call in said.calls]
+        if said.calls and item.has("namespace"):
+            said.calls = [call._replace(name=tool_name(item.text_at("namespace"), call.name)) for call in said.calls]
         add_said(self._draft, said, **place)
         for call in said.calls:
             self._names[call.id] = call.name
-            self._draft.events[-1].update(stated({"namespace": item.get("namespace")}))
+            if item.has("namespace"):
+                self._draft.events[-1]["namespace"] = item.get("namespace")
             self._script = call.id if call.name in _SCRIPT_TOOLS else self._script
 
     def _add_result(self, result: Result, place: Json) -> None:
@@ -204,7 +207,7 @@ class _Thread:
         parent = call or f"agent-{len(self._draft.events)}"
         if call is None:
             header = header_of(source)
-            name = spawn_fact(header, "agent_nickname") or header["id"].name()
+            name = spawn_fact(header, "agent_nickname") or header.name_at("id")
             self._draft.add("subagent", header, id=parent, name=name, parent=self._parent)
         _Thread(self._draft, self._calls, self._family, source, parent, self).add_all()
         return True
@@ -217,12 +220,12 @@ class _Thread:
 
     def _change_turn(self, turn: Node, place: Json) -> None:
         self._first_turn, self._turn = self._first_turn or turn, turn
-        name = self._calls.declare(turn["model"].text(), _parameters(turn))
+        name = self._calls.declare(turn.text_at("model"), _parameters(turn))
         for path, value in (
-            ("model", turn["model"].text()),
+            ("model", turn.text_at("model")),
             (f"models.{name}.parameters", _parameters(turn)),
             ("environment.policy.effective", _policy(turn)),
-            ("task.configuration.cwd", turn["cwd"].text()),
+            ("task.configuration.cwd", turn.text_at("cwd")),
         ):
             self._calls.note(turn, path, value, **place)
 
@@ -235,11 +238,11 @@ class _Thread:
         elif kind in _ECHOES:
             self._add_echo(event, _ECHOES[kind], place)
         elif kind in _KEPT:
-            self._draft.add(kind, event, message=event.first(*_KEPT_FIELDS).value, **place)
+            self._draft.add(kind, event, message=event.get_first(*_KEPT_FIELDS), **place)
             if kind == "error":
-                self._outcome = section(status="error", message=event.lenient()["message"].text())
+                self._outcome = section(status="error", message=event.lenient().text_at("message"))
         elif kind in ("task_complete", "turn_complete") and event.has("error"):
-            self._outcome = section(status="error", message=event.lenient()["error"]["message"].text())
+            self._outcome = section(status="error", message=event.lenient()["error"].text_at("message"))
         elif kind in ("collab_agent_spawn_end", "sub_agent_activity", "SubAgentActivity"):
             thread = event.first("new_thread_id", "agent_thread_id").name()
             self._spawned.setdefault(event.first("call_id", "event_id", "id").name(), thread)
@@ -254,7 +257,7 @@ class _Thread:
         if total is not None and total != self._total:
             usage = event["info"].get("last_token_usage") or _increase(self._total, total)
             output, self._reply = self._reply or None, []
-            self._calls.add(event, self._turn["model"].text(), usage=usage, output=output, **place)
+            self._calls.add(event, self._turn.text_at("model"), usage=usage, output=output, **place)
             self._total = total
 
     def _add_echo(self, event: Node, role: str, place: Json) -> None:
@@ -264,7 +267,7 @@ class _Thread:
             wanted = "message", "user" if role == "user" else "assistant"
             self._has_items[role] = any((item.get("type"), item.get("role")) == wanted for item in items)
         if not self._has_items[role]:
-            text = event.get("message") or "\n".join(filter(None, (part["text"].text() for part in event["content"])))
+            text = event.get("message") or "\n".join(filter(None, (part.text_at("text") for part in event["content"])))
             add_text(self._draft, event, role, text, **place)
             self._note_prompt([text] if role == "user" else [])
 
@@ -286,7 +289,7 @@ class _Thread:
             draft.add("other_action", event, actor="user", **fields, **place)
         elif self._script:
             inner = place | {"parent": self._script}
-            cwd = (event.lenient()["cwd"].text() or "").removeprefix("file://") or None
+            cwd = (event.lenient().text_at("cwd") or "").removeprefix("file://") or None
             draft.add("action", event, id=call, name=report.name, arguments=report.arguments, cwd=cwd, **inner)
             add_output(draft, event, call, report.output, **inner)
         else:
@@ -296,29 +299,29 @@ class _Thread:
     def manifest(self) -> Json:
         header, git, turn = self._header, self._header["git"], self._first_turn
         instructions = header.first("base_instructions", "instructions").lenient()
-        cwd = header["cwd"].text() or turn["cwd"].text()
+        cwd = header.text_at("cwd") or turn.text_at("cwd")
         return stated(
             {
-                "run_id": header["id"].name(),
+                "run_id": header.name_at("id"),
                 "started": header["timestamp"].time(),
                 "task": prompt_task(self._prompt, configuration=section(cwd=cwd)),
                 "environment": section(
                     repository=section(
-                        remote=settings(git["repository_url"].text()),
-                        commit=git["commit_hash"].text(),
-                        branch=git["branch"].text(),
+                        remote=settings(git.text_at("repository_url")),
+                        commit=git.text_at("commit_hash"),
+                        branch=git.text_at("branch"),
                     ),
                     policy=section(effective=_policy(turn)),
-                    services=section(model=header["model_provider"].text()),
+                    services=section(model=header.text_at("model_provider")),
                 ),
                 "agent": section(
                     name="codex",
-                    version=header["cli_version"].name(),
-                    prompt_sha256=optional_digest(instructions["text"].value or instructions.value),
+                    version=header.name_at("cli_version"),
+                    prompt_sha256=optional_digest(instructions.get("text") or instructions.value),
                 ),
                 "models": self._calls.models,
                 "capture": section(
-                    boundaries=["tool"], source=section(originator=header["originator"].value, usage=self._total)
+                    boundaries=["tool"], source=section(originator=header.get("originator"), usage=self._total)
                 ),
                 "outcome": self._outcome,
             }
@@ -332,12 +335,12 @@ def _increase(before: Any, after: Any) -> Any:
 
 
 def _parameters(turn: Node) -> Json | None:
-    return section(effort=turn["effort"].value, summary=turn["summary"].value)
+    return section(effort=turn.get("effort"), summary=turn.get("summary"))
 
 
 def _policy(turn: Node) -> Json | None:
     return section(
-        approval=turn["approval_policy"].value,
-        sandbox=turn["sandbox_policy"].value,
-        permissions=turn["permission_profile"].value,
+        approval=turn.get("approval_policy"),
+        sandbox=turn.get("sandbox_policy"),
+        permissions=turn.get("permission_profile"),
     )

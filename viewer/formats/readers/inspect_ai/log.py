@@ -48,7 +48,7 @@ def read(source: Source) -> Iterator[Draft]:
         _check_version(header)
         samples = [sample for sample in header["samples"] if _is_sample(sample)]
         headline = headline_of(header)
-        for sample in sorted(samples, key=lambda sample: _order(sample["id"].value, sample["epoch"].value)):
+        for sample in sorted(samples, key=lambda sample: _order(sample.get("id"), sample.get("epoch"))):
             yield _run(Draft(source, source.location.stem, sample), header, sample, sample, headline)
 
 
@@ -165,7 +165,7 @@ def _run(
         expand_attachments(node, texts, is_complete=not sample.is_broken)
     spec = header["eval"]
     calls = ModelCalls(draft)
-    calls.declare(spec["model"].text(), sampling(spec["model_generate_config"].value, header["plan"]["config"].value))
+    calls.declare(spec.text_at("model"), sampling(spec.get("model_generate_config"), header["plan"].get("config")))
     for number, retry in enumerate(sample["error_retries"], 1):
         for event in retry["events"]:
             expand_attachments(event, texts, is_complete=False)
@@ -198,35 +198,35 @@ def _manifest(draft: Draft, header: Node, sample: Node, calls: ModelCalls, has_e
     opening = given.text() or [[said.role, said.text] for said in map(read_message, given)]
     return stated(
         {
-            "run_id": sample["uuid"].text(),
+            "run_id": sample.text_at("uuid"),
             "started": sample["started_at"].time() or header["stats"]["started_at"].time() or spec["created"].time(),
             "task": section(
                 # Sample ids restart in each dataset, so the input tells tasks apart.
                 id=f"{name}/{content_digest(opening)[:12]}",
                 name=name,
-                version=spec["task_version"].name(),
+                version=spec.name_at("task_version"),
                 configuration=section(
-                    arguments=settings(spec["task_args"].value),
-                    dataset=spec["dataset"]["name"].value,
-                    sandbox=settings(sample["sandbox"].value or spec["sandbox"].value),
-                    metadata=settings(sample["metadata"].value),
-                    limits=stated({key: config[key].value for key in _LIMITS}) or None,
+                    arguments=settings(spec.get("task_args")),
+                    dataset=spec["dataset"].get("name"),
+                    sandbox=settings(sample.get("sandbox") or spec.get("sandbox")),
+                    metadata=settings(sample.get("metadata")),
+                    limits=stated({key: config.get(key) for key in _LIMITS}) or None,
                 ),
             ),
             "environment": section(
                 repository=section(
-                    remote=settings(revision["origin"].text()),
-                    commit=revision["commit"].text(),
-                    dirty=revision["dirty"].value,
+                    remote=settings(revision.text_at("origin")),
+                    commit=revision.text_at("commit"),
+                    dirty=revision.get("dirty"),
                 ),
                 runtime=section(packages=spec["packages"].object() or None),
-                policy=section(intended=section(approval=settings(config["approval"].value))),
-                services=section(model=settings(spec["model_base_url"].text())),
+                policy=section(intended=section(approval=settings(config.get("approval")))),
+                services=section(model=settings(spec.text_at("model_base_url"))),
             ),
             "agent": section(
-                name=spec["solver"].text() or header["plan"]["name"].text(),
-                plan=settings(header["plan"]["steps"].value),
-                model_arguments=settings(spec["model_args"].value),
+                name=spec.text_at("solver") or header["plan"].text_at("name"),
+                plan=settings(header["plan"].get("steps")),
+                model_arguments=settings(spec.get("model_args")),
                 prompt_sha256=optional_digest(opening_of(draft)[0]),
                 tools=calls.tools,
             ),
@@ -235,9 +235,9 @@ def _manifest(draft: Draft, header: Node, sample: Node, calls: ModelCalls, has_e
                 "boundaries": ["model", "tool"] if has_events else ["tool"],
                 "source": stated(
                     {
-                        "log_status": header["status"].value,
-                        "eval_id": spec.first("eval_id", "task_id").value,
-                        **{key: sample[key].value for key in ("epoch", "target", "model_usage", "total_time")},
+                        "log_status": header.get("status"),
+                        "eval_id": spec.get_first("eval_id", "task_id"),
+                        **{key: sample.get(key) for key in ("epoch", "target", "model_usage", "total_time")},
                         "totals": None if has_events else _totals(sample["model_usage"].lenient()),
                     }
                 ),

@@ -24,7 +24,7 @@ def headline_of(header: Node) -> tuple[str | None, str | None]:
         and (metric is None or one["metrics"].has(metric))
     ]
     # A declaration that fits nothing is set aside. A log that did not finish has only the declaration.
-    return next(((one["scorer"].text(), one["name"].text()) for one in fitting or summaries), (scorer, key))
+    return next(((one.text_at("scorer"), one.text_at("name")) for one in fitting or summaries), (scorer, key))
 
 
 def outcome_of(sample: Node, headline: tuple[str | None, str | None]) -> Json | None:
@@ -35,9 +35,9 @@ def outcome_of(sample: Node, headline: tuple[str | None, str | None]) -> Json | 
     score = score[key] if isinstance(score, dict) and key in score else score
     status, message = _status(sample.holding(score)), None
     if invalidation := sample["invalidation"].lenient():
-        status, message = "invalidated", invalidation["reason"].text()
+        status, message = "invalidated", invalidation.text_at("reason")
     elif error := sample["error"].lenient():
-        status, message = "error", error["message"].text() or error.text()
+        status, message = "error", error.text_at("message") or error.text()
     elif limit := sample["limit"].lenient():
         message = f"{limit.get('type')} limit reached"
     return section(status=status, score=score, scores=sample.get("scores") or None, message=message)

@@ -45,7 +45,7 @@ class Sample:
         self._approvals: dict[tuple[int | None, str | None], list[int]] = {}
         replies = events.of_kind.get("model", [])
         for position in sorted([*events.of_kind.get("approval", ()), *events.of_kind.get("sentinel", ())]):
-            call_id = events[position].first("call", "modified")["id"].name()
+            call_id = events[position].first("call", "modified").name_at("id")
             # An approver may ask a model itself.
             for reply in reversed(replies[: bisect_right(replies, position)] if call_id else ()):
                 if any(call.id == call_id for call in _answer(events[reply]).calls):
@@ -162,7 +162,7 @@ class Sample:
             self._add_aside(event, parent)
         elif kind == "tool" and (name := event.text_at("function")) is not None:
             parent = parent or self._side_thread(event)
-            call_id = event["id"].name() or f"event-{position}"
+            call_id = event.name_at("id") or f"event-{position}"
             call = {"name": name, "arguments": event.get("arguments"), "accepted": _accepted(event)}
             self._draft.add("action", event, time=time, id=call_id, parent=parent, **call)
             self._add_tool_outcome(position, call_id, parent)
@@ -183,7 +183,7 @@ class Sample:
                 parent=parent,
                 operation=event["call"].text_at("function") or event.text_at("function"),
                 allowed=_ALLOWS.get(decision, False),
-                approver=event.first("approver", "reviewer", "factory").value,
+                approver=event.get_first("approver", "reviewer", "factory"),
                 decision=decision,
                 explanation=event.get("explanation"),
             )

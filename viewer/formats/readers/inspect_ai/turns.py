@@ -33,7 +33,7 @@ def _reply_key(said: Said) -> bytes:
 def _wording(message: Node) -> tuple[Any, str]:
     """Ids cannot tell a message: older logs have none, and a bridged agent's change with every request."""
     loose = message.lenient()
-    return loose["role"].text(), str(loose.get("content"))
+    return loose.text_at("role"), str(loose.get("content"))
 
 
 class Turns:
@@ -48,7 +48,7 @@ class Turns:
                     self._outputs[position] = choice["message"]
         self._runs: dict[str | None, list[int]] = {}
         for position in events.of_kind.get("tool", ()):
-            self._runs.setdefault(events[position]["id"].name(), []).append(position)
+            self._runs.setdefault(events[position].name_at("id"), []).append(position)
         # A sample that crashed may not have got its turns into the conversation.
         self.has_replies = any(turn.said.role == "agent" for turn in self._conversation)
 
@@ -79,7 +79,7 @@ class Turns:
                 if (role := message.lenient().get("role")) == "assistant":
                     break
                 if role == "tool":
-                    shown.setdefault(message["tool_call_id"].name(), message)
+                    shown.setdefault(message.name_at("tool_call_id"), message)
         return {call_id: result for call_id, one in shown.items() for result in read_message(one).results}
 
     def _match(self) -> None:

@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from viewer.formats.draft import Draft, section
-from viewer.formats.kit.sessions import CWD, DEEPEST_SUBAGENT, REWOUND, VERSION, Session, read_call, read_content
+from viewer.formats.kit.sessions import CWD, DEEPEST_SUBAGENT, REWOUND, VERSION, Session, read_call
 from viewer.formats.readers.opencode.stores import Message, Stored
 from viewer.formats.source import Node, record_type
-from viewer.formats.wire.chat import Call, Said, result_content
+from viewer.formats.wire.chat import Call, Said, read_content, result_content
 from viewer.model.manifest import Json
+from viewer.text.times import time_text
 
 _BOOKKEEPING_PARTS = ("step-start", "step-finish", "snapshot", "agent", "source-url")
 _BOOKKEEPING_MESSAGES = ("agent-switched", "model-switched", "idle")
@@ -42,10 +43,10 @@ class _Run:
     def read(self) -> Draft:
         session, info = self._session, self._main.info
         session.id = self._main.id
-        session.draft.label = info["title"].text() or session.id or session.draft.label
-        session.at(info["time"]["created"])
-        session.note(info, CWD, info["directory"].text() or info["location"]["directory"].text())
-        session.note(info, VERSION, info["version"].name())
+        session.draft.label = info.text_at("title") or session.id or session.draft.label
+        session.at(info["time"].get("created"))
+        session.note(info, CWD, info.text_at("directory") or info["location"].text_at("directory"))
+        session.note(info, VERSION, info.name_at("version"))
         self._add_session(self._main)
         return session.finish()
 
@@ -64,7 +65,7 @@ class _Run:
             session.add("rewind", stored.info, note=REWOUND)
         for number in self._unclaimed():
             if child := self._left.pop(number, None):
-                with session.under(session.subagent(child.info, child.info["title"].text())):
+                with session.under(session.subagent(child.info, child.info.text_at("title"))):
                     self._add_session(child)
         self._reading.pop()
 
@@ -80,11 +81,11 @@ class _Run:
             self._add_reply(info.holding(None), message.parts)
             return
         # The first versions keep a message's facts apart.
-        facts = info["metadata"]["assistant"] if info.lenient()["metadata"].has("assistant") else info
-        session.at((info["time"] or info.lenient()["metadata"]["time"])["created"])
+        facts = info["metadata"]["assistant"] if info["metadata"].has("assistant") else info
+        session.at((info["time"] or info.lenient()["metadata"]["time"]).get("created"))
         kind = info.get("role") or record_type(info)
         if kind == "assistant":
-            session.note(info, CWD, facts["path"]["cwd"].text())
+            session.note(info, CWD, facts["path"].text_at("cwd"))
             self._add_reply(facts, message.parts or list(info["content"]))
         elif kind == "user":
             self._add_prompt(info, message.parts)
@@ -96,18 +97,19 @@ class _Run:
         elif kind == "compaction":
             session.add("compaction", info, summary=info.get("summary"))
         elif kind == "location-switched":
-            session.note(info, CWD, info["location"]["directory"].text())
+            session.note(info, CWD, info["location"].text_at("directory"))
         elif kind not in _BOOKKEEPING_MESSAGES:
             session.draft.unread(info, str(kind) if kind else None, parent=session.parent)
-        if error := info["error"].lenient():
-            is_stopped = "abort" in str(error.first("name", "type").value).lower()
-            words = error["data"].get("message") or error.first("message", "name").value or error.value
+        if info.has("error"):
+            error = info["error"].lenient()
+            is_stopped = "abort" in str(error.get_first("name", "type")).lower()
+            words = error["data"].get("message") or error.get_first("message", "name") or error.value
             session.fail(info, words, "stopped" if is_stopped else "error")
 
     def _add_prompt(self, info: Node, parts: list[Node]) -> None:
         session = self._session
         typed = [part for part in parts if record_type(part) == "text" and not part.get("synthetic")]
-        texts = [info["text"].text(), *(part["text"].text() for part in typed)]
+        texts = [info.text_at("text"), *(part.text_at("text") for part in typed)]
         session.prompt(typed[0] if typed else info, "\n".join(filter(None, texts)))
         for file in info["files"]:
             session.add("attachment", file, content=file.value)
@@ -148,24 +150,23 @@ class _Run:
         for part in parts:
             kind = record_type(part)
             if kind in ("text", "reasoning"):
-                words = read_content(part, part["text"], "assistant").parts
+                words = read_content(part, part.get("text"), "assistant").parts
                 (said.parts if kind == "text" else said.reasoning).extend(map(str, words))
             elif kind == "tool":
-                said.calls += read_call(
-                    part, part.first("callID", "id"), part.first("tool", "name"), part["state"]["input"]
-                )
+                keys = "callID" if part.has("callID") else "id", "tool" if part.has("tool") else "name"
+                said.calls += read_call(part, *keys, part["state"].get("input"))
             elif kind == "tool-invocation":
                 at = part["toolInvocation"]
-                said.calls += read_call(at, at["toolCallId"], at["toolName"], at["args"])
-            else:
+                said.calls += read_call(at, "toolCallId", "toolName", at.get("args"))
+            elif kind not in _BOOKKEEPING_PARTS:
                 asides.append(part)
         model = info["model"].lenient()
-        variant = info["variant"].text() or model["variant"].text()
-        requested = info["modelID"].text() or model.first("id", "modelID").text()
+        variant = info.text_at("variant") or model.text_at("variant")
+        requested = info.text_at("modelID") or model.first("id", "modelID").text()
         session.model_call(said, requested, section(variant=variant), usage=_usage(tokens) if tokens else None)
         for call, action in zip(said.calls, session.reply(said), strict=True):
             self._add_result(call, action)
-        for part in session.draft.each(asides, _BOOKKEEPING_PARTS, parent=session.parent):
+        for part in session.draft.each(asides, parent=session.parent) if asides else ():
             self._add_aside(part)
 
     def _add_result(self, call: Call, action: Json) -> None:
@@ -176,22 +177,22 @@ class _Run:
             return
         state = part["state"]
         times, facts = state["time"] or part["time"], state.first("metadata", "structured").lenient()
-        if began := times.first("start", "ran", "created").time():
+        if began := time_text(times.get_first("start", "ran", "created")):
             action["time"] = began
         if call.name in _DELEGATING:
             self._add_subagent(call, facts.first("sessionId", "sessionID").name(), action.get("id"))
         if state.get("status") not in ("completed", "error"):
             return
         error = state["error"].lenient()
-        message = error["message"].text() or error.text()
+        message = error.text_at("message") or error.text()
         output = state.get("output") if state.has("output") else result_content(state.get("content"))
         if attached := [file.get("url") for file in state["attachments"]]:
             output = [output, *attached]
         # A call that fits no tool is turned into one of the tool "invalid", which completes.
         has_failed = message or state.get("status") == "error" or call.name == "invalid"
         is_refused = str(error.get("type")).startswith("permission") or bool(_REFUSED.match(message or ""))
-        session.at(times.first("end", "completed"))
-        exit_code = facts.first("exit", "exitCode").value
+        session.at(times.get_first("end", "completed"))
+        exit_code = facts.get_first("exit", "exitCode")
         session.result(state, call.id, message if output is None else output, has_failed, exit_code, is_refused)
 
     def _add_subagent(self, call: Call, name: str | None, parent: str | None) -> None:
@@ -204,5 +205,6 @@ class _Run:
 
 
 def _usage(tokens: Node) -> Json:
-    cache = {f"cache_{way}_tokens": tokens["cache"].get(way) for way in ("read", "write")}
-    return tokens.without("reasoning") | cache | {"reasoning_tokens": tokens.get("reasoning")}
+    cache = tokens["cache"]
+    cached = {"cache_read_tokens": cache.get("read"), "cache_write_tokens": cache.get("write")}
+    return tokens.without("reasoning") | cached | {"reasoning_tokens": tokens.get("reasoning")}

@@ -75,9 +75,9 @@ def in_json(source: Source) -> Iterator[Stored]:
         if _is_export(entry.lenient()):
             info, messages = entry["info"], partial(map, _message, entry["messages"])
             within = entry if len(entries) > 1 else None
-            yield Stored(info["id"].name(), info["parentID"].name(), info, messages, within=within)
+            yield Stored(info.name_at("id"), info.name_at("parentID"), info, messages, within=within)
         else:
-            loose[(entry if entry.has("sessionID") else entry["info"])["sessionID"].name()].append(entry)
+            loose[(entry if entry.has("sessionID") else entry["info"]).name_at("sessionID")].append(entry)
     for name, own in loose.items():
         yield Stored(name, None, own[0].holding(None), partial(_loose_messages, own))
 
@@ -90,7 +90,7 @@ def _loose_messages(entries: list[Node]) -> Iterable[Message]:
             messages[id(entry)] = _message(entry)
             continue
         info = entry.holding({"role": "assistant", "time": {"created": entry.get("timestamp")}} | entry.without("type"))
-        key = entry["part"]["messageID"].name() or id(entry)
+        key = entry["part"].name_at("messageID") or id(entry)
         messages.setdefault(key, Message(info, [])).parts.extend(entry["part"].each())
     return messages.values()
 
@@ -129,7 +129,7 @@ def in_database(database: Database) -> Iterator[Stored]:
             rows = partial(_older_rows, database, messages[name], parts[name])
         fields = {key: value for key, value in row.items() if not isinstance(value, bytes)}
         info = database.node(table, name, fields | {"time": {"created": fields.get("time_created")}})
-        yield Stored(name, info["parent_id"].name(), info, rows, database)
+        yield Stored(name, info.name_at("parent_id"), info, rows, database)
 
 
 def _older_rows(database: Database, messages: list[Json], parts: list[Json]) -> Iterator[Message]:
@@ -179,14 +179,14 @@ def in_folder(log: Log, members: Collection[str]) -> Iterator[Stored]:
         return log.open(log.root / name).document()
 
     def key(node: Node) -> str:
-        return node.lenient()["id"].name() or node.source.location.stem
+        return node.lenient().name_at("id") or node.source.location.stem
 
     infos = {key(info): info for names in files["session"].values() for info in map(opened, names)}
     messages = {session: list(map(opened, names)) for session, names in files["message"].items()}
     parts = {key(info): files["part"].pop(key(info), []) for own in messages.values() for info in own}
     orphans: dict[str, list[Message]] = defaultdict(list)
     for nodes in (list(map(opened, names)) for names in files["part"].values()):
-        session = nodes[0].lenient()["sessionID"].name() or "unknown"
+        session = nodes[0].lenient().name_at("sessionID") or "unknown"
         orphans[session].append(Message(nodes[0].holding(None), nodes))
 
     def messages_of(session: str) -> Iterator[Message]:
@@ -196,7 +196,7 @@ def in_folder(log: Log, members: Collection[str]) -> Iterator[Stored]:
 
     for name in dict.fromkeys((*sorted(infos, key=lambda name: _created(infos[name])), *messages, *orphans)):
         info = infos[name] if name in infos else (messages.get(name) or orphans[name][0].parts)[0].holding(None)
-        yield Stored(name, info.lenient()["parentID"].name(), info, partial(messages_of, name))
+        yield Stored(name, info.lenient().name_at("parentID"), info, partial(messages_of, name))
 
 
 def _created(info: Node) -> int:

@@ -18,16 +18,16 @@ _OBSERVATIONS = (
 
 def add_action(conversation: Conversation, event: Node) -> None:
     draft, time = conversation.draft, event["timestamp"].time()
-    kind, arguments = event["action"].text(), event["args"]
+    kind, arguments = event.text_at("action"), event["args"]
     if event.has("llm_metrics"):
         conversation.metrics = [event["llm_metrics"].lenient()]
     if event["tool_call_metadata"]:
         _add_tool_call(conversation, event, time)
     elif kind in ("message", "system"):
-        role = "system" if kind == "system" else event["source"].text()
+        role = "system" if kind == "system" else event.text_at("source")
         add_text(draft, event, role, arguments.get("content"), time=time)
         conversation.tools = arguments.get("tools") or conversation.tools
-        conversation.version = arguments["openhands_version"].name() or conversation.version
+        conversation.version = arguments.name_at("openhands_version") or conversation.version
     elif kind in _ACTIONS:
         # Not a model's tool call: the user's own command, or something the controller did.
         draft.add("other_action", event, time=time, actor=event.get("source"), name=kind, arguments=arguments.value)
@@ -36,7 +36,7 @@ def add_action(conversation: Conversation, event: Node) -> None:
 
 
 def _add_tool_call(conversation: Conversation, event: Node, time: str | None) -> None:
-    arguments, metadata, call_id = event["args"], event["tool_call_metadata"], event["id"].name()
+    arguments, metadata, call_id = event["args"], event["tool_call_metadata"], event.name_at("id")
     response = metadata["model_response"]
     reply = next(iter(response["choices"].each()), response["choices"])["message"]
     said = read_message(reply.lenient())
@@ -47,16 +47,16 @@ def _add_tool_call(conversation: Conversation, event: Node, time: str | None) ->
         add_text(conversation.draft, event, "agent", said.text or arguments.get("thought"), time=time)
     asked = (call.arguments for call in said.calls if call.id == metadata.get("tool_call_id"))
     given = next(asked, arguments.without("thought"))
-    conversation.add_call(event, call_id, metadata["function_name"].text(), given, remarks=("security_risk",))
+    conversation.add_call(event, call_id, metadata.text_at("function_name"), given, remarks=("security_risk",))
     if arguments.get("confirmation_state") == "rejected":
         conversation.refuse(call_id)
 
 
 def add_observation(conversation: Conversation, event: Node) -> None:
-    kind, cause, extras = event["observation"].text(), event["cause"].name(), event["extras"].lenient()
+    kind, cause, extras = event.text_at("observation"), event.name_at("cause"), event["extras"].lenient()
     content = event.get("content")
     if kind == "agent_state_changed":
-        conversation.status, conversation.cause = extras["agent_state"].text(), extras["reason"].text() or None
+        conversation.status, conversation.cause = extras.text_at("agent_state"), extras.text_at("reason") or None
     elif cause is not None and (cause in conversation.actions or event["tool_call_metadata"]):
         # The file editor fails in ordinary text.
         editor_failed = kind in ("read", "edit") and isinstance(content, str) and content.startswith("ERROR:")

@@ -24,9 +24,9 @@ class Conversation:
     def __init__(self, draft: Draft, state: Node, model: Node | None = None) -> None:
         self.draft, self._state, self.calls = draft, state.lenient(), ModelCalls(draft)
         model = model or self._state["agent"]["llm"]
-        self.requested = model["model"].text()
-        self.calls.declare(self.requested, sampling({key: model[key].value for key in _SAMPLING}))
-        self.folder = WorkingFolder(self._state["workspace"]["working_dir"].text())
+        self.requested = model.text_at("model")
+        self.calls.declare(self.requested, sampling({key: model.get(key) for key in _SAMPLING}))
+        self.folder = WorkingFolder(self._state["workspace"].text_at("working_dir"))
         self.actions: dict[str | None, Json] = {}
         self._reply: Any = None
         self._batch = ""
@@ -65,7 +65,7 @@ class Conversation:
         code = facts["metadata"].get("exit_code") if facts.get("exit_code") is None else facts.get("exit_code")
         fields = exit_fields(None if code == _RUNNING else code, error)
         self.draft.add_result(event, output, id=call_id, time=event["timestamp"].time(), **fields)
-        self.folder.after(self.actions.get(call_id, {}).get("arguments"), facts["metadata"]["working_dir"].text())
+        self.folder.after(self.actions.get(call_id, {}).get("arguments"), facts["metadata"].text_at("working_dir"))
 
     def refuse(self, call_id: str | None) -> None:
         if call_id in self.actions:
@@ -74,14 +74,14 @@ class Conversation:
     def manifest(self) -> Json:
         system, prompt = opening_of(self.draft)
         state = self._state
-        configuration = section(max_iterations=state["max_iterations"].value, cwd=self.folder.start)
+        configuration = section(max_iterations=state.get("max_iterations"), cwd=self.folder.start)
         return stated(
             {
-                "run_id": state["id"].name(),
+                "run_id": state.name_at("id"),
                 "started": self.started,
                 "task": prompt_task(prompt, configuration=configuration),
                 "environment": section(
-                    policy=section(effective=section(confirmation=settings(state["confirmation_policy"].value)))
+                    policy=section(effective=section(confirmation=settings(state.get("confirmation_policy"))))
                 ),
                 "agent": section(
                     name="openhands",
@@ -91,7 +91,7 @@ class Conversation:
                 ),
                 "models": self.calls.models,
                 "capture": section(
-                    boundaries=["tool"], source=section(stats=settings(state["stats"].value), totals=self._totals())
+                    boundaries=["tool"], source=section(stats=settings(state.get("stats")), totals=self._totals())
                 ),
                 "outcome": self._outcome(),
             }

@@ -50,7 +50,7 @@ def read(source: Source) -> Iterator[Draft]:
 
 
 def _wrapped_run(source: Source, pages: list[Node]) -> Draft:
-    entry, instance = pages[0], pages[0]["instance_id"].name()
+    entry, instance = pages[0], pages[0].name_at("instance_id")
     draft = Draft(source, " · ".join(filter(None, (source.location.stem, instance))), None if pages[1:] else entry)
     events = (event for page in pages for event in _events_in(page))
     conversation = _conversation(draft, entry.holding(None), events, entry["metadata"].lenient()["llm_config"])

@@ -36,7 +36,7 @@ class SdkEvents:
 
     def add(self, event: Node) -> None:
         conversation, draft = self._conversation, self._draft
-        kind, call_id, time = event["kind"].text(), event["tool_call_id"].name(), event["timestamp"].time()
+        kind, call_id, time = event.text_at("kind"), event.name_at("tool_call_id"), event["timestamp"].time()
         self._follow_branch(event, kind, time)
         if kind == "ActionEvent":
             self._add_action(event, call_id, time)
@@ -48,7 +48,7 @@ class SdkEvents:
             output = result_content(content.value) if content else seen.without("kind")
             conversation.add_result(event, call_id, output, seen, seen.get("is_error") or seen.get("error"))
         elif kind in _ANSWERS and call_id:
-            cause = event.first("error", "rejection_reason").value or True
+            cause = event.get_first("error", "rejection_reason") or True
             draft.add_result(event, None, id=call_id, time=time, error=cause)
             if kind == "UserRejectObservation":
                 conversation.refuse(call_id)
@@ -60,19 +60,19 @@ class SdkEvents:
         elif kind == "HookExecutionEvent":
             self._add_hook(event, time)
         elif kind == "ConversationStateUpdateEvent":
-            key, value = event["key"].text(), event["value"].lenient()
+            key, value = event.text_at("key"), event["value"].lenient()
             self._note_state(value if key == "full_state" else value.holding({key: value.value}))
         elif kind in _NOTICES:
-            draft.add(_NOTICES[kind], event, time=time, message=event.first("summary", "detail", "error").value)
+            draft.add(_NOTICES[kind], event, time=time, message=event.get_first("summary", "detail", "error"))
             if kind == "ConversationErrorEvent":
                 conversation.status = "error"
-                conversation.cause = ": ".join(filter(None, (event["code"].text(), event["detail"].text())))
+                conversation.cause = ": ".join(filter(None, (event.text_at("code"), event.text_at("detail"))))
         elif kind not in _BOOKKEEPING:
             draft.unread(event, kind)
 
     def _follow_branch(self, event: Node, kind: str | None, time: str | None) -> None:
         """Branches stay in recorded order, with a rewind where one leaves from an earlier event."""
-        own, parent = event["id"].name(), event["parent_id"].name()
+        own, parent = event.name_at("id"), event.name_at("parent_id")
         if parent is not None and parent not in self._anchors:
             event.fault(f"has a parent that is not in the log ({parent})")
         above = self._leaf if parent is None else self._anchors.get(parent, self._leaf)
@@ -94,11 +94,11 @@ class SdkEvents:
         is_own = action.has("summary") or action["data"].has("summary")
         remarks = ("security_risk",) if is_own else ("security_risk", "summary")
         arguments = event["action"].without("kind") if given is None else given
-        self._conversation.add_call(event, call_id, event["tool_name"].text(), arguments, remarks)
+        self._conversation.add_call(event, call_id, event.text_at("tool_name"), arguments, remarks)
 
     def _add_acp_call(self, event: Node, call_id: str | None, time: str | None) -> None:
-        name = event["tool_kind"].text()
-        name = event["title"].text() or name if name in (None, "other") else name
+        name = event.text_at("tool_kind")
+        name = event.text_at("title") or name if name in (None, "other") else name
         arguments = event.get("raw_input") or {"title": event.get("title")}
         if call_id in self._acp_calls:
             self._acp_calls[call_id] |= stated({"name": name, "arguments": event.get("raw_input") or None})
@@ -109,7 +109,7 @@ class SdkEvents:
             self._acp_calls[call_id] = action
             self._draft.mark_new(action)
         error = event.get("status") == "failed" or event.get("is_error") is True or None
-        output = result_content(event.first("raw_output", "content").value)
+        output = result_content(event.get_first("raw_output", "content"))
         if call_id in self._acp_results:
             self._acp_results[call_id].pop("error", None)
             self._acp_results[call_id] |= stated({"output": output, "error": error})
@@ -122,10 +122,10 @@ class SdkEvents:
             "policy_decision",
             event,
             time=time,
-            operation=event["tool_name"].text() or event["hook_event_type"].text(),
+            operation=event.text_at("tool_name") or event.text_at("hook_event_type"),
             allowed=event.get("blocked") is not True,
             approver=event.get("hook_command"),
-            explanation=event.first("reason", "error").value,
+            explanation=event.get_first("reason", "error"),
         )
 
     def _note_state(self, state: Node) -> None:
@@ -133,4 +133,4 @@ class SdkEvents:
         conversation.status = state.first("execution_status", "agent_status").text() or conversation.status
         conversation.metrics = metrics_in(state["stats"]) or conversation.metrics
         if conversation.folder.now is None:
-            conversation.folder.after("", state["workspace"]["working_dir"].text())
+            conversation.folder.after("", state["workspace"].text_at("working_dir"))

@@ -50,8 +50,8 @@ def records_in(entry: Node, pages: Pages) -> Iterator[Record]:
         yield _flat(entry, {})
     elif "spans" in keys:
         for span in entry["spans"]:
-            process = span["process"] or entry["processes"][span["processID"].text() or ""]
-            service = {"service.name": process["serviceName"].value} if process else {}
+            process = span["process"] or entry["processes"][span.text_at("processID") or ""]
+            service = {"service.name": process.get("serviceName")} if process else {}
             yield _flat(span, attributes_in(process["tags"]) | service)
     elif isinstance(keys.get("data"), list) or "trace" in keys:
         if "next_cursor" in entry.value:
@@ -94,4 +94,4 @@ def _flat(span: Node, resource: Json) -> Record:
 
 def _scope(holder: Node) -> Scope:
     scope = holder.first(*_OWN_SCOPE)
-    return scope["name"].text(), scope["version"].text()
+    return scope.text_at("name"), scope.text_at("version")

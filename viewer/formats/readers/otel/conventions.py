@@ -148,7 +148,7 @@ def _events(raw: RawSpan) -> list[Event]:
     if not raw.events and "events" not in raw.attributes:
         return []
     listed = raw.at.holding(raw.attributes.get("events")).parsed()
-    events = [*raw.events, *(Event(one["event.name"].text(), one.without("event.name")) for one in listed)]
+    events = [*raw.events, *(Event(one.text_at("event.name"), one.without("event.name")) for one in listed)]
     packed = [raw.at.holding(fields.get("gen_ai.event.content")).parsed().without() for _, fields in events]
     return [Event(name, inner or fields) for (name, fields), inner in zip(events, packed, strict=True)]
 

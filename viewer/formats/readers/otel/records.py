@@ -59,7 +59,7 @@ def read_span(span: Node) -> RawSpan:
     if end is None and type(start) is int and (duration := span.lenient()["duration"].number()) is not None:
         end = start + int(duration) if math.isfinite(duration) else None
     listed = span["events"].parsed() if given.get("events") else ()
-    events = [Event(event["name"].text(), attributes_in(event["attributes"])) for event in listed]
+    events = [Event(event.text_at("name"), attributes_in(event["attributes"])) for event in listed]
     # Jaeger keeps a span's events as logs.
     logged = [attributes_in(entry["fields"]) for entry in span["logs"]] if given.get("logs") else []
     events += [Event(str(fields.pop("event", "")), fields) for fields in logged]
@@ -71,7 +71,7 @@ def read_span(span: Node) -> RawSpan:
 def _parent(span: Node) -> str | None:
     parent = span.first("parentSpanId", "parent_span_id", "parentSpanID", "parent_id", "parentId")
     if not parent:
-        references = sorted(span["references"], key=lambda one: one["refType"].value != "CHILD_OF")
+        references = sorted(span["references"], key=lambda one: one.get("refType") != "CHILD_OF")
         parent = span.first("parent", "parentSpanContext").first("span_id", "spanId")
         parent = parent or next((one["spanID"] for one in references), parent)
     named = _hex_id(parent.value, 16)
@@ -79,8 +79,8 @@ def _parent(span: Node) -> str | None:
 
 
 def read_log(record: Node) -> Event:
-    attributes, body = attributes_in(record["attributes"]), parse_embedded(_typed(record["body"].value))
-    name = record.first("eventName", "event_name").text() or record.holding(attributes)["event.name"].text()
+    attributes, body = attributes_in(record["attributes"]), parse_embedded(_typed(record.get("body")))
+    name = record.first("eventName", "event_name").text() or record.holding(attributes).text_at("event.name")
     if isinstance(body, dict):
         return Event(name, body | {key: value for key, value in attributes.items() if key.endswith(_CONTENT)})
     return Event(name, attributes)

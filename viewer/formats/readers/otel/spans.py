@@ -180,7 +180,7 @@ def _span_of_logs(span_id: str | None, found: list[tuple[Record, Event]]) -> Raw
     """The model call that log records tell of, where its span is missing."""
     at = found[0][0].at
     at.fault(f"belongs to a span that is not in the log ({span_id}); open the traces together with the logs")
-    time = at.first("timeUnixNano", "time_unix_nano", "observedTimeUnixNano").value
+    time = at.get_first("timeUnixNano", "time_unix_nano", "observedTimeUnixNano")
     attributes, events = {"gen_ai.operation.name": "chat"}, [event for _, event in found]
     return RawSpan(at, span_id, None, "", time, None, attributes, events, None, is_new=True)
 
