@@ -5,7 +5,7 @@ The bytes are those of the standard library, because they are hashed and stored.
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -13,11 +13,14 @@ import orjson
 
 from viewer.files.quick_json import (
     PLAIN_TYPES,
+    Ordinary,
+    are_ordinary,
     canonical_quickly,
     dump_quickly,
     lost_a_number,
     may_hold_whole_float,
     needs_no_escapes,
+    ordinary_canonical,
     standard_sorted,
 )
 
@@ -40,6 +43,17 @@ def canonical(value: Any) -> bytes:
         return text
     normal = normal_numbers(value)
     return canonical_quickly(normal) or standard_sorted(normal).encode()
+
+
+def canonical_writer(values: list[Any]) -> Callable[[Any], bytes] | None:
+    """A quicker `canonical` for these values, if they are ordinary. It raises TypeError for one that orjson refuses."""
+    return _WRITERS.get(are_ordinary(values))
+
+
+_WRITERS: dict[Ordinary, Callable[[Any], bytes]] = {
+    Ordinary.YES: ordinary_canonical,
+    Ordinary.WITH_WHOLE_FLOATS: lambda value: ordinary_canonical(normal_numbers(value)),
+}
 
 
 def comparable(value: Any) -> bytes:

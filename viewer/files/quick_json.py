@@ -6,6 +6,7 @@ Without it, opening logs takes 14% more CPU time, and an Inspect log 50% more.
 import gc
 import json
 import re
+from enum import IntEnum
 from typing import Any
 
 import orjson
@@ -53,24 +54,31 @@ def needs_no_escapes(text: bytes) -> bool:
     return text.isascii() and 0x7F not in text
 
 
-def are_ordinary(values: list[Any]) -> bool:
-    """Whether they need none of the checks above: what orjson writes of them parses to the very same values."""
-    level = values
+class Ordinary(IntEnum):
+    """Whether values need none of the checks above: what orjson writes of them parses to the very same values."""
+
+    NO = 0
+    # They are, but their normal form writes 1.0 as 1.
+    WITH_WHOLE_FLOATS = 1
+    YES = 2
+
+
+def are_ordinary(values: list[Any]) -> Ordinary:
+    level, found = values, Ordinary.YES
     for _ in range(_ORDINARY_DEPTH):
         kinds = set(map(type, level))
         if PLAIN_TYPES.issuperset(kinds):
-            return True
+            return found
         if not _JSON_TYPES.issuperset(kinds):
-            return False
-        if float in kinds and not all(_is_ordinary_float(item) for item in level if type(item) is float):
-            return False
+            return Ordinary.NO
+        for number in [item for item in level if type(item) is float] if float in kinds else ():
+            if number and not 1e-4 <= abs(number) < 1e15:
+                return Ordinary.NO
+            if number.is_integer():
+                found = Ordinary.WITH_WHOLE_FLOATS
         # The items of all the lists and dicts at once, three times as fast as a loop over them.
         level = gc.get_referents(*level)
-    return False
-
-
-def _is_ordinary_float(number: float) -> bool:
-    return 1e-4 <= abs(number) < 1e15 and not number.is_integer()
+    return Ordinary.NO
 
 
 def ordinary_line(value: Any) -> bytes | None:
@@ -82,6 +90,6 @@ def ordinary_line(value: Any) -> bytes | None:
 
 
 def ordinary_canonical(part: Any) -> bytes:
-    """For what `are_ordinary` passed. Raises TypeError where `ordinary_line` gives None."""
+    """For what `are_ordinary` passed, without whole floats. Raises TypeError where `ordinary_line` gives None."""
     text = orjson.dumps(part, option=orjson.OPT_SORT_KEYS)
     return text if needs_no_escapes(text) else standard_sorted(part).encode()

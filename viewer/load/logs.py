@@ -67,6 +67,9 @@ def load_file(unit: SingleFile, storage: Storage, spool: Spool, loaded: Loaded, 
         return
     if reader.suffixes:
         source = log.read(location, is_json=False)
+    elif reader in registry.BUILT_IN and not reader.takes_bytes:
+        # It looks only at the values, and the bytes are a third of what a large document takes.
+        source.data = b""
     log.forget_faults()
     source.report_damage()
     intake = _Intake(log, reader, spool, loaded)

@@ -1,10 +1,10 @@
 """What a list of runs needs of a log's events: the steps' names and the content hash. The events are not kept."""
 
 from array import array
+from collections.abc import Callable
 
-from viewer.files.jsonforms import dump_line
+from viewer.files.jsonforms import canonical_writer, dump_line
 from viewer.files.limits import limits
-from viewer.files.quick_json import are_ordinary, ordinary_canonical
 from viewer.model.manifest import Json
 from viewer.model.transcript import Transcript
 from viewer.store.content import ContentHash
@@ -28,9 +28,9 @@ class Outline:
         surely_short = limits().line_bytes - _ORIGIN_BYTES
         for start in range(0, len(events), CHUNK_EVENTS):
             chunk = events[start : start + CHUNK_EVENTS]
-            is_ordinary = are_ordinary(chunk)
+            shared = canonical_writer(chunk)
             for row, event in enumerate(chunk):
-                text = _normal_form(event) if is_ordinary or are_ordinary([event]) else None
+                text = _normal_form(event, shared or canonical_writer([event]))
                 if text and len(text) < surely_short:
                     self._content.add_normal_form(text)
                 else:
@@ -45,12 +45,12 @@ class Outline:
         return Indexed(Transcript(self._names.finish(), *nowhere), self._content.hexdigest(), [])
 
 
-def _normal_form(event: Json) -> bytes | None:
+def _normal_form(event: Json, write: Callable[[Json], bytes] | None) -> bytes | None:
     """None if the event might not be read back from its line as it is."""
     rest = event.copy()
-    if rest.pop("origin", None) is None or shape_fault(rest):
+    if write is None or rest.pop("origin", None) is None or shape_fault(rest):
         return None
     try:
-        return ordinary_canonical(rest)
+        return write(rest)
     except TypeError:
         return None

@@ -9,9 +9,9 @@ import io
 from array import array
 from typing import Any
 
-from viewer.files.jsonforms import dump_line
+from viewer.files.jsonforms import canonical_writer, dump_line
 from viewer.files.jsontext import parse_each
-from viewer.files.quick_json import are_ordinary, ordinary_canonical, ordinary_line
+from viewer.files.quick_json import ordinary_line
 from viewer.model.manifest import Json
 from viewer.store.content import ContentHash
 from viewer.store.lines import shape_fault
@@ -43,10 +43,10 @@ def take_drafted(
     written, lengths, as_read = io.BytesIO(), array("I"), []
     for start in range(0, len(events), CHUNK_EVENTS):
         chunk = events[start : start + CHUNK_EVENTS]
-        is_ordinary = are_ordinary(chunk)
+        shared = canonical_writer(chunk)
         for event in chunk:
-            if (is_ordinary or are_ordinary([event])) and (line := ordinary_line(event)):
-                content.add(line, event, ordinary_canonical)
+            if (write := shared or canonical_writer([event])) and (line := ordinary_line(event)):
+                content.add(line, event, write)
             else:
                 line = dump_line(event) + b"\n"
                 [event] = parse_each([line]) or [None]

@@ -3,6 +3,7 @@
 import re
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -45,6 +46,11 @@ def time_text(value: Any) -> str | None:
     epoch = _epoch_nanoseconds(value)
     if epoch is None:
         return value if isinstance(value, str) and value else None
-    seconds, fraction = divmod(epoch, 10**9)
-    moment = (_EPOCH_WITHOUT_ZONE + timedelta(0, seconds)).isoformat()
-    return f"{moment}.{fraction:09}".rstrip("0") + "Z" if fraction else f"{moment}Z"
+    minutes, rest = divmod(epoch, 60 * 10**9)
+    digits = str(rest).zfill(11)
+    return f"{_minute_text(minutes)}:{digits[:2]}.{digits[2:]}".rstrip("0").removesuffix(".") + "Z"
+
+
+@lru_cache(maxsize=64)
+def _minute_text(minutes: int) -> str:
+    return (_EPOCH_WITHOUT_ZONE + timedelta(minutes=minutes)).isoformat(timespec="minutes")

@@ -63,7 +63,8 @@ class _Chat:
 
     def at(self, node: Node, *keys: str) -> Node:
         for key in keys:
-            node = self._places.get(id(node.get(key)), node[key])
+            member = node[key]
+            node = self._places.get(id(member.value), member)
         return node
 
     def items(self, node: Node, key: str) -> list[Node]:
@@ -169,16 +170,18 @@ class _Requests:
             if _is_refused(part):
                 action["accepted"] = False
             if call.id and (result := self._chat.at(metadata, "toolCallResults", call.id)):
-                self._add_result(result, call, part, _result_text(result.lenient()))
+                self._add_result(result, call, part, _result_text(result.value))
         if turn.get("summary"):
             session.add("compaction", turn, summary=turn.get("summary"))
 
     def _add_result(self, at: Node, call: Call, part: Node, output: Any, **fields: Any) -> None:
         text = output if isinstance(output, str) else ""
-        exit_code = part["toolSpecificData"]["terminalCommandState"].get("exitCode")
+        exit_code = part["toolSpecificData"]["terminalCommandState"].get("exitCode") if part else None
         if exit_code is None and call.name == "run_in_terminal":
             exit_code = exit_code_in(text, _EXIT_CODE)
-        has_failed = part["resultDetails"].get("isError") or at.lenient().get_first("hasError", "toolResultError")
+        has_failed = (bool(part) and part["resultDetails"].get("isError")) or at.lenient().get_first(
+            "hasError", "toolResultError"
+        )
         # The output of a command that ran may begin with these words too.
         words = text if exit_code is None else ""
         has_failed = has_failed or bool(_FAILED.match(words))
@@ -245,7 +248,8 @@ def _is_subagents(part: Node) -> bool:
 
 
 def _is_refused(part: Node) -> bool:
-    return part.get("isConfirmed") is False or part["isConfirmed"].get("type") in (_DENIED, _SKIPPED)
+    answer = part.get("isConfirmed")
+    return answer is False or (isinstance(answer, dict) and answer.get("type") in (_DENIED, _SKIPPED))
 
 
 def _command(part: Node) -> str | None:
@@ -295,23 +299,29 @@ def _folder(metadata: Node) -> str | None:
     return re.sub(r"^/(?=\w:)", "", unquote(key.removeprefix("file://"))) if key.startswith("file:///") else None
 
 
-def _result_text(result: Node) -> Any:
+def _result_text(result: Any) -> Any:
     """A result's parts as one text, or as a list where some are images or the like."""
-    if not result.has("content"):
-        return result.value
-    parts = []
-    for part in result["content"].each():
-        value = part["value"]
-        parts.append("".join(_leaves(value["node"], [])) if value.has("node") else value.text() or part.value)
+    if not isinstance(result, dict) or (content := result.get("content")) is None:
+        return result
+    parts = [_part_text(part) for part in (content if isinstance(content, list) else [content])]
     return "\n".join(parts) if all(isinstance(part, str) for part in parts) else parts
 
 
-def _leaves(node: Node, texts: list[str]) -> list[str]:
-    if text := node.text_at("text"):
+def _part_text(part: Any) -> Any:
+    value = part.get("value") if isinstance(part, dict) else None
+    if isinstance(value, dict) and value.get("node") is not None:
+        return "".join(_leaves(value["node"], []))
+    return value if value and isinstance(value, str) else part
+
+
+def _leaves(node: Any, texts: list[str]) -> list[str]:
+    if not isinstance(node, dict):
+        return texts
+    if (text := node.get("text")) and isinstance(text, str):
         if node.get("lineBreakBefore") and texts and not texts[-1].endswith("\n"):
             texts.append("\n")
         texts.append(text)
-    for child in node["children"]:
+    for child in children if isinstance(children := node.get("children"), list) else ():
         _leaves(child, texts)
     return texts
 

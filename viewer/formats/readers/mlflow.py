@@ -67,12 +67,18 @@ def read(source: Source) -> Iterator[Draft]:
 
 
 def _attribute(span: Node, *names: str) -> Node:
+    return span.holding(_decoded(span.get("attributes"), *names))
+
+
+def _decoded(attributes: Any, *names: str) -> Any:
     """Every value is stored as JSON text, though one that was too long is cut and stays text."""
-    value = span.lenient()["attributes"].get_first(*names)
-    try:
-        return span.holding(parse(value.encode("utf-8", "backslashreplace")) if isinstance(value, str) else value)
-    except NotJson:
-        return span.holding(value)
+    for name in names if isinstance(attributes, dict) else ():
+        if (value := attributes.get(name)) is not None:
+            try:
+                return parse(value.encode("utf-8", "backslashreplace")) if isinstance(value, str) else value
+            except NotJson:
+                return value
+    return None
 
 
 def _error(span: Node) -> Any:
@@ -94,8 +100,8 @@ def _span(node: Node) -> Span:
         _KINDS.get(named.upper(), Kind.OTHER),
         node.get_first("start_time_unix_nano", "start_time"),
         node.get_first("end_time_unix_nano", "end_time"),
-        _attribute(node, "mlflow.spanInputs").value,
-        _attribute(node, "mlflow.spanOutputs").value,
+        _decoded(node.get("attributes"), "mlflow.spanInputs"),
+        _decoded(node.get("attributes"), "mlflow.spanOutputs"),
         _error(node.lenient()),
         _attribute(node, "tool_call_id", "gen_ai.tool.call.id").text(),
         unknown_type=None if named.upper() in _KINDS else named,

@@ -220,12 +220,16 @@ def _read_part(said: Said, part: Node) -> None:
         return
     kind = _kind(part)
     if kind in _ANY_CALL_TYPES and not part.has("tool_type"):
-        if call := _read_call(part.first(*_CALL_KEYS) or part):
+        if call := _read_call(_inner(part, _CALL_KEYS)):
             said.calls.append(call._replace(is_new=True) if part.has("toolUse") else call)
     elif kind in _RESULT_TYPES:
-        said.results.append(_read_result(part.first(*_RESULT_KEYS) or part))
+        said.results.append(_read_result(_inner(part, _RESULT_KEYS)))
     else:
         _read_other_part(said, part, kind)
+
+
+def _inner(part: Node, keys: tuple[str, ...]) -> Node:
+    return part if _TELLING_KEYS.isdisjoint(part.value) else part.first(*keys) or part
 
 
 def _read_other_part(said: Said, part: Node, kind: str | None) -> None:

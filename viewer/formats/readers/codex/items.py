@@ -67,12 +67,8 @@ def _changes(changes: Node) -> Any:
 def add_output(draft: Draft, at: Node, call_id: str | None, output: Output, **place: Any) -> dict[str, Any]:
     if output.is_refused and (call := draft.open_call(call_id, place.get("parent"))):
         call["accepted"] = False
-    fields: dict[str, Any] = {
-        "error": output.has_failed or None,
-        "exit_code": output.exit_code,
-        "duration": output.seconds,
-    }
-    draft.add_result(at, output.content, id=call_id, **fields, **place)
+    ending = {"error": output.has_failed or None, "exit_code": output.exit_code, "duration": output.seconds}
+    draft.add_given_result(at, output.content, None, {"id": call_id, **ending, **place})
     return draft.events[-1]
 
 

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from viewer.formats.draft import Draft, section
+from viewer.formats.draft import Draft
 from viewer.formats.kit.sessions import CWD, DEEPEST_SUBAGENT, REWOUND, VERSION, Session, read_call
 from viewer.formats.readers.opencode.stores import Message, Stored
 from viewer.formats.source import Node, record_type
@@ -57,7 +57,8 @@ class _Run:
         session.draft.uses(stored.info.source, stored.within)
         for message in stored.messages():
             for node in (message.info, *message.parts):
-                session.draft.uses(node.source)
+                if node.source is not stored.info.source:
+                    session.draft.uses(node.source)
             self._add_message(message)
         if stored.database:
             stored.database.join(session.draft, stored.id)
@@ -81,7 +82,7 @@ class _Run:
             self._add_reply(info.holding(None), message.parts)
             return
         # The first versions keep a message's facts apart.
-        facts = info["metadata"]["assistant"] if info["metadata"].has("assistant") else info
+        facts = info["metadata"]["assistant"] if info.has("metadata") and info["metadata"].has("assistant") else info
         session.at((info["time"] or info.lenient()["metadata"]["time"]).get("created"))
         kind = info.get("role") or record_type(info)
         if kind == "assistant":
@@ -136,19 +137,19 @@ class _Run:
 
     def _add_reply(self, info: Node, parts: list[Node]) -> None:
         """Older versions keep all the model calls of a turn in one message, each begun by `step-start`."""
-        steps: list[list[Node]] = [[]]
-        for part in parts:
-            if record_type(part) == "step-start" and any(record_type(one) != "snapshot" for one in steps[-1]):
-                steps.append([])
-            steps[-1].append(part)
-        for step in steps:
-            ending = next((part for part in step if record_type(part) == "step-finish"), None)
-            self._add_step(info, step, (ending or info)["tokens"] if ending or step is steps[-1] else None)
-
-    def _add_step(self, info: Node, parts: list[Node], tokens: Node | None) -> None:
-        session, said, asides = self._session, Said(info, "agent"), []
+        steps: list[list[tuple[str | None, Node]]] = [[]]
         for part in parts:
             kind = record_type(part)
+            if kind == "step-start" and any(earlier != "snapshot" for earlier, _ in steps[-1]):
+                steps.append([])
+            steps[-1].append((kind, part))
+        for step in steps:
+            ending = next((part for kind, part in step if kind == "step-finish"), None)
+            self._add_step(info, step, (ending or info)["tokens"] if ending or step is steps[-1] else None)
+
+    def _add_step(self, info: Node, parts: list[tuple[str | None, Node]], tokens: Node | None) -> None:
+        session, said, asides = self._session, Said(info, "agent"), []
+        for kind, part in parts:
             if kind in ("text", "reasoning"):
                 words = read_content(part, part.get("text"), "assistant").parts
                 (said.parts if kind == "text" else said.reasoning).extend(map(str, words))
@@ -160,10 +161,12 @@ class _Run:
                 said.calls += read_call(at, "toolCallId", "toolName", at.get("args"))
             elif kind not in _BOOKKEEPING_PARTS:
                 asides.append(part)
-        model = info["model"].lenient()
+        model = info.holding(info.get("model"))
         variant = info.text_at("variant") or model.text_at("variant")
         requested = info.text_at("modelID") or model.first("id", "modelID").text()
-        session.model_call(said, requested, section(variant=variant), usage=_usage(tokens) if tokens else None)
+        session.model_call(
+            said, requested, None if variant is None else {"variant": variant}, usage=_usage(tokens) if tokens else None
+        )
         for call, action in zip(said.calls, session.reply(said), strict=True):
             self._add_result(call, action)
         for part in session.draft.each(asides, parent=session.parent) if asides else ():
@@ -176,17 +179,17 @@ class _Run:
                 session.result(part, call.id, part.get("result"))
             return
         state = part["state"]
-        times, facts = state["time"] or part["time"], state.first("metadata", "structured").lenient()
+        times, facts = state["time"] or part["time"], state.holding(state.get_first("metadata", "structured"))
         if began := time_text(times.get_first("start", "ran", "created")):
             action["time"] = began
         if call.name in _DELEGATING:
             self._add_subagent(call, facts.first("sessionId", "sessionID").name(), action.get("id"))
         if state.get("status") not in ("completed", "error"):
             return
-        error = state["error"].lenient()
+        error = state.holding(state.get("error"))
         message = error.text_at("message") or error.text()
         output = state.get("output") if state.has("output") else result_content(state.get("content"))
-        if attached := [file.get("url") for file in state["attachments"]]:
+        if state.has("attachments") and (attached := [file.get("url") for file in state["attachments"]]):
             output = [output, *attached]
         # A call that fits no tool is turned into one of the tool "invalid", which completes.
         has_failed = message or state.get("status") == "error" or call.name == "invalid"

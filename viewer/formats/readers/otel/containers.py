@@ -13,6 +13,7 @@ SCOPES = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans")
 _OWN_SCOPE = ("scope", "instrumentation_scope", "instrumentationScope", "instrumentationLibrary")
 _LOG_BATCHES = ("resourceLogs", "resource_logs")
 _METRIC_BATCHES = ("resourceMetrics", "resource_metrics")
+_OUTER_KEYS = frozenset({"name", "operationName", "data", "trace", "spans", *_BATCHES, *_LOG_BATCHES})
 # The name and version of an instrumentation.
 Scope = tuple[str | None, str | None]
 
@@ -32,6 +33,8 @@ def _is_flat(node: Node) -> bool:
 
 
 def is_container(entry: Node) -> bool:
+    if not isinstance(entry.value, dict) or _OUTER_KEYS.isdisjoint(entry.value):
+        return False
     first = entry["data"].each()[:1]
     return (
         any(map(_is_flat, (entry, *first)))
