@@ -7,6 +7,7 @@ import stat
 import zipfile
 from dataclasses import fields
 
+from tests.formats.logs import write_log
 from tests.support import LOOSE_RUN, call, seal, write_run
 from viewer.assets import asset
 from viewer.files.limits import Limits
@@ -51,6 +52,13 @@ def test_oversized_inputs_are_each_refused_by_name(capped, tmp_path):
     assert (code, "refund-0001" in out) == (0, True)
     for name, limit in limits.items():
         assert any(name in line and f"TRAJSCOPE_MAX_{limit}" in line for line in err.splitlines()), (name, err)
+
+
+def test_listing_a_log_refuses_the_event_that_opening_it_does(capped, tmp_path):
+    log = write_log(tmp_path, "claude.jsonl", [("look", {}, "x" * 5000)])
+    for command in ("runs", "tree"):
+        code, _, err = capped(command, log, TRAJSCOPE_MAX_LINE_BYTES="4000")
+        assert (code, "the size of one event is over the limit of 4,000" in err) == (2, True)
 
 
 def test_limits_are_set_from_the_environment(capped, tmp_path):

@@ -265,3 +265,11 @@ def test_times_in_any_spelling_are_one_instant(value):
 def test_no_zone_is_invented():
     assert time_text("2026-09-21T14:13:20") == "2026-09-21T14:13:20"
     assert time_text(1790000000) == "2026-09-21T14:13:20Z"
+
+
+@pytest.mark.parametrize(
+    ("epoch", "clock"),
+    [(1789999980, "14:13:00"), (1789999990010, "14:13:10.01"), (1789999980.000001, "14:13:00.000001")],
+)
+def test_an_epoch_keeps_the_zeros_that_count(epoch, clock):
+    assert time_text(epoch) == f"2026-09-21T{clock}Z"

@@ -13,6 +13,7 @@ from tests.support import AWKWARD_RUN, LOOSE_RUN, call
 from viewer.files.jsonforms import canonical, comparable, dump_line
 from viewer.store.digests import Digester
 from viewer.store.index import index_drafted, index_events
+from viewer.store.outline import Outline
 
 NUMBERS = st.sampled_from([0, 1, 1.0, -0.0, 0.7, 10**16, 1e16, 10**22, 1e22, 2**127, 2**127 + 1, 1e-7, True])
 ATOMS = NUMBERS | st.sampled_from([None, float("nan"), float("inf"), "", "1.0,", "null", "\ud800", "é", "1e+5"])
@@ -104,6 +105,21 @@ def test_a_readers_events_index_as_their_lines_do(turns, odd, origin):
     events = [{"seq": seq} | origin | event for seq, event in enumerate(events)]
     data = b"".join(dump_line(event) + b"\n" for event in events)
     assert index_drafted(events) == (data, index_events(data))
+
+
+@given(st.lists(turns(), max_size=2), st.lists(EVENTS, max_size=3), st.none() | ODD_OUTPUTS, st.integers(0, 4))
+@example([], [{"type": "message", "role": "agent", "text": 1.0}], None, 0)
+@example([], [{"type": "action", "name": 7}], None, 0)
+def test_an_outline_has_the_hash_and_the_steps_of_the_index(turns, others, odd, cut):
+    events = [*(event for turn in turns for event in turn), *others, {"type": "custom", "value": odd}]
+    events = [{"seq": seq, "origin": {"line": 2}} | event for seq, event in enumerate(events)]
+    outline = Outline()
+    outline.add(events[:cut])
+    outline.add(events[cut:])
+    brief, whole = outline.finish(), index_drafted(events)[1]
+    assert brief.content_sha256 == whole.content_sha256
+    for field in ("names", "action_event", "are_replies"):
+        assert getattr(brief.transcript.steps, field) == getattr(whole.transcript.steps, field)
 
 
 def test_every_indexer_gives_the_content_hash_that_cases_have_stored():

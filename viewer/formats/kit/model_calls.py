@@ -96,7 +96,8 @@ class ModelCalls:
         self._names: dict[str | None, str] = {}
         # What each agent last used, to notice changes by.
         self._last: dict[tuple[Any, ...], Any] = {}
-        self._setup: Any = None
+        # How the last call was set up, and what came of that. Most calls are alike, and leave nothing new to note.
+        self._setup: tuple[Any, ...] | None = None
         self._naming = "", True
         self._inputs: list[tuple[int, list[Any]]] = []
         self._messages_kept = self._bytes_kept = 0
@@ -138,12 +139,11 @@ class ModelCalls:
     def add_given(self, at: Node, requested: str | None, parameters: Json | None, tools: Any, fields: Json) -> Json:
         tools = tools if isinstance(tools, list) and tools else None
         get = fields.get
-        setup = requested, get("served"), get("fingerprint"), get("parent"), get("agent")
-        # Most calls are set up as the one before was, and then there is nothing new to note.
-        exact = setup, None if parameters is None else comparable(parameters)
-        if tools or exact != self._setup:
+        exactly = None if parameters is None else comparable(parameters)
+        setup = requested, exactly, tools, get("served"), get("fingerprint"), get("parent"), get("agent")
+        if setup != self._setup:
             self._naming = self._note_setup(at, requested, parameters, tools, fields)
-            self._setup = None if tools else exact
+            self._setup = setup
         name, is_usual = self._naming
         messages = get("input")
         fields["usage"], fields["input"] = token_usage(get("usage")), self._stored_input(messages)

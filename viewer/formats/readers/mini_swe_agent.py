@@ -116,7 +116,7 @@ class _Messages:
         if cost is None and isinstance(facts["usage"], dict):
             cost = facts["usage"].get("cost")
         time = time or time_text(fields.get("created"))
-        self.calls.add(extra, self._requested, time=time, output=reply, cost=cost, **facts)
+        self.calls.add_given(extra, self._requested, None, None, {"time": time, "output": reply, "cost": cost} | facts)
         return time
 
     def _add_unusable_reply(self, extra: Node, time: str | None) -> None:
