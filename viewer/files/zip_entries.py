@@ -36,7 +36,8 @@ class RawEntry(NamedTuple):
 
 
 def entry_name(entry: zipfile.ZipInfo) -> str:
-    return entry.filename if entry.flag_bits & _UTF8_NAME else _decoded(entry.filename.encode("cp437", "replace"))
+    is_right = entry.flag_bits & _UTF8_NAME or entry.filename.isascii()
+    return entry.filename if is_right else _decoded(entry.filename.encode("cp437", "replace"))
 
 
 def is_link(entry: zipfile.ZipInfo) -> bool:

@@ -5,6 +5,7 @@ an input names the earlier call whose messages it starts with; `store.events.res
 """
 
 from functools import lru_cache
+from operator import is_
 from typing import Any
 
 from viewer.files.jsonforms import canonical, comparable
@@ -100,7 +101,7 @@ class ModelCalls:
         self._setup: tuple[Any, ...] | None = None
         self._naming = "", True
         self._inputs: list[tuple[int, list[Any]]] = []
-        self._messages_kept = self._bytes_kept = 0
+        self._messages_kept = self._bytes_kept = self._last_size = 0
         # The tools first offered to the top-level agent.
         self.tools: list[Any] | None = None
 
@@ -192,13 +193,22 @@ class ModelCalls:
             return messages
         self._messages_kept += len(messages)
         if self._messages_kept <= _WHOLE_INPUT_MESSAGES and self._bytes_kept <= _WHOLE_INPUT_BYTES:
-            self._bytes_kept += len(comparable(messages))
+            self._bytes_kept += self._size_of(messages)
             return messages
         shared, seq = 0, 0
         for earlier_seq, earlier in self._inputs:
             if len(earlier) > shared and (count := _shared_start(earlier, messages)) > shared:
                 shared, seq = count, earlier_seq
         return continued_input(seq, shared, messages[shared:]) if shared else messages
+
+    def _size_of(self, messages: list[Any]) -> int:
+        """Where they go on from the last input, only what they add to it is written out."""
+        last = self._inputs[0][1] if self._inputs else []
+        if 0 < len(last) < len(messages) and all(map(is_, last, messages)):
+            self._last_size += len(comparable(messages[len(last) :])) - len("[")
+        else:
+            self._last_size = len(comparable(messages))
+        return self._last_size
 
 
 def _shared_start(a: list[Any], b: list[Any]) -> int:

@@ -10,12 +10,13 @@ from viewer.model.manifest import Json
 
 _ATTACHMENT = re.compile(r"(?:attachment|tc)://(\w+)")
 _CONTAINERS = (dict, list)
-_UNREAD_EVENTS = ("state", "store", "sample_init", "sandbox", "logger")
+# Inspect puts no references in the ends of a span, and the rest are not read.
+_SKIPPED_EVENTS = ("span_begin", "span_end", "state", "store", "sample_init", "sandbox", "logger")
 
 
 def expand_attachments(node: Node, texts: Json, is_complete: bool) -> None:
     """Puts each attachment's text in place of its reference, within the value itself."""
-    if (isinstance(node.value, dict) and node.value.get("event") in _UNREAD_EVENTS) or not _may_refer(node.value):
+    if (isinstance(node.value, dict) and node.value.get("event") in _SKIPPED_EVENTS) or not _may_refer(node.value):
         return
     pending: list[Any] = [node.value] if isinstance(node.value, _CONTAINERS) else []
     while pending:

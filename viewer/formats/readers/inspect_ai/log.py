@@ -82,13 +82,18 @@ def is_folder(names: Collection[str]) -> bool:
 
 
 def portions(names: list[str]) -> list[list[str]]:
-    """Sets of files that can be read apart, in order. The first is small, so that a tree is soon on screen."""
+    """Sets of files that can be read apart, in order.
+
+    The first is small, so that a tree is soon on screen. So are the last, so that the workers finish together.
+    """
     samples = sorted(filter(None, map(_SAMPLE.fullmatch, names)), key=lambda match: _order(match[1], int(match[2])))
     if len(samples) <= _MOST_SAMPLES_IN_ONE_GO or len({match.group(1, 2) for match in samples}) < len(samples):
         return [names]
     headers = [name for name in HEADERS if name in names]
-    size = math.ceil(len(samples) / _PORTIONS)
-    cuts = [0, *range(_FIRST_PORTION, len(samples), size), len(samples)]
+    cuts = [0, _FIRST_PORTION]
+    while left := len(samples) - cuts[-1]:
+        size = min(math.ceil(len(samples) / _PORTIONS), max(left // 3, 2 * _FIRST_PORTION))
+        cuts.append(cuts[-1] + min(size, left))
     first, *rest = ([*headers, *(match[0] for match in samples[start:end])] for start, end in pairwise(cuts))
     return [first + _strays(names), *rest]
 
