@@ -95,7 +95,7 @@ def test_a_long_load_is_drawn_at_its_start_and_end_and_not_after_every_batch(use
             yield from load([path], user.state.evidence.spool_folder)
             # Until the window has had every chance to draw this batch.
             job.in_window(lambda: None)
-            while job.in_window(lambda: user.state._is_building() or not user.state.trees):
+            while job.in_window(lambda: user.state.is_building() or not user.state.trees):
                 pass
 
     monkeypatch.setattr(user.state.opening, "_batches", slow_batches)

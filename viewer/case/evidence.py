@@ -54,6 +54,8 @@ class Evidence:
         self._copies: dict[str, list[Run]] = {}
         self._contents_by_id: dict[str, set[str]] = {}
         self._clashing_ids: set[str] = set()
+        # Whether any run opened so far is of a repeated what-if. Looking through 10,000 takes up to 40 ms.
+        self.may_hold_repeats = False
         self._problems: dict[Problem, None] = {}
         self.notes = Notes()
         self.conclusion: Conclusion | None = None
@@ -104,13 +106,19 @@ class Evidence:
 
     def shown(self, run: Run) -> Run | None:
         """The open copy that stands for `run`, if there is one."""
-        return self._copies[run.content_sha256][0] if run.content_sha256 in self._copies else None
+        return self.with_content(run.content_sha256)
+
+    def with_id(self, recorded_id: str) -> list[Run]:
+        return [self._copies[content][0] for content in sorted(self._contents_by_id.get(recorded_id, ()))]
+
+    def with_content(self, content_sha256: str) -> Run | None:
+        return copies[0] if (copies := self._copies.get(content_sha256)) else None
 
     @property
     def problems(self) -> list[Problem]:
         problems = [*self._problems, *self.grading.problems]
         for run_id in sorted(self._clashing_ids):
-            clashing = [self._copies[content][0] for content in sorted(self._contents_by_id[run_id])]
+            clashing = self.with_id(run_id)
             for run in clashing:
                 message = f"{len(clashing)} different runs have the id {run_id}; this one is shown as {run.id}"
                 problems.append(Problem(str(run.provenance.location), None, message))
@@ -141,6 +149,7 @@ class Evidence:
             self._contents_by_id.setdefault(run.recorded_id, set()).add(run.content_sha256)
             self._left_out.get(run.provenance.path, {}).pop(run.recorded_id, None)
             self._restate(run)
+            self.may_hold_repeats |= run.summary.is_repeat
         self._name_clashes({run.recorded_id for run in loaded.runs})
         if loaded.runs or loaded.grades:
             self.grade([*self.sheets, *loaded.grades])
@@ -167,18 +176,16 @@ class Evidence:
         for run in runs:
             self._left_out.setdefault(run.provenance.path, {})[run.recorded_id] = run.label
 
-    def has_content(self, content_sha256: str) -> bool:
-        return content_sha256 in self._copies
-
     def remove(self, runs: Sequence[Run]) -> None:
         for run in runs:
             self._leave_out(self._copies.pop(run.content_sha256, []))
             self._removed.add(run.content_sha256)
             self._contents_by_id.get(run.recorded_id, set()).discard(run.content_sha256)
-        self._name_clashes({run.recorded_id for run in runs})
+        self._name_clashes(set(self._clashing_ids))
         self.grade(self.sheets if self._copies else [])
-        still_open = {run.provenance.path for run in self.runs}
-        self.forget_problems({run.provenance.path for run in runs} - still_open if still_open else {""})
+        if self._problems:
+            still_open = {run.provenance.path for run in self.runs}
+            self.forget_problems({run.provenance.path for run in runs} - still_open if still_open else {""})
 
     def forget_problems(self, paths: Collection[str]) -> None:
         """Those in or below paths that are closed, or about to be read afresh. "" stands for every path."""

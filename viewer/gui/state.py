@@ -157,10 +157,10 @@ class State(QObject):
     def _catch_up_trees(self) -> None:
         if not self.is_loading:
             self._pause.stop()
-            if self._is_end_of_loading_due and not self._trees_are_stale and not self._is_building():
+            if self._is_end_of_loading_due and not self._trees_are_stale and not self.is_building():
                 self._is_end_of_loading_due = False
                 self.loading_ended.emit()
-        if self._trees_are_stale and not self._pause.isActive() and not self._is_building():
+        if self._trees_are_stale and not self._pause.isActive() and not self.is_building():
             self.rebuild_trees()
 
     def group_runs(self, runs: Sequence[Run], name: str | None) -> None:
@@ -211,7 +211,7 @@ class State(QObject):
 
     def set_matching(self, matching: Matching) -> None:
         was_chosen, self._is_matching_chosen = self._is_matching_chosen, True
-        if matching != self.matching or (not was_chosen and self._is_building()):
+        if matching != self.matching or (not was_chosen and self.is_building()):
             self.matching = matching
             self.matching_changed.emit()
             self.rebuild_trees()
@@ -224,12 +224,12 @@ class State(QObject):
         self.matching_changed.emit()
         self.rebuild_trees()
 
-    def _is_building(self) -> bool:
+    def is_building(self) -> bool:
         return any(job.key == "trees" and not job.cancelled() for job in self.jobs.running)
 
     def rebuild_trees(self) -> None:
         """One build runs at a time; changes made meanwhile are taken up by the next."""
-        if self._is_building():
+        if self.is_building():
             self._trees_are_stale = True
             return
         self._trees_are_stale = False

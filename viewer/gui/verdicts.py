@@ -62,6 +62,9 @@ class Verdicts(QObject):
         results = self._results.get(run)
         return results[max(results)] if results else None
 
+    def cover_any(self, runs: Sequence[Run]) -> bool:
+        return not self._results.keys().isdisjoint(runs)
+
     def __bool__(self) -> bool:
         return bool(self._results)
 
@@ -79,11 +82,14 @@ class Verdicts(QObject):
     def redo(self, runs: Sequence[Run]) -> None:
         self._jobs.cancel("verify")
         self._discarded.add(map(self._results.get, runs))
-        points = [(run, step) for run in runs for step in self._results.pop(run, ())]
+        points: list[tuple[Run, int]] = []
         for run in runs:
             self._freshness.forget(run)
+            steps = self._results.pop(run, ())
+            if shown := self._evidence.shown(run):
+                points += [(shown, step) for step in steps]
         self.changed.emit()
-        self.verify([(shown, step) for run, step in points if (shown := self._evidence.shown(run))])
+        self.verify(points)
 
     def evidence_changed(self, runs: Sequence[Run]) -> None:
         """Another copy of a run can change its answer."""

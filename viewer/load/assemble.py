@@ -121,4 +121,5 @@ def _summary(manifest: ReadManifest, is_broken: bool) -> Summary:
         score=outcome.score if outcome else None,
         section_digests={kind: digest(comparable(fields)) for kind, fields in split_sections(manifest.raw).items()},
         is_broken=is_broken,
+        is_repeat=isinstance(replayed := manifest.raw.get("replay_of"), dict) and "experiment" in replayed,
     )

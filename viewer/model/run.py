@@ -94,6 +94,8 @@ class Summary:
     section_digests: dict[Category, bytes]
     # The seal is, so that all of this is only claimed.
     is_broken: bool = False
+    # It says that it is one of the replays of a repeated what-if.
+    is_repeat: bool = False
     # Where `status` and `score` come from, if not from the record; and then the summary without it.
     grade: Grade | None = None
     ungraded: "Summary | None" = None

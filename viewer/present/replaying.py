@@ -75,7 +75,7 @@ def _quoted(word: str) -> str:
 
 def repeats_among(runs: Iterable[Run]) -> list[Run]:
     """An altered run does not count."""
-    return [run for run in runs if b'"experiment"' in run.manifest_json and run.integrity is not Integrity.BROKEN]
+    return [run for run in runs if run.summary.is_repeat and run.integrity is not Integrity.BROKEN]
 
 
 def open_experiments(repeated: Sequence[Run], about: Sequence[Run] = ()) -> "list[Experiment]":

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QAbstractItemView, QStyle, QStyledItemDelegate, QS
 
 from viewer.graph.names import bare_model, short_names, task_names
 from viewer.graph.tree import Tree
-from viewer.gui.following import show_selected
+from viewer.gui.following import MANY_RUNS, next_turn, show_selected
 from viewer.gui.freshness import STALE
 from viewer.gui.kit.theme import FADED, font, tone_of
 from viewer.gui.kit.widgets import column, heading
@@ -21,6 +21,7 @@ _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _MOST_RUNS_EXPANDED = 40
 # A larger selection is marked only where the list is scrolled to, at its start.
 _MOST_MIRRORED, _START_MIRRORED = 500, 100
+_AFTER_A_REPAINT_MS = 20
 # The margins, the outcome mark and the number of steps.
 _BESIDE_NAME = 118
 _LINE = 17
@@ -193,7 +194,9 @@ class EvidencePanel(QWidget):
         view.doubleClicked.connect(self._double_clicked)
         view.customContextMenuRequested.connect(lambda at: self.menu_requested.emit(view.viewport().mapToGlobal(at)))
         state.trees_changed.connect(self._show_trees)
-        state.selection_changed.connect(self._mirror)
+        self._later = next_turn(self, self._mirror)
+        self._later.setInterval(_AFTER_A_REPAINT_MS)
+        state.selection_changed.connect(self._mirror_soon)
         state.tree_shown.connect(view.viewport().update)
         state.search.changed.connect(view.viewport().update)
         state.verdicts.changed.connect(self._show_verdicts)
@@ -243,6 +246,14 @@ class EvidencePanel(QWidget):
             # Going from one run to another keeps the step, so that the same place can be read in each.
             self._state.select_runs(list(dict.fromkeys(runs)), self._state.selection.step if len(items) == 1 else None)
         self._is_mirroring = False
+
+    def _mirror_soon(self) -> None:
+        """Scrolling to a run lays out the rows, which on top of the rest of a large selection would stall."""
+        if len(self._state.selection.runs) > MANY_RUNS and not self._is_mirroring:
+            self._later.start()
+        else:
+            self._later.stop()
+            self._mirror()
 
     def _mirror(self) -> None:
         if self._is_mirroring:

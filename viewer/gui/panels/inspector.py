@@ -76,16 +76,23 @@ class Inspector(QScrollArea):
         self.setAccessibleName("Inspector")
         # Sooner than the tabs, so as not to meet them either.
         self._later = QTimer(self, singleShot=True, interval=AFTER_OTHER_PANES_MS // 2)
-        self._later.timeout.connect(self.refresh)
-        state.selection_changed.connect(self._take_selection)
+        self._later.timeout.connect(self._refresh_once_settled)
+        state.selection_changed.connect(self._refresh_soon)
         state.notes_changed.connect(self.refresh)
         state.verdicts.changed.connect(self._forget_tally)
-        next_turn(self, self.refresh, state.verdicts.changed)
+        next_turn(self, self._refresh_soon, state.verdicts.changed)
         state.activities.changed.connect(self._take_activity)
         self.refresh()
 
-    def _take_selection(self) -> None:
+    def _refresh_soon(self) -> None:
         if len(self._state.selection.runs or self._state.runs) > MANY_RUNS:
+            self._later.start()
+        else:
+            self.refresh()
+
+    def _refresh_once_settled(self) -> None:
+        """New trees change a large selection again."""
+        if len(self._state.selection.runs) > MANY_RUNS and self._state.is_building():
             self._later.start()
         else:
             self.refresh()
@@ -96,6 +103,7 @@ class Inspector(QScrollArea):
             self.refresh()
 
     def refresh(self) -> None:
+        self._later.stop()
         selection = self._state.selection
         sections = self._sections() if selection.run else introduction(self._state, self._opened)
         members = [member for section in sections if section for member in (*section, _SECTION_GAP)]
@@ -133,7 +141,7 @@ class Inspector(QScrollArea):
         if tally := self._tally():
             verdict = verdict_section(state, selection, tally, names.__getitem__, self._opened, is_brief)
         # A verdict that was asked for comes first.
-        is_verified = any(map(state.verdicts.furthest, selection.runs))
+        is_verified = state.verdicts.cover_any(selection.runs)
         sections = [self._title(names, compared), *((verdict, about) if is_verified else (about, verdict))]
         sections.append(repeats_section(state))
         if compared:
@@ -187,7 +195,7 @@ class Inspector(QScrollArea):
 
         def keep(tally: Tally) -> None:
             self._tallied = selection, tally
-            self.refresh()
+            self._refresh_soon()
 
         self._state.jobs.start("Summing up", lambda job: tally_of(verdicts, selection, job.paced), keep, key="tally")
         return None
@@ -208,7 +216,7 @@ class Inspector(QScrollArea):
 
         def keep(compared: _Compared) -> None:
             self._compared = key, compared
-            self.refresh()
+            self._refresh_soon()
 
         state.jobs.start("Comparing", lambda _: _compared(*key), keep, key="inspector")
         return None

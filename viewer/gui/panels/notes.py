@@ -14,13 +14,12 @@ _MOST_SHOWN = 30
 
 def notes_section(state: State, names: dict[Run, str]) -> list[Member]:
     notes, selected = state.evidence.notes.all, state.selection.runs
-    is_of_open_run = {note.run_sha256: state.evidence.has_content(note.run_sha256) for note in notes}
-    by_content = {run.content_sha256: run for run in selected if run.content_sha256 in is_of_open_run} if notes else {}
-    by_id = {} if all(is_of_open_run.values()) else {run.recorded_id: run for run in selected}
+    chosen = set(selected if notes else ())
     cards: list[Member] = []
     for note in notes:
-        is_outdated = not is_of_open_run[note.run_sha256]
-        run = by_id.get(note.run_id) if is_outdated else by_content.get(note.run_sha256)
+        noted = state.evidence.with_content(note.run_sha256)
+        is_outdated = noted is None
+        run = next((run for run in ([noted] if noted else state.evidence.with_id(note.run_id)) if run in chosen), None)
         if run is None or len(cards) == _MOST_SHOWN:
             continue
         place = ", ".join(filter(None, (names[run] if len(selected) > 1 else "", note.place_in_run)))

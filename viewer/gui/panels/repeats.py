@@ -1,16 +1,13 @@
 """The inspector's account of a repeated what-if: two rates with their intervals, changed beside unchanged."""
 
 from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary
 
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QGridLayout, QWidget
 
-from viewer.graph.tree import Tree
 from viewer.gui.kit.widgets import Label, Member, card, heading
 from viewer.gui.state import State
-from viewer.model.run import Run
 from viewer.model.tally import Estimate
 from viewer.present.replaying import open_experiments, repeats_among
 from viewer.text import count, one_line
@@ -18,8 +15,6 @@ from viewer.text import count, one_line
 if TYPE_CHECKING:
     from viewer.record.repeats import Experiment
 
-# Looking through 10,000 manifests at every selection takes 20 ms.
-_REPEATS: WeakKeyDictionary[Tree, list[Run]] = WeakKeyDictionary()
 _MOST_SHOWN = 6
 _DOT = 3.5
 
@@ -47,16 +42,9 @@ class _Interval(QWidget):
             painter.drawEllipse(at(value), _DOT, _DOT)
 
 
-def _repeats_in(trees: list[Tree]) -> list[Run]:
-    for tree in trees:
-        if tree not in _REPEATS:
-            _REPEATS[tree] = repeats_among(tree.runs)
-    return [run for tree in trees for run in _REPEATS[tree]]
-
-
 def repeats_section(state: State) -> list[Member]:
     """Those of the selected runs or, with nothing selected, of all."""
-    found = open_experiments(_repeats_in(state.trees), state.selection.runs)
+    found = open_experiments(repeats_among(state.runs if state.evidence.may_hold_repeats else ()), state.selection.runs)
     if not found:
         return []
     members: list[Member] = [heading("Repeats"), *(_card(state, one) for one in found[:_MOST_SHOWN])]

@@ -12,7 +12,9 @@ from viewer.gui.state import State
 from viewer.model.run import Run
 
 _PADDING = 8
-_SELECTED, _FOCUSED = QStyle.StateFlag.State_Selected, QStyle.StateFlag.State_HasFocus
+# As plain numbers, since combining flags runs Python code.
+_SELECTED, _FOCUSED = QStyle.StateFlag.State_Selected.value, QStyle.StateFlag.State_HasFocus.value
+_WORDS, _NUMBERS = (int(side | Qt.TextFlag.TextSingleLine) for side in (LEFT, RIGHT))
 _IN_THE_MIDDLE = Qt.TextElideMode.ElideMiddle
 
 
@@ -23,7 +25,7 @@ class CellPainter(QStyledItemDelegate):
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         run, column = self._model.runs[index.row()], self._model.columns[index.column()]
-        cell, box, flags, theme = self._model.cell(run, column), option.rect, option.state, self._state.theme
+        cell, box, flags, theme = self._model.cell(run, column), option.rect, option.state.value, self._state.theme
         if flags & _SELECTED:
             painter.fillRect(box, QColor(theme.selection))
         if flags & _FOCUSED:
@@ -32,7 +34,7 @@ class CellPainter(QStyledItemDelegate):
         box = box.adjusted(_PADDING, 0, -_PADDING, 0)
         painter.setPen(QColor(self._ink(run, column, cell)))
         text = option.fontMetrics.elidedText(cell.text, _IN_THE_MIDDLE, box.width())
-        painter.drawText(box, (RIGHT if column.is_number else LEFT) | Qt.TextFlag.TextSingleLine, text)
+        painter.drawText(box, _NUMBERS if column.is_number else _WORDS, text)
 
     def _ink(self, run: Run, column: Column, cell: Cell) -> str:
         theme = self._state.theme
