@@ -15,13 +15,13 @@ _UNITS = ((10**11, 10**9), (10**14, 10**6), (10**17, 10**3), (10**20, 1))
 
 
 def _epoch_nanoseconds(value: Any) -> int | None:
-    if not (type(value) in (int, float) or (isinstance(value, str) and _NUMBER.fullmatch(value))):
-        return None
-    number = value if type(value) is int else Decimal(str(value))
-    if (isinstance(number, int) or number.is_finite()) and number > 0:
-        for below, scale in _UNITS:
-            if number < below:
-                return int(number * scale)
+    if type(value) is not int:
+        is_number = type(value) is float or (isinstance(value, str) and _NUMBER.fullmatch(value))
+        if not (is_number and (value := Decimal(str(value))).is_finite()):
+            return None
+    for below, scale in _UNITS:
+        if value < below:
+            return int(value * scale) if value > 0 else None
     return None
 
 
@@ -47,8 +47,9 @@ def time_text(value: Any) -> str | None:
     if epoch is None:
         return value if isinstance(value, str) and value else None
     minutes, rest = divmod(epoch, 60 * 10**9)
-    digits = str(rest).zfill(11)
-    return f"{_minute_text(minutes)}:{digits[:2]}.{digits[2:]}".rstrip("0").removesuffix(".") + "Z"
+    seconds, fraction = divmod(rest, 10**9)
+    whole = f"{_minute_text(minutes)}:{seconds:02}"
+    return f"{whole}.{fraction:09}".rstrip("0") + "Z" if fraction else whole + "Z"
 
 
 @lru_cache(maxsize=64)

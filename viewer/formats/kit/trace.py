@@ -55,7 +55,8 @@ class Trace:
         self._all_asked: list[Call] = []
         self._all_run: list[Call | None] = []
         self._heard: Counter[bytes] = Counter()
-        self._running: list[Span] = []
+        # The tools that have started, each with the time at which it ends.
+        self._running: dict[Span, int] = {}
         # The calls of each agent's last reply that no span has run yet, with their batch.
         self._asked: dict[Span | None, tuple[list[Call], str]] = {}
         self._unanswered: list[Call] = []
@@ -172,8 +173,7 @@ class Trace:
     def _start_tool(self, span: Span) -> None:
         owner = span.nearest(Kind.AGENT, Kind.TOOL)
         asked, batch = self._asked.get(owner, ([], ""))
-        by_id = (call for call in asked if call.id and call.id == span.call_id)
-        call = next(by_id, None) or next((call for call in asked if span.name.endswith(call.name)), None)
+        call = _call_behind(span, asked) if asked else None
         self._all_run.append(call)
         if call:
             asked.remove(call)
@@ -182,42 +182,37 @@ class Trace:
         else:
             # Calls that run at the same time have no order either.
             last = self._draft.events[-1] if self._draft.events else {}
-            is_beside = any(other.nearest(Kind.AGENT, Kind.TOOL) is owner for other in self._running)
+            is_beside = self._running and any(other.nearest(Kind.AGENT, Kind.TOOL) is owner for other in self._running)
             batch = str(last["batch"]) if is_beside and last.get("batch") else f"b{len(self._draft.events)}"
         call_id, outer = span.call_id or span.id or f"call-{len(self._draft.events)}", span.nearest(Kind.TOOL)
-        action = self._draft.add(
-            "action",
-            span.at,
-            id=call_id,
-            name=span.name,
-            arguments=parse_embedded(span.input),
+        fields = {
+            "id": call_id,
+            "name": span.name,
+            "arguments": parse_embedded(span.input),
             # Arguments that were not recorded must not pass for none.
-            truncated=span.input is None or is_placeholder(span.input) or None,
-            batch=batch,
-            within=outer.name if outer else None,
-            **self._place(span),
-        )
+            "truncated": span.input is None or is_placeholder(span.input) or None,
+            "batch": batch,
+            "within": outer.name if outer else None,
+        }
+        action = self._draft.add_given("action", span.at, fields | self._place(span))
         if span.is_new and self._had_tool_spans:
             self._draft.mark_new(action)
         span.call_id = call_id
-        self._running.append(span)
+        self._running[span] = nanoseconds(span.end) or nanoseconds(span.start) or 0
 
     def _finish_tools(self, now: int | None) -> None:
-        def end_of(span: Span) -> int:
-            return nanoseconds(span.end) or nanoseconds(span.start) or 0
-
-        ended = [span for span in self._running if now is None or end_of(span) <= now]
-        for span in sorted(ended, key=end_of):
-            self._running.remove(span)
+        ended = [span for span, end in self._running.items() if now is None or end <= now]
+        for span in sorted(ended, key=self._running.__getitem__):
+            del self._running[span]
             output, told = _tool_output(span), self._results.get(span.call_id or "")
-            told_once = self._asked_ids[span.call_id] <= 1
             if span.output is None and told:
                 output = told.output
             # A tool that returns its failure leaves its span looking sound, but the model is told.
-            span.error = span.error or (told.error if told and told_once else None)
+            span.error = span.error or (told.error if told and self._asked_ids[span.call_id] <= 1 else None)
             if output is not None or span.error is not None:
-                details = {"error": span.error, "duration": span.duration, "time": time_text(span.end)}
-                self._draft.add_result(span.at, output, span.name, id=span.call_id, exit_code=span.exit_code, **details)
+                ending = {"id": span.call_id, "exit_code": span.exit_code, "error": span.error}
+                times = {"duration": span.duration, "time": time_text(span.end)}
+                self._draft.add_given_result(span.at, output, span.name, ending | times)
             if span is not self.root:
                 span.input = span.output = None
 
@@ -250,6 +245,11 @@ class Trace:
                 "outcome": section(status="error", message=str(error)) if error else None,
             }
         ) | stated(sections)
+
+
+def _call_behind(span: Span, asked: list[Call]) -> Call | None:
+    by_id = (call for call in asked if call.id and call.id == span.call_id)
+    return next(by_id, None) or next((call for call in asked if span.name.endswith(call.name)), None)
 
 
 def _tool_output(span: Span) -> Any:

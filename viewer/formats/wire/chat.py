@@ -141,12 +141,19 @@ def read_content(at: Node, content: Any, role: str) -> Said:
 
 
 def _read_chat_message(message: Node) -> Said | None:
-    """The same as `_read_any_message` for the commonest layout, in a fifth of the time. None for any other."""
+    """The same as `_read_any_message` for the commonest layouts, in a fraction of the time. None for any other."""
     fields = message.value
     if type(fields) is not dict or not _OTHER_LAYOUTS.isdisjoint(fields):
         return None
     role, content, calls = fields.get("role"), fields.get("content"), fields.get("tool_calls")
-    if role not in _CHAT_ROLES or not (content is None or type(content) is str):
+    if role not in _CHAT_ROLES:
+        return None
+    if type(content) is list and role != "tool" and "tool_calls" not in fields:
+        said = Said(message, _ROLES.get(role, role))
+        for part in message["content"]:
+            _read_part(said, part)
+        return said
+    if not (content is None or type(content) is str):
         return None
     if role == "tool":
         call_id, name = fields.get("tool_call_id"), fields.get("name")
@@ -220,8 +227,8 @@ def _read_part(said: Said, part: Node) -> None:
         return
     kind = _kind(part)
     if kind in _ANY_CALL_TYPES and not part.has("tool_type"):
-        if call := _read_call(_inner(part, _CALL_KEYS)):
-            said.calls.append(call._replace(is_new=True) if part.has("toolUse") else call)
+        if call := _read_call(_inner(part, _CALL_KEYS), is_new=part.has("toolUse")):
+            said.calls.append(call)
     elif kind in _RESULT_TYPES:
         said.results.append(_read_result(_inner(part, _RESULT_KEYS)))
     else:
@@ -243,7 +250,7 @@ def _read_other_part(said: Said, part: Node, kind: str | None) -> None:
     elif kind and (kind.endswith(("_call", "_output", "tool_use", "tool_result")) or kind.startswith("mcp_")):
         said.hosted.append(part)
     elif kind == "function" and said.role == "agent" and loose["function"].has("name"):
-        said.calls += [call._replace(is_new=True) for call in [_read_call(part)] if call]
+        said.calls += filter(None, [_read_call(part, is_new=True)])
     elif kind is None and loose.first(*HOSTED_KEYS):
         said.hosted.append(part)
     elif kind is None and part.has("reasoningContent"):
@@ -266,7 +273,7 @@ def _identifier(holder: Node, *keys: str) -> str | None:
     return next((item.name() for item in reversed(holder.first(*keys).each())), None) or None
 
 
-def _read_call(call: Node) -> Call | None:
+def _read_call(call: Node, is_new: bool = False) -> Call | None:
     if call.object() is None:
         return None
     body = call.first("function", "custom") if isinstance(call.get_first("function", "custom"), dict) else call
@@ -279,7 +286,7 @@ def _read_call(call: Node) -> Call | None:
         tool = body.first(*_NAME_KEYS).text()
     arguments = body.get_first("arguments", "args", "input", "action", "operation", "tool.args")
     call_id = _identifier(call, "call_id", "id", "toolCallId", "toolUseId")
-    return None if tool is None else Call(call, call_id, tool, parse_embedded(arguments))
+    return None if tool is None else Call(call, call_id, tool, parse_embedded(arguments), None, is_new)
 
 
 def _read_result(result: Node) -> Result:

@@ -145,8 +145,6 @@ def pass_up_failures(spans: Collection[Span]) -> None:
 
 def _events(raw: RawSpan) -> list[Event]:
     """With those that pydantic-ai lists in an attribute, and with the fields that Azure's SDK packs into one."""
-    if not raw.events and "events" not in raw.attributes:
-        return []
     listed = raw.at.holding(raw.attributes.get("events")).parsed()
     events = [*raw.events, *(Event(one.text_at("event.name"), one.without("event.name")) for one in listed)]
     packed = [raw.at.holding(fields.get("gen_ai.event.content")).parsed().without() for _, fields in events]
@@ -175,7 +173,8 @@ def _tool_content(raw: RawSpan) -> tuple[Any, Any]:
 
 
 def described(raw: RawSpan) -> Span:
-    raw = raw._replace(events=_events(raw), is_new=raw.is_new or "events" in raw.attributes)
+    if raw.events or "events" in raw.attributes:
+        raw = raw._replace(events=_events(raw), is_new=raw.is_new or "events" in raw.attributes)
     attributes, kind = raw.attributes, _kind(raw.attributes)
     is_vendors = kind is Kind.OTHER and _is_vendors_tool(raw)
     kind = Kind.TOOL if is_vendors else kind

@@ -3,6 +3,7 @@
 import base64
 import math
 import re
+from functools import lru_cache
 from sys import intern
 from typing import Any, NamedTuple
 
@@ -54,8 +55,8 @@ def read_span(span: Node) -> RawSpan:
     if given.get("span_kind") and "openinference.span.kind" not in attributes:
         moved.setdefault("openinference.span.kind", given["span_kind"])
     attributes |= moved
-    start = _time(span.first("startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime", "timestamp"))
-    end = _time(span.first("endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime"))
+    start = _time(span.get_first("startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime", "timestamp"))
+    end = _time(span.get_first("endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime"))
     if end is None and type(start) is int and (duration := span.lenient()["duration"].number()) is not None:
         end = start + int(duration) if math.isfinite(duration) else None
     listed = span["events"].parsed() if given.get("events") else ()
@@ -86,16 +87,15 @@ def read_log(record: Node) -> Event:
     return Event(name, attributes)
 
 
-def _time(node: Node) -> Any:
+def _time(given: Any) -> Any:
     """OTLP spells the number as text, and the JavaScript SDK gives seconds and nanoseconds."""
-    pair = node.value
-    if type(pair) is str and _INTEGER.fullmatch(pair):
-        return int(pair)
+    if type(given) is str and _INTEGER.fullmatch(given):
+        return int(given)
     # A pass through a data frame turns whole numbers into floats.
-    if type(pair) is float and pair.is_integer():
-        return int(pair)
-    is_pair = isinstance(pair, list) and [type(part) for part in pair] == [int, int]
-    return pair[0] * 10**9 + pair[1] if is_pair else pair
+    if type(given) is float and given.is_integer():
+        return int(given)
+    is_pair = isinstance(given, list) and [type(part) for part in given] == [int, int]
+    return given[0] * 10**9 + given[1] if is_pair else given
 
 
 def _error(span: Json, attributes: Json, events: list[Event]) -> str | None:
@@ -116,7 +116,13 @@ def _hex_id(value: Any, digits: int) -> str | None:
     """One spelling for ids written as integers, hex or base64."""
     if type(value) is int:
         return f"{value:0{digits}x}" if value else None
-    if not isinstance(value, str) or not value.removeprefix("0x").strip("0"):
+    return _respelled(value, digits) if isinstance(value, str) else None
+
+
+# Spans that lie together share their trace's id, and most of them their parent's.
+@lru_cache(maxsize=64)
+def _respelled(value: str, digits: int) -> str | None:
+    if not value.removeprefix("0x").strip("0"):
         return None
     text = value.lower().removeprefix("0x")
     if _HEX.fullmatch(text):
@@ -132,6 +138,8 @@ def attributes_in(node: Node) -> Json:
     node = node.parsed()
     if isinstance(node.value, dict):
         return _flattened(node.value, "")
+    if type(pairs := node.value) is list and all(type(one) is dict and type(one.get("key")) is str for one in pairs):
+        return {pair["key"]: _typed(pair.get("value")) for pair in pairs}
     return {key: _typed(pair.get("value")) for pair in node if (key := pair.text_at("key")) is not None}
 
 
