@@ -9,7 +9,7 @@ Bonferroni's, this does not charge for forks that overlap or that are too small 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -248,7 +248,7 @@ def _strata(split: Split, group_of: Mapping[Run, str], outcomes: dict[Run, Integ
     strata = []
     for chosen, others in _within_groups(split, group_of):
         if chosen[0] in outcomes:
-            first, rest = (np.sum([outcomes[run] for run in side], axis=0) for side in (chosen, others))
+            first, rest = (reduce(np.add, map(outcomes.__getitem__, side)) for side in (chosen, others))
             strata.append(_Counts(len(chosen), len(chosen) + len(others), first + rest, first))
     return strata
 

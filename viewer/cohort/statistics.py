@@ -85,7 +85,9 @@ def _fisher_table(runs: int, chosen: int, fewest: int, most: int) -> Floats:
 def pooled_p(excess: Floats, variance: Floats) -> Floats:
     """The Cochran-Mantel-Haenszel test, with the correction for continuity."""
     z = np.maximum(np.abs(excess) - 0.5, 0) / np.sqrt(np.maximum(variance, 1e-12))
-    return np.array([math.erfc(value / math.sqrt(2)) for value in z.tolist()])
+    # A thousand shuffles of a few runs give only a few different values.
+    values, places = np.unique(z / math.sqrt(2), return_inverse=True)
+    return np.array(list(map(math.erfc, values.tolist())))[places]
 
 
 def resampled(tasks: int) -> Floats | None:
