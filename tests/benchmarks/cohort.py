@@ -13,9 +13,11 @@ from tests.cohort.cohorts import wandering, with_outcome, write_member
 from viewer.case.evidence import Evidence
 from viewer.cohort import wording
 from viewer.cohort.groups import tasks_of
+from viewer.cohort.measures import measured
 from viewer.cohort.ranking import rank_forks
 from viewer.cohort.study import study
 from viewer.graph.match import Matching
+from viewer.workers.collector import tune_for_command
 
 TRIALS = 1000
 
@@ -42,14 +44,18 @@ def false_alarms(runs):
 
 
 def main():
+    tune_for_command()
     with tempfile.TemporaryDirectory() as scratch, Evidence() as evidence:
         folder = Path(sys.argv[1] if sys.argv[1:] else scratch)
         if not (folder / "older").exists():
             write_cohort(folder)
         runs = evidence.open([str(folder)])
-        started = time.process_time()
-        cohort = study(runs, Matching())
-        print(f"{len(runs):,} runs studied in {time.process_time() - started:.1f} s of CPU")
+        started = time.perf_counter()
+        measurements = measured(runs)
+        halfway = time.perf_counter()
+        cohort = study(runs, Matching(), measure=lambda _: measurements)
+        rest = time.perf_counter() - halfway
+        print(f"{len(runs):,} runs: their effects in {halfway - started:.1f} s, the rest in {rest:.1f} s")
         print(wording.ranking_sentences(cohort)[0], "The best:", cohort.ranking.forks[0].sides[0])
         few = [run for task in cohort.tasks[:10] for run in task.runs[:8]]
         print(f"On random outcomes for {len(few)} runs, {false_alarms(few)} of {TRIALS:,} trials found any fork")
