@@ -14,7 +14,7 @@ import uuid
 from collections import Counter, OrderedDict, defaultdict
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import datetime, timedelta, timezone
 from enum import IntEnum
 from pathlib import PurePosixPath
@@ -217,7 +217,18 @@ def test_small_changes_and_an_errors_context_come_back(out, again):
 
 @pytest.mark.parametrize(
     "values",
-    [(Approve(4), Deny(4)), (Statement(sql="SELECT"), Statement(sql="DROP")), (np.ones(1, "f4"), np.ones(1, "f8"))],
+    [
+        (Approve(4), Deny(4)),
+        (Statement(sql="SELECT"), Statement(sql="DROP")),
+        (np.ones(1, "f4"), np.ones(1, "f8")),
+        (asdict(Approve(4)), Approve(4)),
+        ([1], (1,)),
+        ((1,), [1]),
+        ({1}, (1,)),
+        ([(1,), [1]], [[1], (1,)]),
+        ({"1": "a"}, {1: "a"}),
+        ({1: "a"}, {"1": "a"}),
+    ],
 )
 def test_values_with_one_json_form_are_told_apart(tmp_path, values):
     for name, value in zip("ab", values, strict=True):
@@ -231,6 +242,15 @@ def test_values_with_one_json_form_are_told_apart(tmp_path, values):
     ]
     with pytest.raises(Diverged, match="classes"), replaying(tmp_path / "given-a", tmp_path / "again") as run:
         run.tool(lambda value: "ok")([values[1]])
+
+
+def test_the_same_containers_replay_and_compare_as_the_same(out, again):
+    def program(run, _):
+        rows = run.tool(lambda: [(1, "a"), (2, "b")], name="query")()
+        return run.tool(lambda *parts, by: len(parts), name="join")(rows[0], rows[0], {3}, by={1: rows})
+
+    assert both(out, again, program) == (3, 3)
+    assert trajscope("diff", out, again).code == 0
 
 
 @pytest.mark.parametrize("keep", [(), ("bodies",)])

@@ -1,4 +1,4 @@
-"""Compares the Python classes of tools' arguments and results, where both runs name them and the steps look equal."""
+"""Compares the Python classes of tools' arguments and results, where both runs kept them and the steps look equal."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -7,18 +7,34 @@ from viewer.compare.discrepancy import Discrepancy
 from viewer.compare.events import events_with
 from viewer.compare.values import Change
 from viewer.model.run import Run
+from viewer.store.events import read_step
 
 _TITLES = {"arguments": "the classes of the arguments", "result": "the classes in the result"}
 
 
 def class_differences(a: Run, b: Run, pairs: Sequence[tuple[int, int]]) -> Iterator[Discrepancy]:
-    in_a = _by_step(a)
-    in_b = _by_step(b) if in_a else {}
-    for x, y in pairs if in_b else ():
+    is_a_typed, is_b_typed, in_a = _is_typed(a), _is_typed(b), _by_step(a)
+    in_b = _by_step(b) if in_a or is_a_typed else {}
+    for x, y in pairs if in_a or in_b else ():
         for part, title in _TITLES.items():
-            own, other = in_a.get(x, {}).get(part), in_b.get(y, {}).get(part)
-            if own and other and own != other:
+            own, other = in_a.get(x, {}).get(part) or [], in_b.get(y, {}).get(part) or []
+            if own == other:
+                continue
+            if (own or (is_a_typed and _was_wrapped(a, x))) and (other or (is_b_typed and _was_wrapped(b, y))):
                 yield Discrepancy((part, "classes"), Change.CHANGED, own, other, title, x, y)
+
+
+def _is_typed(run: Run) -> bool:
+    capture = run.raw_manifest().get("capture")
+    return isinstance(capture, dict) and capture.get("typed") is True
+
+
+def _was_wrapped(run: Run, step: int) -> bool:
+    """Then naming no class means that it had only JSON's. A step read from model traffic says nothing of classes."""
+    _, result = read_step(run.transcript, step)
+    if result is None or result.get("type") != "observation" or result.get("truncated"):
+        return False
+    return not (isinstance(kept := result.get("replay"), dict) and "from_call" in kept)
 
 
 def _by_step(run: Run) -> dict[int, dict[str, Any]]:

@@ -94,7 +94,8 @@ class Call:
     def fed_back(self, event: Json, recorded_value: Callable[[Json], Any], by_annotation: Callable[[Any], Any]) -> Any:
         playback, kept = self._session.playback, event.get(REPLAY, {})
         assert playback
-        if playback.is_exact and (given := kept.get("classes", {}).get("arguments")) and given != self._classes:
+        is_typed, given = playback.tape.manifest["capture"].get("typed"), kept.get("classes", {}).get("arguments", [])
+        if playback.is_exact and is_typed and given != self._classes:
             playback.differs(event, {"classes": given}, {"classes": self._classes})
         rebuilder = Rebuilder(self._arguments)
         try:
@@ -111,7 +112,7 @@ class Call:
             raise raised
         if "value" in kept:
             return rebuilt
-        return (restore if playback.tape.manifest["capture"].get("typed") else by_annotation)(recorded_value(event))
+        return (restore if is_typed else by_annotation)(recorded_value(event))
 
 
 def _global_states(session: Session) -> Json:

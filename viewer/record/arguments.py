@@ -10,10 +10,15 @@ from typing import Any
 from viewer.record.values import SCALARS, Json, encode
 
 Path = list[str | int]
+_TEXT = frozenset({str})
 
 
 def is_data_class(kind: type) -> bool:
     return dataclasses.is_dataclass(kind) or hasattr(kind, "model_dump")
+
+
+def has_text_keys(value: dict[Any, Any]) -> bool:
+    return _TEXT.issuperset(map(type, value))
 
 
 def is_array(value: Any) -> bool:
@@ -68,14 +73,14 @@ class Arguments:
     def __init__(self, bound: Json) -> None:
         # By id: the container, what it held, and the id and key that it was first reached by.
         self.found: dict[int, tuple[Any, Any, int | None, Any]] = {}
-        # Whether any is of a class that JSON does not have.
+        # Whether any is of a class, or has keys of one, that JSON does not have.
         self.has_objects = False
         pending: list[tuple[int | None, Any]] = [(None, bound)]
         for holder, held in pending:
             for key, item in held.items() if type(held) is dict else enumerate(held):
                 if (kind := type(item)) in SCALARS:
                     continue
-                self.has_objects |= kind is not dict and kind is not list
+                self.has_objects |= kind is not list and not (kind is dict and has_text_keys(item))
                 if id(item) not in self.found and (inner := _contents(item)) is not None:
                     self.found[id(item)] = item, inner, holder, key
                     if type(inner) is not bytes and not isinstance(item, set):

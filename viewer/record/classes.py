@@ -6,19 +6,25 @@ from enum import Enum
 from hashlib import sha256
 from typing import Any
 
-from viewer.record.arguments import is_data_class, state_of
+from viewer.record.arguments import has_text_keys, is_data_class, state_of
 from viewer.record.values import SCALARS, encode
 
 # Of a field that pydantic writes as asterisks.
 MASKED = "(masked)"
+_CONTAINERS = (dict, list, tuple, set, frozenset)
 
 
 def classes_in(value: Any) -> list[str]:
     """The names of its classes, without their modules, since a script's is `__main__` only when it is run directly."""
-    return list(_classes(value, set()))
+    containers: list[str] = []
+    classes = list(_classes(value, set(), containers))
+    if names := sorted(set(containers) - {""}):
+        # A digest of where they are, since a table of rows has thousands.
+        classes.append(f"{', '.join(names)} (layout {sha256(encode(containers).encode()).hexdigest()[:8]})")
+    return classes
 
 
-def _classes(value: Any, seen: set[int]) -> Iterator[str]:
+def _classes(value: Any, seen: set[int], containers: list[str]) -> Iterator[str]:
     kind = type(value)
     if isinstance(value, Enum):
         yield f"{kind.__name__}.{value.name}"
@@ -31,10 +37,20 @@ def _classes(value: Any, seen: set[int]) -> Iterator[str]:
         if is_data_class(kind) or hasattr(kind, "_fields"):
             yield kind.__name__
             yield from _excluded(value)
+        elif isinstance(value, _CONTAINERS):
+            containers.append(_container_name(value))
         for item in _items(value):
             if type(item) not in SCALARS:
-                yield from _classes(item, seen)
+                yield from _classes(item, seen, containers)
         seen.discard(id(value))
+
+
+def _container_name(value: Any) -> str:
+    """Empty for those that JSON has: a list, and a dict with text for keys."""
+    name = type(value).__name__
+    if isinstance(value, dict) and not has_text_keys(value):
+        return f"{name} by {' or '.join(sorted({type(key).__name__ for key in value}))}"
+    return "" if type(value) in (dict, list) else name
 
 
 def _items(value: Any) -> Any:

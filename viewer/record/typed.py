@@ -13,14 +13,13 @@ from enum import Enum
 from subprocess import CompletedProcess
 from typing import Any
 
-from viewer.record.arguments import Arguments, is_array, is_data_class, set_state, state_of
+from viewer.record.arguments import Arguments, has_text_keys, is_array, is_data_class, set_state, state_of
 from viewer.record.values import SCALARS, Json, plain, restore
 
 # Subclasses before their bases.
 _BASES: dict[str, Any] = {
     kind.__name__: kind for kind in (OrderedDict, defaultdict, dict, list, set, tuple, frozenset, str, int, float)
 }
-_TEXT = frozenset({str})
 _IMMUTABLE = (tuple, frozenset, str, int, float)
 _FACTORIES = {kind.__name__: kind for kind in (list, set, dict, int, float, str, bool)}
 
@@ -35,7 +34,7 @@ def is_plain(value: Any, seen: set[int]) -> bool:
     if kind in SCALARS:
         return True
     if kind is dict:
-        if not _TEXT.issuperset(map(type, value)) or (len(value) == 1 and next(iter(value)).startswith("$py.")):
+        if not has_text_keys(value) or (len(value) == 1 and next(iter(value)).startswith("$py.")):
             return False
     elif kind is not list:
         return _is_tagged(value)

@@ -100,7 +100,7 @@ def _binder(function: Function) -> Callable[[tuple[Any, ...], Json], Json]:
 
     def bind(arguments: tuple[Any, ...], keywords: Json) -> Json:
         bound = dict(zip(names, arguments, strict=False), **keywords) if arguments else keywords
-        return bound | {rest: arguments[len(names) :]} if len(arguments) > len(names) else bound
+        return bound | {rest: list(arguments[len(names) :])} if len(arguments) > len(names) else bound
 
     return bind
 
