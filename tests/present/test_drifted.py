@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support import ABSENT, trajscope, write_run
+from tests.support import ABSENT, calls, trajscope, write_run
 
 ALIAS = {"models.main.requested": "gpt-4o", "models.main.served": "gpt-4o"}
 
@@ -28,3 +28,21 @@ def test_page_one_does_not_list_a_one_sided_field_as_drift(tmp_path):
     report = (tmp_path / "report.md").read_text().replace("\\", "")
     assert "Nothing that was recorded. Cannot tell: task.configuration.cost_limit (in one run only)." in report
     assert "Environment: task.configuration" not in report
+
+
+def test_the_drift_section_keeps_a_one_sided_field_out_of_the_categories(tmp_path):
+    changes = {"task.configuration.cost_limit": 3, "models.main.parameters.temperature": 1.75}
+    runs = write_run(tmp_path / "a"), write_run(tmp_path / "b", None, changes)
+    trajscope("report", *runs, "-o", tmp_path / "report.md")
+    section = (tmp_path / "report.md").read_text().replace("\\", "").partition("Environment drift")[2]
+    drifted, _, one_sided = section.partition("Recorded by one run only")
+    assert ("temperature" in drifted, "cost_limit" in drifted, "cost_limit" in one_sided) == (True, False, True)
+
+
+def test_page_one_takes_no_category_from_a_one_sided_field_of_runs_that_it_does_not_compare(tmp_path):
+    for number in range(45):
+        write_run(tmp_path / "runs" / str(number), calls([f"way{number}"]), {f"task.configuration.own{number}": 3})
+    trajscope("report", tmp_path / "runs", "-o", tmp_path / "report.md")
+    report = (tmp_path / "report.md").read_text().replace("\\", "")
+    assert "Nothing that was recorded." in report
+    assert "Environment: " not in report

@@ -12,7 +12,7 @@ from viewer.effects.tracing import Call
 from viewer.model.manifest import Json
 from viewer.model.run import Run
 from viewer.present import activity as sentences
-from viewer.report.options import Options
+from viewer.report.options import Options, Section
 from viewer.report.wording import Wording
 from viewer.store.events import read_events
 from viewer.text import listed
@@ -22,25 +22,22 @@ _MOST_STEPS = 12
 _MOST_EFFECTS = 4
 
 
-def activity_data(runs: Sequence[Run], table: Table, wording: Wording, options: Options) -> dict[Run, Json]:
-    rows = max(options.limits.rows // len(runs), _FEWEST_ROWS)
-    data = {}
-    for run in runs:
+def activity_data(
+    runs: Sequence[Run], table: Table, wording: Wording, options: Options
+) -> tuple[dict[Run, Json], list[Json]]:
+    """Also gives the entries of the user's table that decide any call, which the other sections rest on too."""
+    rows, is_wanted = max(options.limits.rows // len(runs), _FEWEST_ROWS), Section.ACTIVITY in options.sections
+    data, users_tools = {}, set()
+    for run in runs if is_wanted or any(tool.is_users for tool in table.tools.values()) else ():
         activity = activity_of(run, table)
-        calls = [call for call in activity.calls if options.full or _is_notable(activity, call)]
-        data[run] = _of_run(run, activity, rows) | {
-            "calls": _calls(run, calls[:rows], table, wording),
-            "notable_calls": len(calls),
-        }
-    return data
-
-
-def users_entries(runs: Sequence[Run], table: Table) -> list[Json]:
-    """The entries of the user's table that decide any call of these runs."""
-    if not any(tool.is_users for tool in table.tools.values()):
-        return []
-    names = {name for run in runs for name in activity_of(run, table).users_tools}
-    return list(map(table.users_entry, sorted(names)))
+        users_tools.update(activity.users_tools)
+        if is_wanted:
+            calls = [call for call in activity.calls if options.full or _is_notable(activity, call)]
+            data[run] = _of_run(run, activity, rows) | {
+                "calls": _calls(run, calls[:rows], table, wording),
+                "notable_calls": len(calls),
+            }
+    return data, list(map(table.users_entry, sorted(users_tools)))
 
 
 def _is_notable(activity: Activity, call: Call) -> bool:

@@ -21,15 +21,15 @@ from viewer.errors import TrajscopeError
 from viewer.files.jsonforms import canonical
 from viewer.files.location import Location
 from viewer.graph.choosing import is_quick_to_read
+from viewer.graph.drifted import certain_drift
 from viewer.graph.labels import step_name, way_details
 from viewer.graph.merge import build_trees
 from viewer.graph.tree import Branch, Tree
 from viewer.model.manifest import Json
 from viewer.model.run import Run
-from viewer.model.sections import Category
 from viewer.model.transcript import StepFlag
 from viewer.present.story import tree_lead
-from viewer.report.activity_data import activity_data, users_entries
+from viewer.report.activity_data import activity_data
 from viewer.report.citing import cited_calls, note_data, notes_by_run
 from viewer.report.json import matching_json
 from viewer.report.labels import safe_detail
@@ -87,7 +87,7 @@ def _gather(commission: Commission, table: Table) -> Report:
     comparisons = [comparison_data(compare(a, b, matching), options, wording, len(pairs)) for a, b in pairs]
     notes = notes_by_run(commission.notes if Section.NOTES in options.sections else ())
     handovers = {root: handover_authenticity(root, commission.trusted) for root in commission.handovers}
-    did = activity_data(runs, table, wording, options) if Section.ACTIVITY in options.sections else {}
+    did, users_entries = activity_data(runs, table, wording, options)
     may_read = is_quick_to_read(runs)
     facts = {
         "runs": [
@@ -111,9 +111,7 @@ def _gather(commission: Commission, table: Table) -> Report:
     answers = [*handovers.values(), *(result.authenticity for result in results)]
     answers += [copy.authenticity for result in results for copy in result.copies]
     cover = {"title": options.title, "case_number": options.case_number, "examiner": options.examiner}
-    content = wording.finished(
-        cover | {"method": _method(commission, answers) | {"tools": users_entries(runs, table)}} | facts
-    )
+    content = wording.finished(cover | {"method": _method(commission, answers) | {"tools": users_entries}} | facts)
     figures = draw_trees(trees, redactor, options.limits.figures) if Section.GRAPH in options.sections else []
     places = Counter(map(int, MARK.findall(json.dumps([content, figures]))))
     redacted = [(secret, places[secret.number]) for secret in redactor.secrets if places[secret.number]]
@@ -239,7 +237,7 @@ def _tree(tree: Tree, redactor: Redactor, may_read: bool) -> Json:
             for fork in tree.forks
         ],
         "first_ways": _ways(tree, tree.forks[0], redactor) if tree.forks else [],
-        "drift": [c for c in Category if len({run.summary.section_digests[c] for run in tree.runs}) > 1],
+        "drift": certain_drift(tree.runs),
         "equal": equal,
         "unrecorded": unrecorded,
     }

@@ -64,6 +64,21 @@ def _sides(difference: Json) -> list[Line]:
     return [path, *_code(difference["a"], "a", "A"), *_code(difference["b"], "b", "B")]
 
 
+def _known_category(item: Json) -> str | None:
+    return item["category"] if item.get("certain", True) else None
+
+
+def _drift_rows(reading: Reading, category: Category | None) -> list[list[Cell]]:
+    """Without a category, the fields that one run alone records."""
+    rows: list[list[Cell]] = []
+    for comparison in reading.comparisons:
+        found = [item for item in comparison["drift"] if _known_category(item) == category]
+        if found:
+            rows += [[cell(reading.pair(comparison), "quiet") + _sides(found[0])]]
+            rows += [[_sides(item)] for item in found[1:]]
+    return rows
+
+
 def drift(reading: Reading) -> Iterator[Block]:
     if not reading.comparisons:
         yield _NOTHING_COMPARED
@@ -74,18 +89,17 @@ def drift(reading: Reading) -> Iterator[Block]:
             yield from [Line(f"{title}: {listed(topics, 20)}.")] if topics else []
     for category in Category:
         yield Heading(f"{category.capitalize()} drift", 2, category)
-        rows: list[list[Cell]] = []
-        for comparison in reading.comparisons:
-            found = [item for item in comparison["drift"] if item["category"] == category]
-            if found:
-                rows += [[cell(reading.pair(comparison), "quiet") + _sides(found[0])]]
-                rows += [[_sides(item)] for item in found[1:]]
-        shown, omitted = reading.some(rows, "drifted field")
-        if rows:
+        shown, omitted = reading.some(_drift_rows(reading, category), "drifted field")
+        if shown:
             yield Table([Column(f"Differences in {_MEANINGS[category]}")], shown)
         else:
             yield Line(f"None in what was recorded of {_MEANINGS[category]}.")
         yield from omitted
+    shown, omitted = reading.some(_drift_rows(reading, None), "field")
+    if shown:
+        yield Heading("Recorded by one run only", 2)
+        yield Table([Column("Cannot tell whether these drifted")], shown)
+    yield from omitted
     yield from reading.omit(
         sum(each["drift_count"] - len(each["drift"]) for each in reading.comparisons), "drifted field"
     )
