@@ -46,3 +46,29 @@ def test_page_one_takes_no_category_from_a_one_sided_field_of_runs_that_it_does_
     report = (tmp_path / "report.md").read_text().replace("\\", "")
     assert "Nothing that was recorded." in report
     assert "Environment: " not in report
+
+
+@pytest.mark.parametrize(
+    ("first", "changes", "category"),
+    [
+        ({}, [{"task.configuration.limit": 1}, {"task.configuration.limit": 2}], "Environment"),
+        (
+            ALIAS,
+            [{"models.main.served": f"gpt-4o-2024-{day}"} for day in ("05-13", "08-06")],
+            "Algorithm",
+        ),
+    ],
+)
+def test_page_one_finds_drift_between_the_last_two_of_many_runs(tmp_path, first, changes, category):
+    for number, change in enumerate([{}] * 43 + changes):
+        own = {f"task.configuration.own{number}": 3, f"agent.settings.own{number}": 3}
+        write_run(tmp_path / "runs" / f"{number:02}", calls([f"way{number:02}"]), first | own | change)
+    trajscope("report", tmp_path / "runs", "-o", tmp_path / "report.md")
+    assert f"{category}: in runs not compared here." in (tmp_path / "report.md").read_text()
+
+
+def test_diff_offers_no_one_sided_field_as_drift(tmp_path):
+    runs = write_run(tmp_path / "a", calls(["x"])), write_run(tmp_path / "b", calls(["y"]), {"agent.settings.n": 3})
+    said = trajscope("diff", *runs).out
+    assert "No recorded drift could explain it. Recorded by one run only: agent.settings.n." in said
+    assert "Drift: none in what was recorded\n  Recorded by one run only: agent.settings.n\n" in said

@@ -146,11 +146,12 @@ def _show_sides(difference: Difference) -> None:
 
 def _show_drift(comparison: Comparison) -> None:
     say()
-    if comparison.drift or any(comparison.mid_run):
+    drift = [item for item in comparison.drift if item.is_certain]
+    if drift or any(comparison.mid_run):
         say((DRIFT_CAVEAT, "bold"))
     else:
         say(("Drift", "bold"), ": none in what was recorded")
-    for item in comparison.drift:
+    for item in drift:
         say("  ", badge(item.category), f" {item.category}: {item.path}")
         _show_sides(item)
     for side, changes in zip("AB", comparison.mid_run, strict=True):
@@ -158,6 +159,9 @@ def _show_drift(comparison: Comparison) -> None:
             say("  ", badge(change.category), f" within {side}, at step {change.step}: {change}")
         if len(changes) > _MOST_FIELDS:
             say(f"  and {count(len(changes) - _MOST_FIELDS, 'more change')} within {side}")
+    for item in (item for item in comparison.drift if not item.is_certain):
+        say(f"  Recorded by one run only: {item.path}")
+        _show_sides(item)
     for title, topics in zip(
         ("Equal", "Not recorded"), equal_and_unrecorded([comparison.a, comparison.b]), strict=True
     ):

@@ -143,12 +143,15 @@ def explanation(comparison: Comparison, shown: ShownDifferently | None) -> list[
         return []
     until = "their actions differ" if comparison.literal else "the fork"
     sentences = [shown.sentence if shown else f"Nothing recorded was shown to the agents differently before {until}."]
-    paths = [item.path for item in candidate_drift(comparison)]
+    candidates = candidate_drift(comparison)
+    paths = [item.path for item in candidates if item.is_certain]
     for side, changes in zip("AB", comparison.mid_run, strict=True):
         paths += [f"{c.path} (in {side}, at step {c.step})" for c in changes if fork is None or c.step <= fork.step]
-    if not paths:
-        return [*sentences, "No recorded drift could explain it."]
-    return [
-        *sentences,
-        f"Drift that could explain it: {listed((one_line(path, 90) for path in dict.fromkeys(paths)), 3)}.",
-    ]
+    drift = f"Drift that could explain it: {_listed(paths)}." if paths else "No recorded drift could explain it."
+    if one_sided := [item.path for item in candidates if not item.is_certain]:
+        drift += f" Recorded by one run only: {_listed(one_sided)}."
+    return [*sentences, drift]
+
+
+def _listed(paths: list[str]) -> str:
+    return listed((one_line(path, 90) for path in dict.fromkeys(paths)), 3)

@@ -33,12 +33,21 @@ def have_drifted(a: Run, b: Run, category: Category) -> bool:
     return found
 
 
-def certain_drift(runs: Sequence[Run]) -> list[Category]:
-    return [category for category in Category if have_any_drifted(runs, category)]
+def certain_drift(runs: Sequence[Run], most: int | None = _MOST_MANIFESTS) -> list[Category]:
+    return [category for category in Category if have_any_drifted(runs, category, most)]
 
 
-def have_any_drifted(runs: Sequence[Run], category: Category) -> bool:
-    return any(have_drifted(a, b, category) for a, b in combinations(_some(runs, category, _MOST_MANIFESTS), 2))
+def have_any_drifted(runs: Sequence[Run], category: Category, most: int | None = _MOST_MANIFESTS) -> bool:
+    distinct = _some(runs, category, most)
+    if len(distinct) <= _MOST_MANIFESTS:
+        return any(have_drifted(a, b, category) for a, b in combinations(distinct, 2))
+    sections = (split_sections(run.raw_manifest())[category] for run in distinct)
+    known = next(sections)
+    for section in sections:
+        if _differ(known, section, ()):
+            return True
+        known = _joined(known, section, ())
+    return False
 
 
 def sets_apart(groups: Iterable[Sequence[Run]], category: Category) -> bool:
@@ -56,7 +65,7 @@ def _have_all_drifted(these: Sequence[Run], those: Sequence[Run], category: Cate
     return all(have_drifted(a, b, category) for a, b in pairs)
 
 
-def _some(runs: Sequence[Run], category: Category, most: int) -> list[Run]:
+def _some(runs: Sequence[Run], category: Category, most: int | None) -> list[Run]:
     return list(islice({run.summary.section_digests[category]: run for run in runs}.values(), most))
 
 
@@ -73,6 +82,16 @@ def _differ(a: Any, b: Any, parts: tuple[str, ...]) -> bool:
     if parts[:-1] == ("models",) and (_echoes(a, b) or _echoes(b, a)):
         shared.discard("served")
     return any(_differ(a[key], b[key], (*parts, key)) for key in shared)
+
+
+def _joined(a: Any, b: Any, parts: tuple[str, ...]) -> Any:
+    """All that is known from two values that do not differ."""
+    if isinstance(a, list) and isinstance(b, list):
+        return [_joined(x, y, (*parts, "")) for x, y in zip(a, b, strict=True)]
+    if is_placeholder(a) or is_placeholder(b) or not (isinstance(a, dict) and isinstance(b, dict)):
+        return b if is_placeholder(a) else a
+    joined = b | a | {key: _joined(a[key], b[key], (*parts, key)) for key in a.keys() & b.keys()}
+    return joined | {"served": b["served"]} if parts[:-1] == ("models",) and _echoes(a, b) else joined
 
 
 def _echoes(model: dict[str, Any], other: dict[str, Any]) -> bool:

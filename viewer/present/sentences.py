@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from viewer.compare.drift import EnvironmentMatch
 from viewer.compare.pair import Comparison, ForkKind, Sameness, Shared
+from viewer.graph.drifted import certain_drift
 from viewer.graph.masks import Mask
 from viewer.graph.match import MatchRule, masked_steps
 from viewer.graph.tree import Branch, Tree
@@ -12,7 +13,6 @@ from viewer.model.run import Integrity, Run
 from viewer.model.sections import Category
 from viewer.model.transcript import DIGEST_BYTES, StepFlag, digest_at
 from viewer.present.discrepancies import discrepancy_clause, leading_discrepancies
-from viewer.present.drifted import certain_drift
 from viewer.text import count, listed, one_line
 
 _LONGEST_TOOL = 60

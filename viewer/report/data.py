@@ -237,7 +237,7 @@ def _tree(tree: Tree, redactor: Redactor, may_read: bool) -> Json:
             for fork in tree.forks
         ],
         "first_ways": _ways(tree, tree.forks[0], redactor) if tree.forks else [],
-        "drift": certain_drift(tree.runs),
+        "drift": certain_drift(tree.runs, most=None),
         "equal": equal,
         "unrecorded": unrecorded,
     }

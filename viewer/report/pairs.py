@@ -82,10 +82,10 @@ def comparison_data(comparison: Comparison, options: Options, wording: Wording, 
         "drift_count": len(comparison.drift),
         "drift": [],
     }
-    shown: Counter[str] = Counter()
+    shown: Counter[tuple[str, bool]] = Counter()
     for item in comparison.drift:
-        shown[item.category] += 1
-        if shown[item.category] <= limits.drift:
+        shown[heading := (item.category, item.is_certain)] += 1
+        if shown[heading] <= limits.drift:
             worded = wording.difference(item)
             if Section.DRIFT not in options.sections:
                 worded |= {"a": None, "b": None}
