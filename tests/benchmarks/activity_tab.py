@@ -1,4 +1,4 @@
-"""The Activity tab and the waterfall on 100,000 calls: python -m tests.benchmarks.activity_tab"""
+"""The Activity tab and the waterfall on 100,000 calls. Under Xvfb: `python -m tests.benchmarks.activity_tab`."""
 
 import json
 import os
@@ -73,9 +73,9 @@ def main(application, window, folder):
 if __name__ == "__main__":
     from PySide6.QtWidgets import QApplication
 
-    from viewer.gui.app import main_window
+    from viewer.gui.app import main_window, tune_interpreter
 
-    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    tune_interpreter()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["TRAJSCOPE_HOME"] = scratch
         application = QApplication([])

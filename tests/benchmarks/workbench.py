@@ -1,4 +1,6 @@
-"""Times searching and reading in the real window, with the longest stall: python -m tests.benchmarks.workbench"""
+"""Times searching and reading in the real window, with the longest stall:
+`python -m tests.benchmarks.workbench`, under Xvfb.
+"""
 
 import json
 import os
@@ -88,9 +90,9 @@ def main(application, window, folder):
 if __name__ == "__main__":
     from PySide6.QtWidgets import QApplication
 
-    from viewer.gui.app import main_window
+    from viewer.gui.app import main_window, tune_interpreter
 
-    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    tune_interpreter()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["TRAJSCOPE_HOME"] = scratch
         application = QApplication([])

@@ -32,6 +32,7 @@ class Opening(QObject):
     batch_read = Signal(object)
     # The canvas can now be made without waiting for imports.
     drawing_prepared = Signal()
+    working_prepared = Signal()
     # The case, and its file.
     case_opened = Signal(object, str)
     # The custody log's entries for what was opened.
@@ -147,6 +148,7 @@ class Opening(QObject):
         prepare_drawing(job)
         job.in_window(self.drawing_prepared.emit)
         prepare_working()
+        job.in_window(self.working_prepared.emit)
 
     def _opened(self, runs: int, graded: set[str]) -> None:
         sheets = [sheet_sentence(one) for one in self._evidence.grading.sheets if one.sheet.path in graded]

@@ -26,6 +26,7 @@ _FOR_WORKING = (
     "viewer.query.syntax",
     "viewer.report.export",
     "viewer.cohort.study",
+    "viewer.present.timeline",
 )
 _CANVAS = "viewer.gui.canvas.tab"
 _CLASSES_AT_A_TIME = 40

@@ -90,6 +90,8 @@ class Workbench(QMainWindow):
         state.evidence_changed.connect(lambda: state.evidence.handovers and self.handover)
         state.opening.key_given.connect(self._offer_to_trust)
         state.opening.drawing_prepared.connect(self.graph)
+        # A load that has given no tree by then may well be one long run, which opens on this tab.
+        state.opening.working_prepared.connect(lambda: state.trees or self.tabs.tab("Activity"))
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
 
     @cached_property

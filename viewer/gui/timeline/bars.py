@@ -13,6 +13,7 @@ from viewer.present.timeline import Numbers
 from viewer.present.waterfall import AgentBars, Spent
 
 THINNEST_BAR = 4
+_ALWAYS_APART = 24
 _LEAST_FOR_A_NAME = (44, 13)
 _PATTERNS = {Spent.WAITING: Qt.BrushStyle.BDiagPattern, Spent.MIXED: Qt.BrushStyle.Dense4Pattern}
 
@@ -63,7 +64,8 @@ def paint_bars(
         top, width = round(band.y() + bars.track[rows[at]] * height), round(right[at]) - round(left[at])
         return QRectF(band.x() + round(left[at]), top, max(width, 1), max(int(height) - 1, 1))
 
-    is_crowded = len(rows) * THINNEST_BAR > band.width() * 2
+    # A sub-agent's calls may all lie within a few pixels of a long run.
+    is_crowded = len(rows) > _ALWAYS_APART and len(rows) * THINNEST_BAR > (right.max() - left.min()) * 2
     for spent in Spent:
         own = np.flatnonzero(bars.spent[rows] == spent)
         if is_crowded:
