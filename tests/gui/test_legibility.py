@@ -14,6 +14,8 @@ from PySide6.QtWidgets import (
     QHeaderView,
     QLineEdit,
     QSpinBox,
+    QStyle,
+    QStyleOptionComboBox,
     QTabBar,
     QWidget,
 )
@@ -167,3 +169,17 @@ def test_so_has_every_control_of_a_dialog(pair):
         pair.qtbot.waitUntil(dialog.isActiveWindow)
         assert_named_and_reached(dialog, command)
         dialog.reject()
+
+
+@pytest.mark.parametrize("stem", ["", "r", "run-", "a-longer-name-"])
+def test_the_inspector_names_the_two_runs_that_it_compares_in_full(small, tmp_path, stem):
+    small.drop(*(write_run(tmp_path / f"{stem}{number}", call("look", {"page": number})) for number in range(3)))
+    small.state.select_runs(small.state.runs)
+    small.settle()
+    pickers = [one for one in small.window.inspector.findChildren(QComboBox) if one.isVisible()]
+    assert [one.accessibleName() for one in pickers] == ["First run", "Second run"]
+    for one in pickers:
+        one.initStyleOption(option := QStyleOptionComboBox())
+        part = QStyle.SubControl.SC_ComboBoxEditField
+        room = one.style().subControlRect(QStyle.ComplexControl.CC_ComboBox, option, part, one).width()
+        assert one.fontMetrics().horizontalAdvance(one.currentText()) <= room

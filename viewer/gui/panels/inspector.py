@@ -33,7 +33,8 @@ _MOST_CHOICES = 300
 # Runs larger than this together are compared in the background.
 _MOST_BYTES_AT_ONCE = 60_000
 _SECTION_GAP = 8
-_SHORT_NAME = 7
+# Beside the two pickers' text: their arrows and padding, the gaps, the pane's margins and its scroll bar.
+_AROUND_PICKERS = 164
 
 
 class _Compared(NamedTuple):
@@ -247,7 +248,8 @@ class Inspector(QScrollArea):
             first = self._picker("First run", names, a, b, lambda run: selection.comparing(run, b))
             second = self._picker("Second run", names, b, a, lambda run: selection.comparing(a, run))
             words = Label("Comparing", "muted", wrap=False), Label("with", "muted", wrap=False)
-            if max(len(names[a]), len(names[b])) <= _SHORT_NAME:
+            text = max(self.fontMetrics().horizontalAdvance(one.currentText()) for one in (first, second))
+            if 2 * text + sum(word.sizeHint().width() for word in words) + _AROUND_PICKERS <= self.width():
                 members.append(row(words[0], first, words[1], second, spacing=6))
             else:
                 words[1].setMinimumWidth(words[0].sizeHint().width())
@@ -256,7 +258,7 @@ class Inspector(QScrollArea):
 
     def _picker(
         self, name: str, names: dict[Run, str], current: Run, other: Run, chosen: Callable[[Run], Selection]
-    ) -> QWidget:
+    ) -> QComboBox:
         choices = [
             run for run in dict.fromkeys((*self._state.selection.runs[:_MOST_CHOICES], current)) if run is not other
         ]
