@@ -1,9 +1,10 @@
 """A strip of marks for each agent. Where calls outnumber the pixels, a mark stands for the one that did most."""
 
 from collections.abc import Mapping
+from functools import cache, partial
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPoint, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import (
     QColor,
     QFontMetrics,
@@ -13,6 +14,7 @@ from PySide6.QtGui import (
     QPainter,
     QPaintEvent,
     QPen,
+    QPixmap,
     QResizeEvent,
 )
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
@@ -20,7 +22,7 @@ from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 from viewer.effects.activity import Role
 from viewer.effects.effect import Status
 from viewer.gui.kit.marks import paint_mark
-from viewer.gui.kit.theme import font
+from viewer.gui.kit.theme import Theme, font
 from viewer.gui.kit.widgets import tooltip
 from viewer.gui.state import State
 from viewer.model.run import Run
@@ -30,6 +32,8 @@ from viewer.text import one_line
 
 ROW_HEIGHT = 23
 _MARK_HEIGHT = 17
+# Room around a mark for its outline.
+_BLEED = 2
 _WIDEST, _CLEAR, _NARROWEST = 18.0, 6.0, 3.0
 _MIDDLE = Qt.AlignmentFlag.AlignVCenter
 _MOVES = {Qt.Key.Key_Left: (0, -1), Qt.Key.Key_Right: (0, 1), Qt.Key.Key_Up: (-1, 0), Qt.Key.Key_Down: (1, 0)}
@@ -39,6 +43,15 @@ def call_words(row: CallRow) -> str:
     call = row.call
     title = f"Step {call.address}: {ROLE_NAMES[row.role]}, {call.status}"
     return "\n".join((title, *map(effect_text, call.effects[:8]), call_text(call)))
+
+
+def _stamp(width: int, theme: Theme, ratio: float, role: int, status: Status) -> QPixmap:
+    picture = QPixmap(QSize(width + 2 * _BLEED, _MARK_HEIGHT + 2 * _BLEED) * ratio)
+    picture.setDevicePixelRatio(ratio)
+    picture.fill(Qt.GlobalColor.transparent)
+    with QPainter(picture) as painter:
+        paint_mark(painter, QRectF(_BLEED, _BLEED, width, _MARK_HEIGHT), Role(role), status, theme)
+    return picture
 
 
 class Strips(QAbstractScrollArea):
@@ -133,21 +146,22 @@ class Strips(QAbstractScrollArea):
     def _paint_marks(self, painter: QPainter, number: int) -> None:
         strip, theme = self.strips[number], self._state.theme
         pitch, room = self._pitch(strip), self.room_of(number, 0)
-        left = room.x()
+        left, top = int(room.x()), int(room.y()) - _BLEED
+        # A strip has hundreds of marks of a few kinds, and stamping one is many times as fast as drawing it.
+        stamp = cache(partial(_stamp, int(room.width()), theme, self.devicePixelRatioF()))
         if pitch >= _NARROWEST:
             for at, row in enumerate(strip.rows):
-                room.moveLeft(int(left + at * pitch))
-                paint_mark(painter, room, row.role, row.call.status, theme)
+                painter.drawPixmap(int(left + at * pitch) - _BLEED, top, stamp(row.role, row.call.status))
             return
         starts = np.arange(0, len(strip.rows), _NARROWEST / pitch).astype(int).clip(max=len(strip.rows) - 1)
         roles, failed = (np.frombuffer(each, np.uint8) for each in (strip.roles, strip.failures))
         # What failed did nothing, so it is shown apart, below the marks.
         roles, failed = np.maximum.reduceat(roles * (1 - failed), starts), np.maximum.reduceat(failed, starts)
         for at, (role, has_failure) in enumerate(zip(roles.tolist(), failed.tolist(), strict=True)):
-            room.moveLeft(left + at * _NARROWEST)
-            paint_mark(painter, room, Role(role), Status.DONE, theme)
+            x = int(left + at * _NARROWEST)
+            painter.drawPixmap(x - _BLEED, top, stamp(role, Status.DONE))
             if has_failure:
-                painter.fillRect(QRectF(room.x(), room.bottom() + 1, room.width(), 2), QColor(theme.bad))
+                painter.fillRect(QRectF(x, room.bottom() + 1, room.width(), 2), QColor(theme.bad))
 
     def _under(self, point: QPoint) -> tuple[Strip, CallRow | None] | None:
         number = point.y() // ROW_HEIGHT + self.verticalScrollBar().value()
