@@ -1,8 +1,8 @@
 """Two quick paths beside the general indexer, for transcripts with nothing wrong with them.
 
 Each fills the builder and the hash as the general one would, or gives up at the first sign of anything unusual.
-Without `take_lines`, opening a sealed bundle takes 29% more CPU time; without `take_drafted`, opening logs takes 11 to
-16% more.
+Without `take_lines`, opening a sealed bundle takes 29% more CPU time; without `take_drafted`, opening logs takes 23 to
+47% more.
 """
 
 import io
