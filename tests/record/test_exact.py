@@ -525,3 +525,12 @@ def test_each_calls_parameters_are_in_the_record(out, again, server, client):
     assert manifest_of(out)["models"]["main"]["parameters"] == asked
     assert manifest_of(again)["models"]["main"]["parameters"] == asked | {"top_k": 1}
     assert [call.get("parameters") for call in events_of(again, "model_call")] == [None, {"top_k": 2}]
+
+
+def test_the_classes_that_an_untyped_recording_names_are_still_checked(out, again):
+    # As a replay of a version 1 recording is.
+    with recording(out) as run:
+        run._session.manifest["capture"]["typed"] = False
+        run.tool(lambda value: "ok")(Approve(4))
+    with pytest.raises(Diverged, match="classes"), replaying(out, again) as run:
+        run.tool(lambda value: "ok")(Deny(4))

@@ -95,7 +95,7 @@ class Call:
         playback, kept = self._session.playback, event.get(REPLAY, {})
         assert playback
         is_typed, given = playback.tape.manifest["capture"].get("typed"), kept.get("classes", {}).get("arguments", [])
-        if playback.is_exact and is_typed and given != self._classes:
+        if playback.is_exact and (given or is_typed) and given != self._classes:
             playback.differs(event, {"classes": given}, {"classes": self._classes})
         rebuilder = Rebuilder(self._arguments)
         try:
