@@ -182,7 +182,7 @@ class Trace:
         else:
             # Calls that run at the same time have no order either.
             last = self._draft.events[-1] if self._draft.events else {}
-            is_beside = self._running and any(other.nearest(Kind.AGENT, Kind.TOOL) is owner for other in self._running)
+            is_beside = any(other.nearest(Kind.AGENT, Kind.TOOL) is owner for other in self._running)
             batch = str(last["batch"]) if is_beside and last.get("batch") else f"b{len(self._draft.events)}"
         call_id, outer = span.call_id or span.id or f"call-{len(self._draft.events)}", span.nearest(Kind.TOOL)
         fields = {

@@ -81,39 +81,34 @@ def _decoded(attributes: Any, *names: str) -> Any:
     return None
 
 
-def _text(attributes: Any, *names: str) -> str | None:
-    return value if isinstance(value := _decoded(attributes, *names), str) else None
-
-
 def _error(span: Node) -> Any:
-    status = span.holding(span.get("status"))
+    status = span["status"]
     if "ERROR" not in str(status.get_first("code", "status_code") or span.get("status_code")):
         return None
-    raised = (event["attributes"].get("exception.message") for event in span.lenient()["events"])
+    raised = (event["attributes"].get("exception.message") for event in span["events"])
     message = status.get_first("message", "description") or span.get("status_message")
     return message or next(filter(None, raised), "error")
 
 
 def _span(node: Node) -> Span:
-    attributes = node.get("attributes")
-    named = _text(attributes, "mlflow.spanType") or "UNKNOWN"
+    named = _attribute(node, "mlflow.spanType").text() or "UNKNOWN"
     span = Span(
         node,
-        (node["context"] if node.has("context") else node).name_at("span_id"),
+        (node["context"] or node).name_at("span_id"),
         node.first("parent_span_id", "parent_id").name() or None,
         node.text_at("name") or "",
         _KINDS.get(named.upper(), Kind.OTHER),
         node.get_first("start_time_unix_nano", "start_time"),
         node.get_first("end_time_unix_nano", "end_time"),
-        _decoded(attributes, "mlflow.spanInputs"),
-        _decoded(attributes, "mlflow.spanOutputs"),
-        _error(node),
-        _text(attributes, "tool_call_id", "gen_ai.tool.call.id"),
+        _decoded(node.get("attributes"), "mlflow.spanInputs"),
+        _decoded(node.get("attributes"), "mlflow.spanOutputs"),
+        _error(node.lenient()),
+        _attribute(node, "tool_call_id", "gen_ai.tool.call.id").text(),
         unknown_type=None if named.upper() in _KINDS else named,
         is_new=True,
     )
     if span.kind is Kind.TOOL:
-        span.name = _text(attributes, "gen_ai.tool.name", "tool.name") or span.name
+        span.name = _attribute(node, "gen_ai.tool.name", "tool.name").text() or span.name
     elif span.kind is Kind.MODEL:
         _describe_model_call(span)
     return span

@@ -286,7 +286,7 @@ def _read_call(call: Node, is_new: bool = False) -> Call | None:
         tool = body.first(*_NAME_KEYS).text()
     arguments = body.get_first("arguments", "args", "input", "action", "operation", "tool.args")
     call_id = _identifier(call, "call_id", "id", "toolCallId", "toolUseId")
-    return None if tool is None else Call(call, call_id, tool, parse_embedded(arguments), None, is_new)
+    return None if tool is None else Call(call, call_id, tool, parse_embedded(arguments), is_new=is_new)
 
 
 def _read_result(result: Node) -> Result:

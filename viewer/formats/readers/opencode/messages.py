@@ -86,8 +86,7 @@ class _Run:
         session.at((info["time"] or info.lenient()["metadata"]["time"]).get("created"))
         kind = info.get("role") or record_type(info)
         if kind == "assistant":
-            if facts.has("path"):
-                session.note(info, CWD, facts["path"].text_at("cwd"))
+            session.note(info, CWD, facts["path"].text_at("cwd"))
             self._add_reply(facts, message.parts or list(info["content"]))
         elif kind == "user":
             self._add_prompt(info, message.parts)
@@ -141,13 +140,12 @@ class _Run:
         steps: list[list[tuple[str | None, Node]]] = [[]]
         for part in parts:
             kind = record_type(part)
-            if kind == "step-start" and steps[-1] and any(earlier != "snapshot" for earlier, _ in steps[-1]):
+            if kind == "step-start" and any(earlier != "snapshot" for earlier, _ in steps[-1]):
                 steps.append([])
             steps[-1].append((kind, part))
         for step in steps:
-            endings = [part for kind, part in step if kind == "step-finish"]
-            counted = endings[0] if endings else info if step is steps[-1] else None
-            self._add_step(info, step, counted["tokens"] if counted and counted.has("tokens") else None)
+            ending = next((part for kind, part in step if kind == "step-finish"), None)
+            self._add_step(info, step, (ending or info)["tokens"] if ending or step is steps[-1] else None)
 
     def _add_step(self, info: Node, parts: list[tuple[str | None, Node]], tokens: Node | None) -> None:
         session, said, asides = self._session, Said(info, "agent"), []
@@ -188,12 +186,14 @@ class _Run:
             self._add_subagent(call, facts.first("sessionId", "sessionID").name(), action.get("id"))
         if state.get("status") not in ("completed", "error"):
             return
-        message, is_refused = _failure(state.holding(state.get("error"))) if state.has("error") else (None, False)
+        error = state.holding(state.get("error"))
+        message = error.text_at("message") or error.text()
         output = state.get("output") if state.has("output") else result_content(state.get("content"))
         if state.has("attachments") and (attached := [file.get("url") for file in state["attachments"]]):
             output = [output, *attached]
         # A call that fits no tool is turned into one of the tool "invalid", which completes.
         has_failed = message or state.get("status") == "error" or call.name == "invalid"
+        is_refused = str(error.get("type")).startswith("permission") or bool(_REFUSED.match(message or ""))
         session.at(times.get_first("end", "completed"))
         exit_code = facts.get_first("exit", "exitCode")
         session.result(state, call.id, message if output is None else output, has_failed, exit_code, is_refused)
@@ -205,12 +205,6 @@ class _Run:
                 self._add_session(self._left.pop(number))
         elif name and name not in self._followed:
             self._session.lacks_subagent(call.at, parent)
-
-
-def _failure(error: Node) -> tuple[str | None, bool]:
-    """Its message, and whether it says that the call was refused."""
-    message = error.text_at("message") or error.text()
-    return message, str(error.get("type")).startswith("permission") or bool(_REFUSED.match(message or ""))
 
 
 def _usage(tokens: Node) -> Json:
