@@ -146,12 +146,11 @@ def _show_sides(difference: Difference) -> None:
 
 def _show_drift(comparison: Comparison) -> None:
     say()
-    drift = [item for item in comparison.drift if item.is_certain]
-    if drift or any(comparison.mid_run):
+    if comparison.known_drift or any(comparison.mid_run):
         say((DRIFT_CAVEAT, "bold"))
     else:
         say(("Drift", "bold"), ": none in what was recorded")
-    for item in drift:
+    for item in comparison.known_drift:
         say("  ", badge(item.category), f" {item.category}: {item.path}")
         _show_sides(item)
     for side, changes in zip("AB", comparison.mid_run, strict=True):
@@ -159,7 +158,7 @@ def _show_drift(comparison: Comparison) -> None:
             say("  ", badge(change.category), f" within {side}, at step {change.step}: {change}")
         if len(changes) > _MOST_FIELDS:
             say(f"  and {count(len(changes) - _MOST_FIELDS, 'more change')} within {side}")
-    for item in (item for item in comparison.drift if not item.is_certain):
+    for item in comparison.one_sided:
         say(f"  Recorded by one run only: {item.path}")
         _show_sides(item)
     for title, topics in zip(

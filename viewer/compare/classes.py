@@ -13,14 +13,12 @@ _TITLES = {"arguments": "the classes of the arguments", "result": "the classes i
 
 
 def class_differences(a: Run, b: Run, pairs: Sequence[tuple[int, int]]) -> Iterator[Discrepancy]:
-    is_a_typed, is_b_typed, in_a = _is_typed(a), _is_typed(b), _by_step(a)
-    in_b = _by_step(b) if in_a or is_a_typed else {}
+    in_a = _by_step(a)
+    in_b = _by_step(b) if in_a or _is_typed(a) else {}
     for x, y in pairs if in_a or in_b else ():
         for part, title in _TITLES.items():
             own, other = in_a.get(x, {}).get(part) or [], in_b.get(y, {}).get(part) or []
-            if own == other:
-                continue
-            if (own or (is_a_typed and _was_wrapped(a, x))) and (other or (is_b_typed and _was_wrapped(b, y))):
+            if own != other and (own or _keeps_classes(a, x)) and (other or _keeps_classes(b, y)):
                 yield Discrepancy((part, "classes"), Change.CHANGED, own, other, title, x, y)
 
 
@@ -29,9 +27,9 @@ def _is_typed(run: Run) -> bool:
     return isinstance(capture, dict) and capture.get("typed") is True
 
 
-def _was_wrapped(run: Run, step: int) -> bool:
+def _keeps_classes(run: Run, step: int) -> bool:
     """Then naming no class means that it had only JSON's. A step read from model traffic says nothing of classes."""
-    _, result = read_step(run.transcript, step)
+    result = read_step(run.transcript, step)[1] if _is_typed(run) else None
     if result is None or result.get("type") != "observation" or result.get("truncated"):
         return False
     return not (isinstance(kept := result.get("replay"), dict) and "from_call" in kept)

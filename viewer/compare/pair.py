@@ -98,6 +98,15 @@ class Comparison:
     def changes(self) -> Changes:
         return compare_changes(self.a, self.b, self.matching.masks)
 
+    @property
+    def known_drift(self) -> list[Drift]:
+        return [item for item in self.drift if item.is_certain]
+
+    @property
+    def one_sided(self) -> list[Drift]:
+        """The rest of `drift`: fields that one run alone records."""
+        return [item for item in self.drift if not item.is_certain]
+
     @cached_property
     def mid_run(self) -> tuple[tuple[MidRunDrift, ...], tuple[MidRunDrift, ...]]:
         """What changed while A was going, and while B was."""
@@ -135,7 +144,7 @@ class Comparison:
             return self.literal.sameness
         if self.shared is Shared.NOTHING or self.first_result_difference or self.differences:
             return Sameness.DIFFERENT
-        if any(item.is_certain for item in self.drift):
+        if self.known_drift:
             return Sameness.DIFFERENT
         if self.fork and self.fork.kind is not ForkKind.GAP:
             # Messages that differ for certain are among the differences.

@@ -13,7 +13,7 @@ from viewer.model.run import Run
 from viewer.model.sections import LISTINGS, Category, split_sections
 from viewer.verify.pinning import is_echo
 
-# Every pair is compared while the window waits, so this many of a group's distinct manifests speak for it.
+# They are compared while the window waits, so this many of a group's distinct manifests speak for it.
 _MOST_MANIFESTS = 32
 _MOST_FACING = 4
 _MOST_CACHED = 2**16
@@ -39,8 +39,8 @@ def certain_drift(runs: Sequence[Run], most: int | None = _MOST_MANIFESTS) -> li
 
 def have_any_drifted(runs: Sequence[Run], category: Category, most: int | None = _MOST_MANIFESTS) -> bool:
     distinct = _some(runs, category, most)
-    if len(distinct) <= _MOST_MANIFESTS:
-        return any(have_drifted(a, b, category) for a, b in combinations(distinct, 2))
+    if len(distinct) < 2:
+        return False
     sections = (split_sections(run.raw_manifest())[category] for run in distinct)
     known = next(sections)
     for section in sections:

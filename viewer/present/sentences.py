@@ -115,10 +115,10 @@ def comparison_details(comparison: Comparison) -> list[str]:
 def circumstances(comparison: Comparison) -> list[str]:
     """What the manifests and the seals say."""
     details = [_ENVIRONMENTS[comparison.environment]]
-    drifted = {item.category for item in comparison.drift if item.is_certain}
+    drifted = {item.category for item in comparison.known_drift}
     if others := [c.value for c in Category if c is not Category.ENVIRONMENT and c in drifted]:
         details.append(f"There is {listed(others)} drift.")
-    if one_sided := sum(not item.is_certain for item in comparison.drift):
+    if one_sided := len(comparison.one_sided):
         details.append(f"{count(one_sided, 'field')} {'is' if one_sided == 1 else 'are'} recorded by one run only.")
     return details + _broken([comparison.a, comparison.b])
 

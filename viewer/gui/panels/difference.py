@@ -63,8 +63,7 @@ def _from_difference(a: str, b: str) -> tuple[str, str]:
 
 def drift_section(comparison: Comparison, all_names: dict[Run, str], opened: set[str]) -> list[Member]:
     names = all_names[comparison.a], all_names[comparison.b]
-    drift = [item for item in comparison.drift if item.is_certain]
-    one_sided = [item for item in comparison.drift if not item.is_certain]
+    drift, one_sided = comparison.known_drift, comparison.one_sided
 
     def entries(items: Sequence[Drift]) -> list[Member]:
         members: list[Member] = []

@@ -9,7 +9,7 @@ from viewer.present.changes import CHANGES_TITLE, EXPECTED_TITLE
 from viewer.present.discrepancies import DIFFERENCES_TITLE, DOUBTS_TITLE
 from viewer.present.legends import DRIFT_CAVEAT, paper_legend
 from viewer.report.document import Block, Cell, Column, Figure, Heading, Line, Style, Table, cell
-from viewer.report.sections.reading import STYLES, Reading
+from viewer.report.sections.reading import STYLES, Reading, known_category
 from viewer.text import count, listed, one_line
 from viewer.text.escape import LINE_END
 
@@ -64,15 +64,11 @@ def _sides(difference: Json) -> list[Line]:
     return [path, *_code(difference["a"], "a", "A"), *_code(difference["b"], "b", "B")]
 
 
-def _known_category(item: Json) -> str | None:
-    return item["category"] if item.get("certain", True) else None
-
-
 def _drift_rows(reading: Reading, category: Category | None) -> list[list[Cell]]:
     """Without a category, the fields that one run alone records."""
     rows: list[list[Cell]] = []
     for comparison in reading.comparisons:
-        found = [item for item in comparison["drift"] if _known_category(item) == category]
+        found = [item for item in comparison["drift"] if known_category(item) == category]
         if found:
             rows += [[cell(reading.pair(comparison), "quiet") + _sides(found[0])]]
             rows += [[_sides(item)] for item in found[1:]]

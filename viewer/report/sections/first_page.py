@@ -9,7 +9,7 @@ from viewer.present.legends import DRIFT_CAVEAT
 from viewer.report.document import Block, Column, Heading, Line, Table, cell, facts
 from viewer.report.options import Scope
 from viewer.report.sections import doing, examining
-from viewer.report.sections.reading import STYLES, Reading
+from viewer.report.sections.reading import STYLES, Reading, known_category
 from viewer.text import count, listed, one_line
 from viewer.verify.finding import Mode, Verdict
 from viewer.verify.leading import MOST_LEADING
@@ -132,7 +132,7 @@ def _drifted(reading: Reading) -> Iterator[Line]:
         return
     trees = reading.data["trees"]
     items = [item for comparison in reading.comparisons for item in comparison["drift"]]
-    found = [item for item in items if item.get("certain", True)]
+    found = [item for item in items if known_category(item)]
     drifted = {item["category"] for item in found}
     if len(reading.comparisons) < reading.data["comparison_count"]:
         drifted = drifted.union(*(tree["drift"] for tree in trees))
@@ -140,7 +140,7 @@ def _drifted(reading: Reading) -> Iterator[Line]:
         paths = _paths([item for item in found if item["category"] == category])
         yield Line(f"{category.capitalize()}: {paths or 'in runs not compared here'}.", badge=category)
     summary = DRIFT_CAVEAT if drifted else "Nothing that was recorded."
-    if one_sided := _paths([item for item in items if not item.get("certain", True)]):
+    if one_sided := _paths([item for item in items if not known_category(item)]):
         summary += f" Cannot tell: {one_sided}."
     if unrecorded := [topic for topic in trees[0]["unrecorded"] if all(topic in tree["unrecorded"] for tree in trees)]:
         summary += f" Not recorded, so not compared: {listed(unrecorded, 12)}."

@@ -22,6 +22,11 @@ STYLES: dict[str, Style] = {
 }
 
 
+def known_category(drift: Json) -> str | None:
+    """None for a field that one run alone records."""
+    return drift["category"] if drift.get("certain", True) else None
+
+
 class Reading:
     def __init__(self, data: Json) -> None:
         self.data = data
