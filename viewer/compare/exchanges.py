@@ -11,7 +11,8 @@ from typing import Any, cast
 from viewer.compare import noise
 from viewer.files.jsonforms import comparable
 from viewer.files.jsontext import parse_embedded
-from viewer.formats.source import Node, Source
+from viewer.formats.node import Node
+from viewer.formats.source import Source
 from viewer.formats.wire.chat import HOSTED_KEYS
 from viewer.formats.wire.streams import joined
 from viewer.graph.masks import MaskingDigester

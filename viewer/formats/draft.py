@@ -9,8 +9,9 @@ from typing import Any
 
 from viewer.files.jsonforms import canonical, dump_line
 from viewer.files.splitting import Damage
+from viewer.formats.node import Node, record_type
 from viewer.formats.renumbering import Renumbering
-from viewer.formats.source import Node, Source, of_type, record_type
+from viewer.formats.source import Source, of_type
 from viewer.model.manifest import Json
 from viewer.store.lines import damage_gap
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from viewer.formats.draft import Draft, section
-from viewer.formats.source import Node
+from viewer.formats.node import Node
 from viewer.model.manifest import Json
 
 _PATCH = re.compile(r"^(?:diff --git |--- \S.*\n\+\+\+ \S)", re.MULTILINE)

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from viewer.files.jsonforms import canonical
 from viewer.formats.draft import Draft
 from viewer.formats.kit.chat_runs import ChatRun
-from viewer.formats.source import Node, Source
+from viewer.formats.node import Node
+from viewer.formats.source import Source
 from viewer.formats.wire.chat import Said, is_message
 from viewer.formats.wire.conversations import Turn, conversations
 from viewer.formats.wire.exchanges import Exchange, messages_of, prompt_of, read_exchange

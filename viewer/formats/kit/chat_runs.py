@@ -5,7 +5,7 @@ from typing import Any
 
 from viewer.formats.draft import Draft, optional_digest, prompt_task, reward_outcome, section, stated
 from viewer.formats.kit.model_calls import ModelCalls, reply_facts
-from viewer.formats.source import Node, record_type
+from viewer.formats.node import Node, record_type
 from viewer.formats.wire.chat import SYSTEM_ROLES, Said, add_said, add_text, is_message, opening_of
 from viewer.formats.wire.conversations import Turn
 from viewer.formats.wire.exchanges import Exchange

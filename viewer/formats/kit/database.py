@@ -12,7 +12,8 @@ from viewer.files.jsontext import NotJson, parse
 from viewer.files.location import Location
 from viewer.files.splitting import Damage
 from viewer.formats.draft import Draft
-from viewer.formats.source import Node, Source
+from viewer.formats.node import Node
+from viewer.formats.source import Source
 from viewer.model.manifest import STORED_LOGINS, Json
 from viewer.text.credentials import is_sure_name
 

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from viewer.formats.kit.sessions import Session, exit_code_in
-from viewer.formats.source import Node
+from viewer.formats.node import Node
 
 _EXIT_CODE = re.compile(
     r"(?:\A|\n)Exit Code: (-?\d{1,10})(?:\n(?:Signal|Background PIDs|Process Group PGID): .*|\n</\w+>)*\s*\Z"

@@ -10,7 +10,7 @@ from typing import Any
 
 from viewer.files.jsonforms import canonical, comparable
 from viewer.formats.draft import Draft
-from viewer.formats.source import Node
+from viewer.formats.node import Node
 from viewer.model.manifest import Json
 from viewer.store.events import continued_input
 

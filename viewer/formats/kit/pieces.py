@@ -10,8 +10,9 @@ from hashlib import blake2b
 from typing import TypeVar
 
 from viewer.formats.draft import Draft
+from viewer.formats.node import Node
 from viewer.formats.reader import Folders
-from viewer.formats.source import Log, Node, Source
+from viewer.formats.source import Log, Source
 
 T = TypeVar("T")
 _LAST_PAGE = "last"

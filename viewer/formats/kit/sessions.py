@@ -10,7 +10,8 @@ from viewer.files.jsontext import parse_embedded
 from viewer.files.location import Location
 from viewer.formats.draft import Draft, prompt_task, section, stated
 from viewer.formats.kit.model_calls import ModelCalls
-from viewer.formats.source import Node, Source
+from viewer.formats.node import Node
+from viewer.formats.source import Source
 from viewer.formats.wire.chat import Call, Said, add_text, add_words
 from viewer.model.manifest import Json
 from viewer.text.times import time_text

@@ -6,7 +6,7 @@ from typing import Any
 
 from viewer.files.jsonforms import canonical
 from viewer.files.jsontext import parse_embedded
-from viewer.formats.source import Node
+from viewer.formats.node import Node
 from viewer.formats.wire.chat import Said, messages_in
 from viewer.formats.wire.toolkits import read_turns
 from viewer.model.manifest import Json

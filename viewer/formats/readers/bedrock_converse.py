@@ -1,8 +1,9 @@
 """Amazon Bedrock's Converse API: messages, requests, HTTP logs and model invocation logs."""
 
 from viewer.formats.kit import chat_logs
+from viewer.formats.node import Node
 from viewer.formats.reader import Reader, Score
-from viewer.formats.source import Node, Source
+from viewer.formats.source import Source
 
 
 def _is_ours(entry: Node) -> bool:

@@ -18,8 +18,9 @@ from viewer.formats.kit.sessions import (
     each_session,
     exit_code_in,
 )
+from viewer.formats.node import Node, record_type
 from viewer.formats.reader import Reader, Score
-from viewer.formats.source import Node, Source, record_type
+from viewer.formats.source import Source
 from viewer.formats.wire.chat import Call, read_content
 from viewer.model.manifest import Json
 

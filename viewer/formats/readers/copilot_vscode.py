@@ -11,8 +11,9 @@ from urllib.parse import unquote
 
 from viewer.formats.draft import Draft
 from viewer.formats.kit.sessions import CWD, REWOUND, VERSION, Session, exit_code_in, read_call
+from viewer.formats.node import Node, record_type
 from viewer.formats.reader import Reader, Score
-from viewer.formats.source import Node, Source, record_type
+from viewer.formats.source import Source
 from viewer.formats.wire.chat import Call, read_content
 from viewer.model.manifest import Json
 

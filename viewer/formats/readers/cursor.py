@@ -9,8 +9,9 @@ from viewer.files.jsontext import parse_embedded
 from viewer.files.location import Location
 from viewer.formats.draft import Draft
 from viewer.formats.kit.sessions import CWD, DEEPEST_SUBAGENT, MODE, Session, call_name, each_session, files_in
+from viewer.formats.node import Node, record_type
 from viewer.formats.reader import Reader, Score
-from viewer.formats.source import Node, Source, record_type
+from viewer.formats.source import Source
 from viewer.formats.wire.chat import Call, Said, read_message
 
 _BOOKKEEPING = ("turn_ended", "thinking", "interaction_query", "connection", "retry", "metadata")

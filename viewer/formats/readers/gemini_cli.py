@@ -13,8 +13,9 @@ from viewer.formats.draft import Draft
 from viewer.formats.kit.gemini_tools import add_response
 from viewer.formats.kit.model_calls import renamed_counts
 from viewer.formats.kit.sessions import CWD, DEEPEST_SUBAGENT, REWOUND, Session, each_session, read_call
+from viewer.formats.node import Node, record_type
 from viewer.formats.reader import Reader, Score
-from viewer.formats.source import Node, Source, record_type
+from viewer.formats.source import Source
 from viewer.formats.wire.chat import Call, Said, read_content
 
 _TOKENS = {"input": "input", "output": "output", "cached": "cached_tokens", "thoughts": "reasoning_tokens"}

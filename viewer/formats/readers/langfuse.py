@@ -12,8 +12,9 @@ from viewer.formats.draft import Draft, section
 from viewer.formats.kit.pieces import Pages, each_trace, note_piece, together
 from viewer.formats.kit.span_tree import Kind, Span
 from viewer.formats.kit.trace import Trace
+from viewer.formats.node import Node
 from viewer.formats.reader import Reader, Score
-from viewer.formats.source import Node, Source
+from viewer.formats.source import Source
 from viewer.formats.wire.settings import sampling
 
 _KINDS = {

@@ -9,8 +9,9 @@ from viewer.formats.kit.model_calls import reply_facts
 from viewer.formats.kit.pieces import Pages, each_trace, note_piece, together
 from viewer.formats.kit.span_tree import Kind, Span
 from viewer.formats.kit.trace import Trace
+from viewer.formats.node import Node
 from viewer.formats.reader import Reader
-from viewer.formats.source import Node, Source
+from viewer.formats.source import Source
 from viewer.formats.wire.chat import messages_in
 from viewer.formats.wire.settings import sampling
 from viewer.model.manifest import Json

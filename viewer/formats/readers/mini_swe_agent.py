@@ -8,8 +8,9 @@ from typing import Any
 from viewer.formats.draft import Draft, optional_digest, prompt_task, section, stated
 from viewer.formats.kit.benchmarks import add_submission, exit_fields, totals
 from viewer.formats.kit.model_calls import ModelCalls, reply_facts
+from viewer.formats.node import Node, record_type
 from viewer.formats.reader import Reader
-from viewer.formats.source import Node, Source, record_type
+from viewer.formats.source import Source
 from viewer.formats.wire.chat import add_words, batch_for, is_message, messages_in, opening_of, read_message
 from viewer.formats.wire.settings import sampling, settings
 from viewer.model.manifest import Json

@@ -8,8 +8,9 @@ from viewer.formats.draft import Draft, section
 from viewer.formats.kit.model_calls import reply_facts
 from viewer.formats.kit.span_tree import Kind, Span
 from viewer.formats.kit.trace import Trace
+from viewer.formats.node import Node, record_type
 from viewer.formats.reader import Reader, Score
-from viewer.formats.source import Node, Source, record_type
+from viewer.formats.source import Source
 from viewer.formats.wire.chat import messages_in
 from viewer.formats.wire.settings import PARAMETERS, sampling
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from viewer.formats.draft import Draft, folder_label
+from viewer.formats.node import Node
 from viewer.formats.reader import Reader, Score
-from viewer.formats.source import Node, Source
+from viewer.formats.source import Source
 from viewer.model.event import EVENT_MODELS
 from viewer.model.manifest import FLAT_SECTIONS, MANIFEST_FAMILY, Manifest
 from viewer.store.lines import damage_gap, shape_fault

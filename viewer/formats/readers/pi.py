@@ -17,8 +17,9 @@ from viewer.formats.kit.sessions import (
     exit_code_in,
     read_call,
 )
+from viewer.formats.node import Node, record_type
 from viewer.formats.reader import Reader, Score
-from viewer.formats.source import Node, Source, record_type
+from viewer.formats.source import Source
 from viewer.formats.wire.chat import read_content, result_content
 from viewer.model.manifest import Json
 

@@ -18,8 +18,9 @@ from viewer.formats.kit.sessions import (
     files_in,
     read_call,
 )
+from viewer.formats.node import Node, record_type
 from viewer.formats.reader import Reader, Score
-from viewer.formats.source import GLANCE, Node, Source, record_type
+from viewer.formats.source import GLANCE, Source
 from viewer.formats.wire.chat import Call, Said, read_message
 from viewer.model.manifest import Json
 

@@ -8,8 +8,9 @@ from viewer.files.location import Location
 from viewer.files.splitting import as_utf8
 from viewer.files.storage import Storage
 from viewer.formats.draft import Draft
+from viewer.formats.node import Node
 from viewer.formats.reader import Reader, Score
-from viewer.formats.source import Node, Source
+from viewer.formats.source import Source
 
 _TRAFFIC = "log its model requests and replies as JSON, with a proxy, and open that"
 _TRACES = "have it send OpenTelemetry traces to a collector's file exporter, and open that file"

@@ -6,8 +6,9 @@ from typing import Any
 from viewer.files.jsonforms import canonical
 from viewer.files.jsontext import NotJson, parse
 from viewer.formats.draft import Draft, section, stated
+from viewer.formats.node import Node
 from viewer.formats.reader import Reader
-from viewer.formats.source import Node, Source
+from viewer.formats.source import Source
 from viewer.model.sections import algorithm_name
 
 

@@ -6,8 +6,9 @@ from typing import Any
 
 from viewer.formats.draft import Draft, folder_label, optional_digest, section, stated
 from viewer.formats.kit.benchmarks import WorkingFolder, add_submission, totals
+from viewer.formats.node import Node, record_type
 from viewer.formats.reader import Reader
-from viewer.formats.source import Node, Source, record_type
+from viewer.formats.source import Source
 from viewer.formats.wire.chat import add_text
 from viewer.formats.wire.settings import sampling, settings
 from viewer.model.manifest import Json

@@ -6,8 +6,9 @@ from viewer.files.jsontext import parse_embedded
 from viewer.formats.draft import Draft, optional_digest, reward_outcome, section, stated
 from viewer.formats.kit.benchmarks import totals
 from viewer.formats.kit.model_calls import token_usage
+from viewer.formats.node import Node, record_type
 from viewer.formats.reader import Reader
-from viewer.formats.source import Node, Source, record_type
+from viewer.formats.source import Source
 from viewer.formats.wire.chat import add_text, batch_for
 from viewer.formats.wire.settings import sampling
 from viewer.model.manifest import Json

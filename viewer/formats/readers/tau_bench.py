@@ -5,8 +5,9 @@ from itertools import zip_longest
 
 from viewer.files.jsontext import parse_embedded
 from viewer.formats.draft import Draft, content_digest, optional_digest, reward_outcome, section, stated
+from viewer.formats.node import Node, record_type
 from viewer.formats.reader import Reader
-from viewer.formats.source import Node, Source, record_type
+from viewer.formats.source import Source
 from viewer.formats.wire.chat import Call, Said, add_said, is_message, read_message
 from viewer.model.manifest import Json
 

@@ -10,8 +10,9 @@ from viewer.files.jsontext import NotJson, parse
 from viewer.formats.draft import Draft, content_digest, section, stated
 from viewer.formats.kit.benchmarks import total_of, totals
 from viewer.formats.kit.model_calls import ModelCalls
+from viewer.formats.node import Node, record_type
 from viewer.formats.reader import Reader
-from viewer.formats.source import Node, Source, record_type
+from viewer.formats.source import Source
 from viewer.formats.wire.settings import sampling
 from viewer.model.manifest import Json
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from viewer.files.jsontext import parse_embedded
 from viewer.formats.draft import Draft
-from viewer.formats.source import Node
+from viewer.formats.node import Node
 
 SYSTEM_ROLES = ("system", "developer")
 _ROLES = {"assistant": "agent", "ai": "agent", "model": "agent", "gpt": "agent", "human": "user", "function": "tool"}

@@ -6,7 +6,8 @@ from typing import Any
 from viewer.files.location import Location
 from viewer.files.splitting import Split
 from viewer.files.storage import Storage
-from viewer.formats.source import Log, Node, Source
+from viewer.formats.node import Node
+from viewer.formats.source import Log, Source
 from viewer.formats.wire import streams
 from viewer.formats.wire.chat import Call, Said, is_message, messages_in, read_message
 from viewer.formats.wire.settings import sampling

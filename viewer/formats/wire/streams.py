@@ -3,7 +3,7 @@
 from typing import Any
 
 from viewer.files.jsontext import NotJson, parse, parse_embedded
-from viewer.formats.source import Node
+from viewer.formats.node import Node
 from viewer.formats.wire.binary_stream import binary_chunks, is_binary_stream
 from viewer.model.manifest import Json
 

@@ -2,7 +2,7 @@
 
 from viewer.files.jsontext import parse_embedded
 from viewer.formats.draft import stated
-from viewer.formats.source import Node
+from viewer.formats.node import Node
 from viewer.formats.wire.chat import Call, Result, Said, read_message
 
 _PYDANTIC_PROMPTS = {"system-prompt": "system", "user-prompt": "user", "retry-prompt": "user"}

@@ -10,9 +10,10 @@ from typing import Any
 from viewer.files.location import Location
 from viewer.formats.draft import Draft, reward_outcome, section, stated
 from viewer.formats.kit.benchmarks import total_of, totals
+from viewer.formats.node import Node
 from viewer.formats.reader import Folder, FolderLog, Score
 from viewer.formats.readers.atif.trajectory import Trajectories, check_version, json_files_near
-from viewer.formats.source import Log, Node, Source
+from viewer.formats.source import Log, Source
 from viewer.formats.wire.settings import settings
 from viewer.model.manifest import Json
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from viewer.formats.draft import Draft, folder_label
+from viewer.formats.node import Node
 from viewer.formats.reader import Folders, Reader
 from viewer.formats.readers.atif import harbor
 from viewer.formats.readers.atif.trajectory import Trajectories, check_version, version_of
-from viewer.formats.source import Node, Source
+from viewer.formats.source import Source
 
 
 def _is_ours(entry: Node) -> bool:

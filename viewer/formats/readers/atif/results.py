@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from viewer.formats.kit.benchmarks import exit_fields
-from viewer.formats.source import Node
+from viewer.formats.node import Node
 from viewer.model.manifest import Json
 
 _EXIT_CODE = re.compile(

@@ -14,8 +14,9 @@ from viewer.files.storage import Storage
 from viewer.formats.draft import Draft, optional_digest, prompt_task, section, stated
 from viewer.formats.kit.benchmarks import total_of, totals
 from viewer.formats.kit.model_calls import ModelCalls
+from viewer.formats.node import Node, record_type
 from viewer.formats.readers.atif.results import ending_of, is_refusal
-from viewer.formats.source import Log, Node, Source, record_type
+from viewer.formats.source import Log, Source
 from viewer.formats.wire.chat import add_text, batch_for, opening_of, read_message, result_content
 from viewer.formats.wire.settings import sampling, settings
 from viewer.model.manifest import Json

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from viewer.formats.draft import Draft
+from viewer.formats.node import Node
 from viewer.formats.reader import Reader
 from viewer.formats.readers.claude_code.session import Session
 from viewer.formats.readers.claude_code.subagents import Subagents
 from viewer.formats.readers.claude_code.threads import Survey
-from viewer.formats.source import Node, Source
+from viewer.formats.source import Source
 
 
 def _is_session_line(entry: Node) -> bool:

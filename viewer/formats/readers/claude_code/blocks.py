@@ -3,7 +3,7 @@
 Without it, opening sessions takes over half as much CPU time again.
 """
 
-from viewer.formats.source import Node
+from viewer.formats.node import Node
 from viewer.model.manifest import Json
 
 _MESSAGE_KEYS = frozenset(

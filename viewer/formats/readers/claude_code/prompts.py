@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Any
 
 from viewer.formats.draft import Draft, prompt_task
-from viewer.formats.source import Node
+from viewer.formats.node import Node
 from viewer.formats.wire.chat import add_text, read_message
 from viewer.model.manifest import Json
 

@@ -4,7 +4,8 @@ import re
 from typing import Any
 
 from viewer.formats.draft import Draft
-from viewer.formats.source import Node, Source
+from viewer.formats.node import Node
+from viewer.formats.source import Source
 from viewer.formats.wire.chat import Result
 
 _REFUSED = re.compile(

@@ -7,12 +7,13 @@ from typing import Any
 
 from viewer.formats.draft import Draft, section, stated
 from viewer.formats.kit.model_calls import ModelCalls, token_usage
+from viewer.formats.node import Node
 from viewer.formats.readers.claude_code.blocks import LOCAL_MODEL, block_node, plain_block
 from viewer.formats.readers.claude_code.prompts import Queue, Task
 from viewer.formats.readers.claude_code.results import add_result, is_preview
 from viewer.formats.readers.claude_code.subagents import Subagents
 from viewer.formats.readers.claude_code.threads import TURNS, Thread, kind_of
-from viewer.formats.source import Node, Source
+from viewer.formats.source import Source
 from viewer.formats.wire.chat import Call, Result, Said, add_text, add_words, read_message, result_content
 from viewer.model.manifest import Json
 from viewer.text.times import time_text

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from viewer.files.jsonforms import canonical
-from viewer.formats.source import Node, Source
+from viewer.formats.node import Node
+from viewer.formats.source import Source
 from viewer.formats.wire.chat import read_message
 
 TURNS = ("user", "assistant")

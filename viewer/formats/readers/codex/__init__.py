@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from viewer.formats.draft import Draft
+from viewer.formats.node import Node
 from viewer.formats.reader import Reader
 from viewer.formats.readers.codex.family import is_early_header
 from viewer.formats.readers.codex.printed import is_printed_line, read_printed
 from viewer.formats.readers.codex.rollout import read_rollout
-from viewer.formats.source import Node, Source
+from viewer.formats.source import Source
 
 
 def _is_rollout_line(entry: Node) -> bool:

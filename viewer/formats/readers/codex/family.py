@@ -11,7 +11,8 @@ from viewer.files.jsontext import parse
 from viewer.files.location import Location
 from viewer.files.splitting import as_utf8
 from viewer.files.storage import Storage
-from viewer.formats.source import Node, Source
+from viewer.formats.node import Node
+from viewer.formats.source import Source
 
 # A header names the thread and its parent first, and then holds the whole system prompt.
 _START_BYTES, _HEADER_BYTES = 2**13, 2**20

@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 from viewer.formats.draft import Draft
+from viewer.formats.node import Node
 from viewer.formats.readers.codex.outputs import Output
-from viewer.formats.source import Node
 from viewer.formats.wire.chat import result_content
 
 _COMMANDS = ("command_execution", "CommandExecution", "exec_command_end")

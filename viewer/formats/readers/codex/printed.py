@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from viewer.formats.draft import Draft, section, stated
 from viewer.formats.kit.model_calls import ModelCalls
+from viewer.formats.node import Node, record_type
 from viewer.formats.readers.codex.items import add_missing_subagent, add_output, read_report
-from viewer.formats.source import Node, Source, record_type
+from viewer.formats.source import Source
 from viewer.formats.wire.chat import add_text
 from viewer.model.manifest import Json
 

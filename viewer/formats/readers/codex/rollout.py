@@ -7,10 +7,11 @@ from typing import Any
 
 from viewer.formats.draft import Draft, optional_digest, prompt_task, section, stated
 from viewer.formats.kit.model_calls import ModelCalls
+from viewer.formats.node import Node, record_type
 from viewer.formats.readers.codex.family import Family, Relative, header_of, is_early_header, spawn_fact
 from viewer.formats.readers.codex.items import add_missing_subagent, add_output, read_report, tool_name
 from viewer.formats.readers.codex.outputs import Output, read_output
-from viewer.formats.source import Node, Source, record_type
+from viewer.formats.source import Source
 from viewer.formats.wire.chat import Result, add_said, add_text, is_message, read_message
 from viewer.formats.wire.settings import settings
 from viewer.model.manifest import Json

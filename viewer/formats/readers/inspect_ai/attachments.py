@@ -5,7 +5,7 @@ from typing import Any
 
 import orjson
 
-from viewer.formats.source import Node
+from viewer.formats.node import Node
 from viewer.model.manifest import Json
 
 _ATTACHMENT = re.compile(r"(?:attachment|tc)://(\w+)")

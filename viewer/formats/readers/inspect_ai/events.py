@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Any
 
-from viewer.formats.source import Node
+from viewer.formats.node import Node
 
 _OWN_CONVERSATION = ("agent", "handoff", "subtask", "tool", "scorers", "scorer")
 

@@ -9,12 +9,13 @@ from typing import Any
 from viewer.formats.draft import Draft, content_digest, optional_digest, section, stated
 from viewer.formats.kit.benchmarks import add_submission, total_of, totals
 from viewer.formats.kit.model_calls import ModelCalls
+from viewer.formats.node import Node
 from viewer.formats.reader import Folder, FolderLog, Folders, Reader, Score
 from viewer.formats.readers.inspect_ai.attachments import expand_attachments
 from viewer.formats.readers.inspect_ai.events import Events
 from viewer.formats.readers.inspect_ai.outcome import headline_of, outcome_of
 from viewer.formats.readers.inspect_ai.sample import Sample
-from viewer.formats.source import Log, Node, Source
+from viewer.formats.source import Log, Source
 from viewer.formats.wire.chat import opening_of, read_message
 from viewer.formats.wire.settings import sampling, settings
 from viewer.model.manifest import Json

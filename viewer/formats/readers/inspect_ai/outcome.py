@@ -3,7 +3,7 @@
 from typing import Any
 
 from viewer.formats.draft import section
-from viewer.formats.source import Node
+from viewer.formats.node import Node
 from viewer.model.manifest import Json
 
 _GRADES = {"C": "success", "I": "failure", "N": "failure", "P": "partial"}

@@ -10,9 +10,9 @@ from collections import Counter, deque
 from viewer.formats.draft import Draft
 from viewer.formats.kit.benchmarks import exit_fields
 from viewer.formats.kit.model_calls import ModelCalls
+from viewer.formats.node import Node, record_type
 from viewer.formats.readers.inspect_ai.events import Events
 from viewer.formats.readers.inspect_ai.turns import Turn, Turns
-from viewer.formats.source import Node, record_type
 from viewer.formats.wire.chat import Call, Result, Said, add_said, add_words, batch_for, read_message, result_content
 from viewer.formats.wire.settings import sampling
 from viewer.model.manifest import Json

@@ -11,8 +11,8 @@ from functools import cached_property
 from typing import Any
 
 from viewer.files.jsonforms import canonical
+from viewer.formats.node import Node
 from viewer.formats.readers.inspect_ai.events import Events
-from viewer.formats.source import Node
 from viewer.formats.wire.chat import Call, Result, Said, read_message
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 
 from viewer.formats.draft import Draft
 from viewer.formats.kit.sessions import CWD, DEEPEST_SUBAGENT, REWOUND, VERSION, Session, read_call
+from viewer.formats.node import Node, record_type
 from viewer.formats.readers.opencode.stores import Message, Stored
-from viewer.formats.source import Node, record_type
 from viewer.formats.wire.chat import Call, Said, read_content, result_content
 from viewer.model.manifest import Json
 from viewer.text.times import time_text

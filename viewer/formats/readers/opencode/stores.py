@@ -9,8 +9,9 @@ from typing import NamedTuple
 from viewer.files.compression import plain_name
 from viewer.files.splitting import as_utf8
 from viewer.formats.kit.database import Database, read_database
+from viewer.formats.node import Node
 from viewer.formats.reader import Folder, FolderLog
-from viewer.formats.source import Log, Node, Source
+from viewer.formats.source import Log, Source
 from viewer.model.manifest import Json
 from viewer.text.times import nanoseconds
 

@@ -1,8 +1,8 @@
 """The events of OpenHands 0.x: actions, and the observations that they cause."""
 
 from viewer.formats.kit.model_calls import reply_facts
+from viewer.formats.node import Node
 from viewer.formats.readers.openhands.conversation import Conversation
-from viewer.formats.source import Node
 from viewer.formats.wire.chat import add_text, read_message
 
 _ACTIONS = (

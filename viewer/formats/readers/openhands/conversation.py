@@ -6,7 +6,7 @@ from typing import Any
 from viewer.formats.draft import Draft, optional_digest, prompt_task, section, stated
 from viewer.formats.kit.benchmarks import WorkingFolder, exit_fields, total_of, totals
 from viewer.formats.kit.model_calls import ModelCalls
-from viewer.formats.source import Node
+from viewer.formats.node import Node
 from viewer.formats.wire.chat import opening_of
 from viewer.formats.wire.settings import sampling, settings
 from viewer.model.manifest import Json

@@ -5,11 +5,12 @@ from collections.abc import Collection, Iterable, Iterator
 
 from viewer.formats.draft import Draft, section
 from viewer.formats.kit.benchmarks import add_submission
+from viewer.formats.node import Node, record_type
 from viewer.formats.reader import Folder, FolderLog, Folders, Reader
 from viewer.formats.readers.openhands.actions import add_action, add_observation
 from viewer.formats.readers.openhands.conversation import Conversation
 from viewer.formats.readers.openhands.sdk import SdkEvents
-from viewer.formats.source import Log, Node, Source, record_type
+from viewer.formats.source import Log, Source
 
 EVENT_FILE = re.compile(r"(?:event-)?(\d{1,9})(?:-[\w-]+)?\.json")
 STATE_FILE = "base_state.json"

@@ -2,8 +2,8 @@
 
 from viewer.files.jsontext import parse_embedded
 from viewer.formats.draft import stated
+from viewer.formats.node import Node
 from viewer.formats.readers.openhands.conversation import Conversation, metrics_in
-from viewer.formats.source import Node
 from viewer.formats.wire.chat import add_message, add_text, read_message, result_content
 from viewer.model.manifest import Json
 

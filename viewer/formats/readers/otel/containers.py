@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from viewer.formats.kit.pieces import Pages
+from viewer.formats.node import Node
 from viewer.formats.readers.otel.records import attributes_in, ids_of
-from viewer.formats.source import Node
 from viewer.model.manifest import Json
 
 _BATCHES = ("resourceSpans", "resource_spans", "batches")

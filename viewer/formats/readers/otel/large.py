@@ -10,8 +10,9 @@ from typing import Any
 from viewer.files.jsontext import NotJson, parse
 from viewer.files.large import LARGE_BYTES
 from viewer.files.splitting import is_lines
+from viewer.formats.node import Node
 from viewer.formats.readers.otel.containers import SCOPES
-from viewer.formats.source import Node, Source
+from viewer.formats.source import Source
 
 _OPENING = re.compile(rb'\s*\{\s*"(resourceSpans|resource_spans|batches)"\s*:\s*\[')
 _TOKEN = re.compile(rb"[ \t\r\n]*(.?)", re.DOTALL)

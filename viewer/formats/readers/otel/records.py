@@ -8,7 +8,7 @@ from sys import intern
 from typing import Any, NamedTuple
 
 from viewer.files.jsontext import parse_embedded
-from viewer.formats.source import Node
+from viewer.formats.node import Node
 from viewer.model.manifest import Json
 
 _HEX = re.compile(r"[0-9a-f]{1,32}")

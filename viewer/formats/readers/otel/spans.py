@@ -11,12 +11,13 @@ from viewer.formats.draft import Draft, content_digest, section
 from viewer.formats.kit.pieces import Pages, each_trace, note_piece, together
 from viewer.formats.kit.span_tree import Kind, Span
 from viewer.formats.kit.trace import Trace
+from viewer.formats.node import Node, record_type
 from viewer.formats.reader import HEAD_BYTES, Reader
 from viewer.formats.readers.otel import large
 from viewer.formats.readers.otel.containers import Record, Scope, is_container, records_in, spans_in
 from viewer.formats.readers.otel.conventions import CONTENT_EVENTS, described, pass_up_failures, text_in
 from viewer.formats.readers.otel.records import Event, RawSpan, ids_of, read_log, read_span
-from viewer.formats.source import Log, Node, Source, record_type
+from viewer.formats.source import Log, Source
 from viewer.model.manifest import Json
 
 # An export request opens with a batch, and that with a resource or a scope. The collector puts a length in front.
